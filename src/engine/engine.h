@@ -50,6 +50,8 @@ enum engine_stop {
     ENGINE_STOP_HALT,       /* HLT has completed; the next run goes on after it */
     ENGINE_STOP_SHUTDOWN,   /* a triple fault; every further run stops in the same way */
     ENGINE_STOP_CANCELLED,
+    ENGINE_STOP_BREAKPOINT, /* see probes.h */
+    ENGINE_STOP_WATCH,
 };
 
 struct engine_exit {

@@ -116,9 +116,11 @@ struct machine_sink {
 };
 
 enum machine_stop {
-    MACHINE_ENDED,     /* with an outcome; running again changes nothing */
-    MACHINE_PAUSED,    /* at the caller's limit; it can go on */
-    MACHINE_CANCELLED, /* it can go on */
+    MACHINE_ENDED,         /* with an outcome; running again changes nothing */
+    MACHINE_PAUSED,        /* at the caller's limit; it can go on */
+    MACHINE_CANCELLED,     /* it can go on */
+    MACHINE_AT_BREAKPOINT, /* see probes.h */
+    MACHINE_AT_WATCH,
 };
 
 struct machine_result {

@@ -210,6 +210,8 @@ bool run_serve(struct machine *machine, const struct listener *listener, struct 
         break;
     case ENGINE_STOP_LIMIT:
     case ENGINE_STOP_CANCELLED:
+    case ENGINE_STOP_BREAKPOINT:
+    case ENGINE_STOP_WATCH:
         break;
     }
     return true;

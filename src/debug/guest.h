@@ -1,0 +1,55 @@
+/* The guest's processes and threads, read from outside: nothing here runs the machine, so it is
+ * quick, and works at any instruction. Nothing that the guest's memory holds is trusted. */
+#pragma once
+
+#include "run/runner.h"
+
+struct guest;
+
+#define AUTO_GUEST CLEANUP(guest_close_at)
+
+/* Borrows the runner, and always shows its machine as it is now. The caller owns *out. */
+bool guest_open(struct guest **out, struct runner *runner, const struct run_spec *spec,
+                struct error *err);
+void guest_close_at(struct guest **guest);
+
+struct guest_task {
+    uint32_t pid, tid; /* as events have them */
+    char name[ABI_NAME_SIZE];
+    bool on_cpu;
+    enum abi_thread_state state;
+    int64_t system_call; /* negative if it is in none */
+    /* Where it is in user mode, or where it will go back to. */
+    struct engine_registers user;
+    uint64_t page_table; /* physical; 0 once it has let go of its memory */
+};
+
+/* Appends a struct guest_task for each living thread of the job, by process and then thread. */
+bool guest_tasks(struct guest *guest, struct buffer *out, struct error *err);
+
+struct guest_mapping {
+    uint64_t start, end, offset;
+    bool writable, executable, shared;
+    char *path; /* as the process named the file; "[vdso]", "[stack]", "[heap]", or empty */
+};
+
+/* In order of address. A zeroed list is empty. */
+struct guest_mappings {
+    struct guest_mapping *items;
+    size_t count, capacity;
+};
+
+bool guest_mappings(struct guest *guest, uint32_t pid, struct guest_mappings *out,
+                    struct error *err);
+void guest_mappings_free(struct guest_mappings *mappings);
+
+/* Appends the process's auxiliary vector. The caller frees *executable. */
+bool guest_program(struct guest *guest, uint32_t pid, char **executable, struct buffer *auxv,
+                   struct error *err);
+
+/* Fails if no page is there yet. Pid 0 is whatever address space the CPU is in. */
+bool guest_physical_address(struct guest *guest, uint32_t pid, uint64_t address, uint64_t *out);
+
+/* Returns how many bytes it could read. Anonymous memory that is not yet touched reads as zeros.
+ * It stops at a page of a file that is not yet mapped: the caller has the file. */
+size_t guest_read(struct guest *guest, uint32_t pid, uint64_t address, void *out, size_t size);

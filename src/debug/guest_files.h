@@ -1,0 +1,25 @@
+/* Host copies of the guest's files as they were at one position of a run: programs, libraries,
+ * debug files and sources. They are in a private directory, which goes when this is closed. */
+#pragma once
+
+#include "run/position.h"
+#include "run/runner.h"
+
+struct guest_files;
+
+#define AUTO_GUEST_FILES CLEANUP(guest_files_close_at)
+
+/* Paths are as process `pid` sees them, or the command if that is 0. It uses machines of its own.
+ * The caller owns *out; `context` and `record` must outlive it. */
+bool guest_files_open(struct guest_files **out, const struct run_context *context,
+                      const struct run_record *record, struct position position, uint32_t pid,
+                      struct error *err);
+void guest_files_close_at(struct guest_files **files);
+
+/* Gives the path of a copy, borrowed until the close, or NULL if the guest has no such regular
+ * file. Links are followed. Asking again costs nothing. */
+bool guest_files_get(struct guest_files *files, const char *path, const char **out,
+                     struct error *err);
+
+/* A directory in which each copy is at its guest path. */
+const char *guest_files_root(const struct guest_files *files);
