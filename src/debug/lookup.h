@@ -1,0 +1,20 @@
+/* Finding the debug files and sources of the guest's programs: in the guest, then from the servers
+ * in $DEBUGINFOD_URLS, then on the host. Each function gives the path of a file on the host, which
+ * the caller frees, or NULL. What comes from the guest is also left under guest_files_root(). */
+#pragma once
+
+#include "debug/guest_files.h"
+
+/* For the program or library at the guest's `path`, of which `copy` is the host's copy: its
+ * separate debug file, by build ID or by .gnu_debuglink. */
+char *lookup_debug_file(struct guest_files *files, const char *path, const char *copy);
+
+/* The file that dwz made for `copy`, a debug file or program, to share with others. */
+char *lookup_shared_debug_file(struct guest_files *files, const char *path, const char *copy);
+
+enum source_origin { SOURCE_GUEST, SOURCE_DEBUGINFOD, SOURCE_HOST };
+
+/* `source` is the path that it was compiled at, and `copy` the program or library that it is in.
+ * `files` is NULL for the kernel. */
+char *lookup_source(struct guest_files *files, const char *source, const char *copy,
+                    enum source_origin *origin);
