@@ -56,14 +56,6 @@ static bool read_config(struct search_config *config, const struct arguments *ar
            arguments_number(arguments, "search-seed", 0, UINT64_MAX, &config->seed, err);
 }
 
-static int exit_status(const struct search_result *result) {
-    if (result->found)
-        return EXIT_DIFFERENT;
-    if (result->end == SEARCH_STOPPED)
-        return EXIT_HUNG;
-    return check_failing_run(result) ? EXIT_ALL_FAILED : 0;
-}
-
 static bool check_main(struct session *session, const struct arguments *arguments, int *status,
                        struct error *err) {
     struct display display = {.json = arguments_has(arguments, "json")};
@@ -81,9 +73,7 @@ static bool check_main(struct session *session, const struct arguments *argument
         return false;
     if (display.json && failing && failing->not_started)
         print_note("%s", failing->message);
-    *status = exit_status(&result);
-    ok = display.json ? check_print_json(session->store, &result, err)
-                      : check_print_report(session->store, &result, &config, err);
+    ok = check_report(session, arguments, &config, &result, status, err);
     fflush(stdout);
     /* A search that was stopped has no time left to execute a run again. */
     return ok && (result.end == SEARCH_STOPPED ||

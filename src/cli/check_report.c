@@ -17,11 +17,9 @@ static const struct run_record *different_run(const struct search_result *result
 }
 
 static const struct run_record *choose_run(const struct search_result *result, bool passed) {
-    const struct run_record *runs[] = {different_run(result), &result->unperturbed.record};
-    for (size_t i = 0; i < ARRAY_LENGTH(runs); i++)
-        if (runs[i] && outcome_passed(runs[i]->ending.outcome) == passed)
-            return runs[i];
-    return NULL;
+    if (result->found && result->different.verdict.passed == passed)
+        return different_run(result);
+    return result->unperturbed_verdict.passed == passed ? &result->unperturbed.record : NULL;
 }
 
 const struct run_record *check_failing_run(const struct search_result *result) {
@@ -110,12 +108,11 @@ static void print_run(const char *label, const struct run_record *record) {
 
 static void print_outcomes(const struct search_result *result) {
     printf("\nOutcomes of %" PRIu64 " runs:\n", result->runs);
-    for (size_t i = 0; i < result->outcome_count; i++) {
-        const struct outcome_count *counted = &result->outcomes[i];
-        char outcome[OUTCOME_TEXT_SIZE];
+    for (size_t i = 0; i < result->census.group_count; i++) {
+        const struct census_group *group = &result->census.groups[i];
         char id[DIGEST_HEX_SIZE];
-        printf("  %-16s %6" PRIu64 ", first in %s\n", outcome_format(counted->outcome, outcome),
-               counted->count, names_shorten(&counted->first, id));
+        printf("  %6" PRIu64 ", first in %s: %s\n", group->count, names_shorten(&group->first, id),
+               group->title);
     }
 }
 
@@ -166,6 +163,7 @@ static bool print_sameness(const struct store *store, const struct search_result
         [SEARCH_COMPLETE] = "",
         [SEARCH_NO_THREADS] =
             " It never has two threads or processes, so it has no other schedule.",
+        [SEARCH_DECIDED] = "",
         [SEARCH_OUT_OF_BUDGET] = " The budget is used up.",
         [SEARCH_STOPPED] = " The search was stopped.",
     };
@@ -181,8 +179,8 @@ static bool print_sameness(const struct store *store, const struct search_result
     return !failing || print_failure(store, failing, err);
 }
 
-bool check_print_report(const struct store *store, const struct search_result *result,
-                        const struct search_config *config, struct error *err) {
+static bool print_as_text(const struct store *store, const struct search_result *result,
+                          const struct search_config *config, struct error *err) {
     if (config->all && result->found)
         print_outcomes(result);
     return result->found ? print_difference(store, result, err)
@@ -191,16 +189,18 @@ bool check_print_report(const struct store *store, const struct search_result *r
 
 static json_t *outcomes_json(const struct search_result *result) {
     json_t *object = json_object();
-    for (size_t i = 0; i < result->outcome_count; i++) {
+    for (size_t i = 0; i < result->census.group_count; i++) {
+        const struct census_group *group = &result->census.groups[i];
         char outcome[OUTCOME_TEXT_SIZE];
-        json_object_set_new(object, outcome_format(result->outcomes[i].outcome, outcome),
-                            json_of_number(result->outcomes[i].count));
+        json_int_t before =
+            json_integer_value(json_object_get(object, outcome_format(group->outcome, outcome)));
+        json_object_set_new(object, outcome, json_of_number((uint64_t)before + group->count));
     }
     return object;
 }
 
-bool check_print_json(const struct store *store, const struct search_result *result,
-                      struct error *err) {
+static bool print_as_json(const struct store *store, const struct search_result *result,
+                          struct error *err) {
     AUTO_STORY struct story story = {0};
     CLEANUP(parting_free) struct parting parting = {0};
     if (result->found && !(story_read(&story, store, different_run(result), err) &&
@@ -225,4 +225,20 @@ bool check_print_json(const struct store *store, const struct search_result *res
     json_object_set_new(object, "stopped", json_boolean(result->end == SEARCH_STOPPED));
     print_json(object);
     return true;
+}
+
+static int exit_status(const struct search_result *result) {
+    if (result->found || result->unperturbed_verdict.findings.count > 0)
+        return EXIT_DIFFERENT;
+    if (result->end == SEARCH_STOPPED)
+        return EXIT_HUNG;
+    return check_failing_run(result) ? EXIT_ALL_FAILED : 0;
+}
+
+bool check_report(struct session *session, const struct arguments *arguments,
+                  const struct search_config *config, const struct search_result *result,
+                  int *status, struct error *err) {
+    *status = exit_status(result);
+    return arguments_has(arguments, "json") ? print_as_json(session->store, result, err)
+                                            : print_as_text(session->store, result, config, err);
 }

@@ -1,4 +1,4 @@
-search_needs = [run_dep, meson.get_compiler('c').find_library('m')]
+search_needs = [judge_dep, meson.get_compiler('c').find_library('m')]
 search_dep = declare_dependency(
   link_with: static_library(
     'search',

@@ -24,7 +24,7 @@ static size_t best_count(const struct narrowing *narrowing) {
     return narrowing->best->recording.record.applied.count;
 }
 
-/* Takes over `holds`, and makes them the best if they give the same outcome. */
+/* Takes over `holds`, and makes them the best if they fail alike. */
 static bool attempt(struct narrowing *narrowing, struct holds holds) {
     AUTO_TRIAL struct trial trial = {.holds = holds, .timeout_ns = narrowing->best->timeout_ns};
     if (narrowing->failed || narrowing->runs >= MAX_RUNS)
@@ -32,8 +32,7 @@ static bool attempt(struct narrowing *narrowing, struct holds holds) {
     narrowing->runs++;
     narrowing->failed =
         !trial_run(&trial, narrowing->rules, narrowing->runner, false, narrowing->err);
-    if (narrowing->failed || !outcome_equal(trial.recording.record.ending.outcome,
-                                            narrowing->best->recording.record.ending.outcome))
+    if (narrowing->failed || !verdict_alike(&trial.verdict, &narrowing->best->verdict))
         return false;
     struct trial worse = *narrowing->best;
     *narrowing->best = trial;

@@ -29,28 +29,11 @@ static void enter_stage(const struct search *search, enum search_stage stage) {
     search->config->listener.stage(search->config->listener.context, stage);
 }
 
-static void count_outcome(struct search_result *result, const struct run_record *record) {
-    size_t at = 0;
-    while (at < result->outcome_count &&
-           !outcome_equal(result->outcomes[at].outcome, record->ending.outcome))
-        at++;
-    if (at == result->outcome_count) {
-        result->outcomes =
-            memory_resize(result->outcomes, ++result->outcome_count, sizeof *result->outcomes);
-        result->outcomes[at] = (struct outcome_count){record->ending.outcome, 0, record->id};
-    }
-    result->outcomes[at].count++;
-}
-
-/* Only the runs that a report rests on are worth waiting for the disk. */
-static bool keep_run(struct search *search, struct recording *recording, bool durable,
-                     struct error *err) {
-    if (!recording_keep(recording, search->context->store, durable, err))
-        return false;
-    count_outcome(search->result, &recording->record);
+static void count_run(struct search *search, const struct recording *recording,
+                      const struct verdict *verdict) {
+    census_add(&search->result->census, &recording->record.id, verdict);
     const struct search_listener *listener = &search->config->listener;
     listener->run(listener->context, search->result->runs++, &recording->record);
-    return true;
 }
 
 static bool run_unperturbed(struct search *search, struct places *places, struct error *err) {
@@ -62,19 +45,27 @@ static bool run_unperturbed(struct search *search, struct places *places, struct
         return false;
     struct machine_profile profile = machine_profile(runner_machine(search->runner));
     places_from_profile(places, &profile);
-    return keep_run(search, recording, true, err) &&
-           names_set_last(search->context->store, &recording->record.id, err) &&
-           trial_rules_find_solo(&search->rules, &profile, search->context->store, err);
+    struct verdict *verdict = &search->result->unperturbed_verdict;
+    const struct store *store = search->context->store;
+    search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
+    if (!recording_keep(recording, store, true, err) ||
+        !names_set_last(store, &recording->record.id, err) ||
+        !trial_rules_find_solo(&search->rules, &profile, store, err) ||
+        !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
+        return false;
+    search->rules.judging.reference = verdict;
+    count_run(search, recording, verdict);
+    return true;
 }
 
 static bool judge(struct search *search, struct trial *trial, struct error *err) {
     struct search_result *result = search->result;
     const struct run_record *record = &trial->recording.record;
-    bool first_to_differ =
-        !result->found &&
-        !outcome_equal(record->ending.outcome, result->unperturbed.record.ending.outcome);
-    if (!keep_run(search, &trial->recording, first_to_differ, err))
+    bool first_to_differ = !result->found && trial->verdict.differs;
+    /* Only the runs that a report rests on are worth waiting for the disk. */
+    if (!recording_keep(&trial->recording, search->context->store, first_to_differ, err))
         return false;
+    count_run(search, &trial->recording, &trial->verdict);
     strategy_learn(search->strategy, &record->applied, &trial->places);
     if (first_to_differ) {
         result->found = true;
@@ -170,6 +161,10 @@ static bool narrow(struct search *search, struct error *err) {
 
 static bool follow_up(struct search *search, struct places *places, struct error *err) {
     struct search_result *result = search->result;
+    if (result->unperturbed_verdict.decisive && !search->config->all) {
+        result->end = SEARCH_DECIDED;
+        return true;
+    }
     if (places->count == 0) {
         result->end = SEARCH_NO_THREADS;
         return true;
@@ -198,6 +193,7 @@ bool search_run(struct search_result *out, const struct run_context *context,
 void search_result_free(struct search_result *result) {
     recording_free(&result->unperturbed);
     trial_free(&result->different);
-    free(result->outcomes);
+    verdict_free(&result->unperturbed_verdict);
+    census_free(&result->census);
     *result = (struct search_result){0};
 }

@@ -2,6 +2,7 @@
  * a function of the spec, the seed and the number of schedules. */
 #pragma once
 
+#include "judge/census.h"
 #include "search/trial.h"
 
 enum search_stage { SEARCH_UNPERTURBED, SEARCH_TRIALS, SEARCH_NARROWING, SEARCH_REPLAYING };
@@ -15,6 +16,7 @@ struct search_listener {
 
 struct search_config {
     const struct run_spec *spec;
+    const struct properties *properties; /* or NULL */
     uint64_t seed;
     uint64_t schedules;
     uint64_t budget_ns; /* real time for the trials, or 0 for no limit */
@@ -28,23 +30,18 @@ struct search_config {
 enum search_end {
     SEARCH_COMPLETE,   /* it found a difference, or tried every schedule */
     SEARCH_NO_THREADS, /* no two threads were ever alive together */
+    SEARCH_DECIDED,    /* the unperturbed run already breaks a property */
     SEARCH_OUT_OF_BUDGET,
     SEARCH_STOPPED, /* by the context's stop; a difference may have been found, but not replayed */
-};
-
-struct outcome_count {
-    struct outcome outcome;
-    uint64_t count;
-    struct digest first; /* the run's id */
 };
 
 /* Every run that it names is in the store. A zeroed one is empty. */
 struct search_result {
     enum search_end end;
     struct recording unperturbed;
+    struct verdict unperturbed_verdict;
     uint64_t runs; /* with the unperturbed one, and without narrowing */
-    struct outcome_count *outcomes;
-    size_t outcome_count;
+    struct census census;
 
     bool found;
     uint64_t tried; /* runs up to and including the first that differed */

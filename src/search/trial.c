@@ -79,18 +79,19 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
         recording_free(&trial->recording);
         spec.timeout_ns = trial->timeout_ns;
         request.instruction_limit = 0;
-        return recording_make(&trial->recording, runner, &request, err);
-    }
-    if (profile) {
+        if (!recording_make(&trial->recording, runner, &request, err))
+            return false;
+    } else if (profile) {
         struct machine_profile seen = machine_profile(runner_machine(runner));
         places_from_profile(&trial->places, &seen);
     }
-    return true;
+    return verdict_reach(&trial->verdict, &rules->judging, &trial->recording, runner, err);
 }
 
 void trial_free(struct trial *trial) {
     holds_free(&trial->holds);
     recording_free(&trial->recording);
+    verdict_free(&trial->verdict);
     places_free(&trial->places);
     *trial = (struct trial){0};
 }

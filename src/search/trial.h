@@ -1,7 +1,7 @@
 /* One run of a search: the unperturbed run's inputs, with other holds. */
 #pragma once
 
-#include "run/recording.h"
+#include "judge/verdict.h"
 #include "search/places.h"
 
 /* What all the trials of a search share. */
@@ -12,6 +12,7 @@ struct trial_rules {
     /* For this many instructions the command has one thread, which in that time does not get to
      * the system call with this number. Trials that do not hold it before then start from there. */
     uint64_t solo_instructions, solo_calls;
+    struct verdict_rules judging;
 };
 
 /* Fills in the last two of the rules, from the unperturbed run's profile and stored trace. */
@@ -24,12 +25,13 @@ struct trial {
     uint64_t timeout_ns; /* or 0 for the unperturbed run's */
 
     struct recording recording; /* always of a run that ended */
+    struct verdict verdict;
     struct places places;
 };
 
 #define AUTO_TRIAL CLEANUP(trial_free)
 
-/* Fills in the recording, and with `profile` the places. */
+/* Fills in the recording and the verdict, and with `profile` the places. */
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                bool profile, struct error *err);
 void trial_free(struct trial *trial);

@@ -1,0 +1,110 @@
+#include "judge/ending.h"
+
+#include "judge/findings.h"
+#include "run/position.h"
+#include "trace/describe.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+/* Wherever a file is mapped, an instruction keeps its place in its page. */
+enum { IN_PAGE = 0xfff, KEPT_OUTPUT = 4096, SHOWN_BYTES = 120 };
+
+struct waits {
+    struct tally seen;
+    uint64_t sum;
+};
+
+/* Neither the order of the threads counts, nor how many wait alike. */
+static bool note_wait(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct waits *waits = context;
+    struct event_part words = {0};
+    event_next_part(event, &words); /* the thread's name */
+    event_next_part(event, &words);
+    uint64_t key = findings_loose_key(event->values[2] & IN_PAGE, words.data, words.size);
+    if ((*tally_at(&waits->seen, key))++ == 0)
+        waits->sum += key;
+    return true;
+}
+
+static bool identify_deadlock(struct trace *trace, uint64_t *key, struct error *err) {
+    struct waits waits = {0};
+    bool ok =
+        trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_WAIT)), note_wait, &waits, err);
+    tally_free(&waits.seen);
+    *key = tally_key(*key, waits.sum);
+    return ok;
+}
+
+struct last_words {
+    uint32_t tid;
+    struct buffer text;
+};
+
+static bool note_words(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct last_words *words = context;
+    if (event->tid != words->tid)
+        return true;
+    if (words->text.size > KEPT_OUTPUT)
+        buffer_truncate(&words->text, 0);
+    buffer_append(&words->text, event->data, event->size);
+    return true;
+}
+
+/* Every abort() is at the same instruction, but a failed assertion says first which it is. */
+static bool identify_abort(struct trace *trace, const struct event *signal, uint64_t *key,
+                           struct buffer *title, struct error *err) {
+    struct last_words words = {.tid = signal->tid};
+    struct trace_query query = {0, signal->step, event_kind_bit(EVENT_OUTPUT)};
+    bool ok = trace_visit(trace, query, note_words, &words, err);
+    size_t end = words.text.size;
+    while (end > 0 && (words.text.data[end - 1] == '\n' || words.text.data[end - 1] == '\r'))
+        end--;
+    size_t start = end;
+    while (start > 0 && words.text.data[start - 1] != '\n')
+        start--;
+    if (start < end) {
+        *key = findings_loose_key(*key, words.text.data + start, end - start);
+        buffer_format(title, " after ");
+        text_quote(title, words.text.data + start,
+                   end - start < SHOWN_BYTES ? end - start : SHOWN_BYTES);
+    }
+    buffer_free(&words.text);
+    return ok;
+}
+
+static bool identify_crash(struct trace *trace, uint64_t index, const struct run_record *record,
+                           uint64_t *key, struct buffer *title, struct error *err) {
+    const struct event *found = NULL;
+    if (!trace_get(trace, index, &found, err))
+        return false;
+    struct event signal = *found;
+    int number = (int)signal.values[0];
+    char name[SIGNAL_NAME_SIZE];
+    *key = tally_key(*key, signal.values[0]);
+    if (record->ending.outcome.kind != OUTCOME_SIGNALED)
+        buffer_format(title, ", %s", outcome_signal_name(number, name));
+    if (number == SIGABRT)
+        return identify_abort(trace, &signal, key, title, err);
+    /* Other signals come from outside, and strike anywhere. */
+    if (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+        number == SIGTRAP) {
+        *key = tally_key(*key, signal.values[2] & IN_PAGE);
+        buffer_format(title, " at 0x%" PRIx64, signal.values[2]);
+    }
+    return true;
+}
+
+bool ending_identify(struct trace *trace, const struct run_record *record, uint64_t *key,
+                     struct buffer *title, struct error *err) {
+    struct outcome outcome = record->ending.outcome;
+    char text[OUTCOME_TEXT_SIZE];
+    *key = tally_key(outcome.kind, (uint64_t)outcome.code);
+    buffer_format(title, "%s", outcome_format(outcome, text));
+    if (outcome.kind == OUTCOME_DEADLOCK)
+        return identify_deadlock(trace, key, err);
+    uint64_t index = TRACE_NO_EVENT;
+    return position_of_fatal_signal(trace, record, &index, err) &&
+           (index == TRACE_NO_EVENT || identify_crash(trace, index, record, key, title, err));
+}

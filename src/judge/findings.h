@@ -1,0 +1,45 @@
+/* What one run did wrong, and what it was seen to do at all. */
+#pragma once
+
+#include "base/tally.h"
+#include "trace/event.h"
+
+struct finding {
+    const char *property; /* static: "no-crash", "assertion" and so on */
+    uint64_t key;         /* the same for the same fault in any run */
+    char *text;           /* one line, safe to print */
+    uint64_t step;
+    uint32_t pid, tid; /* or 0 if no one thread did it */
+    char *test;        /* the test case that it belongs to, or NULL; the guest's bytes */
+};
+
+enum sighting_kind { SIGHTING_SOMETIMES, SIGHTING_TEST_CASE };
+
+struct sighting {
+    enum sighting_kind kind;
+    char *name; /* the guest's bytes */
+    bool good;  /* it was true at least once, or the test case never failed */
+};
+
+enum { FINDINGS_MAX = 10000, FINDINGS_MAX_SIGHTINGS = 1000000 };
+
+/* Each key is there once, in the order found. A zeroed one is empty. */
+struct findings {
+    struct finding *items;
+    size_t count, capacity;
+    struct tally by_key; /* one more than the index */
+    struct sighting *sightings;
+    size_t sighting_count, sighting_capacity;
+    struct tally by_name;
+};
+
+/* `event` says when and who, and may be NULL. The text may hold the guest's bytes. Returns NULL if
+ * the key is there already; otherwise the finding, which is good until the next is added. */
+__attribute__((format(printf, 5, 6))) struct finding *
+findings_add(struct findings *findings, const char *property, uint64_t key,
+             const struct event *event, const char *format, ...);
+bool findings_have(const struct findings *findings, uint64_t key);
+void findings_free(struct findings *findings);
+
+/* Adds text to a key, but not the numbers, addresses and temporary names in it. */
+uint64_t findings_loose_key(uint64_t key, const void *text, size_t size);

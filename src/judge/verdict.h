@@ -1,0 +1,44 @@
+/* Whether a run passed, and if not, which failure it is. */
+#pragma once
+
+#include "judge/findings.h"
+#include "run/recording.h"
+
+/* What is asked of every run besides its outcome. See properties.h. */
+struct properties;
+
+/* A zeroed one is empty. */
+struct verdict {
+    struct outcome outcome;
+    bool passed;
+    /* It does not end as the reference did, or has other findings. */
+    bool differs;
+    /* It breaks a rule that needs no second run to compare with, so a search may stop here. */
+    bool decisive;
+    /* The same for runs that fail alike, whatever their ids, addresses and temporary names. */
+    uint64_t signature;
+    char *title; /* one line about what the signature stands for, safe to print */
+    struct findings findings;
+};
+
+#define AUTO_VERDICT CLEANUP(verdict_free)
+
+struct verdict_rules {
+    const struct properties *properties; /* or NULL for the outcome and assertions alone */
+    const struct verdict *reference;     /* the unperturbed run's, or NULL for that run itself */
+};
+
+/* Judges the run that `runner` has just executed, whether or not it has been kept. This may use the
+ * machine up, so ask for its profile first. The caller releases *out, even after a failure. */
+bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
+                   const struct recording *recording, struct runner *runner, struct error *err);
+/* The same for a stored run. It is executed again only if a property needs its files. */
+bool verdict_reach_stored(struct verdict *out, const struct verdict_rules *rules,
+                          const struct run_context *context, const struct run_record *record,
+                          struct error *err);
+void verdict_free(struct verdict *verdict);
+
+/* What narrowing must preserve. */
+static inline bool verdict_alike(const struct verdict *a, const struct verdict *b) {
+    return a->differs == b->differs && a->signature == b->signature;
+}
