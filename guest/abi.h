@@ -70,6 +70,9 @@ enum abi_call {
 
 #define ABI_NEVER (~0ULL)
 
+/* Set in the page table entries of mappings that processes may share. CPUs ignore this bit. */
+#define ABI_PAGE_SHARED (1ULL << 52)
+
 enum abi_reason {
     ABI_REASON_TIMER = 1 << 0,
     ABI_REASON_HOLD = 1 << 1,    /* park the interrupted thread before it returns to user mode */

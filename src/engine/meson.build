@@ -8,7 +8,9 @@ engine_needs = [
 engine_dep = declare_dependency(
   link_with: static_library(
     'engine',
+    'soft/access_log.c',
     'soft/arena.c',
+    'soft/breakpoints.c',
     'soft/code_cache.c',
     'soft/debug_registers.c',
     'soft/decode.c',
@@ -49,6 +51,7 @@ engine_dep = declare_dependency(
     'soft/tlb.c',
     'soft/trampoline.S',
     'soft/translate.c',
+    'soft/watches.c',
     'soft/x87.c',
     dependencies: engine_needs,
   ),

@@ -10,6 +10,7 @@ machine_dep = declare_dependency(
     'machine.c',
     'memory.c',
     'parts.c',
+    'probes.c',
     'run.c',
     'schedule.c',
     'snapshot.c',

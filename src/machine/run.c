@@ -252,6 +252,11 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
         }
         if (!run_serve(machine, listener, exit))
             return false;
+        if (exit.stop == ENGINE_STOP_WATCH || exit.stop == ENGINE_STOP_BREAKPOINT) {
+            do_what_is_due(machine); /* as before a pause */
+            *stop = exit.stop == ENGINE_STOP_WATCH ? MACHINE_AT_WATCH : MACHINE_AT_BREAKPOINT;
+            break;
+        }
     }
     return true;
 }

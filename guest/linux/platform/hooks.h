@@ -16,6 +16,9 @@ struct seq_file;
 struct task_struct;
 struct vm_area_struct;
 
+/* ABI_PAGE_SHARED */
+extern const unsigned long rewind_page_shared;
+
 /* Set before the first line of start_kernel(), and never changed. */
 extern bool rewind_steps_model;
 

@@ -13,6 +13,7 @@
 #include <linux/poll.h>
 
 bool rewind_steps_model __ro_after_init;
+const unsigned long rewind_page_shared = ABI_PAGE_SHARED;
 
 static void write_console(struct console *console, const char *text, unsigned int size) {
     rewind_call(ABI_CALL_CONSOLE, .data = text, .size = size);

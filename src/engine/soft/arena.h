@@ -2,6 +2,7 @@
  * 2 GiB, so that a table's address fits in an instruction and takes no register. */
 #pragma once
 
+#include "engine/soft/access_log.h"
 #include "engine/soft/cpu.h"
 #include "engine/soft/layout.h"
 
@@ -42,6 +43,7 @@ struct arena {
      * that enough instructions remain, and that the page is still mapped and unchanged. */
     int64_t gates[MAX_CODE_PAGES];
     struct targets targets[2]; /* [user] */
+    struct access_log log;
     /* An access is allowed if the tag is its page; `host` then has the page's bytes. Only the
      * parts that a guest uses ever take memory. */
     alignas(PAGE_BYTES) uint64_t tags[2][2][TLB_SLOTS + TLB_STAGGER]; /* [user][write] */

@@ -94,8 +94,10 @@ bool code_cache_has_room(const struct code_cache *cache) {
 uint16_t code_cache_page(struct engine *engine, uint64_t address, uint64_t physical, bool user) {
     struct code_cache *cache = &engine->code;
     struct code_frame *code = frames_use_as_code(engine, physical);
+    bool logged = user && engine->observer.accesses;
     for (uint16_t id = code->first_page; id; id = cache->pages[id].next_in_frame)
-        if (cache->pages[id].address == page_of(address) && cache->pages[id].user == user)
+        if (cache->pages[id].address == page_of(address) && cache->pages[id].user == user &&
+            cache->pages[id].logged == logged)
             return id;
     uint16_t id = (uint16_t)cache->page_count++;
     cache->pages[id] = (struct code_page){
@@ -103,10 +105,20 @@ uint16_t code_cache_page(struct engine *engine, uint64_t address, uint64_t physi
         .physical = page_of(physical),
         .next_in_frame = code->first_page,
         .user = user,
+        .logged = logged,
     };
     engine->arena->gates[id] = GATE_CLOSED;
     code->first_page = id;
     return id;
+}
+
+bool code_cache_is_current(const struct engine *engine, size_t page) {
+    const struct code_page *pages = engine->code.pages;
+    const struct code_frame *code = frames_at(&engine->frames, pages[page].physical)->code;
+    uint16_t id = code ? code->first_page : 0;
+    while (id && id != page)
+        id = pages[id].next_in_frame;
+    return id != 0;
 }
 
 void code_cache_drop_frame(struct engine *engine, struct frame *frame) {

@@ -27,6 +27,7 @@ struct code_page {
     uint32_t first_link; /* jumps from other pages, as an index in `links` or 0 */
     uint16_t next_in_frame;
     bool user;
+    bool logged; /* its blocks fill the access log */
 };
 
 struct block {
@@ -80,6 +81,8 @@ void code_cache_empty(struct engine *engine);
 bool code_cache_has_room(const struct code_cache *cache);
 
 uint16_t code_cache_page(struct engine *engine, uint64_t address, uint64_t physical, bool user);
+/* Whether the page's code has not been dropped. */
+bool code_cache_is_current(const struct engine *engine, size_t page);
 /* Closes the gates of the frame's pages for good. */
 void code_cache_drop_frame(struct engine *engine, struct frame *frame);
 

@@ -24,6 +24,8 @@ static bool must_stop(struct engine *engine) {
         return true;
     if (cpu->shut_down)
         stop = ENGINE_STOP_SHUTDOWN;
+    else if (engine->watches.has_hit)
+        stop = ENGINE_STOP_WATCH;
     else if (cpu->counts.instructions >= limits->instructions)
         stop = ENGINE_STOP_LIMIT;
     else if (cpu_in_user(cpu) && (cpu->counts.user_instructions >= limits->user_instructions ||
@@ -223,6 +225,8 @@ static const uint8_t *enter(struct engine *engine, const struct block *block,
     uint64_t left = instructions_left(engine);
     uint64_t slice =
         engine->stressed ? MAX_BLOCK_INSTRUCTIONS + random_below(&engine->stress, 4096) : SLICE;
+    if (engine->observer.accesses && slice > ACCESS_LOG_ENTRIES)
+        slice = ACCESS_LOG_ENTRIES;
     engine->budget = (int64_t)(left < slice ? left : slice);
     engine->arena->context.counter = engine->budget << COUNTER_SHIFT | PAGE_SHIFT;
     bool past_gate = left < MAX_BLOCK_INSTRUCTIONS && mode != MODE_STEP;
@@ -233,8 +237,13 @@ const uint8_t *dispatch(struct engine *engine, const struct site *from, enum blo
     for (; !must_stop(engine); from = NULL, wanted = MODE_FAST) {
         if (deliver_due(engine))
             continue;
+        bool cut = breakpoints_cut(&engine->breakpoints, engine->cpu->rip);
+        if (cut && breakpoints_arrive(engine)) {
+            dispatch_stop(engine, (struct engine_exit){.stop = ENGINE_STOP_BREAKPOINT});
+            break;
+        }
         bool emptied = make_room(engine);
-        enum block_mode mode = choose_mode(engine, wanted);
+        enum block_mode mode = cut ? MODE_STEP : choose_mode(engine, wanted);
         if (emptied || mode != wanted)
             from = NULL;
         struct block *block = find_block(engine, &from, mode);

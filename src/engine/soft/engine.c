@@ -7,6 +7,7 @@
 #include "engine/soft/system.h"
 #include "engine/soft/x87.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 _Static_assert(sizeof(struct cpu) == 1120, "the saved form belongs to the CPU model");
@@ -53,6 +54,8 @@ bool engine_create(struct engine **out, const struct engine_config *config, stru
 void engine_destroy(struct engine *engine) {
     if (!engine)
         return;
+    breakpoints_free(&engine->breakpoints);
+    free(engine->watches.items);
     code_cache_free(engine);
     tlb_free(&engine->tlb);
     frames_free(&engine->frames);
@@ -76,6 +79,7 @@ void engine_enter(struct engine *engine, const struct engine_entry *entry) {
 struct engine_exit engine_run(struct engine *engine, const struct engine_counts *limits) {
     engine->limits = *limits;
     engine->stopping = false;
+    engine->watches.has_hit = false;
     host_fault_attach(engine);
     x87_put(engine->cpu);
     const uint8_t *code = dispatch(engine, NULL, MODE_FAST);
@@ -123,6 +127,7 @@ void engine_registers(struct engine *engine, struct engine_registers *out) {
 void engine_set_registers(struct engine *engine, const struct engine_registers *registers) {
     struct cpu *cpu = engine->cpu;
     memcpy(cpu->general, registers->general, sizeof cpu->general);
+    engine->breakpoints.reported &= cpu->rip == registers->rip;
     cpu->rip = registers->rip;
     cpu_set_flags(cpu, registers->rflags, FLAGS_USER);
     fetch_clear_dead_flags(engine);
@@ -185,6 +190,7 @@ bool engine_load(struct engine *engine, const uint8_t *data, size_t size, struct
         return error_set(err, "a saved CPU is in a state that no CPU can be in");
     *engine->cpu = cpu;
     engine->awaiting_answer.form.mnemonic = ZYDIS_MNEMONIC_INVALID;
+    engine->breakpoints.reported = false;
     tlb_flush(&engine->tlb);
     return true;
 }

@@ -113,6 +113,7 @@ static void deliver(struct engine *engine, struct fault event, enum cause cause)
 
 void exception_deliver_fault(struct engine *engine) {
     engine->statistics[STATISTIC_exceptions]++;
+    engine->watches.has_hit = false;
     deliver(engine, engine->fault, CAUSE_FAULT);
 }
 
@@ -190,6 +191,7 @@ bool emulate_system_call(struct engine *engine, const struct instruction *insn) 
     struct cpu *cpu = engine->cpu;
     if (!(cpu->msr[MSR_EFER] & EFER_SCE))
         return emulate_invalid(engine, insn);
+    access_log_system_call(engine);
     cpu->general[RCX] = engine->next_rip;
     cpu->general[R11] = cpu_flags(cpu);
     cpu_set_flags(cpu, 0, (uint32_t)cpu->msr[MSR_SYSCALL_MASK]);

@@ -12,6 +12,8 @@ static void leave_block(struct engine *engine, const struct site *site) {
     const struct context *context = &engine->arena->context;
     struct cpu *cpu = engine->cpu;
     int64_t done = engine->budget - (context->counter >> COUNTER_SHIFT) + site->counter_lag;
+    if (engine->observer.accesses)
+        access_log_drain(engine, (uint64_t)done);
     dispatch_count(cpu, (uint64_t)done, cpu_in_user(cpu));
     cpu->general[RSP] += (uint64_t)site->stack_lag;
     bool indirect = site->kind == SITE_LOOKUP || site->kind == SITE_STEPPED_TO;
@@ -84,6 +86,13 @@ static const uint8_t *on_crossing(struct engine *engine, const struct site *site
     return resume(engine, site, bounce_in(engine, address, &span));
 }
 
+/* What is written may be read too, by the same instruction or by another of the group. */
+static bool is_watched(const struct engine *engine, const struct site *site,
+                       const struct walk *walk) {
+    unsigned kinds = watches_kinds(&engine->watches, walk->address, walk->physical, site->size);
+    return site->write ? kinds : kinds & ENGINE_WATCH_READ;
+}
+
 /* A group's check stands for accesses that may never happen, so it must leave no trace. When it
  * cannot pass quietly, the accesses are checked one by one. When one access cannot be allowed in
  * the middle of a block, its instruction is stepped. */
@@ -103,7 +112,7 @@ static const uint8_t *on_miss(struct engine *engine, const struct site *site) {
         return take_fault(engine, site);
     }
     if ((site->group && walk.sets_bits) || paging_commit_touches_code(engine, &walk) ||
-        debug_registers_cover_page(engine->cpu, address, false))
+        debug_registers_cover_page(engine->cpu, address, false) || is_watched(engine, site, &walk))
         return restart(engine, site, careful);
 
     uint64_t disturbances = frames->disturbances;

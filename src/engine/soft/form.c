@@ -427,6 +427,7 @@ struct form form_describe(struct form_key key) {
         .operand_size = decoded.operand_width / 8,
         .immediate_size = (decoded.raw.imm[0].size + decoded.raw.imm[1].size) / 8,
         .has_modrm = has_modrm,
+        .atomic = key.lock || (key.memory && decoded.mnemonic == ZYDIS_MNEMONIC_XCHG),
         .may_trap = decoded.meta.isa_ext == ZYDIS_ISA_EXT_X87 ||
                     decoded.meta.isa_ext == ZYDIS_ISA_EXT_MMX ||
                     (decoded.meta.category == ZYDIS_CATEGORY_CONVERT && key.memory) ||

@@ -94,6 +94,7 @@ struct form {
     bool register_in_opcode : 1;
     bool absolute_address : 1; /* MOV with a full address in place of ModRM */
     bool may_trap : 1;         /* the host can raise an exception for it */
+    bool atomic : 1;
 };
 
 struct form form_describe(struct form_key key);

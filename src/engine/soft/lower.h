@@ -62,6 +62,8 @@ void lower_flags_after_shift(struct lowering *lowering);
 /* The address without its segment, for LEA. Leaves the flags alone. Spilled registers are loaded
  * into the scratch register, and then the pointer register. */
 struct operand lower_address(struct lowering *lowering, const struct address *address);
+/* Puts the guest's whole address in the pointer register. Overwrites the flags. */
+void lower_linear_address(struct lowering *lowering, const struct address *address);
 /* Checks one of the instruction's accesses and returns the host's operand for it. */
 struct operand lower_access(struct lowering *lowering, unsigned which);
 /* For BT and its kin, which reach as far from the operand as their register says. */

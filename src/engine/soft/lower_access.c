@@ -53,6 +53,11 @@ static void emit_segment(struct lowering *lowering, const struct address *addres
     emit_arithmetic(lowering->hot, OP_ADD, 8, POINTER, operand_variable(base));
 }
 
+void lower_linear_address(struct lowering *lowering, const struct address *address) {
+    emit_offset(lowering, address);
+    emit_segment(lowering, address);
+}
+
 /* Writes the way out for a check that has just been written, with the address in the pointer. */
 static void emit_miss(struct lowering *lowering, const struct planned_access *access,
                       enum site_kind kind) {
@@ -125,8 +130,7 @@ struct operand lower_access(struct lowering *lowering, unsigned which) {
         } else {
             struct address lowest = access->address;
             lowest.displacement += group->low - access->position;
-            emit_offset(lowering, &lowest);
-            emit_segment(lowering, &lowest);
+            lower_linear_address(lowering, &lowest);
             emit_check(lowering, access);
         }
         if (group->slot >= 0)

@@ -43,6 +43,9 @@ bool mmu_resolve(struct engine *engine, uint64_t address, unsigned size, enum ac
     /* Only after both walks, since either could cache a table entry that this write replaces. */
     for (int i = 0; write && i < parts; i++)
         frames_write(engine, (uint64_t)(out->parts[i] - engine->frames.memory), out->sizes[i]);
+    for (int i = 0; engine->watches.count && i < parts; i++)
+        watches_note(engine, address + (i ? first : 0),
+                     (uint64_t)(out->parts[i] - engine->frames.memory), out->sizes[i], write);
     if (privilege != AS_SYSTEM)
         engine->debug_hits |= debug_registers_match(engine->cpu, address, size, access);
     return true;

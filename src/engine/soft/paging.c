@@ -102,9 +102,13 @@ bool paging_commit_touches_code(const struct engine *engine, const struct walk *
 }
 
 void paging_cache(struct engine *engine, const struct walk *walk) {
-    if (debug_registers_cover_page(engine->cpu, walk->address, false))
+    unsigned watched = watches_kinds(&engine->watches, page_of(walk->address),
+                                     page_of(walk->physical), PAGE_BYTES);
+    if (debug_registers_cover_page(engine->cpu, walk->address, false) ||
+        (watched & ENGINE_WATCH_READ))
         return;
-    bool writable = walk->writable && frames_allow_writes(engine, walk->physical, walk->address);
+    bool writable =
+        walk->writable && !watched && frames_allow_writes(engine, walk->physical, walk->address);
     tlb_add(&engine->tlb, walk->address, engine->frames.memory + page_of(walk->physical),
             walk->user, writable);
 }

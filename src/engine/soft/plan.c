@@ -44,7 +44,7 @@ static void collect(struct engine *engine, const struct code_page *page, struct 
         bool calls = kind == KIND_CALL || kind == KIND_CALL_INDIRECT;
         if (plan->count == limit || !plan_falls_through(last, page->user) ||
             (short_blocks && calls) || page_of(rip) != page->address ||
-            byte_set_has(&joins, page_offset(rip)) ||
+            byte_set_has(&joins, page_offset(rip)) || breakpoints_cut(&engine->breakpoints, rip) ||
             !decode(&engine->decoder, bytes + page_offset(rip), page_room(rip), rip,
                     &plan->items[plan->count].insn))
             return;
@@ -88,7 +88,7 @@ void plan_block(struct engine *engine, uint16_t page, const struct instruction *
     struct plan *plan = &engine->plan;
     const struct code_page *code_page = &engine->code.pages[page];
     plan->page = page;
-    plan->mode = mode;
+    plan->mode = mode == MODE_FAST && code_page->logged ? MODE_UNGROUPED : mode;
     plan->items[0].insn = *first;
     collect(engine, code_page, frames_at(&engine->frames, code_page->physical));
     find_live_flags(engine, code_page);

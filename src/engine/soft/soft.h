@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/random.h"
+#include "engine/soft/breakpoints.h"
 #include "engine/soft/code_cache.h"
 #include "engine/soft/liveness.h"
 #include "engine/soft/mmu.h"
 #include "engine/soft/plan.h"
+#include "engine/soft/watches.h"
 
 #include <stdatomic.h>
 
@@ -61,6 +63,10 @@ struct engine {
     unsigned debug_hits; /* DR6 bits to report once it completes */
     struct bounce bounce;
     struct instruction awaiting_answer;
+
+    struct breakpoints breakpoints;
+    struct watches watches;
+    struct engine_observer observer;
 
     struct random stress;
     bool stressed;

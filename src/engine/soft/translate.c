@@ -100,6 +100,8 @@ static void lower_items(struct lowering *lowering) {
             emit_jump(lowering->hot, lower_helper(lowering));
             return;
         }
+        if (lowering->engine->code.pages[plan->page].logged)
+            access_log_lower(lowering);
         /* Catching up before a comparison lets the host fuse that with its branch. */
         if (item < last && item[1].insn.form.kind == KIND_BRANCH && item->insn.flags.written) {
             lower_settle_stack(lowering);

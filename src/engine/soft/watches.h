@@ -1,0 +1,21 @@
+/* The host's watches. Their pages stay out of the TLB, so every access to one comes to C, and only
+ * an instruction that may touch the watched bytes themselves is single-stepped. */
+#pragma once
+
+#include "engine/probes.h"
+#include "engine/soft/paging.h"
+
+struct watches {
+    struct engine_watch *items;
+    size_t count;
+    bool has_hit; /* by the instruction in progress */
+    struct engine_watch_hit hit;
+};
+
+/* The kinds that are watched in `size` bytes of one page. */
+unsigned watches_kinds(const struct watches *watches, uint64_t address, uint64_t physical,
+                       unsigned size);
+
+/* Notes an access to one page that the instruction at rip is going to make. */
+void watches_note(struct engine *engine, uint64_t address, uint64_t physical, unsigned size,
+                  bool write);

@@ -1,0 +1,20 @@
+#include "machine/probes.h"
+
+#include "machine/internal.h"
+
+void machine_set_breakpoints(struct machine *machine, const uint64_t *addresses, size_t count) {
+    engine_set_breakpoints(machine->engine, addresses, count);
+}
+
+void machine_set_watches(struct machine *machine, const struct engine_watch *watches,
+                         size_t count) {
+    engine_set_watches(machine->engine, watches, count);
+}
+
+struct engine_watch_hit machine_watch_hit(const struct machine *machine) {
+    return engine_watch_hit(machine->engine);
+}
+
+struct engine *machine_engine(struct machine *machine) {
+    return machine->engine;
+}
