@@ -1,6 +1,9 @@
 /* Makes the job's files: each image under a writable overlay, and what any program expects. */
 #include "init.h"
 
+#include "guest/mounts.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,17 +66,72 @@ static mode_t ensure_directory(const char *path) {
     return 0755;
 }
 
-static void attach(int mount_fd, const char *path) {
+static void ensure_parents(const char *path) {
     char *parent = strdupa(path);
     for (char *slash = parent; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         ensure_directory(parent);
     }
-    ensure_directory(path);
+}
+
+static void ensure_file(const char *path) {
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        unlink(path); /* a link to nothing */
+        if (mknod(path, S_IFREG | 0644, 0) < 0)
+            monitor_broken("cannot make the file %s", path);
+    } else if (S_ISDIR(status.st_mode)) {
+        errno = EISDIR;
+        monitor_broken("cannot mount a file on %s", path);
+    }
+}
+
+static void attach(int mount_fd, const char *path, bool is_file) {
+    ensure_parents(path);
+    if (is_file)
+        ensure_file(path);
+    else
+        ensure_directory(path);
     unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS;
     if (move_mount(mount_fd, "", AT_FDCWD, path, flags) < 0)
         monitor_broken("cannot mount %s", path);
-    close(mount_fd);
+}
+
+static bool is_mounted_as(const struct job *job, unsigned image, unsigned manner) {
+    return (job->header.flags >> ABI_MOUNT_SHIFT(image)) & manner;
+}
+
+/* Takes over the descriptor of an overlay, and returns one of a mount of its file. */
+static int narrow_to_file(int overlay) {
+    int file = (int)MUST(open_tree(overlay, ABI_MOUNTED_FILE, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
+    close(overlay);
+    return file;
+}
+
+/* As Docker does. Whatever is in the way is left, for the command's start to report. */
+static void make_working_directory(const char *path) {
+    if (access(path, F_OK) == 0)
+        return;
+    char *parent = strdupa(path);
+    for (char *slash = parent; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(parent, 0755);
+    }
+    mkdir(path, 0755);
+}
+
+static void attach_mounts(const struct job *job, const int *images) {
+    unsigned count = job->header.platform.image_count;
+    for (unsigned i = 1; i < count; i++)
+        attach(images[i], job->mount_points[i], is_mounted_as(job, i, ABI_MOUNT_FILE));
+    make_working_directory(job->directory);
+    /* Only now, since what is above may have needed a place inside a read-only mount. */
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    for (unsigned i = 1; i < count; i++) {
+        if (is_mounted_as(job, i, ABI_MOUNT_READ_ONLY))
+            MUST(mount_setattr(images[i], "", AT_EMPTY_PATH, &read_only, sizeof read_only));
+        close(images[i]);
+    }
 }
 
 static bool names_host(FILE *file, const char *name) {
@@ -117,8 +175,11 @@ void root_enter(const struct job *job) {
     unsigned image_count = job->header.platform.image_count;
     int images[ABI_MAX_IMAGES] = {0};
     int system_fds[LENGTH(system_mounts)];
-    for (unsigned i = 0; i < image_count; i++)
+    for (unsigned i = 0; i < image_count; i++) {
         images[i] = mount_image(i);
+        if (is_mounted_as(job, i, ABI_MOUNT_FILE))
+            images[i] = narrow_to_file(images[i]);
+    }
     for (size_t i = 0; i < LENGTH(system_mounts); i++)
         system_fds[i] = open_mount(system_mounts[i]);
 
@@ -128,11 +189,12 @@ void root_enter(const struct job *job) {
     MUST(chroot("."));
     close(images[0]);
 
-    for (size_t i = 0; i < LENGTH(system_mounts); i++)
-        attach(system_fds[i], system_mounts[i]);
+    for (size_t i = 0; i < LENGTH(system_mounts); i++) {
+        attach(system_fds[i], system_mounts[i], false);
+        close(system_fds[i]);
+    }
     if ((ensure_directory("/tmp") & ACCESSPERMS) != ACCESSPERMS)
         MUST(chmod("/tmp", S_ISVTX | ACCESSPERMS));
     complete_hosts();
-    for (unsigned i = 1; i < image_count; i++)
-        attach(images[i], job->mount_points[i]);
+    attach_mounts(job, images);
 }

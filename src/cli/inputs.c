@@ -3,12 +3,9 @@
 #include "base/units.h"
 #include "cli/decisions.h"
 #include "cli/environment.h"
-#include "cli/print.h"
-#include "input/root.h"
+#include "cli/packing.h"
 #include "store/blob.h"
-#include "store/claim.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -25,7 +22,11 @@ const struct option_group input_options = {
          "The guest's files: a directory, an erofs image, or a tar (plain, gzip, zstd or xz). It "
          "is never written to.",
          0},
-        {"cwd", "DIR", "The working directory. Default: /.", 'w'},
+        {"mount", "HOST:GUEST[:ro]",
+         "Put a copy of a directory, a file or anything that --root takes at GUEST. The guest's "
+         "writes never reach the host, and fail with :ro. May be repeated.",
+         0},
+        {"cwd", "DIR", "The working directory, made if it is missing. Default: /.", 'w'},
         {"env", "NAME[=VALUE]", "Set a variable, or copy it from here. May be repeated.", 'e'},
         {"env-file", "FILE", "Set the variables in FILE, one on each line, as Docker does.", 0},
         {"user", "USER[:GROUP]", "Names in the root, or numbers. Default: root.", 'u'},
@@ -129,7 +130,7 @@ static bool apply_job(struct run_spec *spec, const struct arguments *arguments, 
 bool inputs_apply_settings(struct run_spec *spec, const struct arguments *arguments,
                            struct error *err) {
     return apply_machine(spec, arguments, err) && apply_schedule(spec, arguments, err) &&
-           apply_job(spec, arguments, err);
+           apply_job(spec, arguments, err) && packing_check_mounts(arguments, err);
 }
 
 static bool store_input(struct run_spec *spec, const struct store *store, const char *path,
@@ -142,20 +143,10 @@ static bool store_input(struct run_spec *spec, const struct store *store, const 
            blob_put(store, input.data, input.size, &spec->input, err);
 }
 
-static bool report_packing(void *stop, uint64_t bytes) {
-    print_progress("packing the root: %" PRIu64 " MiB", bytes / MIB);
-    return !stop_requested(stop);
-}
-
 static bool store_root(struct run_spec *spec, struct session *session, const char *source,
                        struct error *err) {
     AUTO_ROOT_IMAGE struct root_image image = {0};
-    struct root_progress progress = {report_packing, &session->stop};
-    store_claim(session->store, CLAIM_PACKING, NULL);
-    bool ok = root_prepare(&image, store_home(session->store), source, progress, err);
-    store_claim(session->store, CLAIM_FILE, &image.digest);
-    store_release(session->store, CLAIM_PACKING);
-    print_progress_end();
+    bool ok = packing_make_image(&image, session, &(struct root_source){source, ROOT_MAIN}, err);
     spec->root = image.digest;
     session->root_name = realpath(source, NULL);
     session->context.root_name = session->root_name ? session->root_name : source;
@@ -167,7 +158,8 @@ bool inputs_apply_files(struct run_spec *spec, struct session *session,
     const char *input = arguments_value(arguments, "stdin");
     const char *root = arguments_value(arguments, "root");
     return (!input || store_input(spec, session->store, input, err)) &&
-           (!root || store_root(spec, session, root, err));
+           (!root || store_root(spec, session, root, err)) &&
+           packing_apply_mounts(spec, session, arguments, err);
 }
 
 static bool store_guest_file(const struct store *store, const char *name, struct digest *id,

@@ -36,6 +36,7 @@ commands_dep = declare_dependency(
     'log.c',
     'look.c',
     'ls.c',
+    'packing.c',
     'print.c',
     'ps.c',
     'remove.c',

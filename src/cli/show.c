@@ -15,6 +15,19 @@ static const char *field(const struct run_record *record, const char *name) {
     return fields_next(&record->fields, name, &index);
 }
 
+static json_t *mounts_json(const struct mounts *mounts) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < mounts->count; i++) {
+        const struct mount *mount = &mounts->items[i];
+        char hex[DIGEST_HEX_SIZE];
+        json_array_append_new(array,
+                              json_pack("{s:o, s:s, s:b, s:b}", "path", json_of_text(mount->path),
+                                        "image", digest_to_hex(&mount->image, hex), "file",
+                                        mount->is_file, "read_only", mount->read_only));
+    }
+    return array;
+}
+
 static json_t *inputs_json(const struct run_record *record) {
     const struct run_spec *spec = &record->spec;
     static const char *const texts[][2] = {
@@ -31,6 +44,7 @@ static json_t *inputs_json(const struct run_record *record) {
     json_t *object = json_object();
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
         json_object_set_new(object, texts[i][0], json_of_text(field(record, texts[i][1])));
+    json_object_set_new(object, "mounts", mounts_json(&spec->mounts));
     json_object_set_new(object, "user", json_of_text(*spec->user ? spec->user : NULL));
     json_object_set_new(object, "env", json_of_list(&spec->environment));
     json_object_set_new(object, "tty", json_boolean(spec->tty));
@@ -104,6 +118,11 @@ static void print_inputs(const struct run_record *record, const struct story *st
     if (*record->root_name) /* an imported run has none */
         print_row("root", "%s", record->root_name);
     print_row("root image", "%s", field(record, "root"));
+    for (size_t i = 0; i < spec->mounts.count; i++) {
+        const struct mount *mount = &spec->mounts.items[i];
+        print_row("mount", "%s%s from image %s", mount->path,
+                  mount->read_only ? ", read-only," : "", digest_to_hex(&mount->image, text));
+    }
     print_row("cwd", "%s", spec->directory);
     print_row("user", "%s", *spec->user ? spec->user : "root");
     print_list_row("env", &spec->environment);

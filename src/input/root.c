@@ -1,5 +1,6 @@
 #include "input/root.h"
 
+#include "guest/mounts.h"
 #include "input/cache.h"
 #include "input/directory.h"
 #include "input/erofs.h"
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -19,6 +21,7 @@ enum { MAX_ATTEMPTS = 3 };
 struct job {
     const char *home;
     const char *source;
+    enum root_use use;
     struct meter meter;
     struct patch patch;
     bool is_pipe; /* it can be read only once, and says nothing of what it will give */
@@ -76,8 +79,22 @@ static bool convert_stream(struct job *job, int source, int image, struct error 
     return tar_add(&tree, stream, directory, err) && write_tree(job, &tree, image, err);
 }
 
+static bool convert_file(struct job *job, const struct stat *status, int image, struct error *err) {
+    if (!S_ISREG(status->st_mode))
+        return error_set(err, "it is not a regular file");
+    AUTO_FREE char *path = realpath(job->source, NULL);
+    if (!path)
+        return error_errno(err, "cannot open it");
+    struct scan_entry entry = {.path = path, .name = "/" ABI_MOUNTED_FILE, .status = *status};
+    AUTO_TREE struct tree tree = tree_new();
+    return directory_add(&tree, &(struct scan){&entry, 1, 1}, err) &&
+           erofs_write(&tree, image, &job->patch, &job->meter, err);
+}
+
 static bool convert(struct job *job, const struct scan *scan, int image, struct error *err) {
     const struct stat *status = &scan->entries[0].status;
+    if (job->use == ROOT_FILE)
+        return convert_file(job, status, image, err);
     if (S_ISDIR(status->st_mode)) {
         AUTO_TREE struct tree tree = tree_new();
         return directory_add(&tree, scan, err) && write_tree(job, &tree, image, err);
@@ -98,6 +115,8 @@ static bool attempt(struct job *job, struct root_image *out, struct error *err) 
         return false;
     job->is_pipe = S_ISFIFO(scan.entries[0].status.st_mode);
     struct digest fingerprint = scan_fingerprint(&scan);
+    if (job->use == ROOT_FILE) /* the same archive may be unpacked at other times */
+        fingerprint = digest_of(&fingerprint, sizeof fingerprint);
     if (!job->is_pipe && cache_recall(out, job->home, job->source, &fingerprint))
         return true;
 
@@ -114,16 +133,36 @@ static bool attempt(struct job *job, struct root_image *out, struct error *err) 
     return true;
 }
 
-bool root_prepare(struct root_image *out, const char *home, const char *source,
-                  struct root_progress progress, struct error *err) {
-    CLEANUP(job_free) struct job job = {.home = home, .source = source, .meter.progress = progress};
+bool root_prepare_source(struct root_image *out, const char *home, const struct root_source *source,
+                         struct root_progress progress, struct error *err) {
+    CLEANUP(job_free)
+    struct job job = {
+        .home = home, .source = source->path, .use = source->use, .meter.progress = progress};
     for (int attempts = 1; !attempt(&job, out, err); attempts++) {
         /* ENOENT is also what a file gives that was removed after it was listed. */
         if (attempts < MAX_ATTEMPTS && (err->code == EAGAIN || err->code == ENOENT) && !job.is_pipe)
             continue;
         if (err->code == ENOSPC || err->code == EDQUOT)
             error_hint(err, "free some space for %s, or set REWIND_HOME to another disk", home);
-        return error_wrap(err, "cannot use %s as the root", source);
+        return source->use == ROOT_MAIN ? error_wrap(err, "cannot use %s as the root", source->path)
+                                        : error_wrap(err, "cannot mount %s", source->path);
     }
     return true;
+}
+
+bool root_prepare(struct root_image *out, const char *home, const char *source,
+                  struct root_progress progress, struct error *err) {
+    return root_prepare_source(out, home, &(struct root_source){source, ROOT_MAIN}, progress, err);
+}
+
+bool root_is_lone_file(const char *path, bool even_archive) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    AUTO_CLOSE int fd = even_archive ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_STREAM struct stream *stream = NULL;
+    struct meter meter = {0};
+    struct error ignored;
+    return fd < 0 || !stream_open(&stream, fd, &meter, &ignored) ||
+           !(tar_has_magic(stream_head(stream)) || erofs_has_magic(stream_head(stream)));
 }

@@ -29,6 +29,24 @@ struct root_progress {
 bool root_prepare(struct root_image *out, const char *home, const char *source,
                   struct root_progress progress, struct error *err);
 
+enum root_use {
+    ROOT_MAIN,
+    ROOT_MOUNTED,
+    ROOT_FILE, /* mounted as it is, in an image that holds nothing else */
+};
+
+struct root_source {
+    const char *path;
+    enum root_use use;
+};
+
+/* The same for any use. */
+bool root_prepare_source(struct root_image *out, const char *home, const struct root_source *source,
+                         struct root_progress progress, struct error *err);
+
+/* Whether `path` is a regular file, and unless `even_archive`, neither a tar nor an erofs image. */
+bool root_is_lone_file(const char *path, bool even_archive);
+
 /* Finds an image that was prepared earlier, and reads it through only if something has written to
  * it since. The caller owns *out. */
 bool root_find(struct root_image *out, const char *home, const struct digest *digest,

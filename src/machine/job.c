@@ -1,4 +1,5 @@
 /* Checks a job and puts it into the form that init reads. */
+#include "guest/mounts.h"
 #include "machine/internal.h"
 
 #include <string.h>
@@ -63,6 +64,9 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     for (size_t i = 0; i < job->image_count; i++) {
         made.images[i] = job->images[i].bytes;
         header.platform.image_sizes[i] = job->images[i].bytes.size;
+        unsigned manner = (job->images[i].is_file ? ABI_MOUNT_FILE : 0) |
+                          (job->images[i].read_only ? ABI_MOUNT_READ_ONLY : 0);
+        header.flags |= manner << ABI_MOUNT_SHIFT(i);
         add_string(&strings, i == 0 ? NULL : job->images[i].mount_point, "/");
     }
     header.argument_count = job_add_list(&strings, job->arguments);

@@ -67,6 +67,7 @@ bool machine_check_snapshot(struct machine_bytes snapshot, struct error *err);
 struct machine_image {
     struct machine_bytes bytes; /* erofs */
     const char *mount_point;    /* ignored for the first image, which is the root */
+    bool is_file, read_only;    /* as guest/mounts.h says; not for the root */
 };
 
 struct machine_job {

@@ -1,4 +1,3 @@
-#include "input/root.h"
 #include "run/share.h"
 
 /* What is true only of this home stays here. */
@@ -47,9 +46,8 @@ static bool add_file(struct rwd_writer *writer, const struct store *store, const
     AUTO_FREE char *path = need_path(store, need);
     CLEANUP(file_unmap) struct mapped_file file = {0};
     struct digest content;
-    if (!root_map(&file, path, err))
-        return error_wrap(err, "the stored %s is missing", need->what);
-    return rwd_add(writer, lineage_kind_of(need), 0, file.data, file.size, &content, err) &&
+    return need_map(&file, store, need, err) &&
+           rwd_add(writer, lineage_kind_of(need), 0, file.data, file.size, &content, err) &&
            (digest_equal(&content, &need->digest) ||
             error_set(err, "the stored %s is damaged: %s does not match its name", need->what,
                       path));

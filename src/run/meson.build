@@ -24,6 +24,7 @@ run_dep = declare_dependency(
     'keyframe.c',
     'keyframer.c',
     'lineage.c',
+    'mounts.c',
     'needs.c',
     'opening.c',
     'parcel.c',

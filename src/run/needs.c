@@ -16,6 +16,9 @@ struct needs needs_of(const struct run_record *record, bool replayable) {
     needs.items[needs.count++] = (struct need){"kernel", NEED_BLOB, spec->kernel, MAX_PROGRAM_SIZE};
     needs.items[needs.count++] = (struct need){"init", NEED_BLOB, spec->init, MAX_PROGRAM_SIZE};
     needs.items[needs.count++] = (struct need){"root", NEED_IMAGE, spec->root, RWD_MAX_SIZE};
+    for (size_t i = 0; i < spec->mounts.count; i++)
+        needs.items[needs.count++] =
+            (struct need){"mount", NEED_IMAGE, spec->mounts.items[i].image, RWD_MAX_SIZE};
     if (spec->has_input)
         needs.items[needs.count++] =
             (struct need){"standard input", NEED_BLOB, spec->input, MAX_INPUT_SIZE};
@@ -30,6 +33,13 @@ char *need_path(const struct store *store, const struct need *need) {
 bool need_is_present(const struct store *store, const struct need *need) {
     AUTO_FREE char *path = need_path(store, need);
     return access(path, F_OK) == 0;
+}
+
+bool need_map(struct mapped_file *out, const struct store *store, const struct need *need,
+              struct error *err) {
+    AUTO_FREE char *path = need_path(store, need);
+    return (need->kind == NEED_IMAGE ? root_map : file_map)(out, path, err) ||
+           error_wrap(err, "the stored %s is missing", need->what);
 }
 
 bool need_verify(const struct store *store, const struct need *need, struct error *err) {

@@ -131,7 +131,13 @@ bool playback_reach(struct playback *playback, struct position position,
 }
 
 bool playback_check_root(const struct playback *playback, struct error *err) {
-    AUTO_ROOT_IMAGE struct root_image image = {0};
-    return root_find(&image, store_home(store_of(playback)), &playback->record->spec.root, err) &&
-           root_verify(&image, err);
+    struct needs needs = needs_of(playback->record, true);
+    for (size_t i = 0; i < needs.count; i++) {
+        AUTO_ROOT_IMAGE struct root_image image = {0};
+        if (needs.items[i].kind == NEED_IMAGE &&
+            (!root_find(&image, store_home(store_of(playback)), &needs.items[i].digest, err) ||
+             !root_verify(&image, err)))
+            return false;
+    }
+    return true;
 }

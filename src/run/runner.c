@@ -19,13 +19,21 @@ struct runner {
     struct opening opening;
     struct page_store *pages;
     struct mapped_file root, input;
+    struct mapped_file mounts[MAX_MOUNTS];
 };
+
+static bool map_image(struct mapped_file *out, const struct store *store, const struct digest *name,
+                      struct error *err) {
+    AUTO_ROOT_IMAGE struct root_image image = {0};
+    return root_find(&image, store_home(store), name, err) && root_map(out, image.path, err);
+}
 
 static bool attach_files(struct runner *runner, const struct run_spec *spec, struct error *err) {
     const struct store *store = runner->context.store;
-    AUTO_ROOT_IMAGE struct root_image image = {0};
-    return root_find(&image, store_home(store), &spec->root, err) &&
-           root_map(&runner->root, image.path, err) &&
+    for (size_t i = 0; i < spec->mounts.count; i++)
+        if (!map_image(&runner->mounts[i], store, &spec->mounts.items[i].image, err))
+            return error_wrap(err, "cannot mount %s", spec->mounts.items[i].path);
+    return map_image(&runner->root, store, &spec->root, err) &&
            (!spec->has_input ||
             blob_map(store, &spec->input, "standard input", &runner->input, err));
 }
@@ -74,6 +82,8 @@ void runner_destroy(struct runner *runner) {
     page_store_close(runner->pages);
     file_unmap(&runner->root);
     file_unmap(&runner->input);
+    for (size_t i = 0; i < MAX_MOUNTS; i++)
+        file_unmap(&runner->mounts[i]);
     free(runner);
 }
 
@@ -95,10 +105,17 @@ struct page_store *runner_pages(struct runner *runner) {
 
 static bool set_job(struct runner *runner, const struct run_spec *spec, struct error *err) {
     static const char *const nothing[] = {NULL};
-    struct machine_image root = {{runner->root.data, runner->root.size}, "/"};
+    struct machine_image images[MACHINE_MAX_IMAGES] = {
+        {.bytes = {runner->root.data, runner->root.size}}};
+    for (size_t i = 0; i < spec->mounts.count; i++) {
+        const struct mount *mount = &spec->mounts.items[i];
+        struct machine_bytes bytes = {runner->mounts[i].data, runner->mounts[i].size};
+        images[1 + i] =
+            (struct machine_image){bytes, mount->path, mount->is_file, mount->read_only};
+    }
     struct machine_job job = {
-        .images = &root,
-        .image_count = 1,
+        .images = images,
+        .image_count = 1 + spec->mounts.count,
         .arguments = (const char *const *)spec->arguments.items,
         .environment =
             spec->environment.count ? (const char *const *)spec->environment.items : nothing,
@@ -243,6 +260,8 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
         /* The guest has its own copy of what it has read. */
         file_shed(&runner->root);
         file_shed(&runner->input);
+        for (size_t i = 0; i < MAX_MOUNTS; i++)
+            file_shed(&runner->mounts[i]);
         if (request->keyframer)
             keyframer_offer(request->keyframer, machine);
         if (!apply_forks(runner, &request->spec->forks, true, err) ||

@@ -36,6 +36,7 @@ static struct string_list copy_list(const struct string_list *list) {
 
 void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     *out = *spec;
+    out->mounts = mounts_copy(&spec->mounts);
     out->directory = memory_copy_string(spec->directory);
     out->user = memory_copy_string(spec->user);
     out->arguments = copy_list(&spec->arguments);
@@ -48,6 +49,7 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
 }
 
 void spec_free(struct run_spec *spec) {
+    mounts_free(&spec->mounts);
     free(spec->directory);
     free(spec->user);
     string_list_free(&spec->arguments);
@@ -103,6 +105,7 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add_number(out, "memory", spec->memory);
     fields_add_number(out, "cores", spec->cores);
     fields_add_digest(out, "root", &spec->root);
+    mounts_to_fields(&spec->mounts, out);
     fields_add(out, "cwd", spec->directory);
     fields_add(out, "user", spec->user);
     fields_add(out, "tty", spec->tty ? "yes" : "no");
@@ -155,6 +158,7 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
 bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct error *err) {
     *out = (struct run_spec){0};
     return take_machine(out, fields, err) && take_job(out, fields, err) &&
+           mounts_from_fields(&out->mounts, fields, err) &&
            fields_number(fields, "seed", &out->seed, err) &&
            fields_number(fields, "epoch", &out->epoch, err) &&
            fields_number(fields, "timeout", &out->timeout_ns, err) &&

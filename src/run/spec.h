@@ -4,6 +4,7 @@
 
 #include "machine/time_model.h"
 #include "run/forks.h"
+#include "run/mounts.h"
 
 struct run_spec {
     struct digest kernel, init; /* blobs */
@@ -11,6 +12,7 @@ struct run_spec {
     uint64_t memory, cores;
 
     struct digest root; /* an image */
+    struct mounts mounts;
     char *directory;
     char *user; /* empty for root */
     bool tty;

@@ -93,7 +93,8 @@ static void a_script_without_an_interpreter_goes_to_the_shell(void **state UNUSE
 }
 
 static void further_images_are_mounted_writable(void **state UNUSED) {
-    struct machine_image images[] = {{fixture_image(false), "/"}, {fixture_image(true), "/a/b"}};
+    struct machine_image images[] = {{.bytes = fixture_image(false)},
+                                     {.bytes = fixture_image(true), .mount_point = "/a/b"}};
     struct machine_job job = {.arguments = COMMAND("sh", "-c", "touch /a/b/new && ls /a/b"),
                               .images = images,
                               .image_count = 2};
@@ -102,7 +103,7 @@ static void further_images_are_mounted_writable(void **state UNUSED) {
 
 static void an_image_that_cannot_be_mounted_is_an_error(void **state UNUSED) {
     static const uint8_t zeros[8192];
-    struct machine_image image = {{zeros, sizeof zeros}, "/"};
+    struct machine_image image = {.bytes = {zeros, sizeof zeros}};
     struct machine *machine = fixture_ready((struct time_model){0});
     struct machine_job job = {.arguments = COMMAND("true"), .images = &image, .image_count = 1};
     fixture_give(machine, &(struct trial){.job = job});
@@ -114,7 +115,7 @@ static void an_image_that_cannot_be_mounted_is_an_error(void **state UNUSED) {
 
 static void a_job_beyond_the_limits_is_refused(void **state UNUSED) {
     struct machine *machine = fixture_ready((struct time_model){0});
-    struct machine_image image = {fixture_image(true), "/"};
+    struct machine_image image = {.bytes = fixture_image(true)};
     struct machine_job job = {.arguments = COMMAND("true"), .images = &image, .image_count = 1};
     struct error err;
     job.cores = MACHINE_MAX_CORES + 1;

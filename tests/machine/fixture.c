@@ -78,7 +78,7 @@ struct machine *fixture_ready(struct time_model model) {
 }
 
 void fixture_give(struct machine *machine, const struct trial *trial) {
-    struct machine_image root = {fixture_image(trial->bare), "/"};
+    struct machine_image root = {.bytes = fixture_image(trial->bare)};
     struct machine_job job = trial->job;
     if (!job.images) {
         job.images = &root;
