@@ -65,6 +65,10 @@ enum abi_call {
     /* From init, in a machine that is being inspected. */
     ABI_CALL_REPLY,    /* [0] abi_reply, which says what [1] and the data are */
     ABI_CALL_TERMINAL, /* answers an abi_terminal */
+
+    /* More events. */
+    ABI_CALL_CREATE,
+    ABI_CALL_CLOSE,
     ABI_CALL_COUNT,
 };
 

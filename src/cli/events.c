@@ -73,7 +73,8 @@ const struct command events_command = {
     .name = "events",
     .summary = "List what a run did, step by step",
     .description = "Lists a run's events, each with its step and pid/tid: output, exec, fork, "
-                   "exit, signal, open, read, write, rename, unlink, switch, mark, hold, release, "
+                   "exit, signal, create, open, close, read, write, rename, unlink, switch, mark, "
+                   "hold, release, "
                    "wait, refusal and console.",
     .examples = "rewind events last --from 100 --to failure\n"
                 "rewind events last --kind exec --json",

@@ -293,6 +293,8 @@ static const struct call_kind kinds[ABI_CALL_COUNT] = {
     [ABI_CALL_WAIT] = {EVENT(EVENT_WAIT)},
     [ABI_CALL_READ] = {EVENT(EVENT_READ)},
     [ABI_CALL_REFUSAL] = {EVENT(EVENT_REFUSAL)},
+    [ABI_CALL_CREATE] = {EVENT(EVENT_CREATE)},
+    [ABI_CALL_CLOSE] = {EVENT(EVENT_CLOSE)},
     [ABI_CALL_HELLO] = {serve_hello, .while_booting = true},
     [ABI_CALL_TIMER] = {serve_timer, .while_booting = true},
     [ABI_CALL_DISK_READ] = {.serve = serve_disk_read},

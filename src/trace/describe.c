@@ -103,7 +103,12 @@ static void add_data(struct buffer *out, const struct event *event) {
     case EVENT_OPEN:
     case EVENT_RENAME:
     case EVENT_UNLINK:
+    case EVENT_CREATE:
         add_words(out, event);
+        break;
+    case EVENT_CLOSE:
+        if (event->size)
+            add_words(out, event);
         break;
     case EVENT_HOLD:
         add_plain_parts(out, event, " in ");

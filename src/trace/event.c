@@ -9,7 +9,7 @@ static const struct event_layout layouts[EVENT_KIND_COUNT] = {
     [EVENT_FORK] = {"fork", {"child_pid", "child_tid"}, NULL},
     [EVENT_EXIT] = {"exit", {"status", "last"}, NULL},
     [EVENT_SIGNAL] = {"signal", {"signal", "address", "rip"}, NULL},
-    [EVENT_OPEN] = {"open", {"flags"}, "path"},
+    [EVENT_OPEN] = {"open", {"flags", "file_id", "handle"}, "path"},
     [EVENT_WRITE] = {"write", {"file_size", "offset", "length"}, "path"},
     [EVENT_RENAME] = {"rename", {NULL}, "path"},
     [EVENT_UNLINK] = {"unlink", {NULL}, "path"},
@@ -21,6 +21,8 @@ static const struct event_layout layouts[EVENT_KIND_COUNT] = {
     [EVENT_INPUT] = {"input", {"offset", "length", "checksum"}, "source"},
     [EVENT_READ] = {"read", {"file_size", "offset", "length"}, "path"},
     [EVENT_REFUSAL] = {"refusal", {NULL}, "path"},
+    [EVENT_CREATE] = {"create", {"mode", "file_id"}, "path"},
+    [EVENT_CLOSE] = {"close", {"file_size", "file_id", "handle"}, "path"},
 };
 
 const struct event_layout *event_layout(enum event_kind kind) {

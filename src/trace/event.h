@@ -14,7 +14,8 @@ enum event_kind {
     EVENT_FORK,    /* [0] the child's pid, [1] its tid; the pids are equal for a new thread */
     EVENT_EXIT,    /* of one thread; [0] its wait status, [1] 1 if it was its process's last */
     EVENT_SIGNAL,  /* delivered; [0] number, [1] address of a fault or 0, [2] user rip or 0 */
-    EVENT_OPEN,    /* [0] O_* flags; data: the path */
+    EVENT_OPEN,    /* [0] O_* flags, [1] a regular file's identity, which renaming keeps, or 0,
+                    * [2] a handle if it is such a file and open for writing; data: the path */
     EVENT_WRITE,   /* [0] the size of the file afterwards, [1] offset, [2] length; data: the path,
                     * and unless bytes were written, a NUL and "truncate", "allocate" or "map" */
     EVENT_RENAME,  /* data: the old path, a NUL, the new path */
@@ -30,6 +31,9 @@ enum event_kind {
                     * checksum; data: "root", "image N" or "stdin" */
     EVENT_READ,    /* [0] the size of the file, [1] offset, [2] length; data: the path */
     EVENT_REFUSAL, /* to execute a program that Linux could; data: its path, a NUL, and why */
+    EVENT_CREATE,  /* of a file, directory or link; [0] its mode, [1] identity; data: the path */
+    EVENT_CLOSE,   /* the last of a handle; [0] the file's size, [1] identity, [2] the handle;
+                    * data: the path, or nothing if the thread has exited */
     EVENT_KIND_COUNT,
 };
 

@@ -34,17 +34,28 @@ static char *prepend_path(char *end, const struct path *path, const struct qstr 
     return name && start + 1 == end ? end : start;
 }
 
-static void report(enum abi_call call, u64 value, const struct path *path,
-                   const struct qstr *name) {
+static void report(enum abi_call call, const struct path *path, const struct qstr *name,
+                   struct rewind_message message) {
     char *end = TEXT_END - 1;
-    char *start = prepend_path(end, path, name);
 
-    rewind_call(call, .arguments = {value}, .data = start, .size = end - start);
+    /* A thread that is exiting may have given up its root. */
+    if (current->fs) {
+        message.data = prepend_path(end, path, name);
+        message.size = end - (const char *)message.data;
+    }
+    rewind_send(call, &message);
 }
 
-void rewind_file_opened(const struct file *file, int flags) {
-    if (rewind_in_job(current) && !(flags & __FMODE_EXEC))
-        report(ABI_CALL_OPEN, flags & ~O_LARGEFILE, &file->f_path, NULL);
+#define VALUES(...) ((struct rewind_message){.arguments = {__VA_ARGS__}})
+
+/* The same under every name of a file, and never 0. */
+static u64 identity(const struct inode *inode) {
+    return inode->i_ino ^ ((u64)new_encode_dev(inode->i_sb->s_dev) << 32);
+}
+
+/* No two files that are open at once have the same. */
+static u64 handle(const struct file *file) {
+    return __pa(file) / sizeof(*file);
 }
 
 /* Not what the kernel makes up as it is read, nor the memory behind shared anonymous mappings. */
@@ -126,6 +137,35 @@ static void report_range(const struct path *path, u64 offset, u64 size, const ch
                 .data = start, .size = end - start);
 }
 
+void rewind_file_opened(const struct file *file, int flags) {
+    const struct inode *inode = file_inode(file);
+    u64 id;
+
+    if (!rewind_in_job(current) || flags & __FMODE_EXEC)
+        return;
+    id = is_tracked(inode) ? identity(inode) : 0;
+    if (file->f_mode & FMODE_CREATED)
+        report(ABI_CALL_CREATE, &file->f_path, NULL, VALUES(inode->i_mode, id));
+    report(ABI_CALL_OPEN, &file->f_path, NULL,
+           VALUES(flags & ~O_LARGEFILE, id, id && file->f_mode & FMODE_WRITER ? handle(file) : 0));
+}
+
+void rewind_file_closed(const struct file *file) {
+    const struct inode *inode = file_inode(file);
+
+    if (is_tracked(inode) && !(file->f_mode & FMODE_BACKING))
+        report(ABI_CALL_CLOSE, &file->f_path, NULL,
+               VALUES(i_size_read(inode), identity(inode), handle(file)));
+}
+
+void rewind_file_created(const struct path *directory, const struct dentry *dentry) {
+    const struct inode *inode = d_inode(dentry);
+
+    if (inode && rewind_in_job(current))
+        report(ABI_CALL_CREATE, directory, &dentry->d_name,
+               VALUES(inode->i_mode, is_tracked(inode) ? identity(inode) : 0));
+}
+
 ssize_t rewind_file_read(const struct file *file, const loff_t *end, ssize_t size) {
     if (size > 0 && end && is_tracked(file_inode(file)))
         report_transfer(ABI_CALL_READ, file, *end - size, size);
@@ -161,7 +201,7 @@ void rewind_file_mapped(const struct vm_area_struct *area, unsigned long start, 
 
 void rewind_file_unlinked(const struct path *directory, const struct qstr *name) {
     if (rewind_in_job(current))
-        report(ABI_CALL_UNLINK, 0, directory, name);
+        report(ABI_CALL_UNLINK, directory, name, VALUES(0));
 }
 
 void rewind_file_renamed(const struct path *old_directory, const struct qstr *old_name,

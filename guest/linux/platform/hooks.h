@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+struct dentry;
 struct file;
 struct iov_iter;
 struct kernel_siginfo;
@@ -61,6 +62,9 @@ void rewind_signal(struct task_struct *task, int number, const struct kernel_sig
 void rewind_set_timed_wait(bool timed);
 
 void rewind_file_opened(const struct file *file, int flags);
+void rewind_file_closed(const struct file *file);
+/* After any attempt to make a name but by open(). */
+void rewind_file_created(const struct path *directory, const struct dentry *dentry);
 /* `end` is the offset after the transfer, and `size` its result, which the first returns. */
 ssize_t rewind_file_read(const struct file *file, const loff_t *end, ssize_t size);
 void rewind_file_written(const struct file *file, const loff_t *end, ssize_t size);
