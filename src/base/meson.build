@@ -1,4 +1,4 @@
-base_needs = [dependency('libcrypto')]
+base_needs = [dependency('jansson'), dependency('libcrypto')]
 base_dep = declare_dependency(
   link_with: static_library(
     'base',
@@ -6,6 +6,7 @@ base_dep = declare_dependency(
     'digest.c',
     'error.c',
     'file.c',
+    'json.c',
     'memory.c',
     'random.c',
     'tally.c',

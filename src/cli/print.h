@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/json.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 /* One line on standard error, after "rewind: ". Control characters are escaped. */
@@ -24,14 +23,6 @@ enum { DATE_TEXT_SIZE = 32 };
 /* "2026-01-31 23:59:59Z". Returns `text`. */
 char *format_date(uint64_t seconds, char text[DATE_TEXT_SIZE]);
 const char *plural(uint64_t count);
-
-/* JSON has only Unicode, so each byte that is not UTF-8 becomes U+FFFD. */
-json_t *json_of_bytes(const void *data, size_t size);
-json_t *json_of_text(const char *text);
-json_t *json_of_list(const struct string_list *list);
-json_t *json_of_address(uint64_t address);
-/* A string of digits if it is too large for an integer. */
-json_t *json_of_number(uint64_t number);
 
 /* Prints the value on standard output and releases it. */
 void print_json(json_t *value);

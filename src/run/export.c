@@ -53,6 +53,18 @@ static bool add_file(struct rwd_writer *writer, const struct store *store, const
                       path));
 }
 
+static bool add_bookmarks(struct rwd_writer *writer, const struct store *store,
+                          const struct digest *run, struct error *err) {
+    AUTO_BOOKMARKS struct bookmarks list;
+    AUTO_BUFFER struct buffer text = {0};
+    struct digest content;
+    if (!bookmarks_load(&list, store, run, err))
+        return false;
+    bookmarks_format(&list, &text);
+    return list.count == 0 || rwd_add(writer, SHARE_KIND_BOOKMARKS, RWD_ENTRY_OPTIONAL, text.data,
+                                      text.size, &content, err);
+}
+
 bool share_export(struct lineage *out, const struct store *store, const struct digest *run,
                   bool replayable, struct rwd_writer *writer, struct error *err) {
     *out = (struct lineage){0};
@@ -63,6 +75,9 @@ bool share_export(struct lineage *out, const struct store *store, const struct d
             return false;
     for (size_t i = 0; i < out->file_count; i++)
         if (!add_file(writer, store, &out->files[i], err))
+            return false;
+    for (size_t i = 0; i < out->count; i++)
+        if (!add_bookmarks(writer, store, &out->runs[i].id, err))
             return false;
     return rwd_finish(writer, replayable ? RWD_REPLAYABLE : 0, err);
 }

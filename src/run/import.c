@@ -140,6 +140,10 @@ static bool commit(struct importer *importer, struct import_report *report, stru
             return false;
         report->runs_added += verdict == RUN_WANTED;
     }
+    for (size_t i = 0; i < lineage->count; i++)
+        if (parcel->bookmarks[i].count &&
+            !bookmarks_merge(importer->store, &parcel->bookmarks[i], err))
+            return false;
     return names_set_last(importer->store, &lineage->runs[lineage->count - 1].id, err);
 }
 

@@ -9,6 +9,7 @@ run_dep = declare_dependency(
     'run',
     'artifacts.c',
     'bisect.c',
+    'bookmarks.c',
     'boot.c',
     'collect.c',
     'difference.c',

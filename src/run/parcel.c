@@ -2,6 +2,7 @@
  * file's name from its contents, so the file has no way to claim either. */
 #include "run/share.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,8 +50,32 @@ static bool take_runs(struct parcel *parcel, struct error *err) {
     return parcel->lineage.count > 0 || error_set(err, "it holds no run");
 }
 
+static bool take_bookmarks(struct parcel *parcel, size_t index, struct error *err) {
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BOOKMARKS struct bookmarks list = {0};
+    if (parcel->archive.entries[index].size > BOOKMARKS_MAX_SIZE)
+        return error_set(err, "it is oversized: its bookmarks are over the limit of %d bytes",
+                         BOOKMARKS_MAX_SIZE);
+    if (!rwd_extract(&parcel->archive, index, "bookmarks", append, &text, err))
+        return false;
+    if (!bookmarks_parse(&list, text.data, text.size, err)) {
+        parcel->skipped++;
+        return err->code == ENOTSUP || error_wrap(err, "its bookmarks cannot be read");
+    }
+    for (size_t i = 0; i < parcel->lineage.count; i++) {
+        if (parcel->bookmarks[i].count || !digest_equal(&list.run, &parcel->lineage.runs[i].id))
+            continue;
+        parcel->bookmarks[i] = list;
+        list = (struct bookmarks){0};
+        return true;
+    }
+    return error_set(err, "it holds bookmarks that belong to none of its runs");
+}
+
 static bool place_file(struct parcel *parcel, size_t index, struct error *err) {
     const struct rwd_entry *entry = &parcel->archive.entries[index];
+    if (is_kind(entry, SHARE_KIND_BOOKMARKS))
+        return take_bookmarks(parcel, index, err);
     for (size_t i = 0; i < parcel->lineage.file_count; i++) {
         const struct need *file = &parcel->lineage.files[i];
         if (parcel->entry_of_file[i] != NO_ENTRY || !is_kind(entry, lineage_kind_of(file)) ||
@@ -75,6 +100,7 @@ static bool place_file(struct parcel *parcel, size_t index, struct error *err) {
 static bool place_files(struct parcel *parcel, struct error *err) {
     struct lineage *lineage = &parcel->lineage;
     lineage_list_files(lineage, parcel->archive.header.flags & RWD_REPLAYABLE);
+    parcel->bookmarks = memory_new(lineage->count, sizeof *parcel->bookmarks);
     parcel->entry_of_file = memory_new(lineage->file_count, sizeof *parcel->entry_of_file);
     for (size_t i = 0; i < lineage->file_count; i++)
         parcel->entry_of_file[i] = NO_ENTRY;
@@ -106,6 +132,9 @@ bool parcel_open(struct parcel *out, int fd, struct error *err) {
 }
 
 void parcel_free(struct parcel *parcel) {
+    for (size_t i = 0; parcel->bookmarks && i < parcel->lineage.count; i++)
+        bookmarks_free(&parcel->bookmarks[i]);
+    free(parcel->bookmarks);
     rwd_free(&parcel->archive);
     lineage_free(&parcel->lineage);
     free(parcel->entry_of_file);

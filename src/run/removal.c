@@ -195,7 +195,8 @@ static bool remove_doomed(struct removal *out, const struct census *census, bool
         if (!member->doomed)
             continue;
         if (!remove_file(census->store, STORE_RUNS, &member->id, dry_run, &total, err) ||
-            !remove_file(census->store, STORE_KEYFRAMES, &member->id, dry_run, &total, err))
+            !remove_file(census->store, STORE_KEYFRAMES, &member->id, dry_run, &total, err) ||
+            !remove_file(census->store, STORE_BOOKMARKS, &member->id, dry_run, &total, err))
             return false;
         out->runs[out->count++] = member->id;
     }

@@ -2,12 +2,14 @@
  * replayable, every file that they need. Keyframes are left out, since running makes them again. */
 #pragma once
 
+#include "run/bookmarks.h"
 #include "run/needs.h"
 #include "store/rwd.h"
 
 #define SHARE_KIND_RUN "run"
 #define SHARE_KIND_BLOB "blob"
 #define SHARE_KIND_IMAGE "image"
+#define SHARE_KIND_BOOKMARKS "bookmarks"
 
 enum {
     /* For all of a file's records together, which are held in memory. */
@@ -44,8 +46,9 @@ bool share_export(struct lineage *out, const struct store *store, const struct d
 struct parcel {
     struct rwd archive;
     struct lineage lineage;
-    size_t *entry_of_file; /* for each of the lineage's files */
-    size_t skipped;        /* optional entries of a later release */
+    size_t *entry_of_file;       /* for each of the lineage's files */
+    struct bookmarks *bookmarks; /* for each of its runs */
+    size_t skipped;              /* optional entries of a later release */
 };
 
 #define AUTO_PARCEL CLEANUP(parcel_free)

@@ -1,6 +1,7 @@
 #include "run/verify.h"
 
 #include "input/cache.h"
+#include "run/bookmarks.h"
 #include "run/boot.h"
 #include "run/needs.h"
 #include "store/claim.h"
@@ -109,6 +110,12 @@ static bool check_cached(struct verifier *verifier, const struct digest *name, s
            err->code == ENOENT; /* a newer snapshot has pushed it out */
 }
 
+static bool check_bookmarks(struct verifier *verifier, const struct digest *run,
+                            struct error *err) {
+    AUTO_BOOKMARKS struct bookmarks list;
+    return bookmarks_load(&list, verifier->store, run, err);
+}
+
 static bool check_last(const struct store *store, struct error *err) {
     struct digest id;
     if (!names_resolve(store, "last", &id, err))
@@ -127,6 +134,7 @@ static const struct {
     {STORE_FOLDER_COUNT, check_image, COLLECT},
     {STORE_PAGES, check_pack, COLLECT},
     {STORE_KEYFRAMES, check_keyframes, COLLECT},
+    {STORE_BOOKMARKS, check_bookmarks, "mend that file, or move it away"},
     {STORE_CACHE, check_cached, COLLECT},
 };
 

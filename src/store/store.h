@@ -16,6 +16,7 @@ enum store_folder {
     STORE_CACHE,     /* by the hash of what they were made from; may be deleted at any time */
     STORE_PAGES,     /* packs of guest pages */
     STORE_KEYFRAMES, /* by run id */
+    STORE_BOOKMARKS, /* by run id */
     STORE_FOLDER_COUNT,
 };
 
