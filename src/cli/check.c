@@ -2,6 +2,7 @@
 #include "cli/check_report.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
+#include "cli/properties.h"
 #include "store/names.h"
 
 #include <inttypes.h>
@@ -60,8 +61,10 @@ static bool check_main(struct session *session, const struct arguments *argument
                        struct error *err) {
     struct display display = {.json = arguments_has(arguments, "json")};
     AUTO_SPEC struct run_spec spec = {0};
-    struct search_config config = {.spec = &spec, .listener = {show_stage, show_run, &display}};
-    if (!read_config(&config, arguments, err) ||
+    AUTO_PROPERTIES struct properties properties = {0};
+    struct search_config config = {
+        .spec = &spec, .properties = &properties, .listener = {show_stage, show_run, &display}};
+    if (!read_config(&config, arguments, err) || !properties_read(&properties, arguments, err) ||
         !inputs_make_spec(&spec, session, arguments, err) || !artifacts_prepare(arguments, err))
         return false;
 
@@ -107,7 +110,7 @@ const struct command check_command = {
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
                 "rewind check --root rootfs/ --json -- ./flaky_test >holds.json",
     .operands = OPERANDS_DASHED_COMMAND,
-    .groups = {&options, &input_options, &artifact_options, &execution_options},
+    .groups = {&options, &property_options, &input_options, &artifact_options, &execution_options},
     .executes = true,
     .main = check_main,
 };

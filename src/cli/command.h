@@ -34,7 +34,7 @@ enum operands {
     OPERANDS_DASHED_COMMAND, /* only after "--" */
 };
 
-enum { COMMAND_MAX_GROUPS = 4 };
+enum { COMMAND_MAX_GROUPS = 8 };
 
 struct arguments;
 struct session;

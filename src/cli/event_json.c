@@ -2,6 +2,7 @@
 
 #include "cli/print.h"
 #include "trace/describe.h"
+#include "trace/mark.h"
 #include "trace/outcome.h"
 
 #include <string.h>
@@ -45,6 +46,16 @@ static void add_exact_bytes(json_t *object, const struct event *event) {
     json_object_set_new(object, "hex", json_stringn(hex, 2 * event->size));
 }
 
+static void add_mark(json_t *object, const struct event *event) {
+    struct mark mark;
+    if (mark_parse(&mark, event))
+        json_object_set_new(object, "sdk",
+                            json_pack("{s:s, s:b, s:o, s:o}", "kind", mark_kind_name(mark.kind),
+                                      "ok", mark.ok, "name",
+                                      json_of_bytes(mark.name.data, mark.name.size), "place",
+                                      json_of_bytes(mark.place.data, mark.place.size)));
+}
+
 json_t *event_to_json(const struct event *event) {
     const struct event_layout *layout = event_layout(event->kind);
     json_t *object = json_object();
@@ -78,6 +89,7 @@ json_t *event_to_json(const struct event *event) {
         json_object_set_new(object, layout->data, json_of_bytes(event->data, event->size));
     if (event->kind == EVENT_WRITE && !json_object_get(object, "how"))
         json_object_set_new(object, "how", json_string("write"));
+    add_mark(object, event);
     add_exact_bytes(object, event);
     return object;
 }

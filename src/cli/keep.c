@@ -22,6 +22,9 @@ bool keep_explain(const struct store *store, const struct run_record *record, st
     AUTO_FREE char *explanation = summary_explanation(record);
     if (explanation)
         print_note("%s", explanation);
+    if (story.assertions.count)
+        print_note("the program broke %s",
+                   story.assertions.count > 1 ? "assertions" : "an assertion");
     story_print_ending(&story, stderr);
     return true;
 }

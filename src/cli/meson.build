@@ -38,6 +38,7 @@ commands_dep = declare_dependency(
     'ls.c',
     'packing.c',
     'print.c',
+    'properties.c',
     'ps.c',
     'remove.c',
     'replay.c',

@@ -4,6 +4,7 @@
 #include "cli/print.h"
 #include "run/position.h"
 #include "trace/describe.h"
+#include "trace/mark.h"
 #include "trace/threads.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 
 enum { SHOWN_BYTES = 200, SHOWN_CONSOLE_BYTES = 2000, SHOWN_HOLDS = 12, SHOWN_REFUSALS = 5 };
+enum { SHOWN_ASSERTIONS = 10 };
 
 struct narrator {
     const struct run_record *record;
@@ -18,20 +20,9 @@ struct narrator {
     struct thread_table table;
     struct tally held;    /* from a tid to one more than the index of its latest hold */
     struct tally matched; /* from a spawn path to how far `applied` has been searched for it */
-    struct tally refused;
+    struct tally refused, broken;
     struct buffer console;
 };
-
-static char *label(const struct thread_table *table, uint32_t tid) {
-    const struct thread *thread = thread_table_find(table, tid);
-    struct buffer text = {0};
-    buffer_format(&text, "thread ");
-    if (thread)
-        thread_table_describe(table, thread, &text);
-    else
-        buffer_format(&text, "with tid %u", tid);
-    return (char *)text.data;
-}
 
 /* The event's own number is of no use in a fork, which has several lists of decisions. But one
  * thread's holds come in the order in which they were applied. */
@@ -63,7 +54,7 @@ static void add_hold(struct narrator *narrator, const struct event *event) {
         .tid = event->tid,
         .address = event->values[1],
         .held_ns = record->ending.virtual_ns - event->virtual_ns,
-        .thread = label(&narrator->table, event->tid),
+        .thread = thread_table_label(&narrator->table, event->tid),
         .place = (char *)place.data,
     };
     *tally_at(&narrator->held, event->tid) = ++story->hold_count;
@@ -73,7 +64,7 @@ static void add_wait(struct narrator *narrator, const struct event *event) {
     struct event_part words = {0};
     event_next_part(event, &words); /* the thread's name */
     event_next_part(event, &words);
-    AUTO_FREE char *thread = label(&narrator->table, event->tid);
+    AUTO_FREE char *thread = thread_table_label(&narrator->table, event->tid);
     AUTO_BUFFER struct buffer line = {0};
     buffer_format(&line, "%s, tid %u: ", thread, event->tid);
     text_escape(&line, words.data, words.size);
@@ -91,6 +82,24 @@ static void add_refusal(struct narrator *narrator, const struct event *event) {
     string_list_add(&narrator->story->ending, (const char *)line.data);
 }
 
+static void add_assertion(struct narrator *narrator, const struct event *event) {
+    struct mark mark;
+    if (!mark_parse(&mark, event) || !mark_is_broken_assertion(&mark) ||
+        narrator->story->assertions.count == SHOWN_ASSERTIONS ||
+        (*tally_at(&narrator->broken, tally_key_bytes(0, event->data, event->size)))++ > 0)
+        return;
+    AUTO_FREE char *thread = thread_table_label(&narrator->table, event->tid);
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_format(&line, "step %" PRIu64 ", %s: ", event->step, thread);
+    mark_describe(&line, &mark);
+    string_list_add(&narrator->story->assertions, (const char *)line.data);
+}
+
+static bool stop_at_first(void *found, uint64_t index UNUSED, const struct event *event UNUSED) {
+    *(bool *)found = true;
+    return false;
+}
+
 static bool narrate(void *context, uint64_t index UNUSED, const struct event *event) {
     struct narrator *narrator = context;
     thread_table_add(&narrator->table, event);
@@ -100,6 +109,8 @@ static bool narrate(void *context, uint64_t index UNUSED, const struct event *ev
         add_wait(narrator, event);
     else if (event->kind == EVENT_REFUSAL)
         add_refusal(narrator, event);
+    else if (event->kind == EVENT_MARK)
+        add_assertion(narrator, event);
     else if (event->kind == EVENT_CONSOLE)
         buffer_append(&narrator->console, event->data, event->size);
     else if (event->kind == EVENT_RELEASE && tally_get(&narrator->held, event->tid))
@@ -138,6 +149,7 @@ static void narrator_free(struct narrator *narrator) {
     tally_free(&narrator->held);
     tally_free(&narrator->matched);
     tally_free(&narrator->refused);
+    tally_free(&narrator->broken);
     buffer_free(&narrator->console);
 }
 
@@ -152,8 +164,14 @@ bool story_read(struct story *out, const struct store *store, const struct run_r
         kinds |= event_kind_bit(EVENT_CONSOLE);
     AUTO_TRACE struct trace *trace = NULL;
     CLEANUP(narrator_free) struct narrator narrator = {.record = record, .story = out};
+    bool has_marks = false;
     if (!record_open_trace(&trace, store, record, err) ||
-        !add_fatal_signal(out, trace, record, err) ||
+        !trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), stop_at_first,
+                     &has_marks, err))
+        return false;
+    if (has_marks)
+        kinds |= THREAD_TABLE_KINDS | event_kind_bit(EVENT_MARK);
+    if (!add_fatal_signal(out, trace, record, err) ||
         !trace_visit(trace, trace_query_kinds(kinds), narrate, &narrator, err))
         return false;
     if (narrator.console.size)
@@ -168,6 +186,7 @@ void story_free(struct story *story) {
     }
     free(story->holds);
     string_list_free(&story->ending);
+    string_list_free(&story->assertions);
     *story = (struct story){0};
 }
 
@@ -186,6 +205,8 @@ void story_print_holds(const struct story *story, FILE *out) {
 }
 
 void story_print_ending(const struct story *story, FILE *out) {
+    for (size_t i = 0; i < story->assertions.count; i++)
+        fprintf(out, "  %s\n", story->assertions.items[i]);
     for (size_t i = 0; i < story->ending.count; i++)
         fprintf(out, "  %s\n", story->ending.items[i]);
 }
@@ -209,7 +230,7 @@ bool story_tell_event(struct trace *trace, uint64_t index, char **out, struct er
         trace_visit(trace, trace_query_kinds(THREAD_TABLE_KINDS), learn_thread, &telling, err) &&
         trace_get(trace, index, &event, err);
     if (ok) {
-        AUTO_FREE char *thread = label(&telling.table, event->tid);
+        AUTO_FREE char *thread = thread_table_label(&telling.table, event->tid);
         struct buffer line = {0};
         buffer_format(&line, "step %" PRIu64 ", %s: ", event->step, thread);
         event_describe(&line, event, SHOWN_BYTES);

@@ -21,6 +21,7 @@ struct story {
     size_t hold_count;
     /* Lines of plain text: the fatal signal, each waiting thread, or the kernel's last words. */
     struct string_list ending;
+    struct string_list assertions; /* a line for each of the first few that were broken */
 };
 
 #define AUTO_STORY CLEANUP(story_free)

@@ -7,9 +7,16 @@ struct census_group {
     uint64_t signature;
     struct outcome outcome;
     bool passed;
+    const char *property; /* as a finding has it, or NULL if it is only the outcome */
     char *title;
     uint64_t count;
     struct digest first; /* the run's id */
+};
+
+/* In how many runs a `sometimes` was reached or a test case ran. */
+struct census_count {
+    uint64_t runs, failures;
+    struct digest first_failure;
 };
 
 /* Groups are in order of their first runs. A zeroed one is empty. */
@@ -17,6 +24,10 @@ struct census {
     struct census_group *groups;
     size_t group_count, group_capacity;
     struct tally by_signature; /* one more than the index */
+    /* Its sightings are those of all runs, and each has the count with the same index. */
+    struct findings seen;
+    struct census_count *counts;
+    size_t count_capacity;
 };
 
 void census_add(struct census *census, const struct digest *run, const struct verdict *verdict);

@@ -74,17 +74,14 @@ static bool identify_abort(struct trace *trace, const struct event *signal, uint
     return ok;
 }
 
-static bool identify_crash(struct trace *trace, uint64_t index, const struct run_record *record,
-                           uint64_t *key, struct buffer *title, struct error *err) {
+bool ending_identify_crash(struct trace *trace, uint64_t index, uint64_t *key, struct buffer *title,
+                           struct error *err) {
     const struct event *found = NULL;
     if (!trace_get(trace, index, &found, err))
         return false;
     struct event signal = *found;
     int number = (int)signal.values[0];
-    char name[SIGNAL_NAME_SIZE];
     *key = tally_key(*key, signal.values[0]);
-    if (record->ending.outcome.kind != OUTCOME_SIGNALED)
-        buffer_format(title, ", %s", outcome_signal_name(number, name));
     if (number == SIGABRT)
         return identify_abort(trace, &signal, key, title, err);
     /* Other signals come from outside, and strike anywhere. */
@@ -105,6 +102,14 @@ bool ending_identify(struct trace *trace, const struct run_record *record, uint6
     if (outcome.kind == OUTCOME_DEADLOCK)
         return identify_deadlock(trace, key, err);
     uint64_t index = TRACE_NO_EVENT;
-    return position_of_fatal_signal(trace, record, &index, err) &&
-           (index == TRACE_NO_EVENT || identify_crash(trace, index, record, key, title, err));
+    const struct event *signal = NULL;
+    if (!position_of_fatal_signal(trace, record, &index, err))
+        return false;
+    if (index == TRACE_NO_EVENT)
+        return true;
+    if (!trace_get(trace, index, &signal, err))
+        return false;
+    if (outcome.kind != OUTCOME_SIGNALED)
+        buffer_format(title, ", with %s", outcome_signal_name((int)signal->values[0], text));
+    return ending_identify_crash(trace, index, key, title, err);
 }

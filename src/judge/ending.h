@@ -7,3 +7,7 @@
  * starting with the outcome. */
 bool ending_identify(struct trace *trace, const struct run_record *record, uint64_t *key,
                      struct buffer *title, struct error *err);
+
+/* Adds the place of the fatal signal at `index` to both, as in " at 0x401b2f". */
+bool ending_identify_crash(struct trace *trace, uint64_t index, uint64_t *key, struct buffer *title,
+                           struct error *err);

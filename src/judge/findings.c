@@ -8,18 +8,29 @@
 
 enum { LONGEST_TEXT = 600 };
 
-struct finding *findings_add(struct findings *findings, const char *property, uint64_t key,
-                             const struct event *event, const char *format, ...) {
+/* Parts of a text have been escaped already, so backslashes are left as they are. */
+static void add_printable(struct buffer *out, const uint8_t *data, size_t size) {
+    for (const uint8_t *backslash; (backslash = memchr(data, '\\', size));) {
+        text_escape(out, data, (size_t)(backslash - data));
+        buffer_append(out, backslash, 1);
+        size -= (size_t)(backslash + 1 - data);
+        data = backslash + 1;
+    }
+    text_escape(out, data, size);
+}
+
+void findings_add(struct findings *findings, const char *property, uint64_t key,
+                  const struct event *event, const char *format, ...) {
     key = tally_key_bytes(key, property, strlen(property));
     if (findings_have(findings, key) || findings->count == FINDINGS_MAX)
-        return NULL;
+        return;
     AUTO_BUFFER struct buffer raw = {0};
     va_list args;
     va_start(args, format);
     buffer_format_list(&raw, format, args);
     va_end(args);
     struct buffer text = {0};
-    text_escape(&text, raw.data, raw.size < LONGEST_TEXT ? raw.size : LONGEST_TEXT);
+    add_printable(&text, raw.data, raw.size < LONGEST_TEXT ? raw.size : LONGEST_TEXT);
     buffer_format(&text, "%s", raw.size > LONGEST_TEXT ? "..." : "");
 
     findings->items = memory_grow(findings->items, &findings->capacity, findings->count + 1,
@@ -32,7 +43,6 @@ struct finding *findings_add(struct findings *findings, const char *property, ui
         finding->pid = event->pid;
         finding->tid = event->tid;
     }
-    return finding;
 }
 
 bool findings_have(const struct findings *findings, uint64_t key) {
@@ -40,17 +50,44 @@ bool findings_have(const struct findings *findings, uint64_t key) {
 }
 
 void findings_free(struct findings *findings) {
-    for (size_t i = 0; i < findings->count; i++) {
+    for (size_t i = 0; i < findings->count; i++)
         free(findings->items[i].text);
-        free(findings->items[i].test);
-    }
-    for (size_t i = 0; i < findings->sighting_count; i++)
+    for (size_t i = 0; i < findings->sighting_count; i++) {
+        free(findings->sightings[i].suite);
         free(findings->sightings[i].name);
+        free(findings->sightings[i].failure);
+    }
     free(findings->items);
     free(findings->sightings);
     tally_free(&findings->by_key);
     tally_free(&findings->by_name);
     *findings = (struct findings){0};
+}
+
+static uint64_t key_of(enum sighting_kind kind, const char *suite, const char *name) {
+    return tally_key_bytes(tally_key_bytes(kind, suite, strlen(suite) + 1), name, strlen(name));
+}
+
+uint64_t sighting_key(const struct sighting *sighting) {
+    return key_of(sighting->kind, sighting->suite, sighting->name);
+}
+
+struct sighting *findings_sight(struct findings *findings, enum sighting_kind kind,
+                                const char *suite, const char *name) {
+    uint64_t *number = tally_at(&findings->by_name, key_of(kind, suite, name));
+    if (!*number) {
+        *number = ++findings->sighting_count;
+        findings->sightings = memory_grow(findings->sightings, &findings->sighting_capacity,
+                                          findings->sighting_count, sizeof *findings->sightings);
+        findings->sightings[*number - 1] =
+            (struct sighting){kind, memory_copy_string(suite), .name = memory_copy_string(name)};
+    }
+    return &findings->sightings[*number - 1];
+}
+
+void sighting_fail(struct sighting *sighting, const char *how) {
+    if (!sighting->failure)
+        sighting->failure = memory_copy_string(how);
 }
 
 static bool starts_with(const char *text, size_t size, const char *start) {

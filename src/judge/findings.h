@@ -10,18 +10,20 @@ struct finding {
     char *text;           /* one line, safe to print */
     uint64_t step;
     uint32_t pid, tid; /* or 0 if no one thread did it */
-    char *test;        /* the test case that it belongs to, or NULL; the guest's bytes */
 };
 
 enum sighting_kind { SIGHTING_SOMETIMES, SIGHTING_TEST_CASE };
 
+/* Its texts are the guest's bytes. */
 struct sighting {
     enum sighting_kind kind;
-    char *name; /* the guest's bytes */
-    bool good;  /* it was true at least once, or the test case never failed */
+    char *suite; /* or empty */
+    char *name;
+    bool satisfied; /* of a `sometimes`: it was true at least once */
+    char *failure;  /* of a test case: a line about how it first failed, or NULL */
 };
 
-enum { FINDINGS_MAX = 10000, FINDINGS_MAX_SIGHTINGS = 1000000 };
+enum { FINDINGS_MAX = 10000 };
 
 /* Each key is there once, in the order found. A zeroed one is empty. */
 struct findings {
@@ -33,13 +35,20 @@ struct findings {
     struct tally by_name;
 };
 
-/* `event` says when and who, and may be NULL. The text may hold the guest's bytes. Returns NULL if
- * the key is there already; otherwise the finding, which is good until the next is added. */
-__attribute__((format(printf, 5, 6))) struct finding *
-findings_add(struct findings *findings, const char *property, uint64_t key,
-             const struct event *event, const char *format, ...);
+/* Does nothing if the key is there already. `event` says when and who, and may be NULL. The text
+ * may hold the guest's bytes. */
+__attribute__((format(printf, 5, 6))) void findings_add(struct findings *findings,
+                                                        const char *property, uint64_t key,
+                                                        const struct event *event,
+                                                        const char *format, ...);
 bool findings_have(const struct findings *findings, uint64_t key);
 void findings_free(struct findings *findings);
+
+/* Adds the sighting unless it is there. The result is good until the next call. */
+struct sighting *findings_sight(struct findings *findings, enum sighting_kind kind,
+                                const char *suite, const char *name);
+void sighting_fail(struct sighting *sighting, const char *how);
+uint64_t sighting_key(const struct sighting *sighting);
 
 /* Adds text to a key, but not the numbers, addresses and temporary names in it. */
 uint64_t findings_loose_key(uint64_t key, const void *text, size_t size);

@@ -1,8 +1,20 @@
 #include "judge/verdict.h"
 
 #include "judge/ending.h"
+#include "judge/hearing.h"
+#include "run/seek.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+/* A test that always fails must not hide one that only sometimes does. */
+static bool is_decisive(const struct findings *findings) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (strcmp(findings->items[i].property, "test") != 0 &&
+            strcmp(findings->items[i].property, property_name(PROPERTY_JUNIT)) != 0)
+            return true;
+    return false;
+}
 
 /* The first of `ours` that `theirs` lacks, or NULL. */
 static const struct finding *first_new(const struct findings *ours, const struct findings *theirs) {
@@ -21,12 +33,14 @@ static bool conclude(struct verdict *verdict, const struct verdict *reference, s
     bool ends_alike = !reference || outcome_equal(verdict->outcome, reference->outcome);
     verdict->passed = outcome_passed(verdict->outcome) && ours->count == 0;
     verdict->differs = reference && (gained || lost || !ends_alike);
+    verdict->decisive = is_decisive(ours);
 
     struct buffer title = {0};
     bool ok = true;
     if (gained || (ends_alike && !lost && ours->count > 0)) {
         const struct finding *finding = gained ? gained : &ours->items[0];
         verdict->signature = finding->key;
+        verdict->finding = finding;
         buffer_format(&title, "%s", finding->text);
     } else if (lost && !verdict->passed && ends_alike) {
         verdict->signature = tally_key(lost->key, 0);
@@ -38,6 +52,58 @@ static bool conclude(struct verdict *verdict, const struct verdict *reference, s
     return ok;
 }
 
+/* A guest that has panicked or has no memory left cannot answer, and one that hung is mid-way. */
+static bool needs_machine(const struct properties *properties, struct outcome outcome) {
+    return (outcome.kind == OUTCOME_EXITED || outcome.kind == OUTCOME_SIGNALED) &&
+           (properties_have(properties, PROPERTY_JUNIT) ||
+            properties_have(properties, PROPERTY_SCRIPT));
+}
+
+static bool hear_machine(const struct hearing *hearing, struct machine *machine,
+                         struct error *err) {
+    const struct properties *properties = hearing->properties;
+    bool used = properties_have(properties, PROPERTY_JUNIT);
+    size_t scripts = 0;
+    for (size_t index = 0; properties_next(properties, PROPERTY_SCRIPT, &index);)
+        scripts++;
+    AUTO_BUFFER struct buffer end = {0};
+    if (used + scripts > 1)
+        machine_save(machine, &end);
+    if (used && !hear_junit(hearing, machine, err))
+        return false;
+    size_t index = 0;
+    for (const struct property *script;
+         (script = properties_next(properties, PROPERTY_SCRIPT, &index)); used = true)
+        if ((used && !machine_load(machine, (struct machine_bytes){end.data, end.size}, err)) ||
+            !hear_script(hearing, script, machine, err))
+            return false;
+    return true;
+}
+
+/* Init makes one mark, once set-up and services are ready. */
+static bool note_start(void *step, uint64_t index UNUSED, const struct event *event) {
+    if (event->pid == 0)
+        *(uint64_t *)step = event->step;
+    return event->pid != 0;
+}
+
+/* `runner` is NULL unless the machine is needed. */
+static bool hear(struct verdict *out, const struct verdict_rules *rules,
+                 const struct run_record *record, struct trace *trace, struct runner *runner,
+                 struct error *err) {
+    struct hearing hearing = {
+        rules->properties, rules->reference, record, trace, out, &out->findings, 0};
+    if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), note_start,
+                     &hearing.first_step, err))
+        return false;
+    return (record->not_started ||
+            (hear_assertions(&hearing, err) && hear_files(&hearing, err) &&
+             hear_processes(&hearing, err) &&
+             (!runner || hear_machine(&hearing, runner_machine(runner), err)) &&
+             hear_output(&hearing, err))) &&
+           conclude(out, rules->reference, trace, record, err);
+}
+
 bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
                    const struct recording *recording, struct runner *runner, struct error *err) {
     const struct run_record *record = &recording->record;
@@ -46,7 +112,8 @@ bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
     AUTO_TRACE struct trace *trace = NULL;
     return (pending ? trace_open(&trace, pending, err)
                     : record_open_trace(&trace, runner_context(runner)->store, record, err)) &&
-           conclude(out, rules->reference, trace, record, err);
+           hear(out, rules, record, trace,
+                needs_machine(rules->properties, out->outcome) ? runner : NULL, err);
 }
 
 bool verdict_reach_stored(struct verdict *out, const struct verdict_rules *rules,
@@ -54,12 +121,17 @@ bool verdict_reach_stored(struct verdict *out, const struct verdict_rules *rules
                           struct error *err) {
     *out = (struct verdict){.outcome = record->ending.outcome};
     AUTO_TRACE struct trace *trace = NULL;
+    AUTO_RUNNER struct runner *runner = NULL;
     return record_open_trace(&trace, context->store, record, err) &&
-           conclude(out, rules->reference, trace, record, err);
+           (!needs_machine(rules->properties, out->outcome) ||
+            seek_text(&runner, context, record, "end", err)) &&
+           hear(out, rules, record, trace, runner, err);
 }
 
 void verdict_free(struct verdict *verdict) {
     free(verdict->title);
     findings_free(&verdict->findings);
+    for (size_t i = 0; i < VERDICT_STREAMS; i++)
+        buffer_free(&verdict->outputs[i].start);
     *verdict = (struct verdict){0};
 }

@@ -7,6 +7,13 @@
 /* What is asked of every run besides its outcome. See properties.h. */
 struct properties;
 
+enum { VERDICT_STREAMS = 2 };
+
+struct verdict_output {
+    struct digest digest;
+    struct buffer start;
+};
+
 /* A zeroed one is empty. */
 struct verdict {
     struct outcome outcome;
@@ -17,8 +24,10 @@ struct verdict {
     bool decisive;
     /* The same for runs that fail alike, whatever their ids, addresses and temporary names. */
     uint64_t signature;
-    char *title; /* one line about what the signature stands for, safe to print */
+    char *title;                   /* one line about what the signature stands for, safe to print */
+    const struct finding *finding; /* the one that it stands for, or NULL */
     struct findings findings;
+    struct verdict_output outputs[VERDICT_STREAMS]; /* of a reference, under same-output */
 };
 
 #define AUTO_VERDICT CLEANUP(verdict_free)

@@ -1,9 +1,9 @@
 #include "run/position.h"
 
 #include "base/tally.h"
+#include "trace/mark.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
 struct signal_search {
@@ -11,11 +11,6 @@ struct signal_search {
     struct tally received; /* from a pid and a signal to one more than its latest event's index */
     uint64_t found;
 };
-
-static bool is_crash(int signal) {
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-}
 
 /* Programs catch these signals and go on, so one counts only once its process has died of it.
  */
@@ -26,7 +21,7 @@ static bool note_signal(void *context, uint64_t index, const struct event *event
         return true;
     }
     struct outcome end = outcome_of_wait_status((int)event->values[0]);
-    bool wanted = search->killer ? end.code == search->killer : is_crash(end.code);
+    bool wanted = search->killer ? end.code == search->killer : outcome_signal_is_crash(end.code);
     uint64_t number = tally_get(&search->received, tally_key(event->pid, (uint64_t)end.code));
     if (end.kind == OUTCOME_SIGNALED && wanted && number)
         search->found = number - 1;
@@ -66,8 +61,24 @@ static bool note_exit(void *context, uint64_t index UNUSED, const struct event *
     return false;
 }
 
+static bool note_broken_assertion(void *step, uint64_t index UNUSED, const struct event *event) {
+    struct mark mark;
+    if (!mark_parse(&mark, event) || !mark_is_broken_assertion(&mark))
+        return true;
+    *(uint64_t *)step = event->step;
+    return false;
+}
+
 static bool find_failure(struct position *out, struct trace *trace, const struct run_record *record,
                          struct error *err) {
+    uint64_t broken = 0;
+    if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), note_broken_assertion,
+                     &broken, err))
+        return false;
+    if (broken) {
+        out->step = broken;
+        return true;
+    }
     if (outcome_passed(record->ending.outcome))
         return error_set(err, "this run has no step 'failure', because it passed");
     uint64_t index = 0;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "trace/mark.h"
 #include "trace/outcome.h"
 
 #include <fcntl.h>
@@ -135,6 +136,12 @@ void event_describe(struct buffer *out, const struct event *event, size_t limit)
     struct event shown = *event;
     shown.size = event->size < limit ? event->size : limit;
     buffer_format(out, "%s", event_layout(event->kind)->name);
+    struct mark mark;
+    if (mark_parse(&mark, event)) {
+        buffer_format(out, ": ");
+        mark_describe(out, &mark);
+        return;
+    }
     add_values(out, &shown);
     add_data(out, &shown);
     if (shown.size < event->size)

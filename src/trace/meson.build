@@ -6,6 +6,7 @@ trace_dep = declare_dependency(
     'describe.c',
     'event.c',
     'format.c',
+    'mark.c',
     'outcome.c',
     'reader.c',
     'threads.c',

@@ -1,5 +1,6 @@
 #include "trace/outcome.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -22,6 +23,11 @@ char *outcome_signal_name(int signal, char name[SIGNAL_NAME_SIZE]) {
     else
         snprintf(name, SIGNAL_NAME_SIZE, "SIG%d", signal);
     return name;
+}
+
+bool outcome_signal_is_crash(int signal) {
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
 }
 
 char *outcome_format(struct outcome outcome, char text[OUTCOME_TEXT_SIZE]) {

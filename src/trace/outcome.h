@@ -27,5 +27,8 @@ bool outcome_equal(struct outcome a, struct outcome b);
 bool outcome_passed(struct outcome outcome);
 struct outcome outcome_of_wait_status(int status);
 
+/* Whether a process that dies of this signal has crashed, rather than been told to end. */
+bool outcome_signal_is_crash(int signal);
+
 /* "SIGSEGV", or "SIG40" for one without a name. Returns `name`. */
 char *outcome_signal_name(int signal, char name[SIGNAL_NAME_SIZE]);

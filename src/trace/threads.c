@@ -82,6 +82,17 @@ void thread_table_describe(const struct thread_table *table, const struct thread
     buffer_format(out, ")");
 }
 
+char *thread_table_label(const struct thread_table *table, uint32_t tid) {
+    const struct thread *thread = thread_table_find(table, tid);
+    struct buffer text = {0};
+    buffer_format(&text, "thread ");
+    if (thread)
+        thread_table_describe(table, thread, &text);
+    else
+        buffer_format(&text, "with tid %u", tid);
+    return (char *)text.data;
+}
+
 void thread_table_free(struct thread_table *table) {
     free(table->threads);
     tally_free(&table->by_tid);
