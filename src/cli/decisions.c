@@ -3,7 +3,19 @@
 #include "cli/print.h"
 #include "cli/text_file.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+static void add_place(json_t *item, const struct decision *decision) {
+    if (decision->place == DECISION_AT_ADDRESS) {
+        json_object_set_new(item, "at", json_of_address(decision->address));
+        json_object_set_new(item, "arrival", json_of_number(decision->count));
+        json_object_set_new(item, "turn", json_of_number(decision->turn));
+    } else {
+        json_object_set_new(item, "system_calls", json_of_number(decision->count));
+        json_object_set_new(item, "instructions", json_of_number(decision->instructions));
+    }
+}
 
 json_t *decisions_to_json(const struct story *story) {
     json_t *array = json_array();
@@ -21,8 +33,7 @@ json_t *decisions_to_json(const struct story *story) {
         json_object_set_new(item, "place", json_of_text(*hold->place ? hold->place : NULL));
         json_object_set_new(item, "held_ns", json_of_number(hold->held_ns));
         json_object_set_new(item, "thread", json_string(decision->thread));
-        json_object_set_new(item, "system_calls", json_of_number(decision->count));
-        json_object_set_new(item, "instructions", json_of_number(decision->instructions));
+        add_place(item, decision);
         json_object_set_new(item, "min_ns", json_of_number(decision->min_ns));
         json_object_set_new(item, "max_ns", json_of_number(decision->max_ns));
         json_array_append_new(array, item);
@@ -47,6 +58,27 @@ static bool take_number(const json_t *item, const char *key, uint64_t *out, stru
     return true;
 }
 
+static bool take_address(const json_t *item, struct decision *out, struct error *err) {
+    enum { HEXADECIMAL = 16 };
+    const char *text = json_string_value(json_object_get(item, "at"));
+    char *end = NULL;
+    if (text && strncmp(text, "0x", 2) == 0)
+        out->address = strtoull(text, &end, HEXADECIMAL);
+    if (!end || *end || out->address >= DECISION_ADDRESS_END)
+        return error_set(err, "\"at\" must be an address of user space, such as \"0x401a2c\"");
+    out->place = DECISION_AT_ADDRESS;
+    return take_number(item, "arrival", &out->count, err) &&
+           (out->count > 0 || error_set(err, "\"arrival\" counts from 1")) &&
+           (!json_object_get(item, "turn") || take_number(item, "turn", &out->turn, err));
+}
+
+static bool take_place(const json_t *item, struct decision *out, struct error *err) {
+    if (json_object_get(item, "at"))
+        return take_address(item, out, err);
+    return take_number(item, "system_calls", &out->count, err) &&
+           take_number(item, "instructions", &out->instructions, err);
+}
+
 static bool take_decision(struct holds *out, const json_t *item, struct error *err) {
     const json_t *action = json_object_get(item, "action");
     struct decision decision = {.thread = json_string_value(json_object_get(item, "thread")),
@@ -55,9 +87,7 @@ static bool take_decision(struct holds *out, const json_t *item, struct error *e
         return error_set(err, "\"thread\" must be a string with a spawn path, such as \"1.2\"");
     if (action && !(json_is_string(action) && strcmp(json_string_value(action), "hold") == 0))
         return error_set(err, "\"action\" can only be \"hold\"");
-    if (!take_number(item, "system_calls", &decision.count, err) ||
-        !take_number(item, "instructions", &decision.instructions, err) ||
-        !take_number(item, "min_ns", &decision.min_ns, err) ||
+    if (!take_place(item, &decision, err) || !take_number(item, "min_ns", &decision.min_ns, err) ||
         !take_number(item, "max_ns", &decision.max_ns, err))
         return false;
     if (decision.min_ns > decision.max_ns)

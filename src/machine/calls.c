@@ -84,6 +84,7 @@ static bool serve_exec(struct call *call) {
     const char *name = slash ? slash + 1 : path;
     memset(thread->name, 0, sizeof thread->name);
     memcpy(thread->name, name, lesser(end - name, sizeof thread->name - 1));
+    follow_tell(machine, THREAD_EXECUTED, call->request.thread);
     return true;
 }
 
@@ -98,6 +99,7 @@ static bool serve_fork(struct call *call) {
         return reject(call);
     child->pid = call->request.arguments[0];
     child->tid = call->request.arguments[1];
+    follow_tell(call->machine, THREAD_BORN, number);
     call->answer = counts_steps(call->machine) && holds_request(call->machine, number);
     return true;
 }

@@ -9,16 +9,25 @@ enum decision_place {
      * start if `count` is 0. Under `steps`, 0 instructions is the return from that call, and any
      * other number is the entry to the next. */
     DECISION_AFTER_SYSTEM_CALL,
+    /* Before the thread's `count`th arrival at the instruction at `address`. Unlike the other kind,
+     * it stays put when earlier holds come and go. Arrivals count from 1, starting when the job
+     * gets its second thread or at the fork that brought the decision. Never reached under `steps`.
+     */
+    DECISION_AT_ADDRESS,
 };
 
 /* A bound for holds that wait for the others to block, which a spinning thread never does. */
 #define DECISION_DEFAULT_MAX_NS 50000000ULL
+#define DECISION_TURN_END (1ULL << 53)
+#define DECISION_ADDRESS_END (1ULL << 47)
 
 /* A decision that is never reached does nothing, and neither does a second for the same place.
  *
  * The hold lasts at least `min_ns` of virtual time, so threads that sleep for less get their turn.
- * After that it ends as soon as it is the oldest and nothing else can run, or else at `max_ns`.
- * "Until the others block" is (0, a bound) and "for this long" is (T, T). */
+ * After that it ends as soon as nothing else can run and it has the lowest `turn`, or is the oldest
+ * of those that do, or else at `max_ns`. "Until the others block" is (0, a bound) and "for this
+ * long" is (T, T). While a thread is held at an address, threads that only yield count as blocked.
+ */
 struct decision {
     /* The spawn path. "1" is the command, and "1.3" the third thread or process that it made. */
     const char *thread;
@@ -26,6 +35,7 @@ struct decision {
     uint64_t count;
     uint64_t instructions;
     uint64_t min_ns, max_ns;
+    uint64_t address, turn; /* 0 unless it is at an address */
 };
 
 bool decision_thread_valid(const char *thread);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "base/tally.h"
 #include "machine/machine.h"
 #include "machine/memory.h"
 
@@ -63,6 +64,34 @@ struct hold {
     uint64_t parked_ns;
 };
 
+/* What a hold at an address has besides. These two go into snapshots too. */
+struct hold_place {
+    uint64_t address, arrival, turn;
+};
+
+#define TURN_UNDECIDED NEVER
+
+struct arrival {
+    uint64_t thread, address;
+    uint64_t count;
+    uint64_t calls, instructions; /* the thread's, at the latest */
+};
+
+struct arrivals {
+    struct buffer counts; /* of struct arrival */
+    struct tally index;   /* into those, from 1 */
+    uint64_t restarted_at;
+    struct buffer armed, probes; /* addresses: the schedule's for one thread, and a debugger's */
+    uint64_t armed_for;          /* that thread, or 0 */
+    bool stale;
+};
+
+struct planned_arrival {
+    uint64_t key;
+    struct hold_place place;
+    struct hold hold;
+};
+
 /* A decision as it is looked up. */
 struct planned_hold {
     uint64_t key;
@@ -79,8 +108,18 @@ struct job {
 struct schedule {
     struct planned_hold *plan; /* sorted by key, count, instructions and index */
     size_t plan_count;
+    struct planned_arrival *arrivals; /* sorted by key, address, arrival and index */
+    size_t arrival_count, decision_count;
     uint64_t seed;
     bool profile;
+
+    const struct machine_observer *observer;
+    const struct machine_pilot *pilot;
+    bool introduced;         /* those two know of the threads that were there already */
+    struct tally sites;      /* the index of each of the pilot's, from 1 */
+    uint64_t *site_arrivals; /* by all threads */
+    uint64_t piloted;        /* holds */
+    uint64_t last_turn;
 };
 
 struct machine {
@@ -95,6 +134,11 @@ struct machine {
     struct machine_state state;
     struct buffer threads; /* of struct thread; number N is at N - 1 */
     struct buffer holds;   /* of struct hold, in the order they were requested */
+
+    struct buffer
+        hold_places; /* one for each of the first so many; zeros unless it is at an address */
+    struct arrivals arrivals;
+    uint64_t yields; /* in a row, while a thread is held at an address */
 
     struct job job;
     struct schedule schedule;
@@ -180,15 +224,39 @@ uint64_t schedule_child_key(uint64_t parent_key, uint64_t ordinal);
 /* Finds the thread's next hold in its current stretch. Looking changes nothing. */
 bool schedule_next(const struct machine *machine, const struct thread *thread, struct hold *out);
 
+/* The decisions at addresses for the thread with this key. */
+const struct planned_arrival *schedule_arrivals_of(const struct machine *machine, uint64_t key,
+                                                   size_t *count);
+void schedule_free(struct schedule *schedule);
+
+/* arrivals.c. Sets the engine's breakpoints for the current thread. */
+void arrivals_arm(struct machine *machine);
+/* Deals with a stop at a breakpoint, and returns whether it is a debugger's. */
+bool arrivals_serve(struct machine *machine);
+void arrivals_restore(struct machine *machine, struct machine_bytes counts);
+void arrivals_free(struct arrivals *arrivals);
+
+/* follow.c */
+struct followed_thread follow_describe(const struct machine *machine, uint32_t number);
+void follow_tell(const struct machine *machine, enum thread_news news, uint32_t number);
+/* Before each run of the engine. */
+void follow_prepare(struct machine *machine);
+
 /* holds.c */
 void holds_limit(const struct machine *machine, struct engine_counts *limits);
 /* Records a request, and returns true, if the thread has a hold exactly where it now is. */
 bool holds_request(struct machine *machine, uint32_t number);
+/* The same for a hold at an address, which fails if the thread has just been held here. */
+bool holds_request_at(struct machine *machine, uint32_t number, struct hold hold,
+                      struct hold_place place);
 /* The guest has parked the thread; returns NULL if nobody asked it to. */
 const struct hold *holds_park(struct machine *machine, uint32_t number);
 void holds_expire(struct machine *machine);
 /* With nothing else to run: releases a hold, and returns the present time, or returns the time at
  * which one could be released, or NEVER if no thread is held. */
 uint64_t holds_relieve(struct machine *machine);
+/* Relieves, if the threads that can run have only been yielding. */
+void holds_note_call(struct machine *machine, int32_t system_call);
+uint64_t holds_last_turn(const struct machine *machine);
 const struct hold *holds_next_release(struct machine *machine);
 void holds_drop(struct machine *machine, uint32_t number);

@@ -51,7 +51,9 @@ void machine_destroy(struct machine *machine) {
     };
     for (size_t i = 0; i < ARRAY_LENGTH(buffers); i++)
         buffer_free(buffers[i]);
-    free(machine->schedule.plan);
+    buffer_free(&machine->hold_places);
+    arrivals_free(&machine->arrivals);
+    schedule_free(&machine->schedule);
     memory_tracker_free(&machine->memory);
     engine_destroy(machine->engine);
     free(machine);

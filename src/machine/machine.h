@@ -12,6 +12,7 @@
 #include "engine/engine.h"
 #include "guest/abi.h"
 #include "machine/decision.h"
+#include "machine/pilot.h"
 #include "machine/time_model.h"
 #include "trace/event.h"
 #include "trace/outcome.h"
@@ -103,11 +104,17 @@ struct machine_schedule {
      * machine_decisions() instead, the machine makes the very same run. */
     uint64_t seed;
     bool profile; /* collect machine_profile(), which the guest cannot tell */
+    /* Either may be NULL. They are borrowed until the next schedule, and do not survive a load. */
+    const struct machine_observer *observer;
+    const struct machine_pilot *pilot; /* its holds follow the `decisions` in number */
 };
 
 /* Copies the schedule. Until this is called there is an empty one. */
 bool machine_set_schedule(struct machine *machine, const struct machine_schedule *schedule,
                           struct error *err);
+
+/* Counts arrivals at addresses from here, for a schedule that starts in the middle of a run. */
+void machine_restart_arrivals(struct machine *machine);
 
 /* Gets each event as it happens; returning false stops the run with that error. The job's first
  * event is the EVENT_EXEC of its command. Init and the kernel's threads appear as pid 0. */

@@ -2,8 +2,10 @@ machine_needs = [base_dep, engine_dep, trace_dep, xxhash_dep]
 machine_dep = declare_dependency(
   link_with: static_library(
     'machine',
+    'arrivals.c',
     'boot.c',
     'calls.c',
+    'follow.c',
     'holds.c',
     'inspect.c',
     'job.c',

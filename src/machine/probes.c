@@ -3,7 +3,9 @@
 #include "machine/internal.h"
 
 void machine_set_breakpoints(struct machine *machine, const uint64_t *addresses, size_t count) {
-    engine_set_breakpoints(machine->engine, addresses, count);
+    buffer_truncate(&machine->arrivals.probes, 0);
+    buffer_append(&machine->arrivals.probes, addresses, count * sizeof *addresses);
+    machine->arrivals.stale = true;
 }
 
 void machine_set_watches(struct machine *machine, const struct engine_watch *watches,

@@ -240,6 +240,8 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
             *stop = MACHINE_PAUSED;
             break;
         }
+        follow_prepare(machine);
+        arrivals_arm(machine);
         struct engine_counts limits = next_limits(machine, limit);
         struct engine_exit exit = engine_run(machine->engine, &limits);
         if (*machine->lost_page.message) {
@@ -252,7 +254,8 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
         }
         if (!run_serve(machine, listener, exit))
             return false;
-        if (exit.stop == ENGINE_STOP_WATCH || exit.stop == ENGINE_STOP_BREAKPOINT) {
+        if (exit.stop == ENGINE_STOP_WATCH ||
+            (exit.stop == ENGINE_STOP_BREAKPOINT && arrivals_serve(machine))) {
             do_what_is_due(machine); /* as before a pause */
             *stop = exit.stop == ENGINE_STOP_WATCH ? MACHINE_AT_WATCH : MACHINE_AT_BREAKPOINT;
             break;

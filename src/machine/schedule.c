@@ -36,50 +36,115 @@ bool decision_thread_valid(const char *thread) {
     return thread && key_of_path(thread, &key);
 }
 
-static int compare_plans(const void *first, const void *second) {
-    const struct planned_hold *a = first;
-    const struct planned_hold *b = second;
-    const uint64_t ours[] = {a->key, a->hold.count, a->hold.instructions, a->hold.index};
-    const uint64_t theirs[] = {b->key, b->hold.count, b->hold.instructions, b->hold.index};
-    for (size_t i = 0; i < ARRAY_LENGTH(ours); i++) {
+static int compare_words(const uint64_t ours[4], const uint64_t theirs[4]) {
+    for (size_t i = 0; i < 4; i++) {
         if (ours[i] != theirs[i])
             return ours[i] < theirs[i] ? -1 : 1;
     }
     return 0;
 }
 
+static int compare_plans(const void *first, const void *second) {
+    const struct planned_hold *a = first;
+    const struct planned_hold *b = second;
+    return compare_words((uint64_t[]){a->key, a->hold.count, a->hold.instructions, a->hold.index},
+                         (uint64_t[]){b->key, b->hold.count, b->hold.instructions, b->hold.index});
+}
+
 static uint64_t nearest_place(const struct machine *machine, uint64_t instructions) {
     return counts_steps(machine) ? lesser(instructions, 1) : instructions;
+}
+
+static int compare_arrivals(const void *first, const void *second) {
+    const struct planned_arrival *a = first;
+    const struct planned_arrival *b = second;
+    return compare_words((uint64_t[]){a->key, a->place.address, a->place.arrival, a->hold.index},
+                         (uint64_t[]){b->key, b->place.address, b->place.arrival, b->hold.index});
+}
+
+static bool add_decision(struct schedule *out, const struct machine *machine,
+                         const struct decision *decision, struct error *err) {
+    size_t index = out->decision_count++;
+    uint64_t key = 0;
+    struct hold hold = {.index = index, .min_ns = decision->min_ns, .max_ns = decision->max_ns};
+    if (!decision->thread || !key_of_path(decision->thread, &key))
+        return error_set(err, "decision %zu does not name a thread by a path such as 1.2", index);
+    if (decision->min_ns > decision->max_ns)
+        return error_set(err, "decision %zu must last longer than it may", index);
+    if (decision->place == DECISION_AFTER_SYSTEM_CALL) {
+        hold.count = decision->count;
+        hold.instructions = nearest_place(machine, decision->instructions);
+        out->plan[out->plan_count++] = (struct planned_hold){key, hold};
+        return true;
+    }
+    if (decision->place != DECISION_AT_ADDRESS)
+        return error_set(err, "decision %zu has an unknown kind of place", index);
+    if (decision->address >= DECISION_ADDRESS_END || decision->count == 0 ||
+        decision->turn >= DECISION_TURN_END)
+        return error_set(
+            err,
+            "decision %zu needs an address of user space, an arrival from 1, and a turn below 2^53",
+            index);
+    out->arrivals[out->arrival_count++] =
+        (struct planned_arrival){key, {decision->address, decision->count, decision->turn}, hold};
+    out->last_turn = decision->turn > out->last_turn ? decision->turn : out->last_turn;
+    return true;
+}
+
+void schedule_free(struct schedule *schedule) {
+    free(schedule->plan);
+    free(schedule->arrivals);
+    tally_free(&schedule->sites);
+    free(schedule->site_arrivals);
 }
 
 bool machine_set_schedule(struct machine *machine, const struct machine_schedule *schedule,
                           struct error *err) {
     size_t count = schedule->decision_count;
-    if (schedule->seed && count > 0)
+    if (schedule->seed && (count > 0 || schedule->pilot))
         return error_set(err, "a schedule has either a seed or decisions, not both");
-    AUTO_FREE struct planned_hold *plan = memory_new(count + 1, sizeof *plan);
-    for (size_t i = 0; i < count; i++) {
-        const struct decision *decision = &schedule->decisions[i];
-        if (!decision->thread || !key_of_path(decision->thread, &plan[i].key))
-            return error_set(err, "decision %zu does not name a thread by a path such as 1.2", i);
-        if (decision->place != DECISION_AFTER_SYSTEM_CALL)
-            return error_set(err, "decision %zu has an unknown kind of place", i);
-        if (decision->min_ns > decision->max_ns)
-            return error_set(err, "decision %zu must last longer than it may", i);
-        plan[i].hold = (struct hold){
-            .index = i,
-            .count = decision->count,
-            .instructions = nearest_place(machine, decision->instructions),
-            .min_ns = decision->min_ns,
-            .max_ns = decision->max_ns,
-        };
-    }
-    qsort(plan, count, sizeof *plan, compare_plans);
+    CLEANUP(schedule_free)
+    struct schedule made = {
+        .plan = memory_new(count + 1, sizeof *made.plan),
+        .arrivals = memory_new(count + 1, sizeof *made.arrivals),
+        .seed = schedule->seed,
+        .profile = schedule->profile,
+        .observer = counts_steps(machine) ? NULL : schedule->observer,
+        .pilot = counts_steps(machine) ? NULL : schedule->pilot,
+        .last_turn = holds_last_turn(machine),
+    };
+    for (size_t i = 0; i < count; i++)
+        if (!add_decision(&made, machine, &schedule->decisions[i], err))
+            return false;
+    qsort(made.plan, made.plan_count, sizeof *made.plan, compare_plans);
+    qsort(made.arrivals, made.arrival_count, sizeof *made.arrivals, compare_arrivals);
+    size_t site_count = made.pilot ? made.pilot->site_count : 0;
+    made.site_arrivals = memory_new(site_count + 1, sizeof *made.site_arrivals);
+    for (size_t i = 0; i < site_count; i++)
+        *tally_at(&made.sites, made.pilot->sites[i]) = i + 1;
 
-    struct planned_hold *old = machine->schedule.plan;
-    machine->schedule = (struct schedule){plan, count, schedule->seed, schedule->profile};
-    plan = old;
+    struct schedule old = machine->schedule;
+    machine->schedule = made;
+    made = old;
+    machine->arrivals.stale = true;
     return true;
+}
+
+const struct planned_arrival *schedule_arrivals_of(const struct machine *machine, uint64_t key,
+                                                   size_t *count) {
+    const struct schedule *schedule = &machine->schedule;
+    size_t low = 0;
+    for (size_t high = schedule->arrival_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (schedule->arrivals[middle].key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (*count = 0;
+         low + *count < schedule->arrival_count && schedule->arrivals[low + *count].key == key;)
+        ++*count;
+    return schedule->arrivals + low;
 }
 
 static bool look_up(const struct schedule *schedule, const struct planned_hold *first,

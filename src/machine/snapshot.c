@@ -19,6 +19,11 @@ struct header {
     uint64_t sizes[SECTION_COUNT];
 };
 
+/* Follows the state if a schedule has used addresses, and is followed by what it counts. */
+struct address_state {
+    uint64_t yields, place_count, arrival_count;
+};
+
 struct snapshot {
     struct header header;
     struct machine_bytes sections[SECTION_COUNT];
@@ -38,9 +43,41 @@ static struct digest name_of(const uint8_t *snapshot, size_t sections_end) {
     return digest_of(snapshot + start, sections_end - start);
 }
 
+static void append_state(const struct machine *machine, struct buffer *out) {
+    const struct buffer *places = &machine->hold_places;
+    const struct buffer *arrivals = &machine->arrivals.counts;
+    struct address_state more = {machine->yields, places->size / sizeof(struct hold_place),
+                                 arrivals->size / sizeof(struct arrival)};
+    buffer_append(out, &machine->state, sizeof machine->state);
+    if (!places->size && !arrivals->size)
+        return;
+    buffer_append(out, &more, sizeof more);
+    buffer_append(out, places->data, places->size);
+    buffer_append(out, arrivals->data, arrivals->size);
+}
+
+/* Gives the parts that follow the state, which are empty if there are none. */
+static bool split_state(struct machine_bytes section, struct address_state *more,
+                        struct machine_bytes *places, struct machine_bytes *arrivals) {
+    size_t head = sizeof(struct machine_state) + sizeof *more;
+    *more = (struct address_state){0};
+    *places = *arrivals = (struct machine_bytes){0};
+    if (section.size < head)
+        return section.size == sizeof(struct machine_state);
+    memcpy(more, section.data + sizeof(struct machine_state), sizeof *more);
+    if (more->place_count > (section.size - head) / sizeof(struct hold_place))
+        return false;
+    *places =
+        (struct machine_bytes){section.data + head, more->place_count * sizeof(struct hold_place)};
+    *arrivals =
+        (struct machine_bytes){places->data + places->size, section.size - head - places->size};
+    return arrivals->size % sizeof(struct arrival) == 0 &&
+           arrivals->size / sizeof(struct arrival) == more->arrival_count;
+}
+
 static void append_section(struct machine *machine, enum section section, struct buffer *out) {
     if (section == STATE)
-        buffer_append(out, &machine->state, sizeof machine->state);
+        append_state(machine, out);
     else if (section == THREADS)
         buffer_append(out, machine->threads.data, machine->threads.size);
     else if (section == HOLDS)
@@ -109,8 +146,7 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
     struct machine_bytes threads = snapshot->sections[THREADS];
     struct machine_bytes holds = snapshot->sections[HOLDS];
     struct machine_state state;
-    if (snapshot->sections[STATE].size != sizeof state || threads.size % sizeof(struct thread) ||
-        holds.size % sizeof(struct hold))
+    if (threads.size % sizeof(struct thread) || holds.size % sizeof(struct hold))
         return false;
     memcpy(&state, snapshot->sections[STATE].data, sizeof state);
     if (state.phase > PHASE_ENDED || state.outcome_kind > OUTCOME_PANIC ||
@@ -176,7 +212,12 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     if (memcmp(kind, parsed->header.kind, KIND_SIZE) != 0)
         return error_set(err, "the snapshot is of another machine (%.*s), not this one (%s)",
                          KIND_SIZE, parsed->header.kind, kind);
-    if (!is_consistent(machine, parsed))
+    struct address_state more;
+    struct machine_bytes places;
+    struct machine_bytes arrivals;
+    if (!split_state(parsed->sections[STATE], &more, &places, &arrivals) ||
+        !is_consistent(machine, parsed) ||
+        more.place_count > parsed->sections[HOLDS].size / sizeof(struct hold))
         return damaged(err);
 
     if (!restore_memory(machine, parsed, source, err))
@@ -186,6 +227,12 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     memcpy(&machine->state, parsed->sections[STATE].data, sizeof machine->state);
     replace(&machine->threads, parsed->sections[THREADS]);
     replace(&machine->holds, parsed->sections[HOLDS]);
+    replace(&machine->hold_places, places);
+    arrivals_restore(machine, arrivals);
+    machine->yields = more.yields;
+    machine->schedule.observer = NULL;
+    machine->schedule.pilot = NULL;
+    machine->schedule.introduced = false;
     threads_forget_paths(machine);
     return engine_load(machine->engine, parsed->sections[CPU].data, parsed->sections[CPU].size,
                        err);

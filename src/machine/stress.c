@@ -41,7 +41,9 @@ bool stress_run(struct machine *machine, const struct listener *listener, uint64
     do {
         if (!run_until(machine, listener, PHASE_ENDED, lesser(limit, next_stop(machine)), stop))
             return false;
-        if (*stop == MACHINE_PAUSED && position(machine) >= detour_at) {
+        /* What an observer or pilot has been told cannot be taken back. */
+        if (*stop == MACHINE_PAUSED && position(machine) >= detour_at &&
+            !machine->schedule.observer && !machine->schedule.pilot) {
             if (!take_detour(machine, &snapshot, stop, listener->err))
                 return false;
             /* Spaced by their size, snapshots take a steady share of the time. */

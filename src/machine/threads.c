@@ -56,6 +56,8 @@ void threads_end_stretch(struct machine *machine, struct thread *thread, int32_t
     thread->instructions = 0;
     thread->first_place = 0;
     thread->rip = 0;
+    if (machine->hold_places.size)
+        holds_note_call(machine, system_call);
 }
 
 /* The engine stops whenever a thread is back in user mode after a system call. So there is at most
@@ -83,6 +85,7 @@ void threads_end(struct machine *machine, uint32_t number) {
         threads_end_stretch(machine, thread, -1);
     thread->alive = false;
     machine->state.alive--;
+    follow_tell(machine, THREAD_ENDED, number);
 }
 
 const char *threads_path(struct machine *machine, uint32_t number) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define AFTER_SYSTEM_CALL "after-system-call"
+#define AT_ADDRESS "at-address"
 
 void holds_add(struct holds *holds, const struct decision *decision) {
     struct decision copy = *decision;
@@ -32,13 +33,30 @@ void holds_free(struct holds *holds) {
     *holds = (struct holds){0};
 }
 
+enum { MAX_NUMBERS = 5 };
+
+/* In the order in which they are written, ending in NULL. */
+static void list_numbers(struct decision *hold, uint64_t *out[MAX_NUMBERS + 1]) {
+    bool at_address = hold->place == DECISION_AT_ADDRESS;
+    out[0] = &hold->count;
+    out[1] = at_address ? &hold->address : &hold->instructions;
+    out[2] = &hold->min_ns;
+    out[3] = &hold->max_ns;
+    out[4] = at_address ? &hold->turn : NULL;
+    out[MAX_NUMBERS] = NULL;
+}
+
 void holds_to_fields(const struct holds *holds, const char *name, struct fields *out) {
     for (size_t i = 0; i < holds->count; i++) {
-        const struct decision *hold = &holds->items[i];
-        AUTO_FREE char *text = memory_format(
-            "%s " AFTER_SYSTEM_CALL " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, hold->thread,
-            hold->count, hold->instructions, hold->min_ns, hold->max_ns);
-        fields_add(out, name, text);
+        struct decision hold = holds->items[i];
+        uint64_t *numbers[MAX_NUMBERS + 1];
+        AUTO_BUFFER struct buffer text = {0};
+        list_numbers(&hold, numbers);
+        buffer_format(&text, "%s %s", hold.thread,
+                      hold.place == DECISION_AT_ADDRESS ? AT_ADDRESS : AFTER_SYSTEM_CALL);
+        for (size_t j = 0; numbers[j]; j++)
+            buffer_format(&text, " %" PRIu64, *numbers[j]);
+        fields_add(out, name, (const char *)text.data);
     }
 }
 
@@ -46,11 +64,16 @@ static bool add_parsed(struct holds *out, const char *text) {
     AUTO_FREE char *copy = memory_copy_string(text);
     char *rest = copy;
     struct decision hold = {.thread = strsep(&rest, " "), .place = DECISION_AFTER_SYSTEM_CALL};
-    if (!rest || !decision_thread_valid(hold.thread) ||
-        strcmp(strsep(&rest, " "), AFTER_SYSTEM_CALL) != 0)
+    if (!rest || !decision_thread_valid(hold.thread))
         return false;
-    uint64_t *const numbers[] = {&hold.count, &hold.instructions, &hold.min_ns, &hold.max_ns};
-    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
+    const char *place = strsep(&rest, " ");
+    if (strcmp(place, AT_ADDRESS) == 0)
+        hold.place = DECISION_AT_ADDRESS;
+    else if (strcmp(place, AFTER_SYSTEM_CALL) != 0)
+        return false;
+    uint64_t *numbers[MAX_NUMBERS + 1];
+    list_numbers(&hold, numbers);
+    for (size_t i = 0; numbers[i]; i++)
         if (!rest || !text_parse_number(strsep(&rest, " "), numbers[i]))
             return false;
     holds_add(out, &hold);

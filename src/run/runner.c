@@ -134,7 +134,10 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
 
 static bool set_schedule(struct runner *runner, uint64_t seed, const struct holds *holds,
                          bool profile, struct error *err) {
-    struct machine_schedule schedule = {holds->items, holds->count, seed, profile};
+    struct machine_schedule schedule = {.decisions = holds->items,
+                                        .decision_count = holds->count,
+                                        .seed = seed,
+                                        .profile = profile};
     return machine_set_schedule(runner->watch.machine, &schedule, err);
 }
 
@@ -151,6 +154,8 @@ static bool apply_forks(struct runner *runner, const struct forks *forks, bool l
         if (point->has_schedule &&
             !set_schedule(runner, point->schedule, &point->holds, false, err))
             return false;
+        if (point->has_schedule && leaving)
+            machine_restart_arrivals(machine);
         if (point->has_seed && leaving)
             machine_reseed(machine, point->seed);
         else if (point->has_seed)

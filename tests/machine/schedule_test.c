@@ -12,7 +12,8 @@ static const struct time_model both_models[] = {{TIME_MODEL_INSTRUCTIONS, 0},
 
 static struct trial with_holds(const char *const *command, const struct decision *decisions,
                                size_t count) {
-    return (struct trial){.job.arguments = command, .schedule = {decisions, count, 0, false}};
+    return (struct trial){.job.arguments = command,
+                          .schedule = {.decisions = decisions, .decision_count = count}};
 }
 
 /* How long the first hold of a run lasted. */
@@ -88,7 +89,8 @@ static void profiles_and_unreached_decisions_change_nothing(void **state UNUSED)
     };
     struct trial trial = with_holds(COMMAND("/probe", "two_speakers"), NULL, 0);
     struct observed plain = *run_trial(trial);
-    trial.schedule = (struct machine_schedule){unreached, ARRAY_LENGTH(unreached), 0, true};
+    trial.schedule = (struct machine_schedule){
+        .decisions = unreached, .decision_count = ARRAY_LENGTH(unreached), .profile = true};
     assert_same_run(run_trial(trial), &plain);
 }
 
@@ -173,7 +175,7 @@ static void a_malformed_decision_is_refused(void **state UNUSED) {
     static const char *const paths[] = {"", "0", "1.", ".1", "1..2", "1.02", "1.x", "1.4294967296"};
     struct machine *machine = fixture_ready(both_models[0]);
     struct decision hold = {0};
-    struct machine_schedule schedule = {&hold, 1, 0, false};
+    struct machine_schedule schedule = {.decisions = &hold, .decision_count = 1};
     struct error err;
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
         hold.thread = paths[i];

@@ -1,0 +1,159 @@
+/* Holds at addresses: the breakpoints that they take, and how often each thread has come to each.
+ */
+#include "engine/probes.h"
+#include "machine/internal.h"
+
+#include <string.h>
+
+static uint64_t key_of(uint64_t thread, uint64_t address) {
+    return tally_key(thread, address);
+}
+
+static struct arrival *find(struct machine *machine, uint32_t thread, uint64_t address, bool make) {
+    struct arrivals *arrivals = &machine->arrivals;
+    uint64_t index = tally_get(&arrivals->index, key_of(thread, address));
+    if (!index && make) {
+        struct arrival first = {.thread = thread, .address = address, .calls = NEVER};
+        buffer_append(&arrivals->counts, &first, sizeof first);
+        index = arrivals->counts.size / sizeof first;
+        *tally_at(&arrivals->index, key_of(thread, address)) = index;
+    }
+    return index ? (struct arrival *)arrivals->counts.data + (index - 1) : NULL;
+}
+
+void arrivals_restore(struct machine *machine, struct machine_bytes counts) {
+    struct arrivals *arrivals = &machine->arrivals;
+    tally_free(&arrivals->index);
+    buffer_truncate(&arrivals->counts, 0);
+    buffer_append(&arrivals->counts, counts.data, counts.size);
+    const struct arrival *all = (const struct arrival *)arrivals->counts.data;
+    for (size_t i = 0; i < counts.size / sizeof *all; i++)
+        *tally_at(&arrivals->index, key_of(all[i].thread, all[i].address)) = i + 1;
+    arrivals->stale = true;
+    arrivals->restarted_at = NEVER;
+}
+
+void machine_restart_arrivals(struct machine *machine) {
+    uint64_t now = engine_counts(machine->engine).instructions;
+    if (machine->arrivals.restarted_at != now)
+        arrivals_restore(machine, (struct machine_bytes){0});
+    machine->arrivals.restarted_at = now;
+}
+
+void arrivals_free(struct arrivals *arrivals) {
+    buffer_free(&arrivals->counts);
+    tally_free(&arrivals->index);
+    buffer_free(&arrivals->armed);
+    buffer_free(&arrivals->probes);
+}
+
+static void add_address(struct buffer *list, uint64_t address) {
+    buffer_append(list, &address, sizeof address);
+}
+
+/* Looking at a place that no decision is left for would only cost time. */
+static void list_planned(struct machine *machine, uint32_t number, struct buffer *out) {
+    const struct thread *thread = threads_find(machine, number);
+    size_t count = 0;
+    const struct planned_arrival *plan = schedule_arrivals_of(machine, thread->key, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count && plan[i + 1].place.address == plan[i].place.address)
+            continue;
+        const struct arrival *seen = find(machine, number, plan[i].place.address, false);
+        if (!seen || seen->count < plan[i].place.arrival)
+            add_address(out, plan[i].place.address);
+    }
+}
+
+static bool pilot_hears(const struct schedule *schedule, size_t site) {
+    return schedule->site_arrivals[site] < PILOT_MAX_ARRIVALS &&
+           schedule->piloted < PILOT_MAX_HOLDS;
+}
+
+void arrivals_arm(struct machine *machine) {
+    struct arrivals *arrivals = &machine->arrivals;
+    const struct schedule *schedule = &machine->schedule;
+    bool counting = (schedule->arrival_count || schedule->pilot) && !counts_steps(machine) &&
+                    machine->threads.size > sizeof(struct thread) &&
+                    threads_find(machine, machine->state.current);
+    uint64_t number = counting ? machine->state.current : 0;
+    if (!arrivals->stale && arrivals->armed_for == number)
+        return;
+
+    AUTO_BUFFER struct buffer wanted = {0};
+    if (counting)
+        list_planned(machine, number, &wanted);
+    for (size_t i = 0; counting && schedule->pilot && i < schedule->pilot->site_count; i++)
+        if (pilot_hears(schedule, i))
+            add_address(&wanted, schedule->pilot->sites[i]);
+    arrivals->armed_for = number;
+    arrivals->stale = false;
+    buffer_truncate(&arrivals->armed, 0);
+    buffer_append(&arrivals->armed, wanted.data, wanted.size);
+    buffer_append(&wanted, arrivals->probes.data, arrivals->probes.size);
+    engine_set_breakpoints(machine->engine, (const uint64_t *)wanted.data,
+                           wanted.size / sizeof(uint64_t));
+}
+
+static bool has_address(const struct buffer *list, uint64_t address) {
+    const uint64_t *addresses = (const uint64_t *)list->data;
+    for (size_t i = 0; i < list->size / sizeof address; i++)
+        if (addresses[i] == address)
+            return true;
+    return false;
+}
+
+static bool hold_as_planned(struct machine *machine, const struct arrival *arrival) {
+    const struct thread *thread = threads_find(machine, arrival->thread);
+    size_t count = 0;
+    const struct planned_arrival *plan = schedule_arrivals_of(machine, thread->key, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (plan[i].place.address == arrival->address && plan[i].place.arrival == arrival->count) {
+            machine->arrivals.stale = true;
+            return holds_request_at(machine, arrival->thread, plan[i].hold, plan[i].place);
+        }
+    }
+    return false;
+}
+
+static bool hold_as_piloted(struct machine *machine, const struct arrival *arrival) {
+    struct schedule *schedule = &machine->schedule;
+    size_t site = tally_get(&schedule->sites, arrival->address);
+    if (site-- == 0 || !pilot_hears(schedule, site))
+        return false;
+    struct followed_thread thread = follow_describe(machine, arrival->thread);
+    struct decision chosen = {0};
+    bool holds =
+        schedule->pilot->arrive(schedule->pilot->context, machine->engine, &thread, site,
+                                &chosen) &&
+        holds_request_at(machine, arrival->thread,
+                         (struct hold){.index = schedule->decision_count + schedule->piloted,
+                                       .min_ns = chosen.min_ns,
+                                       .max_ns = chosen.max_ns},
+                         (struct hold_place){arrival->address, arrival->count, TURN_UNDECIDED});
+    schedule->piloted += holds;
+    schedule->site_arrivals[site]++;
+    machine->arrivals.stale |= !pilot_hears(schedule, site);
+    return holds;
+}
+
+/* A thread comes back to the same instruction after a fault, an interrupt or a hold, and a machine
+ * after a load. Those are no new arrivals, which is told by the thread having done nothing since.
+ */
+bool arrivals_serve(struct machine *machine) {
+    struct engine_registers registers;
+    engine_registers(machine->engine, &registers);
+    if (registers.user && has_address(&machine->arrivals.armed, registers.rip)) {
+        threads_account(machine);
+        const struct thread *thread = threads_find(machine, machine->state.current);
+        struct arrival *arrival = find(machine, machine->state.current, registers.rip, true);
+        if (arrival->calls != thread->count || arrival->instructions != thread->instructions) {
+            arrival->calls = thread->count;
+            arrival->instructions = thread->instructions;
+            arrival->count++;
+            if (hold_as_planned(machine, arrival) || hold_as_piloted(machine, arrival))
+                machine_raise(machine, ABI_REASON_HOLD);
+        }
+    }
+    return has_address(&machine->arrivals.probes, registers.rip);
+}

@@ -1,0 +1,61 @@
+/* Keeps a schedule's observer and pilot told. */
+#include "machine/internal.h"
+
+struct followed_thread follow_describe(const struct machine *machine, uint32_t number) {
+    const struct thread *thread = (const struct thread *)machine->threads.data + (number - 1);
+    return (struct followed_thread){
+        .number = number,
+        .parent = thread->parent,
+        .pid = thread->pid,
+        .key = thread->key,
+        .calls = thread->count,
+        .origin = machine->state.counted_user - thread->instructions,
+    };
+}
+
+void follow_tell(const struct machine *machine, enum thread_news news, uint32_t number) {
+    const struct machine_observer *observer = machine->schedule.observer;
+    const struct machine_pilot *pilot = machine->schedule.pilot;
+    if (!observer && !pilot)
+        return;
+    struct followed_thread thread = follow_describe(machine, number);
+    if (observer)
+        observer->news(observer->context, news, &thread);
+    if (pilot)
+        pilot->news(pilot->context, news, &thread);
+}
+
+static void pass_accesses(void *context, const struct engine_access *accesses, size_t count) {
+    const struct machine *machine = context;
+    const struct machine_observer *observer = machine->schedule.observer;
+    struct followed_thread thread = follow_describe(machine, machine->state.current);
+    observer->accesses(observer->context, machine->engine, &thread, accesses, count);
+}
+
+static void pass_system_call(void *context, const struct engine_registers *registers) {
+    const struct machine *machine = context;
+    const struct machine_observer *observer = machine->schedule.observer;
+    struct followed_thread thread = follow_describe(machine, machine->state.current);
+    observer->system_call(observer->context, machine->engine, &thread, registers);
+}
+
+void follow_prepare(struct machine *machine) {
+    struct schedule *schedule = &machine->schedule;
+    const struct machine_observer *observer = schedule->observer;
+    if (!schedule->introduced) {
+        schedule->introduced = true;
+        engine_observe(machine->engine, (struct engine_observer){0});
+        for (uint32_t number = 1; number <= machine->threads.size / sizeof(struct thread); number++)
+            if (threads_find(machine, number))
+                follow_tell(machine, THREAD_FOUND, number);
+    }
+    if (!observer)
+        return;
+    struct engine_observer wanted = {.context = machine};
+    if (threads_find(machine, machine->state.current)) {
+        wanted.system_call = pass_system_call;
+        if (observer->wants_accesses(observer->context, machine->state.current))
+            wanted.accesses = pass_accesses;
+    }
+    engine_observe(machine->engine, wanted);
+}
