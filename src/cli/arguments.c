@@ -84,9 +84,13 @@ static bool take_words(struct parser *parser, struct error *err) {
     return true;
 }
 
-static bool check_operands(const struct command *command, const struct string_list *operands,
+static bool check_operands(const struct command *command, const struct arguments *arguments,
                            struct error *err) {
+    const struct string_list *operands = &arguments->operands;
     size_t wanted = command->operands != OPERANDS_NONE;
+    if (command->operands > OPERANDS_RUN &&
+        (arguments_has(arguments, "root") || arguments_has(arguments, "entrypoint")))
+        wanted = 0; /* a container image may bring its command */
     if (operands->count < wanted && command->operands == OPERANDS_RUN)
         return error_set(err, "`rewind %s` needs a run: an id, a prefix of one, or `last`",
                          command->name);
@@ -113,8 +117,7 @@ bool arguments_parse(struct arguments *out, const struct command *command, char 
                      struct error *err) {
     *out = (struct arguments){0};
     struct parser parser = {command, words, out, 0};
-    return (take_words(&parser, err) &&
-            (out->help || check_operands(command, &out->operands, err))) ||
+    return (take_words(&parser, err) && (out->help || check_operands(command, out, err))) ||
            error_hint(err, "see `rewind %s --help`", command->name);
 }
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/decisions.h"
 #include "cli/environment.h"
+#include "cli/image_settings.h"
 #include "cli/packing.h"
 #include "store/blob.h"
 
@@ -19,17 +20,20 @@ const struct option_group input_options = {
     "Inputs (each is part of the run's id)",
     (const struct option[]){
         {"root", "ROOT",
-         "The guest's files: a directory, an erofs image, or a tar (plain, gzip, zstd or xz). It "
-         "is never written to.",
+         "The guest's files: a directory, a tar, an erofs image, a `docker save` archive or an OCI "
+         "layout, where PATH:NAME chooses among images. It is never written to.",
          0},
         {"mount", "HOST:GUEST[:ro]",
          "Put a copy of a directory, a file or anything that --root takes at GUEST. The guest's "
          "writes never reach the host, and fail with :ro. May be repeated.",
          0},
-        {"cwd", "DIR", "The working directory, made if it is missing. Default: /.", 'w'},
+        {"entrypoint", "PROGRAM", "In place of the image's Entrypoint and Cmd. May be empty.", 0},
+        {"cwd", "DIR", "The working directory, made if it is missing. Default: the image's, or /.",
+         'w'},
         {"env", "NAME[=VALUE]", "Set a variable, or copy it from here. May be repeated.", 'e'},
         {"env-file", "FILE", "Set the variables in FILE, one on each line, as Docker does.", 0},
-        {"user", "USER[:GROUP]", "Names in the root, or numbers. Default: root.", 'u'},
+        {"user", "USER[:GROUP]", "Names in the root, or numbers. Default: the image's, or root.",
+         'u'},
         {"stdin", "FILE", "Standard input, read whole beforehand; - for ours. Default: none.", 0},
         {"tty", NULL, "Give the command a terminal.", 't'},
         {"seed", "N", "The guest's randomness. Default: 0.", 0},
@@ -114,7 +118,11 @@ static bool apply_job(struct run_spec *spec, const struct arguments *arguments, 
     spec->tty = spec->tty || arguments_has(arguments, "tty");
     if (spec->tty && !spec_variable(spec, "TERM"))
         spec_set_variable(spec, "TERM=xterm");
+    return true;
+}
 
+static bool apply_variables(struct run_spec *spec, const struct arguments *arguments,
+                            struct error *err) {
     /* As in Docker, --env wins over --env-file whichever comes first. */
     size_t index = 0;
     for (const char *path; (path = arguments_next(arguments, "env-file", &index));)
@@ -127,10 +135,15 @@ static bool apply_job(struct run_spec *spec, const struct arguments *arguments, 
     return true;
 }
 
-bool inputs_apply_settings(struct run_spec *spec, const struct arguments *arguments,
-                           struct error *err) {
+static bool apply_all_but_variables(struct run_spec *spec, const struct arguments *arguments,
+                                    struct error *err) {
     return apply_machine(spec, arguments, err) && apply_schedule(spec, arguments, err) &&
            apply_job(spec, arguments, err) && packing_check_mounts(arguments, err);
+}
+
+bool inputs_apply_settings(struct run_spec *spec, const struct arguments *arguments,
+                           struct error *err) {
+    return apply_all_but_variables(spec, arguments, err) && apply_variables(spec, arguments, err);
 }
 
 static bool store_input(struct run_spec *spec, const struct store *store, const char *path,
@@ -144,22 +157,42 @@ static bool store_input(struct run_spec *spec, const struct store *store, const 
 }
 
 static bool store_root(struct run_spec *spec, struct session *session, const char *source,
-                       struct error *err) {
-    AUTO_ROOT_IMAGE struct root_image image = {0};
-    bool ok = packing_make_image(&image, session, &(struct root_source){source, ROOT_MAIN}, err);
-    spec->root = image.digest;
+                       struct root_image *image, struct error *err) {
+    bool ok = packing_make_image(image, session, &(struct root_source){source, ROOT_MAIN}, err);
+    spec->root = image->digest;
     session->root_name = realpath(source, NULL);
     session->context.root_name = session->root_name ? session->root_name : source;
     return ok;
 }
 
-bool inputs_apply_files(struct run_spec *spec, struct session *session,
-                        const struct arguments *arguments, struct error *err) {
+static bool store_files(struct run_spec *spec, struct session *session,
+                        const struct arguments *arguments, struct root_image *image,
+                        struct error *err) {
     const char *input = arguments_value(arguments, "stdin");
     const char *root = arguments_value(arguments, "root");
     return (!input || store_input(spec, session->store, input, err)) &&
-           (!root || store_root(spec, session, root, err)) &&
+           (!root || store_root(spec, session, root, image, err)) &&
            packing_apply_mounts(spec, session, arguments, err);
+}
+
+bool inputs_apply_files(struct run_spec *spec, struct session *session,
+                        const struct arguments *arguments, struct error *err) {
+    AUTO_ROOT_IMAGE struct root_image image = {0};
+    return image_settings_check_entrypoint(spec, arguments, err) &&
+           store_files(spec, session, arguments, &image, err);
+}
+
+/* The variables of `given` win over the image's. */
+static bool complete_job(struct run_spec *spec, const struct run_spec *given,
+                         struct session *session, const struct arguments *arguments,
+                         struct error *err) {
+    AUTO_ROOT_IMAGE struct root_image image = {0};
+    if (!store_files(spec, session, arguments, &image, err) ||
+        !image_settings_apply(spec, image.settings, arguments, err))
+        return false;
+    for (size_t i = 0; i < given->environment.count; i++)
+        spec_set_variable(spec, given->environment.items[i]);
+    return true;
 }
 
 static bool store_guest_file(const struct store *store, const char *name, struct digest *id,
@@ -173,7 +206,8 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
     spec_init(out, (uint64_t)time(NULL));
     for (size_t i = 0; i < arguments->operands.count; i++)
         string_list_add(&out->arguments, arguments->operands.items[i]);
-    if (!inputs_apply_settings(out, arguments, err))
+    AUTO_SPEC struct run_spec given = {0};
+    if (!apply_all_but_variables(out, arguments, err) || !apply_variables(&given, arguments, err))
         return false;
     if (!arguments_has(arguments, "root")) {
         error_set(err, "--root is needed: this release cannot run on the host's own files");
@@ -183,5 +217,5 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
     return session_open_store(session, STORE_WRITE, err) &&
            store_guest_file(session->store, "kernel", &out->kernel, err) &&
            store_guest_file(session->store, "init", &out->init, err) &&
-           inputs_apply_files(out, session, arguments, err);
+           complete_job(out, &given, session, arguments, err);
 }

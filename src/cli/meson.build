@@ -29,6 +29,7 @@ commands_dep = declare_dependency(
     'fork.c',
     'gc.c',
     'help.c',
+    'image_settings.c',
     'import.c',
     'inputs.c',
     'interrupt.c',

@@ -13,21 +13,23 @@
 
 enum {
     /* Covers the stamp's format, and everything that decides which image a source gives. */
-    CACHE_VERSION = 2,
+    CACHE_VERSION = 3,
     /* The modification time of an image that is known to be sound, which any write would change. */
     SOUND_SINCE = 1000000000,
-    HASH_CHUNK_SIZE = 256 << 10,
+    MAX_SETTINGS_SIZE = 32 << 20,
     /* A base is dropped once a patch has outgrown this share of it. */
     MAX_PATCH_SHARE = 3,
 };
 
+/* Followed by the image's settings, if it has any. */
 struct stamp {
-    uint64_t version;
+    uint64_t version, settings_size;
     struct digest image;
-    struct digest seal; /* over the source's fingerprint and the image's name, size and time */
+    struct digest
+        seal; /* over the source's fingerprint and the image's name, size, time and settings */
 };
 
-/* What may follow a stamp, and is followed by the base's placements. */
+/* What may follow the stamp of a directory, and is followed by the base's placements. */
 struct base_note {
     struct digest seal; /* over all that follows it */
     struct digest base;
@@ -90,32 +92,18 @@ static bool is_untouched(const char *home, const char *path) {
 }
 
 static struct root_image image_named(const char *home, const struct digest *digest) {
-    return (struct root_image){*digest, cache_image_path(home, digest)};
+    return (struct root_image){.digest = *digest, .path = cache_image_path(home, digest)};
 }
 
 void root_image_free(struct root_image *image) {
     free(image->path);
+    free(image->settings);
     *image = (struct root_image){0};
 }
 
 bool cache_hash_file(const char *path, struct meter *meter, struct digest *out, struct error *err) {
-    if (patch_is_path(path))
-        return patch_hash(path, meter, out, err);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(err, "cannot open %s", path);
-    AUTO_FREE uint8_t *chunk = memory_new(HASH_CHUNK_SIZE, 1);
-    struct hasher hasher;
-    hasher_init(&hasher);
-    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, chunk, HASH_CHUNK_SIZE))) != 0;) {
-        if (got < 0)
-            return error_errno(err, "cannot read %s", path);
-        hasher_add(&hasher, chunk, (size_t)got);
-        if (!meter_add(meter, (uint64_t)got, err))
-            return false;
-    }
-    *out = hasher_finish(&hasher);
-    return true;
+    CLEANUP(file_unmap) struct mapped_file file = {0};
+    return root_map(&file, path, err) && patch_hash(&file, meter, out, err);
 }
 
 void cache_mark_sound(const char *path) {
@@ -185,13 +173,11 @@ bool cache_commit(struct root_image *out, const char *home, struct pending_file 
     return false;
 }
 
-/* NULL if the source has no lasting name. */
 static char *stamp_path(const char *home, const char *source) {
-    AUTO_FREE char *absolute = realpath(source, NULL);
-    if (!absolute)
+    if (!source)
         return NULL;
     char hex[DIGEST_HEX_SIZE];
-    struct digest name = digest_of(absolute, strlen(absolute));
+    struct digest name = digest_of(source, strlen(source));
     AUTO_FREE char *directory = stamp_directory(home);
     return memory_format("%s/%s", directory, digest_to_hex(&name, hex));
 }
@@ -207,7 +193,9 @@ static bool make_stamp(struct stamp *out, const struct root_image *image,
     hasher_add(&hasher, &image->digest, sizeof image->digest);
     hasher_add_u64(&hasher, (uint64_t)status.st_size);
     hasher_add(&hasher, &status.st_mtim, sizeof status.st_mtim);
-    *out = (struct stamp){CACHE_VERSION, image->digest, hasher_finish(&hasher)};
+    const char *settings = image->settings ? image->settings : "";
+    hasher_add_string(&hasher, settings);
+    *out = (struct stamp){CACHE_VERSION, strlen(settings), image->digest, hasher_finish(&hasher)};
     return true;
 }
 
@@ -216,11 +204,14 @@ bool cache_recall(struct root_image *out, const char *home, const char *source,
     AUTO_FREE char *path = stamp_path(home, source);
     AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     struct stamp stored;
-    if (fd < 0 || read(fd, &stored, sizeof stored) != sizeof stored)
+    if (fd < 0 || read(fd, &stored, sizeof stored) != sizeof stored ||
+        stored.version != CACHE_VERSION || stored.settings_size > MAX_SETTINGS_SIZE)
         return false;
     *out = image_named(home, &stored.image);
+    out->settings = stored.settings_size ? memory_new(stored.settings_size + 1, 1) : NULL;
     struct stamp expected;
-    if (make_stamp(&expected, out, fingerprint) && memcmp(&stored, &expected, sizeof stored) == 0 &&
+    if (read(fd, out->settings, stored.settings_size) >= 0 &&
+        make_stamp(&expected, out, fingerprint) && memcmp(&stored, &expected, sizeof stored) == 0 &&
         (!patch_is_path(out->path) || is_untouched(home, out->path)))
         return true;
     root_image_free(out);
@@ -281,6 +272,7 @@ void cache_remember(const struct root_image *image, const char *home, const char
         file_make_directories(directory, &ignored) &&
         pending_file_open(&file, directory, &ignored) &&
         file_write_fd(file.fd, path, &stamp, sizeof stamp, &ignored) &&
+        file_write_fd(file.fd, path, image->settings, stamp.settings_size, &ignored) &&
         write_base_note(file.fd, image, patch, &ignored))
         pending_file_commit(&file, path, false, &ignored);
 }
@@ -288,7 +280,7 @@ void cache_remember(const struct root_image *image, const char *home, const char
 static bool leads_to_image(const char *home, const char *path) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stamp stamp;
-    if (fd < 0 || read(fd, &stamp, sizeof stamp) != sizeof stamp)
+    if (fd < 0 || read(fd, &stamp, sizeof stamp) != sizeof stamp || stamp.version != CACHE_VERSION)
         return false;
     AUTO_FREE char *image = cache_image_path(home, &stamp.image);
     return access(image, F_OK) == 0;

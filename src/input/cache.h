@@ -2,7 +2,7 @@
  *
  *     images/DIGEST.erofs     kept for as long as a run needs it
  *     images/DIGEST.patch     the same, as its differences from another; see patch.h
- *     images/stamps/DIGEST    one for each source's path; losing one costs only time */
+ *     images/stamps/DIGEST    one for each source; losing one costs only time */
 #pragma once
 
 #include "base/file.h"
@@ -27,7 +27,9 @@ bool cache_begin(struct pending_file *out, const char *home, struct error *err);
 bool cache_commit(struct root_image *out, const char *home, struct pending_file *file,
                   struct patch *patch, struct meter *meter, struct error *err);
 
-/* Whether `source` had this fingerprint when last remembered, and its image is as it was then. */
+/* From here on, `source` is any text that tells one source from all others, or NULL for none.
+ *
+ * Whether it had this fingerprint when last remembered, and its image is as it was then. */
 bool cache_recall(struct root_image *out, const char *home, const char *source,
                   const struct digest *fingerprint);
 void cache_remember(const struct root_image *image, const char *home, const char *source,

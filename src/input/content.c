@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,6 +31,11 @@ bool content_unreadable(const char *path, struct error *err) {
     if (err->code == EACCES)
         error_hint(err, "make it readable, or give a tar instead: sudo tar -C DIR -c . > root.tar");
     return false;
+}
+
+void content_free(struct content *content) {
+    free(content->path);
+    content->path = NULL;
 }
 
 bool content_open(struct content_reader *out, const struct content *content, int spool,

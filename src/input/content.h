@@ -34,6 +34,8 @@ struct content {
     };
 };
 
+void content_free(struct content *content);
+
 struct content_reader {
     const struct content *content;
     int fd;

@@ -1,6 +1,7 @@
 # libcurl is loaded when it is needed, so only its header is used here.
 input_needs = [
   store_dep,
+  dependency('jansson'),
   dependency('libarchive'),
   dependency('libcurl').partial_dependency(compile_args: true, includes: true),
   dependency('zlib'),
@@ -9,7 +10,11 @@ input_dep = declare_dependency(
   link_with: static_library(
     'input',
     'acl.c',
+    'bundle.c',
     'cache.c',
+    'catalog.c',
+    'catalog_choose.c',
+    'container.c',
     'content.c',
     'directory.c',
     'download.c',
@@ -18,6 +23,7 @@ input_dep = declare_dependency(
     'erofs_directory.c',
     'erofs_write.c',
     'fetch.c',
+    'layer.c',
     'meter.c',
     'patch.c',
     'root.c',

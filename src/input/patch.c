@@ -210,10 +210,9 @@ static bool hash_image(const struct mapped_file *image, struct milestones *known
     return true;
 }
 
-bool patch_hash(const char *path, struct meter *meter, struct digest *out, struct error *err) {
-    CLEANUP(file_unmap) struct mapped_file image = {0};
-    return patch_map(&image, path, err) &&
-           hash_image(&image, &(struct milestones){0}, 0, meter, out, err);
+bool patch_hash(const struct mapped_file *file, struct meter *meter, struct digest *out,
+                struct error *err) {
+    return hash_image(file, &(struct milestones){0}, 0, meter, out, err);
 }
 
 bool patch_hash_new(struct patch *patch, const char *path, struct meter *meter, struct digest *out,

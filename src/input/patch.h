@@ -49,10 +49,12 @@ bool patch_finish(struct patch *patch, int fd, uint32_t own_blocks, struct error
 /* Hashes the image that has just been written to `path`, using and updating the milestones. */
 bool patch_hash_new(struct patch *patch, const char *path, struct meter *meter, struct digest *out,
                     struct error *err);
+/* Hashes any mapped file from its start, without keeping it resident. */
+bool patch_hash(const struct mapped_file *file, struct meter *meter, struct digest *out,
+                struct error *err);
 
 bool patch_is_path(const char *path);
 
 /* Each of these reads the patch at `path`, whose base is in the same folder. */
 bool patch_read_base(const char *path, struct digest *base, struct error *err);
 bool patch_map(struct mapped_file *out, const char *path, struct error *err);
-bool patch_hash(const char *path, struct meter *meter, struct digest *out, struct error *err);

@@ -2,6 +2,8 @@
 
 #include "guest/mounts.h"
 #include "input/cache.h"
+#include "input/catalog.h"
+#include "input/container.h"
 #include "input/directory.h"
 #include "input/erofs.h"
 #include "input/erofs_format.h"
@@ -20,37 +22,40 @@ enum { MAX_ATTEMPTS = 3 };
 
 struct job {
     const char *home;
-    const char *source;
+    char *source;
+    const char *name; /* of the container image that is wanted, or NULL */
+    char *key;        /* of its stamp; NULL if the source has no lasting name */
     enum root_use use;
     struct meter meter;
     struct patch patch;
+    char *settings;
     bool is_pipe; /* it can be read only once, and says nothing of what it will give */
 };
 
 static void job_free(struct job *job) {
     patch_free(&job->patch);
+    free(job->source);
+    free(job->key);
+    free(job->settings);
 }
 
-/* An OCI layout has a marker. `docker save` and its like name layers by their digests. */
-static bool is_container_image(struct tree *tree) {
-    if (tree_find(tree, "oci-layout") && tree_find(tree, "index.json"))
-        return true;
-    if (!tree_find(tree, "manifest.json"))
+static bool check_no_name(const struct job *job, struct error *err) {
+    return !job->name || error_set(err, "%s is not a container image, so '%s' chooses nothing",
+                                   job->source, job->name);
+}
+
+static bool write_files(struct job *job, const struct bundle *files, int image, struct error *err) {
+    if (!catalog_is_present(files))
+        return check_no_name(job, err) &&
+               erofs_write(files->tree, image, &job->patch, &job->meter, err);
+    AUTO_TREE struct tree tree = tree_new();
+    AUTO_FREE char *directory = cache_directory(job->home);
+    struct container_request request = {job->name, directory, &job->meter};
+    patch_free(&job->patch);
+    if (!container_add(&tree, &job->settings, files, &request, err))
         return false;
-    size_t count = 0;
-    AUTO_FREE struct child *children = tree_children(tree->root, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strspn(children[i].name, "0123456789abcdef") == DIGEST_HEX_SIZE - 1)
-            return true;
-    return false;
-}
-
-static bool write_tree(struct job *job, struct tree *tree, int image, struct error *err) {
-    if (is_container_image(tree)) {
-        error_set(err, "it is a container image in layers, which Rewind cannot unpack yet");
-        return error_hint(err, "flatten it: docker export \"$(docker create IMAGE)\" > root.tar");
-    }
-    return erofs_write(tree, image, &job->patch, &job->meter, err);
+    tree_free(files->tree); /* and with it the copy of an archive's layers */
+    return erofs_write(&tree, image, &job->patch, &job->meter, err);
 }
 
 static bool copy_image(struct stream *stream, int source, int image, struct error *err) {
@@ -73,10 +78,11 @@ static bool convert_stream(struct job *job, int source, int image, struct error 
     if (!stream_open(&stream, source, &job->meter, err))
         return false;
     if (erofs_has_magic(stream_head(stream)) && !tar_has_magic(stream_head(stream)))
-        return copy_image(stream, source, image, err);
+        return check_no_name(job, err) && copy_image(stream, source, image, err);
     AUTO_TREE struct tree tree = tree_new();
     AUTO_FREE char *directory = cache_directory(job->home);
-    return tar_add(&tree, stream, directory, err) && write_tree(job, &tree, image, err);
+    return tar_add(&tree, stream, directory, err) &&
+           write_files(job, &(struct bundle){&tree, NULL}, image, err);
 }
 
 static bool convert_file(struct job *job, const struct stat *status, int image, struct error *err) {
@@ -97,7 +103,8 @@ static bool convert(struct job *job, const struct scan *scan, int image, struct 
         return convert_file(job, status, image, err);
     if (S_ISDIR(status->st_mode)) {
         AUTO_TREE struct tree tree = tree_new();
-        return directory_add(&tree, scan, err) && write_tree(job, &tree, image, err);
+        return directory_add(&tree, scan, err) &&
+               write_files(job, &(struct bundle){&tree, job->source}, image, err);
     }
     if (!S_ISREG(status->st_mode) && !job->is_pipe)
         return error_set(err, "it is not a directory, a file or a pipe");
@@ -109,35 +116,71 @@ static bool convert(struct job *job, const struct scan *scan, int image, struct 
            (job->is_pipe || file_version_check(&version, source, "it", err));
 }
 
+/* A layout's lists may be links to files outside it. All else in it is named by its contents. */
+static struct digest fingerprint_of(const struct job *job, const struct scan *scan) {
+    static const char *const lists[] = {CATALOG_DOCKER_FILE, CATALOG_OCI_FILE};
+    struct digest scanned = scan_fingerprint(scan);
+    struct hasher hasher;
+    hasher_init(&hasher);
+    hasher_add(&hasher, &scanned, sizeof scanned);
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+        AUTO_FREE char *path = memory_format("%s/%s", job->source, lists[i]);
+        struct stat status;
+        struct file_version version =
+            stat(path, &status) == 0 ? file_version_of(&status) : (struct file_version){0};
+        hasher_add(&hasher, &version, sizeof version);
+    }
+    return hasher_finish(&hasher);
+}
+
 static bool attempt(struct job *job, struct root_image *out, struct error *err) {
     AUTO_SCAN struct scan scan = {0};
     if (!scan_source(&scan, job->source, job->home, err))
         return false;
     job->is_pipe = S_ISFIFO(scan.entries[0].status.st_mode);
-    struct digest fingerprint = scan_fingerprint(&scan);
-    if (job->use == ROOT_FILE) /* the same archive may be unpacked at other times */
-        fingerprint = digest_of(&fingerprint, sizeof fingerprint);
-    if (!job->is_pipe && cache_recall(out, job->home, job->source, &fingerprint))
+    struct digest fingerprint = fingerprint_of(job, &scan);
+    if (!job->is_pipe && cache_recall(out, job->home, job->key, &fingerprint))
         return true;
 
     bool is_settled = !job->is_pipe && scan_settle(&scan);
     AUTO_PENDING struct pending_file file = {0};
+    free(job->settings);
+    job->settings = NULL;
     patch_free(&job->patch);
     if (S_ISDIR(scan.entries[0].status.st_mode))
-        cache_recall_base(&job->patch, job->home, job->source);
+        cache_recall_base(&job->patch, job->home, job->key);
     if (!cache_begin(&file, job->home, err) || !convert(job, &scan, file.fd, err) ||
         !cache_commit(out, job->home, &file, &job->patch, &job->meter, err))
         return false;
+    out->settings = job->settings;
+    job->settings = NULL;
     if (is_settled)
-        cache_remember(out, job->home, job->source, &fingerprint, &job->patch);
+        cache_remember(out, job->home, job->key, &fingerprint, &job->patch);
     return true;
+}
+
+/* A path that exists is never split, and the name may have colons of its own. */
+static void locate_source(struct job *job, const char *text) {
+    job->source = memory_copy_string(text);
+    bool may_split = job->use != ROOT_FILE && access(text, F_OK) != 0;
+    for (char *colon = job->source; may_split && (colon = strchr(colon, ':')); *colon++ = ':') {
+        *colon = '\0';
+        if (colon[1] && access(job->source, F_OK) == 0) {
+            job->name = colon + 1;
+            break;
+        }
+    }
+    AUTO_FREE char *absolute = realpath(job->source, NULL);
+    if (absolute) /* in which no slash is doubled */
+        job->key =
+            memory_format("%s//%d%s", absolute, job->use == ROOT_FILE, job->name ? job->name : "");
 }
 
 bool root_prepare_source(struct root_image *out, const char *home, const struct root_source *source,
                          struct root_progress progress, struct error *err) {
     CLEANUP(job_free)
-    struct job job = {
-        .home = home, .source = source->path, .use = source->use, .meter.progress = progress};
+    struct job job = {.home = home, .use = source->use, .meter.progress = progress};
+    locate_source(&job, source->path);
     for (int attempts = 1; !attempt(&job, out, err); attempts++) {
         /* ENOENT is also what a file gives that was removed after it was listed. */
         if (attempts < MAX_ATTEMPTS && (err->code == EAGAIN || err->code == ENOENT) && !job.is_pipe)

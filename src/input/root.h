@@ -1,5 +1,5 @@
-/* The guest's files. Whatever names them, a directory, a tar or an erofs image, they become one
- * erofs image in the home's `images` folder, named by the SHA-256 of its bytes.
+/* The guest's files. Whatever names them, a directory, a tar, a container image or an erofs image,
+ * they become one erofs image in the home's `images` folder, named by the SHA-256 of its bytes.
  *
  * The same files give the same image, whoever asks and on whatever host. An image appears under
  * its name only when it is whole and on disk, and any number of processes may share a home. */
@@ -13,6 +13,7 @@
 struct root_image {
     struct digest digest;
     char *path;
+    char *settings; /* of a container image, for container_settings_parse(); or NULL */
 };
 
 #define AUTO_ROOT_IMAGE CLEANUP(root_image_free)
@@ -36,7 +37,7 @@ enum root_use {
 };
 
 struct root_source {
-    const char *path;
+    const char *path; /* or PATH:NAME, for one of the container images in PATH */
     enum root_use use;
 };
 

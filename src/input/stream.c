@@ -18,6 +18,9 @@ static const uint8_t gzip_magic[] = {0x1f, 0x8b, Z_DEFLATED};
 
 struct stream {
     int fd;
+    const struct content_reader *reader; /* in place of `fd`, or NULL */
+    uint64_t reader_offset;
+    struct hasher hasher;
     struct meter *meter;
     uint8_t input[CHUNK_SIZE];
     size_t unread_input; /* the first chunk, read to choose a decoder */
@@ -38,10 +41,20 @@ struct stream {
     bool ended;
 };
 
+static bool read_content(struct stream *stream, size_t *size, struct error *err) {
+    uint64_t offset = stream->reader_offset;
+    uint64_t left = stream->reader->content->size - offset;
+    *size = left < CHUNK_SIZE ? left : CHUNK_SIZE;
+    stream->reader_offset += *size;
+    return content_read(stream->reader, offset, stream->input, *size, err);
+}
+
 /* Fills the input, however little a pipe gives at once. */
 static bool read_input(struct stream *stream, size_t *size, struct error *err) {
     *size = stream->unread_input;
     stream->unread_input = 0;
+    if (stream->reader)
+        return *size || read_content(stream, size, err);
     while (*size < CHUNK_SIZE && !stream->input_ended) {
         ssize_t got =
             TEMP_FAILURE_RETRY(read(stream->fd, stream->input + *size, CHUNK_SIZE - *size));
@@ -117,6 +130,8 @@ static bool decode(struct stream *stream, struct stream_bytes *out, struct error
     if (!(stream->is_gzip ? decode_gzip : decode_other)(stream, out, err))
         return false;
     stream->ended = out->size == 0;
+    if (stream->reader && stream_is_compressed(stream))
+        hasher_add(&stream->hasher, out->data, out->size);
     return meter_add(stream->meter, out->size, err);
 }
 
@@ -147,10 +162,7 @@ static bool choose_decoder(struct stream *stream, struct error *err) {
     return true;
 }
 
-bool stream_open(struct stream **out, int fd, struct meter *meter, struct error *err) {
-    struct stream *stream = memory_new(1, sizeof *stream);
-    *out = stream;
-    stream->fd = fd;
+static bool start(struct stream *stream, struct meter *meter, struct error *err) {
     stream->meter = meter;
     if (!choose_decoder(stream, err))
         return false;
@@ -161,6 +173,20 @@ bool stream_open(struct stream **out, int fd, struct meter *meter, struct error 
         buffer_append(&stream->head, bytes.data, bytes.size);
     }
     return true;
+}
+
+bool stream_open(struct stream **out, int fd, struct meter *meter, struct error *err) {
+    *out = memory_new(1, sizeof **out);
+    (*out)->fd = fd;
+    return start(*out, meter, err);
+}
+
+bool stream_open_content(struct stream **out, const struct content_reader *reader,
+                         struct meter *meter, struct error *err) {
+    *out = memory_new(1, sizeof **out);
+    (*out)->reader = reader;
+    hasher_init(&(*out)->hasher);
+    return start(*out, meter, err);
 }
 
 void stream_close(struct stream **stream) {
@@ -196,4 +222,8 @@ bool stream_finish(struct stream *stream, struct error *err) {
         if (!decode(stream, &bytes, err))
             return false;
     return true;
+}
+
+struct digest stream_digest(struct stream *stream) {
+    return hasher_finish(&stream->hasher);
 }

@@ -2,6 +2,7 @@
  * stream that is cut short or fails its own checksum ends in an error. */
 #pragma once
 
+#include "input/content.h"
 #include "input/meter.h"
 
 enum { STREAM_HEAD_SIZE = 4096 };
@@ -18,6 +19,9 @@ struct stream_bytes {
 
 /* `fd` and `meter` are borrowed. The caller closes *out, even if this fails. */
 bool stream_open(struct stream **out, int fd, struct meter *meter, struct error *err);
+/* The same for a file that is open, which is borrowed too. */
+bool stream_open_content(struct stream **out, const struct content_reader *reader,
+                         struct meter *meter, struct error *err);
 void stream_close(struct stream **stream);
 
 bool stream_is_compressed(const struct stream *stream);
@@ -27,3 +31,5 @@ struct stream_bytes stream_head(const struct stream *stream);
 bool stream_read(struct stream *stream, struct stream_bytes *out, struct error *err);
 /* Reads as much of the rest as it takes to check the compression's checksum. */
 bool stream_finish(struct stream *stream, struct error *err);
+/* Of what compressed content has decoded to, once it is finished. */
+struct digest stream_digest(struct stream *stream);

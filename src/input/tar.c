@@ -16,11 +16,14 @@ enum { TAR_BLOCK_SIZE = 512, TAR_MAGIC_OFFSET = 257 };
 
 struct reader {
     struct tree *tree;
+    struct layer *layer; /* where the entries go, or NULL for the tree */
     struct stream *stream;
     const char *spool_directory;
     struct archive *archive;
     struct acl_queue acls;
     size_t entry_count;
+    uint64_t size; /* that the stream has given */
+    bool is_padded;
     bool wanted_more; /* libarchive asked for bytes past the end */
     bool stream_failed;
     struct error stream_error;
@@ -37,6 +40,12 @@ static la_ssize_t feed(struct archive *archive UNUSED, void *context, const void
     reader->stream_failed = !stream_read(reader->stream, &bytes, &reader->stream_error);
     if (reader->stream_failed)
         return ARCHIVE_FATAL;
+    reader->size += bytes.size;
+    if (bytes.size == 0 && reader->layer && !reader->is_padded) {
+        static const uint8_t ending[3 * TAR_BLOCK_SIZE] = {0};
+        bytes = (struct stream_bytes){ending, sizeof ending};
+        reader->is_padded = true;
+    }
     reader->wanted_more = bytes.size == 0;
     *data = bytes.data;
     return (la_ssize_t)bytes.size;
@@ -70,7 +79,7 @@ static bool add_content(struct reader *reader, struct archive_entry *entry, stru
     if (!spool_reserve(reader->tree, node, (uint64_t)archive_entry_size(entry),
                        reader->spool_directory, err))
         return false;
-    for (;;) {
+    for (uint64_t end = (uint64_t)archive_filter_bytes(reader->archive, 0);;) {
         const void *data = NULL;
         size_t size = 0;
         la_int64_t offset = 0;
@@ -79,6 +88,9 @@ static bool add_content(struct reader *reader, struct archive_entry *entry, stru
             return true;
         if (status != ARCHIVE_OK)
             return read_error(reader, err);
+        end += size;
+        if (end > reader->size)
+            return truncated(err);
         if (size && !spool_write(reader->tree, node, (uint64_t)offset, data, size, err))
             return false;
     }
@@ -87,6 +99,10 @@ static bool add_content(struct reader *reader, struct archive_entry *entry, stru
 static bool add_hard_link(struct reader *reader, struct archive_entry *entry, const char *path,
                           struct error *err) {
     const char *first_name = archive_entry_hardlink(entry);
+    if (reader->layer) {
+        layer_add_hard_link(reader->layer, path, first_name);
+        return true;
+    }
     struct node *node = tree_find(reader->tree, first_name);
     if (!node)
         return error_set(err, "it is a hard link to %s, which is not in the root before it",
@@ -134,8 +150,12 @@ static bool add_entry(struct reader *reader, struct archive_entry *entry, const 
         .device = archive_entry_rdev(entry),
     };
     struct node *node = NULL;
-    if (!tree_add(reader->tree, path, &status, archive_entry_symlink(entry), &node, err) ||
+    if (!tree_make(reader->tree, &status, archive_entry_symlink(entry), &node, err) ||
         !add_xattrs(entry, node, err))
+        return false;
+    if (reader->layer)
+        layer_add(reader->layer, path, node);
+    else if (!tree_put(reader->tree, path, &node, err))
         return false;
     acl_queue_add(&reader->acls, node, entry);
     return !S_ISREG(status.mode) || add_content(reader, entry, node, err);
@@ -148,7 +168,7 @@ static bool check_end(const struct reader *reader, struct error *err) {
     bool one_block = archive_filter_bytes(reader->archive, 0) - start == TAR_BLOCK_SIZE;
     if (reader->stream_failed || (reader->wanted_more && !one_block))
         return read_error(reader, err);
-    if (reader->entry_count == 0)
+    if (reader->entry_count == 0 && !reader->layer)
         return not_a_root(err);
     if (one_block && !reader->wanted_more)
         return error_set(err, "the tar is damaged near byte %lld: a header is all zeros",
@@ -166,7 +186,8 @@ static bool read_entries(struct reader *reader, struct error *err) {
     bool has_magic = tar_has_magic(stream_head(reader->stream));
     archive_read_support_format_tar(reader->archive);
     if (archive_read_open(reader->archive, reader, NULL, feed, NULL) != ARCHIVE_OK)
-        return has_magic || reader->stream_failed ? read_error(reader, err) : not_a_root(err);
+        return has_magic || reader->stream_failed || reader->layer ? read_error(reader, err)
+                                                                   : not_a_root(err);
     for (;; reader->entry_count++) {
         struct archive_entry *entry = NULL;
         int status = archive_read_next_header(reader->archive, &entry);
@@ -182,9 +203,7 @@ static bool read_entries(struct reader *reader, struct error *err) {
     }
 }
 
-bool tar_add(struct tree *tree, struct stream *stream, const char *spool_directory,
-             struct error *err) {
-    struct reader reader = {.tree = tree, .stream = stream, .spool_directory = spool_directory};
+static bool read_archive(struct reader reader, struct error *err) {
     /* In any other locale libarchive would recode names, or normalise their accents. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     reader.archive = archive_read_new();
@@ -197,4 +216,17 @@ bool tar_add(struct tree *tree, struct stream *stream, const char *spool_directo
     uselocale(previous);
     freelocale(plain);
     return ok;
+}
+
+bool tar_add(struct tree *tree, struct stream *stream, const char *spool_directory,
+             struct error *err) {
+    return read_archive(
+        (struct reader){.tree = tree, .stream = stream, .spool_directory = spool_directory}, err);
+}
+
+bool tar_read_layer(struct layer *out, struct tree *tree, struct stream *stream,
+                    const char *spool_directory, struct error *err) {
+    struct reader reader = {
+        .tree = tree, .layer = out, .stream = stream, .spool_directory = spool_directory};
+    return read_archive(reader, err);
 }

@@ -36,10 +36,14 @@ static struct node *new_node(struct tree *tree, const struct node_status *status
     return node;
 }
 
+static bool too_many(struct error *err) {
+    return error_set(err, "there are more than the limit of %d entries", TREE_MAX_ENTRIES);
+}
+
 static bool set_child(struct tree *tree, struct node *directory, const char *name,
                       struct node *node, struct error *err) {
     if (++tree->entry_count > TREE_MAX_ENTRIES)
-        return error_set(err, "there are more than the limit of %d entries", TREE_MAX_ENTRIES);
+        return too_many(err);
     struct child *child = find_child(directory, name);
     if (!child) {
         size_t name_size = strlen(name) + 1;
@@ -177,24 +181,38 @@ static bool check_entry(const struct node_status *status, const char *target, st
     }
 }
 
-bool tree_add(struct tree *tree, const char *path, const struct node_status *status,
-              const char *target, struct node **out, struct error *err) {
-    struct walk walk;
-    if (!check_entry(status, target, err) || !locate(&walk, tree, path, true, err))
+bool tree_make(struct tree *tree, const struct node_status *status, const char *target,
+               struct node **out, struct error *err) {
+    if (!check_entry(status, target, err))
         return false;
-    struct node *old = node_at(&walk);
-    if (old && S_ISDIR(old->status.mode) && S_ISDIR(status->mode)) {
-        old->status = *status;
-        xattrs_free(&old->xattrs);
-        *out = old;
-        return true;
-    }
+    if (tree->node_count > TREE_MAX_ENTRIES)
+        return too_many(err);
     *out = new_node(tree, status);
     if (S_ISLNK(status->mode)) {
         (*out)->target = memory_copy_string(target);
         (*out)->status.mode = S_IFLNK | ACCESSPERMS; /* other systems vary it; Linux cannot */
     }
-    return place(&walk, *out, err);
+    return true;
+}
+
+bool tree_put(struct tree *tree, const char *path, struct node **node, struct error *err) {
+    struct walk walk;
+    if (!locate(&walk, tree, path, true, err))
+        return false;
+    struct node *old = node_at(&walk);
+    if (!old || !S_ISDIR(old->status.mode) || !S_ISDIR((*node)->status.mode))
+        return place(&walk, *node, err);
+    old->status = (*node)->status;
+    xattrs_free(&old->xattrs);
+    old->xattrs = (*node)->xattrs;
+    (*node)->xattrs = (struct xattrs){0};
+    *node = old;
+    return true;
+}
+
+bool tree_add(struct tree *tree, const char *path, const struct node_status *status,
+              const char *target, struct node **out, struct error *err) {
+    return tree_make(tree, status, target, out, err) && tree_put(tree, path, out, err);
 }
 
 bool tree_link(struct tree *tree, const char *path, struct node *node, struct error *err) {
@@ -219,6 +237,38 @@ struct node *tree_find(struct tree *tree, const char *path) {
     struct walk walk;
     struct error ignored;
     return locate(&walk, tree, path, false, &ignored) ? node_at(&walk) : NULL;
+}
+
+struct node *tree_resolve(struct tree *tree, const char *path) {
+    struct walk walk;
+    struct error ignored;
+    struct node *node = locate(&walk, tree, path, false, &ignored) ? node_at(&walk) : NULL;
+    while (node && S_ISLNK(node->status.mode)) {
+        if (++walk.links_followed > MAX_LINKS_FOLLOWED ||
+            !follow(&walk, node->target, true, &ignored))
+            return NULL;
+        node = node_at(&walk);
+    }
+    return node;
+}
+
+void tree_remove(struct tree *tree, const char *path) {
+    struct walk walk;
+    struct error ignored;
+    struct child *child =
+        locate(&walk, tree, path, false, &ignored) ? find_child(walk.directory, walk.name) : NULL;
+    if (!child)
+        return;
+    tdelete(child, &walk.directory->children, compare_children);
+    free(child);
+}
+
+void tree_remove_children(struct tree *tree, const char *path) {
+    struct node *directory = tree_find(tree, path);
+    if (!directory)
+        return;
+    tdestroy(directory->children, free);
+    directory->children = NULL;
 }
 
 struct child_list {

@@ -52,6 +52,10 @@ void tree_free(struct tree *tree);
  * *out is borrowed, for the caller to add attributes and contents. */
 bool tree_add(struct tree *tree, const char *path, const struct node_status *status,
               const char *target, struct node **out, struct error *err);
+/* The same in two steps. The second may change *node to a directory that was there already. */
+bool tree_make(struct tree *tree, const struct node_status *status, const char *target,
+               struct node **out, struct error *err);
+bool tree_put(struct tree *tree, const char *path, struct node **node, struct error *err);
 /* Gives a node that is not a directory one more name. */
 bool tree_link(struct tree *tree, const char *path, struct node *node, struct error *err);
 /* Takes over `content`, even on failure. */
@@ -59,6 +63,12 @@ bool tree_set_content(struct tree *tree, struct node *node, struct content conte
                       struct error *err);
 /* The result is borrowed, or NULL if there is nothing at `path`. */
 struct node *tree_find(struct tree *tree, const char *path);
+/* The same, but it follows a last component too. */
+struct node *tree_resolve(struct tree *tree, const char *path);
+
+/* Each does nothing if there is no such name, or no such directory. */
+void tree_remove(struct tree *tree, const char *path);
+void tree_remove_children(struct tree *tree, const char *path);
 
 struct child {
     const char *name;

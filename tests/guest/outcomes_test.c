@@ -27,7 +27,7 @@ static void a_command_that_cannot_start_says_why(void **state UNUSED) {
         {"/broken/garbage", NULL, NULL, "exited:126", "Exec format error"},
         {"/data/file", NULL, NULL, "exited:126", "/data/file: not executable"},
         {"/data", NULL, NULL, "exited:126", "/data: is a directory"},
-        {"true", "/nowhere", NULL, "exited:126", "directory /nowhere: No such file"},
+        {"true", "/data/file/x", NULL, "exited:126", "directory /data/file/x: Not a directory"},
         {"true", NULL, "bob", "exited:126", "no user bob"},
         {"true", NULL, "ada:band", "exited:126", "no group band"},
     };

@@ -111,18 +111,6 @@ static void a_bad_erofs_image_is_refused(void **state UNUSED) {
     assert_refused("rootless", "its root is not a directory");
 }
 
-static void container_images_get_advice(void **state UNUSED) {
-    AUTO_FREE char *layer = memory_format("%064d/layer.tar", 0);
-    REFUSE_TAR("a container image in layers", {.path = layer}, {.path = "manifest.json"});
-    shell("mkdir -p oci/blobs; touch oci/oci-layout oci/index.json");
-    struct error err;
-    assert_fails(try_root("oci", &err), &err, "a container image in layers");
-    assert_non_null(strstr(err.hint, "docker export"));
-
-    PUT_TAR("site", {.path = "manifest.json"}, {.path = "index.json"});
-    assert_ok(try_root("site", &err), &err);
-}
-
 static void a_failed_write_leaves_nothing(void **state UNUSED) {
     shell("mkdir d; seq 99999 > d/a; tar -cf t d; PATH=$PATH:/usr/sbin mkfs.erofs --quiet e d");
     struct rlimit before;
@@ -149,7 +137,6 @@ int main(void) {
         SCRATCH_TEST(a_tar_cut_anywhere_is_truncated),
         SCRATCH_TEST(damage_is_named),
         SCRATCH_TEST(a_bad_erofs_image_is_refused),
-        SCRATCH_TEST(container_images_get_advice),
         SCRATCH_TEST(a_failed_write_leaves_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
