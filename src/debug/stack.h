@@ -18,6 +18,7 @@ struct frame {
     uint64_t offset;  /* `address`, as that file has it */
     bool inlined;     /* into the next frame */
     bool interrupted; /* by a signal, whose handler is further in */
+    bool guessed;     /* found by searching the stack, as its callee has no unwind table */
     bool own;         /* the program's own code, rather than a runtime's or a system library's */
     struct frame_state *state;
 };

@@ -14,6 +14,9 @@ struct symbols;
 struct symbols *symbols_create(const struct run_context *context, const struct run_record *record);
 void symbols_destroy_at(struct symbols **symbols);
 
+/* Also looks for the debug files of libc and its like, which takes time. */
+void symbols_include_runtimes(struct symbols *symbols);
+
 /* A machine of that run, wherever it is now. A zeroed one is closed. */
 struct view {
     struct symbols *symbols;
