@@ -69,6 +69,12 @@ enum abi_call {
     /* More events. */
     ABI_CALL_CREATE,
     ABI_CALL_CLOSE,
+
+    /* For the host's own files. [0] is a key from an earlier answer. Each fills the data, and
+     * answers a negative errno if the host refused. */
+    ABI_CALL_HOST_LOOK, /* data: an abi_host_look */
+    ABI_CALL_HOST_READ, /* of a file or link; [1] offset; with no data it only opens the file */
+    ABI_CALL_HOST_LIST, /* [1] the first entry's index; answers how many abi_host_entry fit */
     ABI_CALL_COUNT,
 };
 
@@ -146,6 +152,35 @@ struct abi_job {
     __u32 argument_count, environment_count;
     __u32 strings_size;
 };
+
+/* With this flag of the job, the root is this file system instead of image 0. */
+#define ABI_JOB_HOST_FILES (1U << 15)
+#define ABI_HOST_FILE_SYSTEM "rewindhost"
+#define ABI_HOST_ROOT_KEY 1
+/* The overlay takes the bits above these. */
+#define ABI_HOST_INODE(key) (((key) & ((1ULL << 50) - 1)) + 1)
+
+struct abi_host_status {
+    __u64 key, size;
+    __s64 seconds;
+    __u32 nanoseconds;
+    __u32 mode, uid, gid, links;
+    __u32 unused;
+};
+
+struct abi_host_look {
+    struct abi_host_status status; /* the answer */
+    char name[256];                /* in the key's directory, or empty for the key's own file */
+};
+
+struct abi_host_entry {
+    __u64 key;
+    __u32 type; /* DT_* */
+    __u32 name_size;
+    char name[]; /* with no NUL */
+};
+
+#define ABI_HOST_ENTRY_SIZE(name_size) ((sizeof(struct abi_host_entry) + (name_size) + 7) & ~7UL)
 
 /* Between the kernel and init. Anyone may write a mark to the device; the rest is for PID 1, which
  * can poll it for ABI_REASON_STALL (POLLIN) and ABI_REASON_INSPECT (POLLPRI). Image N is the block

@@ -17,6 +17,7 @@ guest_kernel = custom_target(
     'linux/platform/freeze.c',
     'linux/platform/hold.c',
     'linux/platform/hooks.h',
+    'linux/platform/host.c',
     'linux/platform/output.c',
     'linux/platform/platform.h',
     'linux/platform/random.c',

@@ -32,7 +32,7 @@ static int open_mount(const char *path) {
 }
 
 /* Returns a descriptor of the overlay. */
-static int mount_image(unsigned image) {
+static int mount_image(unsigned image, bool of_host) {
     char layer[SHORT_PATH];
     char device[SHORT_PATH];
     snprintf(layer, sizeof layer, "/layers/%u", image);
@@ -42,7 +42,9 @@ static int mount_image(unsigned image) {
     static const char *const parts[] = {"image", "upper", "work", "merged"};
     for (size_t i = 0; i < LENGTH(parts); i++)
         MUST(mkdir(parts[i], 0755));
-    if (mount(device, "image", "erofs", MS_RDONLY, NULL) < 0)
+    if (of_host)
+        MUST(mount("host", "image", ABI_HOST_FILE_SYSTEM, MS_RDONLY, NULL));
+    else if (mount(device, "image", "erofs", MS_RDONLY, NULL) < 0)
         monitor_broken("cannot mount %s as erofs", image == 0 ? "the root" : "an image");
 
     /* The overlay's top directory looks like the upper layer's. */
@@ -176,7 +178,7 @@ void root_enter(const struct job *job) {
     int images[ABI_MAX_IMAGES] = {0};
     int system_fds[LENGTH(system_mounts)];
     for (unsigned i = 0; i < image_count; i++) {
-        images[i] = mount_image(i);
+        images[i] = mount_image(i, i == 0 && job->header.flags & ABI_JOB_HOST_FILES);
         if (is_mounted_as(job, i, ABI_MOUNT_FILE))
             images[i] = narrow_to_file(images[i]);
     }

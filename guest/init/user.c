@@ -1,4 +1,5 @@
-/* Resolves "USER[:GROUP]" against the root's own files, as `docker run --user` does. */
+/* Resolves "USER[:GROUP]" against the root's own files, as `docker run --user` does.
+ * "UID:GID:[GID,...]" is complete as it is. */
 #include "init.h"
 
 #include <grp.h>
@@ -70,6 +71,13 @@ static void add_memberships(struct user *user, const char *name) {
     fclose(file);
 }
 
+static struct user take_numbers(struct user user, const char *group, char *others) {
+    user.gid = user.groups[user.group_count++] = find_group(group);
+    while (others && *others && user.group_count < NGROUPS_MAX)
+        user.groups[user.group_count++] = find_group(strsep(&others, ","));
+    return user;
+}
+
 struct user user_resolve(char *text) {
     static gid_t groups[NGROUPS_MAX];
     char *group = text;
@@ -78,6 +86,10 @@ struct user user_resolve(char *text) {
         name = "0";
 
     struct user user = {.uid = id_of(name), .groups = groups, .home = "/"};
+    if (user.uid != NO_ID && group && strchr(group, ':')) {
+        const char *first = strsep(&group, ":");
+        return take_numbers(user, first, group);
+    }
     const struct passwd *account = find_account(name);
     if (account) {
         user.uid = account->pw_uid;

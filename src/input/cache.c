@@ -77,12 +77,16 @@ bool root_map(struct mapped_file *out, const char *path, struct error *err) {
     return patch_is_path(path) ? patch_map(out, path, err) : file_map(out, path, err);
 }
 
+bool cache_is_marked_sound(const struct stat *status) {
+    return status->st_mtime == SOUND_SINCE;
+}
+
 /* Whether nothing has written to the image, or to its base, since it was known to be sound. */
 static bool is_untouched(const char *home, const char *path) {
     struct stat status;
     struct digest base;
     struct error ignored;
-    if (stat(path, &status) != 0 || status.st_mtime != SOUND_SINCE)
+    if (stat(path, &status) != 0 || !cache_is_marked_sound(&status))
         return false;
     if (!patch_is_path(path))
         return true;

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "input/patch.h"
 
+#include <sys/stat.h>
+
 /* The caller frees each result. */
 char *cache_directory(const char *home);
 char *cache_whole_path(const char *home, const struct digest *digest);
@@ -20,6 +22,7 @@ bool cache_hash_file(const char *path, struct meter *meter, struct digest *out, 
 
 /* Spares root_find() from reading an image until something writes to it. */
 void cache_mark_sound(const char *path);
+bool cache_is_marked_sound(const struct stat *status);
 
 /* Opens a file for a new image. */
 bool cache_begin(struct pending_file *out, const char *home, struct error *err);

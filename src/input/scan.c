@@ -23,22 +23,27 @@ enum { MAX_CLOCK_SKEW_SECONDS = 24 * 60 * 60 };
 
 /* These show the host's kernel, not files. */
 static const long kernel_file_systems[] = {
-    AUTOFS_SUPER_MAGIC, BINFMTFS_MAGIC, BPF_FS_MAGIC,       CGROUP2_SUPER_MAGIC,
-    CGROUP_SUPER_MAGIC, DEBUGFS_MAGIC,  DEVPTS_SUPER_MAGIC, PROC_SUPER_MAGIC,
-    SECURITYFS_MAGIC,   SYSFS_MAGIC,    TRACEFS_MAGIC,
+    BINFMTFS_MAGIC,     BPF_FS_MAGIC,     CGROUP2_SUPER_MAGIC, CGROUP_SUPER_MAGIC, DEBUGFS_MAGIC,
+    DEVPTS_SUPER_MAGIC, PROC_SUPER_MAGIC, SECURITYFS_MAGIC,    SYSFS_MAGIC,        TRACEFS_MAGIC,
 };
 
-static bool is_kernel_mount(const struct scan_entry *entry) {
-    /* statfs cannot tell devtmpfs from tmpfs. */
-    if (strcmp(entry->name, "/dev") == 0)
-        return true;
+static long file_system_of(const char *path) {
     struct statfs file_system;
-    if (statfs(entry->path, &file_system) != 0)
-        return false;
+    return statfs(path, &file_system) == 0 ? file_system.f_type : 0;
+}
+
+bool scan_shows_kernel(const char *path) {
+    long type = file_system_of(path);
     for (size_t i = 0; i < ARRAY_LENGTH(kernel_file_systems); i++)
-        if (file_system.f_type == kernel_file_systems[i])
+        if (type == kernel_file_systems[i])
             return true;
     return false;
+}
+
+/* statfs cannot tell devtmpfs from tmpfs. Listing an autofs would mount all that it can. */
+static bool is_kernel_mount(const struct scan_entry *entry) {
+    return strcmp(entry->name, "/dev") == 0 || scan_shows_kernel(entry->path) ||
+           file_system_of(entry->path) == AUTOFS_SUPER_MAGIC;
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {

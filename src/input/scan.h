@@ -23,6 +23,9 @@ struct scan {
 bool scan_source(struct scan *out, const char *source, const char *home, struct error *err);
 void scan_free(struct scan *scan);
 
+/* Whether the file is on a mounted /proc or the like. It follows a link. */
+bool scan_shows_kernel(const char *path);
+
 /* Means nothing on another host. */
 struct digest scan_fingerprint(const struct scan *scan);
 

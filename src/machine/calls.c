@@ -145,7 +145,7 @@ size_t calls_fill(struct machine *machine, const struct abi_request *request,
 
 /* Tells a replay at once that it has been given other bytes, long before they show. */
 static bool emit_input(const struct call *call, const char *source) {
-    if (!call->listener->sink || !call->answer)
+    if (!call->listener->sink)
         return true;
     uint32_t checksum = (uint32_t)XXH3_64bits(call->data, call->request.size);
     struct call told = *call;
@@ -166,7 +166,15 @@ static bool serve_disk_read(struct call *call) {
     char name[sizeof "image 4294967295"] = "root";
     if (image > 0)
         snprintf(name, sizeof name, "image %u", (unsigned)image);
-    return emit_input(call, name);
+    return !call->answer || emit_input(call, name);
+}
+
+static bool serve_host(struct call *call) {
+    struct host_reply reply;
+    if (!host_serve(call->machine, call->number, &call->request, &reply, call->listener->err))
+        return false;
+    call->answer = (uint64_t)reply.answer;
+    return reply.path ? emit_input(call, reply.path) : reject(call);
 }
 
 static bool serve_read_input(struct call *call) {
@@ -177,7 +185,8 @@ static bool serve_read_input(struct call *call) {
     if (call->request.size > 0)
         call->answer =
             calls_fill(call->machine, &call->request, source, call->request.arguments[1]);
-    return call->request.arguments[0] != ABI_INPUT_STDIN || emit_input(call, "stdin");
+    return call->request.arguments[0] != ABI_INPUT_STDIN || !call->answer ||
+           emit_input(call, "stdin");
 }
 
 /* Under `steps` a stretch has two places: 0 is its start, and 1 is this call's entry. */
@@ -300,6 +309,9 @@ static const struct call_kind kinds[ABI_CALL_COUNT] = {
     [ABI_CALL_HELLO] = {serve_hello, .while_booting = true},
     [ABI_CALL_TIMER] = {serve_timer, .while_booting = true},
     [ABI_CALL_DISK_READ] = {.serve = serve_disk_read},
+    [ABI_CALL_HOST_LOOK] = {.serve = serve_host},
+    [ABI_CALL_HOST_READ] = {.serve = serve_host},
+    [ABI_CALL_HOST_LIST] = {.serve = serve_host},
     [ABI_CALL_SYSTEM_CALL] = {.serve = serve_system_call},
     [ABI_CALL_HELD] = {serve_held, EVENT(EVENT_HOLD)},
     [ABI_CALL_NEXT_RELEASE] = {.serve = serve_next_release},

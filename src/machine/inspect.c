@@ -135,6 +135,7 @@ static bool take_reply(struct inspector *inspector, const struct abi_request *re
 
 static bool is_as_in_a_run(uint32_t call, const struct abi_request *request) {
     return call == ABI_CALL_CLOCK || call == ABI_CALL_TIMER || call == ABI_CALL_DISK_READ ||
+           (call >= ABI_CALL_HOST_LOOK && call <= ABI_CALL_HOST_LIST) ||
            (call == ABI_CALL_READ_INPUT && request->arguments[0] < ABI_INPUT_REQUEST);
 }
 

@@ -102,7 +102,16 @@ struct job {
     struct buffer description; /* ABI_INPUT_JOB; empty until a job is set */
     struct machine_bytes input;
     struct machine_bytes images[MACHINE_MAX_IMAGES];
+    struct host_view *host;
     uint64_t seed, timeout_ns;
+};
+
+/* What the guest has asked of the host's files. The rest is an index of the first so many. */
+struct host_history {
+    struct buffer questions; /* of struct host_question, each once; this goes into snapshots */
+    size_t indexed;
+    struct tally asked;
+    struct tally first_names; /* from a group of hard links to a key */
 };
 
 struct schedule {
@@ -139,6 +148,8 @@ struct machine {
         hold_places; /* one for each of the first so many; zeros unless it is at an address */
     struct arrivals arrivals;
     uint64_t yields; /* in a row, while a thread is held at an address */
+
+    struct host_history host;
 
     struct job job;
     struct schedule schedule;
@@ -197,6 +208,16 @@ bool calls_serve(struct machine *machine, const struct listener *listener, uint3
  * end. Returns how much was real. */
 size_t calls_fill(struct machine *machine, const struct abi_request *request,
                   struct machine_bytes source, uint64_t offset);
+
+/* host.c */
+struct host_reply {
+    const char *path; /* that the call was about, or NULL if it made no sense */
+    int64_t answer;
+};
+
+bool host_serve(struct machine *machine, uint32_t call, const struct abi_request *request,
+                struct host_reply *reply, struct error *err);
+void host_forget_index(struct host_history *history);
 
 /* job.c. Appends each string of a list that ends in NULL, with its NUL; returns how many. */
 uint32_t job_add_list(struct buffer *out, const char *const *list);

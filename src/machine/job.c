@@ -58,6 +58,8 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     make_kernel_seed(job->seed, header.platform.seed);
 
     struct job made = {.input = job->input, .seed = job->seed, .timeout_ns = job->timeout_ns};
+    made.host = job->host;
+    header.flags |= job->host ? ABI_JOB_HOST_FILES : 0;
     AUTO_BUFFER struct buffer strings = {0};
     add_string(&strings, job->directory, "/");
     add_string(&strings, job->user, "0");

@@ -54,6 +54,8 @@ void machine_destroy(struct machine *machine) {
     buffer_free(&machine->hold_places);
     arrivals_free(&machine->arrivals);
     schedule_free(&machine->schedule);
+    buffer_free(&machine->host.questions);
+    host_forget_index(&machine->host);
     memory_tracker_free(&machine->memory);
     engine_destroy(machine->engine);
     free(machine);

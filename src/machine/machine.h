@@ -30,6 +30,7 @@ enum {
     MACHINE_SNAPSHOT_VERSION = 1,
 };
 
+struct host_view;
 struct machine;
 
 struct machine_bytes {
@@ -74,6 +75,7 @@ struct machine_image {
 struct machine_job {
     const struct machine_image *images;
     size_t image_count;
+    struct host_view *host; /* open and borrowed; if it is not NULL, it replaces the first image */
     const char *const *arguments;   /* ends in NULL; the first is looked up in the job's PATH */
     const char *const *environment; /* "K=V", ends in NULL; init adds HOME if it is missing */
     const char *directory;          /* NULL for "/" */

@@ -1,4 +1,4 @@
-machine_needs = [base_dep, engine_dep, trace_dep, xxhash_dep]
+machine_needs = [base_dep, engine_dep, input_dep, trace_dep, xxhash_dep]
 machine_dep = declare_dependency(
   link_with: static_library(
     'machine',
@@ -7,6 +7,7 @@ machine_dep = declare_dependency(
     'calls.c',
     'follow.c',
     'holds.c',
+    'host.c',
     'inspect.c',
     'job.c',
     'machine.c',

@@ -1,16 +1,19 @@
 /* A snapshot is a header, the sections that it gives the sizes of, padding to a page boundary, and
  * the contents of the pages. Its name is the digest of all that comes between name and padding,
  * which includes each page's own digest. */
+#include "machine/host.h"
 #include "machine/internal.h"
 #include "machine/parts.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum section { STATE, THREADS, HOLDS, CPU, PAGES, SECTION_COUNT };
+/* The size of the first lies in what once was the unused end of `kind`, so a snapshot that has no
+ * questions of the host is as it always was. */
+enum section { QUESTIONS, STATE, THREADS, HOLDS, CPU, PAGES, SECTION_COUNT };
 
 #define MAGIC "rewindsn"
-enum { MAGIC_SIZE = sizeof MAGIC - 1, KIND_SIZE = 192 };
+enum { MAGIC_SIZE = sizeof MAGIC - 1, KIND_SIZE = 184 };
 
 struct header {
     char magic[MAGIC_SIZE];
@@ -76,7 +79,9 @@ static bool split_state(struct machine_bytes section, struct address_state *more
 }
 
 static void append_section(struct machine *machine, enum section section, struct buffer *out) {
-    if (section == STATE)
+    if (section == QUESTIONS)
+        buffer_append(out, machine->host.questions.data, machine->host.questions.size);
+    else if (section == STATE)
         append_state(machine, out);
     else if (section == THREADS)
         buffer_append(out, machine->threads.data, machine->threads.size);
@@ -146,7 +151,8 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
     struct machine_bytes threads = snapshot->sections[THREADS];
     struct machine_bytes holds = snapshot->sections[HOLDS];
     struct machine_state state;
-    if (threads.size % sizeof(struct thread) || holds.size % sizeof(struct hold))
+    if (threads.size % sizeof(struct thread) || holds.size % sizeof(struct hold) ||
+        snapshot->sections[QUESTIONS].size % sizeof(struct host_question))
         return false;
     memcpy(&state, snapshot->sections[STATE].data, sizeof state);
     if (state.phase > PHASE_ENDED || state.outcome_kind > OUTCOME_PANIC ||
@@ -225,6 +231,8 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     machine->loaded = true;
     memory_tracker_finish_restore(&machine->memory, &parsed->header.name);
     memcpy(&machine->state, parsed->sections[STATE].data, sizeof machine->state);
+    replace(&machine->host.questions, parsed->sections[QUESTIONS]);
+    host_forget_index(&machine->host);
     replace(&machine->threads, parsed->sections[THREADS]);
     replace(&machine->holds, parsed->sections[HOLDS]);
     replace(&machine->hold_places, places);

@@ -9,10 +9,11 @@
 #include "store/store.h"
 
 enum claim_kind {
-    CLAIM_RUN,     /* a record, and so all that it needs */
-    CLAIM_FILE,    /* a blob, an image or another file with a digest for its name */
-    CLAIM_PAGES,   /* without a name: the whole page store */
-    CLAIM_PACKING, /* without a name: every image, while it is not known which one is wanted */
+    CLAIM_RUN,      /* a record, and so all that it needs */
+    CLAIM_FILE,     /* a blob, an image or another file with a digest for its name */
+    CLAIM_PAGES,    /* without a name: the whole page store */
+    CLAIM_PACKING,  /* without a name: every image, while it is not known which one is wanted */
+    CLAIM_CONTENTS, /* without a name: every stored copy of a host file */
     CLAIM_EVERYTHING = 127, /* without a name. Removing waits for it, so it is soon released. */
 };
 

@@ -65,6 +65,16 @@ struct rwd_writer {
 /* *content gets the hash of the bytes as they were written. */
 bool rwd_add(struct rwd_writer *writer, const char *kind, uint32_t flags, const void *data,
              size_t size, struct digest *content, struct error *err);
+
+/* Gives the next bytes, which stay good until it is asked again. */
+struct rwd_source {
+    bool (*next)(void *context, const uint8_t **data, size_t *size, struct error *err);
+    void *context;
+};
+
+/* The same for contents that are not in one place, and come to exactly `size`. */
+bool rwd_add_from(struct rwd_writer *writer, const char *kind, uint32_t flags,
+                  struct rwd_source source, size_t size, struct digest *content, struct error *err);
 bool rwd_finish(struct rwd_writer *writer, uint32_t flags, struct error *err);
 void rwd_writer_free(struct rwd_writer *writer);
 

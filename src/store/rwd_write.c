@@ -86,8 +86,21 @@ static ZSTD_CCtx *start_compressor(size_t size) {
     return zstd;
 }
 
+static bool give_whole(void *whole, const uint8_t **data, size_t *size, struct error *err UNUSED) {
+    *data = ((const ZSTD_inBuffer *)whole)->src;
+    *size = ((const ZSTD_inBuffer *)whole)->size;
+    return true;
+}
+
 bool rwd_add(struct rwd_writer *writer, const char *kind, uint32_t flags, const void *data,
              size_t size, struct digest *content, struct error *err) {
+    struct rwd_source source = {give_whole, &(ZSTD_inBuffer){data, size, 0}};
+    return rwd_add_from(writer, kind, flags, source, size, content, err);
+}
+
+bool rwd_add_from(struct rwd_writer *writer, const char *kind, uint32_t flags,
+                  struct rwd_source source, size_t size, struct digest *content,
+                  struct error *err) {
     if (size > RWD_MAX_SIZE || writer->index.size == RWD_MAX_ENTRIES * sizeof(struct rwd_entry))
         return error_set(err, "%s would be over the limits of a .rwd file", writer->name);
     CLEANUP(packer_free)
@@ -99,13 +112,18 @@ bool rwd_add(struct rwd_writer *writer, const char *kind, uint32_t flags, const 
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_init(&packer.stored);
-    for (size_t done = 0; done < size;) {
-        size_t length = size - done < PIECE_SIZE ? size - done : PIECE_SIZE;
-        ZSTD_inBuffer piece = {(const uint8_t *)data + done, length, 0};
+    const uint8_t *data = NULL;
+    for (size_t done = 0, left = 0; done < size;) {
+        if (left == 0 && !source.next(source.context, &data, &left, err))
+            return false;
+        size_t length = left < PIECE_SIZE ? left : PIECE_SIZE;
+        ZSTD_inBuffer piece = {data, length, 0};
         hasher_add(&hasher, piece.src, length);
         if (!compress_piece(&packer, piece, false, err) || !report(writer, length, err))
             return false;
         done += length;
+        data += length;
+        left -= length;
     }
     if (!compress_piece(&packer, (ZSTD_inBuffer){0}, true, err) || !pad(&packer, size, err))
         return false;

@@ -28,7 +28,7 @@ enum event_kind {
                     * argument, [2] user rip; data: the thread's name, a NUL, and what it waits for
                     * in words, such as "futex 0x4c6f40, held by thread 12" */
     EVENT_INPUT,   /* bytes that the monitor gave the guest; [0] offset, [1] length, [2] their
-                    * checksum; data: "root", "image N" or "stdin" */
+                    * checksum; data: "root", "image N", "stdin" or the path of a host file */
     EVENT_READ,    /* [0] the size of the file, [1] offset, [2] length; data: the path */
     EVENT_REFUSAL, /* to execute a program that Linux could; data: its path, a NUL, and why */
     EVENT_CREATE,  /* of a file, directory or link; [0] its mode, [1] identity; data: the path */

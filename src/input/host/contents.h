@@ -1,0 +1,50 @@
+/* The bytes of the host's files, as the home keeps them.
+ *
+ *     files/DIGEST    kept for as long as a run's inventory names it
+ *     files/stamps    leads from an unchanged file to its digest; losing it costs only time
+ *
+ * Whoever adds to them holds CLAIM_CONTENTS. */
+#pragma once
+
+#include "input/content.h"
+#include "input/host/tree.h"
+#include "store/store.h"
+
+/* The caller frees the result. */
+char *contents_path(const struct store *store, const struct digest *digest);
+bool contents_list(const struct store *store, struct digest **names, size_t *count,
+                   struct error *err);
+/* Removes the stamps, for when no contents are left. */
+bool contents_forget(const struct store *store, bool dry_run, struct file_total *total,
+                     struct error *err);
+
+/* Each fails unless the part's bytes are stored and sound. The first reads them only if something
+ * has written to them since they were stored. */
+bool contents_check(const struct store *store, const struct host_part *part, struct error *err);
+bool contents_verify(const struct store *store, const struct host_part *part, struct error *err);
+/* `offset` is within the part. */
+bool contents_read(const struct store *store, const struct host_part *part, uint64_t offset,
+                   void *data, size_t size, struct error *err);
+
+struct contents_writer {
+    const struct store *store;
+    int stamps;             /* or -1 */
+    struct buffer unsynced; /* of struct digest */
+};
+
+bool contents_writer_open(struct contents_writer *out, const struct store *store,
+                          struct error *err);
+/* Accepts a zeroed one. */
+void contents_writer_close(struct contents_writer *writer);
+
+/* Does nothing if a sound copy is there. */
+bool contents_put(struct contents_writer *writer, const void *data, size_t size,
+                  struct digest *digest, struct error *err);
+/* Makes all that has been put survive a crash of the host. */
+bool contents_sync(struct contents_writer *writer, struct error *err);
+
+/* Whether these bytes of this version of a file have been stored before, and still are. */
+bool contents_recall(const struct contents_writer *writer, const struct file_version *version,
+                     struct host_range range, struct digest *digest);
+void contents_remember(const struct contents_writer *writer, const struct file_version *version,
+                       struct host_range range, const struct digest *digest);

@@ -1,0 +1,9 @@
+/* A machine's side of the host's own files. */
+#pragma once
+
+#include "input/host/view.h"
+#include "machine/machine.h"
+
+/* Stores the inventory of what the guest has asked its job's view since boot. Snapshots carry those
+ * questions, so it is the same however the machine came to be where it is. */
+bool machine_take_inventory(struct machine *machine, struct digest *out, struct error *err);
