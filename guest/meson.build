@@ -5,6 +5,7 @@ guest_kernel = custom_target(
   command: [find_program('linux/build'), '@OUTPUT@'],
   depend_files: files(
     'abi.h',
+    'layout.h',
     'linux/config',
     'linux/hooks.patch',
     'linux/platform/Kbuild',
@@ -18,6 +19,7 @@ guest_kernel = custom_target(
     'linux/platform/hold.c',
     'linux/platform/hooks.h',
     'linux/platform/host.c',
+    'linux/platform/layout.c',
     'linux/platform/output.c',
     'linux/platform/platform.h',
     'linux/platform/random.c',

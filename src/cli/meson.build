@@ -1,4 +1,5 @@
 cli_needs = [
+  debug_dep,
   search_dep,
   dependency('jansson'),
   declare_dependency(compile_args: '-DREWIND_VERSION="@0@"'.format(meson.project_version())),

@@ -2,6 +2,7 @@
  * quick, and works at any instruction. Nothing that the guest's memory holds is trusted. */
 #pragma once
 
+#include "guest/layout.h"
 #include "run/runner.h"
 
 struct guest;
@@ -13,6 +14,12 @@ bool guest_open(struct guest **out, struct runner *runner, const struct run_spec
                 struct error *err);
 void guest_close_at(struct guest **guest);
 
+const struct abi_layout *guest_layout(const struct guest *guest);
+
+static inline bool guest_is_kernel_address(uint64_t address) {
+    return (int64_t)address < 0;
+}
+
 struct guest_task {
     uint32_t pid, tid; /* as events have them */
     char name[ABI_NAME_SIZE];
@@ -22,15 +29,30 @@ struct guest_task {
     /* Where it is in user mode, or where it will go back to. */
     struct engine_registers user;
     uint64_t page_table; /* physical; 0 once it has let go of its memory */
+    uint64_t address;    /* of the kernel's record of it */
 };
 
 /* Appends a struct guest_task for each living thread of the job, by process and then thread. */
 bool guest_tasks(struct guest *guest, struct buffer *out, struct error *err);
 
+bool guest_find_task(struct guest *guest, uint32_t tid, struct guest_task *out);
+
+/* A quick way to the ids of the thread on the CPU. Both are 0 if it is none of the job's. */
+void guest_on_cpu(struct guest *guest, uint32_t *pid, uint32_t *tid);
+
+/* Where the thread is in the kernel, if it is. Of one that is off the CPU, only the registers that
+ * a call preserves are known. */
+bool guest_kernel_registers(struct guest *guest, const struct guest_task *task,
+                            struct engine_registers *out);
+
+/* The address of the thread's XSAVE area, or 0 if its x87 and vector registers are in the CPU. */
+uint64_t guest_saved_vectors(struct guest *guest, const struct guest_task *task);
+
 struct guest_mapping {
     uint64_t start, end, offset;
     bool writable, executable, shared;
-    char *path; /* as the process named the file; "[vdso]", "[stack]", "[heap]", or empty */
+    bool deleted; /* `path` no longer leads to the file: see guest_files_get_mapped() */
+    char *path;   /* as the process named the file; "[vdso]", "[stack]", "[heap]", or empty */
 };
 
 /* In order of address. A zeroed list is empty. */
@@ -53,3 +75,8 @@ bool guest_physical_address(struct guest *guest, uint32_t pid, uint64_t address,
 /* Returns how many bytes it could read. Anonymous memory that is not yet touched reads as zeros.
  * It stops at a page of a file that is not yet mapped: the caller has the file. */
 size_t guest_read(struct guest *guest, uint32_t pid, uint64_t address, void *out, size_t size);
+
+/* Returns how many bytes it could write. It stops at a page that the process could not write
+ * without a fault, since others may be sharing that. */
+size_t guest_write(struct guest *guest, uint32_t pid, uint64_t address, const void *data,
+                   size_t size);

@@ -2,8 +2,9 @@
  * debug files and sources. They are in a private directory, which goes when this is closed. */
 #pragma once
 
+#include "base/text.h"
+#include "debug/guest.h"
 #include "run/position.h"
-#include "run/runner.h"
 
 struct guest_files;
 
@@ -20,6 +21,17 @@ void guest_files_close_at(struct guest_files **files);
  * file. Links are followed. Asking again costs nothing. */
 bool guest_files_get(struct guest_files *files, const char *path, const char **out,
                      struct error *err);
+
+/* Fetches all of these at once, which is much quicker than one by one. */
+bool guest_files_prefetch(struct guest_files *files, const struct string_list *paths,
+                          struct error *err);
+
+/* The same for the file behind one of the process's mappings, even if it has been deleted. */
+bool guest_files_get_mapped(struct guest_files *files, const struct guest_mapping *mapping,
+                            const char **out, struct error *err);
+
+/* Later fetches are from there. Copies stay, but files that were missing are looked for again. */
+void guest_files_move(struct guest_files *files, struct position position);
 
 /* A directory in which each copy is at its guest path. */
 const char *guest_files_root(const struct guest_files *files);

@@ -1,0 +1,350 @@
+#include "debug/timeline.h"
+
+#include "debug/checkpoints.h"
+#include "machine/probes.h"
+#include "run/playback.h"
+#include "run/seek.h"
+#include "store/names.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* In instructions. */
+enum {
+    SLICE = 1 << 22,   /* between looks at the clock and for an interruption */
+    NEAR = 1 << 17,    /* running this far costs less than a checkpoint */
+    UNPAVED = 1 << 30, /* a stretch this long is worth storing keyframes of */
+};
+
+enum {
+    APPROACH = 16,    /* each checkpoint is this many times nearer to the goal than the last */
+    RUN_PER_TAKE = 8, /* on a long way, how much more time goes to running than to checkpoints */
+};
+
+#define CHECKPOINT_INTERVAL_NS (100 * NS_PER_MS)
+
+struct timeline {
+    struct playback playback;
+    struct checkpoints checkpoints;
+    uint64_t take_ns; /* what the last checkpoint cost */
+
+    bool altered;
+    bool unsaved;   /* the fork has no checkpoint yet */
+    uint64_t start; /* of the fork */
+    struct machine_position left_at;
+};
+
+/* One stretch of running forwards. */
+struct scan {
+    struct timeline *timeline;
+    const struct timeline_search *search;
+    uint64_t origin; /* where the search began, so that a hit there is not news */
+    bool wants_last;
+    bool found;
+    struct timeline_hit hit;
+};
+
+static const struct timeline_search nothing;
+
+static struct machine *machine_of(const struct timeline *timeline) {
+    return runner_machine(timeline->playback.runner);
+}
+
+struct runner *timeline_runner(struct timeline *timeline) {
+    return timeline->playback.runner;
+}
+
+const struct keyframes *timeline_keyframes(const struct timeline *timeline) {
+    return &timeline->playback.keyframes;
+}
+
+uint64_t timeline_now(const struct timeline *timeline) {
+    return machine_position(machine_of(timeline)).instructions;
+}
+
+struct position timeline_position(const struct timeline *timeline) {
+    struct machine_position at = machine_position(machine_of(timeline));
+    return (struct position){at.step, at.after_step};
+}
+
+static void take_checkpoint(struct timeline *timeline) {
+    uint64_t start = units_host_ns();
+    checkpoints_take(&timeline->checkpoints, machine_of(timeline), timeline->playback.next_event,
+                     timeline->altered);
+    timeline->take_ns = units_host_ns() - start;
+    timeline->unsaved = false;
+}
+
+/* Somewhere to run from. With neither, it is the start of the run. */
+struct base {
+    uint64_t time;
+    const struct checkpoint *checkpoint;
+    const struct keyframe *keyframe;
+};
+
+static struct base find_base(struct timeline *timeline, uint64_t time) {
+    if (timeline->unsaved)
+        take_checkpoint(timeline);
+    const struct keyframes *keyframes = &timeline->playback.keyframes;
+    const struct checkpoint *checkpoint =
+        checkpoints_find(&timeline->checkpoints, time, timeline->altered);
+    struct base base = {checkpoint ? checkpoint->time : 0, checkpoint, NULL};
+    for (size_t i = timeline->altered ? 0 : keyframes->count; i-- > 0;) {
+        const struct keyframe *keyframe = &keyframes->items[i];
+        if (keyframe->instructions <= time)
+            return keyframe->instructions > base.time
+                       ? (struct base){keyframe->instructions, NULL, keyframe}
+                       : base;
+    }
+    return base;
+}
+
+/* Damaged keyframes cost only time. */
+static bool do_without_keyframes(struct timeline *timeline, struct error *err) {
+    const struct run_context *context = runner_context(timeline->playback.runner);
+    struct error damage = *err;
+    if (!playback_jump(&timeline->playback, NULL, err))
+        return false;
+    playback_drop_keyframes(&timeline->playback);
+    checkpoints_free(&timeline->checkpoints);
+    error_hint(&damage, "only keyframes are lost, so the run is executed from its start instead");
+    if (context->warn)
+        context->warn(&damage);
+    return true;
+}
+
+static bool load(struct timeline *timeline, struct base base, struct error *err) {
+    struct playback *playback = &timeline->playback;
+    if (base.checkpoint) {
+        playback->next_event = base.checkpoint->next_event;
+        return checkpoints_load(&timeline->checkpoints, base.checkpoint, machine_of(timeline),
+                                runner_pages(playback->runner), err) &&
+               runner_resume(playback->runner, &playback->record->spec, err);
+    }
+    if (!playback_jump(playback, base.keyframe, err))
+        return base.keyframe && do_without_keyframes(timeline, err);
+    if (base.keyframe)
+        checkpoints_note_stored(&timeline->checkpoints, machine_of(timeline));
+    return true;
+}
+
+static void offer(struct scan *scan, struct timeline_hit hit) {
+    const struct timeline_search *search = scan->search;
+    if ((scan->found && !scan->wants_last) ||
+        (hit.cause != TIMELINE_WATCH && hit.time == scan->origin) ||
+        (search->accept && !search->accept(search->context, &hit)))
+        return;
+    hit.event.data = NULL;
+    hit.event.size = 0;
+    scan->hit = hit;
+    scan->found = true;
+    if (hit.cause == TIMELINE_EVENT && !scan->wants_last)
+        machine_cancel(machine_of(scan->timeline)); /* which stops it before another instruction */
+}
+
+static bool differs(const struct timeline *timeline, uint64_t step, struct error *err) {
+    char id[DIGEST_HEX_SIZE];
+    if (!playback_check_root(&timeline->playback, err))
+        return false;
+    error_set(err, "the run does not repeat: it differs from its record at step %" PRIu64, step);
+    return error_hint(err, "`rewind replay %s --bisect` says more",
+                      names_shorten(&timeline->playback.record->id, id));
+}
+
+static bool take_event(void *context, const struct event *event, struct error *err) {
+    struct scan *scan = context;
+    struct playback *playback = &scan->timeline->playback;
+    if (!scan->timeline->altered) {
+        const struct event *recorded = NULL;
+        if (playback->next_event < trace_length(playback->trace) &&
+            !trace_get(playback->trace, playback->next_event++, &recorded, err))
+            return false;
+        if (!recorded || !event_equal(recorded, event))
+            return differs(scan->timeline, event->step, err);
+    }
+    if (scan->search->event_kinds & event_kind_bit(event->kind))
+        offer(scan,
+              (struct timeline_hit){TIMELINE_EVENT, timeline_now(scan->timeline), .event = *event});
+    return true;
+}
+
+static bool run_slice(struct scan *scan, uint64_t until, bool *ended, struct error *err) {
+    struct timeline *timeline = scan->timeline;
+    struct runner *runner = timeline->playback.runner;
+    struct run_request request = {.spec = &timeline->playback.record->spec,
+                                  .sink = {take_event, scan}};
+    struct machine_result result = {0};
+    if (!runner_advance(runner, &request, (struct run_limit){ENGINE_NO_LIMIT, until}, &result, err))
+        return result.stop == MACHINE_CANCELLED && !stop_requested(runner_context(runner)->stop);
+    *ended = result.stop == MACHINE_ENDED;
+    if (result.stop == MACHINE_AT_BREAKPOINT)
+        offer(scan, (struct timeline_hit){.cause = TIMELINE_BREAKPOINT, result.instructions});
+    if (result.stop == MACHINE_AT_WATCH)
+        offer(scan, (struct timeline_hit){TIMELINE_WATCH, result.instructions,
+                                          .watch = machine_watch_hit(machine_of(timeline))});
+    return true;
+}
+
+static void set_probes(struct timeline *timeline, const struct timeline_search *search) {
+    machine_set_breakpoints(machine_of(timeline), search->breakpoints, search->breakpoint_count);
+    machine_set_watches(machine_of(timeline), search->watches, search->watch_count);
+}
+
+/* Gives why it stopped, unless that was for a hit. */
+static bool run(struct scan *scan, uint64_t until, enum timeline_cause *cause, struct error *err) {
+    struct timeline *timeline = scan->timeline;
+    const struct timeline_search *search = scan->search;
+    uint64_t paved = find_base(timeline, timeline_now(timeline)).time;
+    uint64_t paved_ns = units_host_ns();
+    bool ok = true;
+    bool ended = false;
+    *cause = TIMELINE_LIMIT;
+    set_probes(timeline, search);
+    for (uint64_t now; ok && !ended && (now = timeline_now(timeline)) < until &&
+                       (!scan->found || scan->wants_last);) {
+        if (search->interrupted && search->interrupted(search->context)) {
+            *cause = TIMELINE_INTERRUPTED;
+            break;
+        }
+        if (units_host_ns() - paved_ns >
+            CHECKPOINT_INTERVAL_NS + RUN_PER_TAKE * timeline->take_ns) {
+            if (find_base(timeline, now).time == paved)
+                take_checkpoint(timeline);
+            paved = find_base(timeline, now).time;
+            paved_ns = units_host_ns();
+        }
+        ok = run_slice(scan, until - now > SLICE ? now + SLICE : until, &ended, err);
+    }
+    set_probes(timeline, &nothing);
+    if (ended)
+        *cause = TIMELINE_END;
+    return ok;
+}
+
+static bool run_to(struct timeline *timeline, uint64_t time, struct error *err) {
+    struct scan scan = {.timeline = timeline, .search = &nothing};
+    enum timeline_cause cause = TIMELINE_LIMIT;
+    for (uint64_t left; (left = time - timeline_now(timeline)) > NEAR;) {
+        if (!run(&scan, time - left / APPROACH, &cause, err))
+            return false;
+        if (cause == TIMELINE_END)
+            return true;
+        take_checkpoint(timeline);
+    }
+    return run(&scan, time, &cause, err);
+}
+
+bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
+    if (time < timeline->start)
+        time = timeline->start;
+    uint64_t now = timeline_now(timeline);
+    struct base base = find_base(timeline, time);
+    bool on_the_way = now <= time && base.time <= now + SLICE;
+    return (on_the_way || load(timeline, base, err)) && run_to(timeline, time, err);
+}
+
+bool timeline_forward(struct timeline *timeline, const struct timeline_search *search,
+                      uint64_t until, struct timeline_hit *out, struct error *err) {
+    struct scan scan = {.timeline = timeline, .search = search, .origin = timeline_now(timeline)};
+    enum timeline_cause cause = TIMELINE_LIMIT;
+    if (!run(&scan, until, &cause, err))
+        return false;
+    *out = scan.found ? scan.hit : (struct timeline_hit){.cause = cause, timeline_now(timeline)};
+    return true;
+}
+
+bool timeline_backward(struct timeline *timeline, const struct timeline_search *search,
+                       uint64_t since, struct timeline_hit *out, struct error *err) {
+    struct scan scan = {timeline, search, .origin = timeline_now(timeline), .wants_last = true};
+    enum timeline_cause cause = TIMELINE_LIMIT;
+    uint64_t searched = scan.origin; /* nothing is from here on */
+    if (since < timeline->start)
+        since = timeline->start;
+    while (searched > since && !scan.found) {
+        if (!load(timeline, find_base(timeline, searched - 1), err) ||
+            (timeline_now(timeline) < since && !run_to(timeline, since, err)))
+            return false;
+        uint64_t from = timeline_now(timeline);
+        if (!run(&scan, searched, &cause, err))
+            return false;
+        if (cause == TIMELINE_INTERRUPTED)
+            break;
+        cause = TIMELINE_LIMIT;
+        searched = from;
+    }
+    *out = scan.found && cause == TIMELINE_LIMIT ? scan.hit
+                                                 : (struct timeline_hit){.cause = cause, searched};
+    return timeline_go(timeline, out->time - (out->cause == TIMELINE_WATCH), err);
+}
+
+void timeline_alter(struct timeline *timeline) {
+    if (!timeline->altered) {
+        take_checkpoint(timeline);
+        timeline->left_at = machine_position(machine_of(timeline));
+    }
+    checkpoints_drop_altered(&timeline->checkpoints);
+    timeline->altered = true;
+    timeline->unsaved = true;
+    timeline->start = timeline_now(timeline);
+}
+
+bool timeline_is_altered(const struct timeline *timeline) {
+    return timeline->altered;
+}
+
+uint64_t timeline_start(const struct timeline *timeline) {
+    return timeline->start;
+}
+
+struct position timeline_recorded_position(const struct timeline *timeline) {
+    return timeline->altered
+               ? (struct position){timeline->left_at.step, timeline->left_at.after_step}
+               : timeline_position(timeline);
+}
+
+bool timeline_restore(struct timeline *timeline, struct error *err) {
+    if (!timeline->altered)
+        return true;
+    checkpoints_drop_altered(&timeline->checkpoints);
+    timeline->altered = false;
+    timeline->unsaved = false;
+    timeline->start = 0;
+    uint64_t time = timeline->left_at.instructions;
+    return load(timeline, find_base(timeline, time), err) && run_to(timeline, time, err);
+}
+
+/* Seeking stores keyframes where there are none, which serves later sessions too. */
+static bool pave(struct playback *playback, struct position position, struct error *err) {
+    const struct run_context *context = runner_context(playback->runner);
+    const struct keyframes *known = &playback->keyframes;
+    const struct keyframe *last = known->count ? &known->items[known->count - 1] : NULL;
+    if (!context->keyframe_interval_ns || playback_keyframe_before(playback, position) != last ||
+        playback->record->ending.instructions - (last ? last->instructions : 0) < UNPAVED)
+        return true;
+    AUTO_RUNNER struct runner *runner = NULL;
+    return seek(&runner, context, playback->record, position, err) &&
+           playback_load_keyframes(playback, err);
+}
+
+bool timeline_open(struct timeline **out, const struct run_context *context,
+                   const struct run_record *record, struct position position, struct error *err) {
+    struct timeline *timeline = memory_new(1, sizeof *timeline);
+    struct playback *playback = &timeline->playback;
+    *out = timeline;
+    if (!playback_open(playback, context, record, err) ||
+        (!playback_load_keyframes(playback, err) && !do_without_keyframes(timeline, err)) ||
+        !pave(playback, position, err) ||
+        !load(timeline, (struct base){.keyframe = playback_keyframe_before(playback, position)},
+              err) ||
+        !playback_reach(playback, position, NULL, err))
+        return false;
+    return !playback->difference.what || differs(timeline, playback->difference.step, err);
+}
+
+void timeline_close_at(struct timeline **timeline) {
+    if (!*timeline)
+        return;
+    checkpoints_free(&(*timeline)->checkpoints);
+    playback_close(&(*timeline)->playback);
+    free(*timeline);
+}
