@@ -9,7 +9,7 @@ all:
 	@ninja -C build $(NINJAFLAGS)
 
 # The groups of scripts/packages that the goals need, so that one question covers them all.
-needs = $(patsubst test-long,test debian,$(patsubst bench,bench debian,\
+needs = $(patsubst test-long,test debian podman,$(patsubst bench,bench debian,\
 	$(filter test test-long lint demo bench,$1)))
 
 test: all

@@ -159,7 +159,7 @@ static bool bugreport_main(struct session *session, const struct arguments *argu
         print_note("%s", json_string_value(json_array_get(problems, i)));
     print_note("nothing was sent. The report shows this machine's CPU and Linux, and the run's "
                "command, environment and output%s",
-               replayable ? ", and carries the contents of every file in its root" : "");
+               replayable ? ", and carries the contents of every file in its root and mounts" : "");
     if (arguments_has(arguments, "json")) {
         print_json(json_pack("{s:s, s:o, s:o, s:O}", "run", id, "file", json_of_text(file.path),
                              "bytes", json_of_number(size), "problems", problems));
@@ -173,7 +173,8 @@ static bool bugreport_main(struct session *session, const struct arguments *argu
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"replayable", NULL, "Include the kernel, standard input and every file of the root.", 0},
+        {"replayable", NULL,
+         "Include the kernel, standard input and every file of the root and mounts.", 0},
         {"output", "FILE", "Where to write it. Default: rewind-bugreport-ID.tar.gz.", 'o'},
         OPTION_JSON,
         {0},

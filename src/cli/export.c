@@ -17,7 +17,7 @@ static void report(const struct lineage *lineage, const struct destination *file
                units_describe_size(size, amount));
     if (replayable)
         print_note("it carries the run's environment, input and output, and the contents of every "
-                   "file in its root: share it as you would share those");
+                   "file in its root and mounts: share it as you would share those");
     else
         print_note("it holds the trace only, which shows the run's command, environment and "
                    "output; with --replayable it could also be replayed and looked into");
@@ -61,7 +61,8 @@ static bool export_main(struct session *session, const struct arguments *argumen
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"replayable", NULL, "Include the kernel, standard input and every file of the root.", 0},
+        {"replayable", NULL,
+         "Include the kernel, standard input and every file of the root and mounts.", 0},
         {"output", "FILE", "Where to write it; - for standard output. Default: ID.rwd.", 'o'},
         OPTION_JSON,
         {0},

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAKE_AGAIN "any run with the same --root, unchanged, makes it again, as does an import"
+#define MAKE_AGAIN                                                                                 \
+    "any run with the same --root or --mount, unchanged, makes it again, as does an import"
 
 enum {
     /* Covers the stamp's format, and everything that decides which image a source gives. */

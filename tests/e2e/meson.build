@@ -32,6 +32,18 @@ fault = shared_module(
   override_options: ['b_sanitize=none', 'b_coverage=false'],
 )
 
+foreach name, suite : {'container': 'e2e', 'podman': ['e2e', 'long']}
+  test(
+    name,
+    find_program(name + '_test.sh'),
+    suite: suite,
+    protocol: 'tap',
+    timeout: 600,
+    depends: [rewind, racy_programs, tricks],
+    env: {'BUILD': meson.project_build_root()},
+  )
+endforeach
+
 foreach name : ['crash', 'share', 'storage']
   test(
     name,

@@ -1,7 +1,13 @@
 input_test_needs = [input_dep, support_dep]
-input_fixture = static_library('fixture', 'fixture.c', 'image.c', dependencies: input_test_needs)
+input_fixture = static_library(
+  'fixture',
+  'fixture.c',
+  'image.c',
+  'layers.c',
+  dependencies: input_test_needs,
+)
 
-foreach name : ['cache', 'directory', 'property', 'refusal', 'tar']
+foreach name : ['cache', 'catalog', 'directory', 'layer', 'property', 'refusal', 'tar']
   program = executable(
     name + '_test',
     name + '_test.c',
