@@ -12,6 +12,7 @@ static const struct {
     [GARBAGE_KEYFRAMES] = {"keyframes", "keyframe list"},
     [GARBAGE_BLOBS] = {"blobs", "blob"},
     [GARBAGE_IMAGES] = {"images", "image"},
+    [GARBAGE_CONTENTS] = {"host_files", "host file"},
     [GARBAGE_CACHE] = {"cache", "cached file"},
     [GARBAGE_LEFTOVERS] = {"leftovers", "unfinished file"},
 };

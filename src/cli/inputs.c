@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/decisions.h"
 #include "cli/environment.h"
+#include "cli/host_defaults.h"
 #include "cli/image_settings.h"
 #include "cli/packing.h"
 #include "store/blob.h"
@@ -21,7 +22,8 @@ const struct option_group input_options = {
     (const struct option[]){
         {"root", "ROOT",
          "The guest's files: a directory, a tar, an erofs image, a `docker save` archive or an OCI "
-         "layout, where PATH:NAME chooses among images. It is never written to.",
+         "layout, where PATH:NAME chooses among images. It is never written to. Default: this "
+         "machine's own files, with this directory and user.",
          0},
         {"mount", "HOST:GUEST[:ro]",
          "Put a copy of a directory, a file or anything that --root takes at GUEST. The guest's "
@@ -207,15 +209,12 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
     for (size_t i = 0; i < arguments->operands.count; i++)
         string_list_add(&out->arguments, arguments->operands.items[i]);
     AUTO_SPEC struct run_spec given = {0};
-    if (!apply_all_but_variables(out, arguments, err) || !apply_variables(&given, arguments, err))
+    if ((!arguments_has(arguments, "root") && !host_defaults_apply(out, err)) ||
+        !apply_all_but_variables(out, arguments, err) || !apply_variables(&given, arguments, err))
         return false;
-    if (!arguments_has(arguments, "root")) {
-        error_set(err, "--root is needed: this release cannot run on the host's own files");
-        return error_hint(err, "give a directory, an erofs image or a tar that holds the command "
-                               "and its libraries, such as `docker export` writes");
-    }
     return session_open_store(session, STORE_WRITE, err) &&
            store_guest_file(session->store, "kernel", &out->kernel, err) &&
            store_guest_file(session->store, "init", &out->init, err) &&
-           complete_job(out, &given, session, arguments, err);
+           complete_job(out, &given, session, arguments, err) &&
+           (!out->host || host_defaults_check(out, session->store, err));
 }

@@ -30,6 +30,8 @@ commands_dep = declare_dependency(
     'fork.c',
     'gc.c',
     'help.c',
+    'host_defaults.c',
+    'host_inputs.c',
     'image_settings.c',
     'import.c',
     'inputs.c',

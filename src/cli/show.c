@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "cli/decisions.h"
+#include "cli/host_inputs.h"
 #include "cli/print.h"
 #include "cli/session.h"
 #include "cli/summary.h"
@@ -45,6 +46,10 @@ static json_t *inputs_json(const struct run_record *record) {
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
         json_object_set_new(object, texts[i][0], json_of_text(field(record, texts[i][1])));
     json_object_set_new(object, "mounts", mounts_json(&spec->mounts));
+    char hex[DIGEST_HEX_SIZE];
+    if (spec->host)
+        json_object_set_new(object, "root", json_string(digest_to_hex(spec_inventory(spec), hex)));
+    json_object_set_new(object, "host_files", json_boolean(spec->host != NULL));
     json_object_set_new(object, "user", json_of_text(*spec->user ? spec->user : NULL));
     json_object_set_new(object, "env", json_of_list(&spec->environment));
     json_object_set_new(object, "tty", json_boolean(spec->tty));
@@ -112,12 +117,23 @@ static void print_fork_point(const struct fork_point *point) {
         print_row("then", "schedule %" PRIu64 " from step %s", point->schedule, step);
 }
 
-static void print_inputs(const struct run_record *record, const struct story *story) {
-    const struct run_spec *spec = &record->spec;
-    char text[DIGEST_HEX_SIZE];
+static void print_root(const struct store *store, const struct run_record *record) {
+    if (record->spec.host) {
+        AUTO_FREE char *summary = NULL;
+        struct error why;
+        print_row("root", "the %s own files", *record->root_name ? "host's" : "sender's");
+        print_row("files", "%s",
+                  host_inputs_summarize(&summary, store, record, &why) ? summary : why.message);
+        return;
+    }
     if (*record->root_name) /* an imported run has none */
         print_row("root", "%s", record->root_name);
     print_row("root image", "%s", field(record, "root"));
+}
+
+static void print_inputs(const struct run_record *record, const struct story *story) {
+    const struct run_spec *spec = &record->spec;
+    char text[DIGEST_HEX_SIZE];
     for (size_t i = 0; i < spec->mounts.count; i++) {
         const struct mount *mount = &spec->mounts.items[i];
         print_row("mount", "%s%s from image %s", mount->path,
@@ -164,8 +180,17 @@ static bool show_main(struct session *session, const struct arguments *arguments
     if (!session_load_run(session, arguments, "show", &record, err) ||
         !story_read(&story, session->store, &record, err))
         return false;
-    if (arguments_has(arguments, "json")) {
+    bool json = arguments_has(arguments, "json");
+    bool lists = arguments_has(arguments, "inputs");
+    json_auto_t *files = json && lists ? json_array() : NULL;
+    if (lists && !host_inputs_list(session->store, &record, files, err))
+        return false;
+    if (lists && !json)
+        return true;
+    if (json) {
         json_t *object = summary_json(&record);
+        if (files)
+            json_object_set(object, "files", files);
         json_object_set_new(object, "inputs", inputs_json(&record));
         json_object_set_new(object, "decisions", decisions_to_json(&story));
         print_json(object);
@@ -173,13 +198,21 @@ static bool show_main(struct session *session, const struct arguments *arguments
     }
     print_ending(&record, &story);
     putchar('\n');
+    print_root(session->store, &record);
     print_inputs(&record, &story);
     putchar('\n');
     print_identity(&record);
     return true;
 }
 
-static const struct option_group options = {"Options", (const struct option[]){OPTION_JSON, {0}}};
+static const struct option_group options = {
+    "Options",
+    (const struct option[]){
+        {"inputs", NULL, "List what the run read, listed or looked for among the host's files.", 0},
+        OPTION_JSON,
+        {0},
+    },
+};
 
 const struct command show_command = {
     .name = "show",
@@ -187,6 +220,7 @@ const struct command show_command = {
     .description = "Shows how a run ended, every input that it is a function of, and where its "
                    "threads were held.",
     .examples = "rewind show last\n"
+                "rewind show last --inputs\n"
                 "rewind show 3fa1c0de --json >holds.json  # for --decisions",
     .operands = OPERANDS_RUN,
     .groups = {&options},

@@ -4,6 +4,8 @@
 #include "run/collect.h"
 
 #include "input/cache.h"
+#include "input/host/contents.h"
+#include "input/host/inventory.h"
 #include "run/boot.h"
 #include "run/needs.h"
 #include "store/blob.h"
@@ -22,9 +24,10 @@ struct collector {
     const struct store *store;
     bool dry_run;
     struct collection *report;
-    struct names blobs, images, keyframes, cache; /* the unclaimed ones */
+    struct names blobs, images, contents, keyframes, cache; /* the unclaimed ones */
     bool pages_claimed;
     struct tally needed;
+    struct tally inventories; /* that have been read */
 };
 
 static void collector_free(struct collector *collector) {
@@ -33,7 +36,9 @@ static void collector_free(struct collector *collector) {
     free(collector->images.items);
     free(collector->keyframes.items);
     free(collector->cache.items);
+    free(collector->contents.items);
     tally_free(&collector->needed);
+    tally_free(&collector->inventories);
 }
 
 static void need(struct collector *collector, const struct digest *name) {
@@ -70,7 +75,11 @@ static bool list_candidates(struct collector *collector, struct error *err) {
     struct names *images = &collector->images;
     bool packing = store_is_claimed(store, CLAIM_PACKING, NULL);
     collector->pages_claimed = store_is_claimed(store, CLAIM_PAGES, NULL);
-    collector->report->in_use = packing || collector->pages_claimed;
+    bool serving = store_is_claimed(store, CLAIM_CONTENTS, NULL);
+    collector->report->in_use = packing || serving || collector->pages_claimed;
+    if (!serving &&
+        !contents_list(store, &collector->contents.items, &collector->contents.count, err))
+        return false;
     if (!packing && !cache_list_images(store_home(store), &images->items, &images->count, err))
         return false;
     drop_claimed(collector, images);
@@ -94,11 +103,27 @@ static bool check_understood(const struct run_record *record, struct error *err)
     return true;
 }
 
+static bool mark_contents(struct collector *collector, const struct run_record *record,
+                          struct error *err) {
+    AUTO_HOST_TREE struct host_tree tree = {0};
+    const struct digest *inventory = spec_inventory(&record->spec);
+    char id[DIGEST_HEX_SIZE];
+    if (!record->spec.host || !needs_are_expected(collector->store, record) ||
+        (*tally_at(&collector->inventories, digest_key(inventory)))++ > 0)
+        return true;
+    if (!inventory_load(&tree, collector->store, inventory, err))
+        return error_wrap(err, "run %s", names_shorten(&record->id, id));
+    for (size_t i = 0; i < tree.part_count; i++)
+        need(collector, &tree.parts[i]->digest);
+    return true;
+}
+
 static void mark_run(struct collector *collector, const struct digest *id) {
     AUTO_RECORD struct run_record record = {0};
     struct error cause;
     need(collector, id);
-    if (!record_load(&record, collector->store, id, &cause) || !check_understood(&record, &cause)) {
+    if (!record_load(&record, collector->store, id, &cause) || !check_understood(&record, &cause) ||
+        !mark_contents(collector, &record, &cause)) {
         collector->report->unreadable = true;
         collector->report->unreadable_cause = cause;
         return;
@@ -139,7 +164,7 @@ static bool mark(struct collector *collector, struct error *err) {
     for (size_t i = 0; i < count; i++)
         mark_run(collector, &runs[i]);
     if (collector->report->unreadable)
-        collector->blobs.count = collector->images.count = 0;
+        collector->blobs.count = collector->images.count = collector->contents.count = 0;
     for (size_t i = 0; i < collector->cache.count; i++) {
         const struct digest *name = &collector->cache.items[i];
         struct digest blob;
@@ -163,6 +188,20 @@ static bool sweep(const struct collector *collector, const struct names *names,
             return false;
     }
     return true;
+}
+
+static bool sweep_contents(const struct collector *collector, struct error *err) {
+    const struct names *names = &collector->contents;
+    struct file_total *freed = &collector->report->freed[GARBAGE_CONTENTS];
+    for (size_t i = 0; i < names->count; i++) {
+        AUTO_FREE char *path = contents_path(collector->store, &names->items[i]);
+        if (!is_needed(collector, &names->items[i]) &&
+            !file_remove(path, collector->dry_run, freed, err))
+            return false;
+    }
+    return names->count == 0 || freed->count < names->count ||
+           contents_forget(collector->store, collector->dry_run,
+                           &collector->report->freed[GARBAGE_CACHE], err);
 }
 
 static bool sweep_pages(const struct collector *collector, struct error *err) {
@@ -201,7 +240,8 @@ bool collect_garbage(struct collection *out, const struct store *store, bool dry
     if (!sweep(&collector, &collector.keyframes, STORE_KEYFRAMES, GARBAGE_KEYFRAMES, err) ||
         !sweep(&collector, &collector.cache, STORE_CACHE, GARBAGE_CACHE, err) ||
         !sweep(&collector, &collector.blobs, STORE_BLOBS, GARBAGE_BLOBS, err) ||
-        !sweep(&collector, &collector.images, STORE_BLOBS, GARBAGE_IMAGES, err))
+        !sweep(&collector, &collector.images, STORE_BLOBS, GARBAGE_IMAGES, err) ||
+        !sweep_contents(&collector, err))
         return false;
     cache_collect(store_home(store), dry_run, leftovers);
     return collector.pages_claimed || sweep_pages(&collector, err);

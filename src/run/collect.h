@@ -8,6 +8,7 @@ enum garbage {
     GARBAGE_KEYFRAMES,
     GARBAGE_BLOBS,
     GARBAGE_IMAGES,
+    GARBAGE_CONTENTS, /* of the host's files */
     GARBAGE_CACHE,
     GARBAGE_LEFTOVERS, /* of killed writers */
     GARBAGE_KINDS,

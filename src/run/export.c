@@ -76,6 +76,8 @@ bool share_export(struct lineage *out, const struct store *store, const struct d
     for (size_t i = 0; i < out->file_count; i++)
         if (!add_file(writer, store, &out->files[i], err))
             return false;
+    if (!host_cargo_export(writer, store, out->files, out->file_count, err))
+        return false;
     for (size_t i = 0; i < out->count; i++)
         if (!add_bookmarks(writer, store, &out->runs[i].id, err))
             return false;

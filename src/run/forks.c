@@ -41,6 +41,8 @@ void forks_to_fields(const struct forks *forks, struct fields *out) {
         if (point->has_schedule)
             fields_add_number(out, "fork-schedule", point->schedule);
         holds_to_fields(&point->holds, "fork-decisions", out);
+        if (point->has_inventory)
+            fields_add_digest(out, "fork-root", &point->inventory);
     }
 }
 
@@ -64,7 +66,9 @@ static bool take_optional(const struct fields *section, const char *name, bool *
 static bool add_section(struct forks *out, const struct fields *section, struct error *err) {
     forks_add(out, &(struct fork_point){0});
     struct fork_point *point = &out->items[out->count - 1];
+    point->has_inventory = fields_next(section, "fork-root", &(size_t){0}) != NULL;
     return fields_number(section, FIRST_FIELD, &point->step, err) &&
+           (!point->has_inventory || fields_digest(section, "fork-root", &point->inventory, err)) &&
            fields_number(section, "fork-after-step", &point->after_step, err) &&
            fields_number(section, "fork-instructions", &point->instructions, err) &&
            take_optional(section, "fork-seed", &point->has_seed, &point->seed, err) &&

@@ -11,6 +11,8 @@ struct fork_point {
     uint64_t seed;
     uint64_t schedule;  /* if not 0, there are no holds */
     struct holds holds; /* may be empty */
+    bool has_inventory;
+    struct digest inventory; /* of the host's files, for the run whose last point this is */
 };
 
 /* The eldest first. A zeroed list is empty. */

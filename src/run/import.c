@@ -163,5 +163,6 @@ bool share_import(struct import_report *out, const struct store *store, struct p
     for (size_t i = 0; i < lineage->count; i++)
         if (importer.verdicts[i] == RUN_WANTED && !check_trace(&importer, &lineage->runs[i], err))
             return false;
-    return commit(&importer, out, err);
+    return host_cargo_import(&parcel->cargo, &parcel->archive, store, &out->files_added, err) &&
+           commit(&importer, out, err);
 }

@@ -1,6 +1,8 @@
 #include "run/needs.h"
 
 #include "input/cache.h"
+#include "input/host/contents.h"
+#include "input/host/inventory.h"
 #include "store/rwd.h"
 
 #include <unistd.h>
@@ -15,7 +17,10 @@ struct needs needs_of(const struct run_record *record, bool replayable) {
         return needs;
     needs.items[needs.count++] = (struct need){"kernel", NEED_BLOB, spec->kernel, MAX_PROGRAM_SIZE};
     needs.items[needs.count++] = (struct need){"init", NEED_BLOB, spec->init, MAX_PROGRAM_SIZE};
-    needs.items[needs.count++] = (struct need){"root", NEED_IMAGE, spec->root, RWD_MAX_SIZE};
+    needs.items[needs.count++] = spec->host
+                                     ? (struct need){INVENTORY_NAME, NEED_INVENTORY,
+                                                     *spec_inventory(spec), INVENTORY_MAX_SIZE}
+                                     : (struct need){"root", NEED_IMAGE, spec->root, RWD_MAX_SIZE};
     for (size_t i = 0; i < spec->mounts.count; i++)
         needs.items[needs.count++] =
             (struct need){"mount", NEED_IMAGE, spec->mounts.items[i].image, RWD_MAX_SIZE};
@@ -43,6 +48,8 @@ bool need_map(struct mapped_file *out, const struct store *store, const struct n
 }
 
 bool need_verify(const struct store *store, const struct need *need, struct error *err) {
+    if (need->kind == NEED_INVENTORY)
+        return contents_check_all(store, &need->digest, false, err);
     AUTO_FREE char *path = need_path(store, need);
     struct digest actual;
     if (!cache_hash_file(path, &(struct meter){0}, &actual, err))

@@ -4,7 +4,11 @@
 
 #include "run/record.h"
 
-enum need_kind { NEED_BLOB, NEED_IMAGE };
+enum need_kind {
+    NEED_BLOB,
+    NEED_IMAGE,
+    NEED_INVENTORY, /* a blob, and the contents that it names */
+};
 
 struct need {
     const char *what; /* for messages */

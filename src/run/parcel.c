@@ -76,6 +76,11 @@ static bool place_file(struct parcel *parcel, size_t index, struct error *err) {
     const struct rwd_entry *entry = &parcel->archive.entries[index];
     if (is_kind(entry, SHARE_KIND_BOOKMARKS))
         return take_bookmarks(parcel, index, err);
+    if (is_kind(entry, SHARE_KIND_CONTENTS)) {
+        bool is_first = parcel->cargo.entry == 0;
+        parcel->cargo.entry = index + 1;
+        return is_first || error_set(err, "it holds its host files twice");
+    }
     for (size_t i = 0; i < parcel->lineage.file_count; i++) {
         const struct need *file = &parcel->lineage.files[i];
         if (parcel->entry_of_file[i] != NO_ENTRY || !is_kind(entry, lineage_kind_of(file)) ||
@@ -120,21 +125,35 @@ static const char *name_entry(const struct parcel *parcel, size_t index) {
     return "optional entry";
 }
 
+static bool check_cargo(struct parcel *parcel, struct error *err) {
+    for (size_t i = 0; i < parcel->lineage.file_count; i++) {
+        const struct need *file = &parcel->lineage.files[i];
+        AUTO_BUFFER struct buffer inventory = {0};
+        if (file->kind == NEED_INVENTORY &&
+            !(rwd_extract(&parcel->archive, parcel->entry_of_file[i], file->what, append,
+                          &inventory, err) &&
+              host_cargo_add_inventory(&parcel->cargo, &inventory, err)))
+            return false;
+    }
+    return host_cargo_check(&parcel->cargo, &parcel->archive, err);
+}
+
 bool parcel_open(struct parcel *out, int fd, struct error *err) {
     *out = (struct parcel){0};
     if (!rwd_open(&out->archive, fd, err) || !take_runs(out, err) || !place_files(out, err))
         return false;
     for (size_t i = 0; i < out->archive.header.entry_count; i++)
-        if (!is_kind(&out->archive.entries[i], SHARE_KIND_RUN) &&
+        if (!is_kind(&out->archive.entries[i], SHARE_KIND_RUN) && i + 1 != out->cargo.entry &&
             !rwd_extract(&out->archive, i, name_entry(out, i), NULL, NULL, err))
             return false;
-    return true;
+    return check_cargo(out, err);
 }
 
 void parcel_free(struct parcel *parcel) {
     for (size_t i = 0; parcel->bookmarks && i < parcel->lineage.count; i++)
         bookmarks_free(&parcel->bookmarks[i]);
     free(parcel->bookmarks);
+    host_cargo_free(&parcel->cargo);
     rwd_free(&parcel->archive);
     lineage_free(&parcel->lineage);
     free(parcel->entry_of_file);

@@ -1,5 +1,6 @@
 #include "run/playback.h"
 
+#include "input/host/contents.h"
 #include "input/root.h"
 #include "run/needs.h"
 #include "store/claim.h"
@@ -134,6 +135,9 @@ bool playback_check_root(const struct playback *playback, struct error *err) {
     struct needs needs = needs_of(playback->record, true);
     for (size_t i = 0; i < needs.count; i++) {
         AUTO_ROOT_IMAGE struct root_image image = {0};
+        if (needs.items[i].kind == NEED_INVENTORY &&
+            !contents_check_all(store_of(playback), &needs.items[i].digest, true, err))
+            return false;
         if (needs.items[i].kind == NEED_IMAGE &&
             (!root_find(&image, store_home(store_of(playback)), &needs.items[i].digest, err) ||
              !root_verify(&image, err)))

@@ -1,6 +1,7 @@
 #include "run/record.h"
 
 #include "base/units.h"
+#include "input/host/view.h"
 #include "store/names.h"
 
 #include <stdlib.h>
@@ -85,6 +86,13 @@ bool record_parse(struct run_record *out, const uint8_t *at, size_t size, struct
     return at == end || error_set(err, "it goes on after its end");
 }
 
+/* Importing empties the root's name, so only a run that was made here has one. */
+static bool admit_host(const struct run_record *record) {
+    if (record->spec.host && *record->root_name)
+        host_view_allow_host(record->spec.host);
+    return true;
+}
+
 bool record_load(struct run_record *out, const struct store *store, const struct digest *id,
                  struct error *err) {
     *out = (struct run_record){.id = *id};
@@ -93,7 +101,8 @@ bool record_load(struct run_record *out, const struct store *store, const struct
     char name[DIGEST_HEX_SIZE];
     return (store_map_sealed(store, STORE_RUNS, id, &file, &size, err) &&
             record_parse(out, file.data, size, err) &&
-            (digest_equal(&out->id, id) || error_set(err, "it holds the inputs of another run"))) ||
+            (digest_equal(&out->id, id) || error_set(err, "it holds the inputs of another run")) &&
+            admit_host(out)) ||
            error_wrap(err, "cannot read run %s", names_shorten(id, name));
 }
 

@@ -1,6 +1,7 @@
 #include "run/recording.h"
 
 #include "base/units.h"
+#include "machine/host.h"
 #include "trace/writer.h"
 
 #include <time.h>
@@ -20,18 +21,32 @@ static bool record_event(void *context, const struct event *event, struct error 
            (!recorder->next.event || recorder->next.event(recorder->next.context, event, err));
 }
 
-static void describe_run(struct run_record *record, struct runner *runner,
-                         const struct run_spec *spec, const struct machine_result *result) {
+static const char *name_root(const struct runner *runner, const struct run_spec *spec) {
+    if (!spec->host)
+        return runner_context(runner)->root_name;
+    return host_view_allows_host(spec->host) ? "/" : "";
+}
+
+static bool describe_run(struct run_record *record, struct runner *runner,
+                         const struct run_spec *spec, const struct machine_result *result,
+                         struct error *err) {
     spec_copy(&record->spec, spec);
-    spec_to_fields(spec, &record->fields);
+    if (spec->host) {
+        struct digest inventory;
+        if (!machine_take_inventory(runner_machine(runner), &inventory, err))
+            return false;
+        spec_set_inventory(&record->spec, &inventory);
+    }
+    spec_to_fields(&record->spec, &record->fields);
     record->id = spec_id(&record->fields);
     record->ending = runner_ending(runner, result);
     record->message = memory_copy_string(result->message);
     record->not_started = result->not_started;
-    record->root_name = memory_copy_string(runner_context(runner)->root_name);
+    record->root_name = memory_copy_string(name_root(runner, spec));
     size_t count = 0;
     const struct decision *applied = machine_decisions(runner_machine(runner), &count);
     holds_add_all(&record->applied, applied, count);
+    return true;
 }
 
 static bool copy_history(struct trace_writer *writer, struct trace *history, uint64_t last_step,
@@ -77,9 +92,8 @@ bool recording_branch(struct recording *out, struct runner *runner,
     bool executed = execute(runner, &recorded, history, recorder.writer, &result, err);
     if (out->keyframer)
         keyframer_stop(out->keyframer, runner_machine(runner));
-    if (!executed)
+    if (!executed || !describe_run(&out->record, runner, request->spec, &result, err))
         return false;
-    describe_run(&out->record, runner, request->spec, &result);
     out->cut_off = result.stop == MACHINE_PAUSED;
     return trace_writer_finish(recorder.writer, &out->record.trace, err);
 }
@@ -90,7 +104,8 @@ bool recording_keep(struct recording *recording, const struct store *store, bool
     clock_gettime(CLOCK_REALTIME, &now);
     struct run_record *record = &recording->record;
     record->recorded_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-    if ((recording->trace.temporary_path &&
+    if ((durable && record->spec.host && !host_view_sync(record->spec.host, err)) ||
+        (recording->trace.temporary_path &&
          !store_commit(store, &recording->trace, STORE_BLOBS, &record->trace, durable, err)) ||
         !record_save(store, record, durable, err))
         return false;

@@ -1,5 +1,6 @@
 #include "run/runner.h"
 
+#include "input/host/view.h"
 #include "input/root.h"
 #include "run/boot.h"
 #include "run/keyframe.h"
@@ -18,6 +19,7 @@ struct runner {
     bool used; /* the machine has left that state */
     struct opening opening;
     struct page_store *pages;
+    struct host_view *host; /* in place of the root, or NULL */
     struct mapped_file root, input;
     struct mapped_file mounts[MAX_MOUNTS];
 };
@@ -33,7 +35,9 @@ static bool attach_files(struct runner *runner, const struct run_spec *spec, str
     for (size_t i = 0; i < spec->mounts.count; i++)
         if (!map_image(&runner->mounts[i], store, &spec->mounts.items[i].image, err))
             return error_wrap(err, "cannot mount %s", spec->mounts.items[i].path);
-    return map_image(&runner->root, store, &spec->root, err) &&
+    runner->host = host_view_share(spec->host);
+    return (spec->host ? host_view_open(spec->host, store, err)
+                       : map_image(&runner->root, store, &spec->root, err)) &&
            (!spec->has_input ||
             blob_map(store, &spec->input, "standard input", &runner->input, err));
 }
@@ -77,6 +81,10 @@ void runner_destroy(struct runner *runner) {
     if (!runner)
         return;
     drop_machine(runner);
+    for (struct error note;
+         runner->host && runner->context.warn && host_view_take_news(runner->host, &note);)
+        runner->context.warn(&note);
+    host_view_release(runner->host);
     boot_snapshot_free(&runner->ready);
     opening_free(&runner->opening);
     page_store_close(runner->pages);
@@ -115,6 +123,7 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
     }
     struct machine_job job = {
         .images = images,
+        .host = runner->host,
         .image_count = 1 + spec->mounts.count,
         .arguments = (const char *const *)spec->arguments.items,
         .environment =

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "run/bookmarks.h"
+#include "run/host_cargo.h"
 #include "run/needs.h"
 #include "store/rwd.h"
 
@@ -48,7 +49,8 @@ struct parcel {
     struct lineage lineage;
     size_t *entry_of_file;       /* for each of the lineage's files */
     struct bookmarks *bookmarks; /* for each of its runs */
-    size_t skipped;              /* optional entries of a later release */
+    struct host_cargo cargo;
+    size_t skipped; /* optional entries of a later release */
 };
 
 #define AUTO_PARCEL CLEANUP(parcel_free)

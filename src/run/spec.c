@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "engine/engine.h"
 #include "guest/abi.h"
+#include "input/host/view.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #define DEFAULT_MEMORY (2ULL << 30)
 #define DEFAULT_TIMEOUT_NS (3600 * NS_PER_SECOND)
 #define NO_INPUT "none"
+#define HOST_FIELD "host-files"
 
 enum { SPEC_VERSION = 1, DEFAULT_CORES = 4, SECONDS_PER_DAY = 86400 };
 
@@ -37,6 +39,7 @@ static struct string_list copy_list(const struct string_list *list) {
 void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     *out = *spec;
     out->mounts = mounts_copy(&spec->mounts);
+    out->host = host_view_share(spec->host);
     out->directory = memory_copy_string(spec->directory);
     out->user = memory_copy_string(spec->user);
     out->arguments = copy_list(&spec->arguments);
@@ -50,6 +53,7 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
 
 void spec_free(struct run_spec *spec) {
     mounts_free(&spec->mounts);
+    host_view_release(spec->host);
     free(spec->directory);
     free(spec->user);
     string_list_free(&spec->arguments);
@@ -85,6 +89,17 @@ const char *spec_variable(const struct run_spec *spec, const char *name) {
     return item ? *item + strlen(name) + 1 : NULL;
 }
 
+const struct digest *spec_inventory(const struct run_spec *spec) {
+    return spec->forks.count ? &spec->forks.items[spec->forks.count - 1].inventory : &spec->root;
+}
+
+void spec_set_inventory(struct run_spec *spec, const struct digest *inventory) {
+    struct fork_point *point = spec->forks.count ? &spec->forks.items[spec->forks.count - 1] : NULL;
+    *(point ? &point->inventory : &spec->root) = *inventory;
+    if (point)
+        point->has_inventory = true;
+}
+
 static void add_list(struct fields *out, const char *name, const struct string_list *list) {
     for (size_t i = 0; i < list->count; i++)
         fields_add(out, name, list->items[i]);
@@ -105,6 +120,8 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add_number(out, "memory", spec->memory);
     fields_add_number(out, "cores", spec->cores);
     fields_add_digest(out, "root", &spec->root);
+    if (spec->host)
+        fields_add_number(out, HOST_FIELD, INVENTORY_VERSION);
     mounts_to_fields(&spec->mounts, out);
     fields_add(out, "cwd", spec->directory);
     fields_add(out, "user", spec->user);
@@ -155,6 +172,12 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
     return !out->has_input || fields_digest(fields, "stdin", &out->input, err);
 }
 
+static bool take_host(struct run_spec *out, const struct fields *fields) {
+    if (fields_next(fields, HOST_FIELD, &(size_t){0}))
+        out->host = host_view_create(spec_inventory(out));
+    return true;
+}
+
 bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct error *err) {
     *out = (struct run_spec){0};
     return take_machine(out, fields, err) && take_job(out, fields, err) &&
@@ -164,7 +187,7 @@ bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct 
            fields_number(fields, "timeout", &out->timeout_ns, err) &&
            fields_number(fields, "schedule", &out->schedule, err) &&
            holds_from_fields(&out->holds, fields, "decisions", err) &&
-           forks_from_fields(&out->forks, fields, err);
+           forks_from_fields(&out->forks, fields, err) && take_host(out, fields);
 }
 
 struct digest spec_id(const struct fields *fields) {

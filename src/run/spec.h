@@ -6,12 +6,17 @@
 #include "run/forks.h"
 #include "run/mounts.h"
 
+struct host_view;
+
 struct run_spec {
     struct digest kernel, init; /* blobs */
     struct time_model time_model;
     uint64_t memory, cores;
 
-    struct digest root; /* an image */
+    struct digest root; /* an image, or with `host` an inventory: see spec_inventory() */
+    /* NULL unless the run is on the host's own files. Copies of a spec share it, and so all that is
+     * executed from them gets the same answers. */
+    struct host_view *host;
     struct mounts mounts;
     char *directory;
     char *user; /* empty for root */
@@ -37,6 +42,11 @@ void spec_free(struct run_spec *spec);
 void spec_set_variable(struct run_spec *spec, const char *assignment);
 /* The value, or NULL. */
 const char *spec_variable(const struct run_spec *spec, const char *name);
+
+/* What a run on the host's own files read. A fork keeps its own at its last point, and those before
+ * stay its ancestors'. It is set when the run has been recorded. */
+const struct digest *spec_inventory(const struct run_spec *spec);
+void spec_set_inventory(struct run_spec *spec, const struct digest *inventory);
 
 /* The fields begin with this release's identity: the versions of the ABI and of both models. */
 void spec_to_fields(const struct run_spec *spec, struct fields *out);

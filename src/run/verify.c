@@ -1,6 +1,8 @@
 #include "run/verify.h"
 
 #include "input/cache.h"
+#include "input/host/contents.h"
+#include "input/host/inventory.h"
 #include "run/bookmarks.h"
 #include "run/boot.h"
 #include "run/needs.h"
@@ -14,6 +16,8 @@
 
 #define STORE_AGAIN "running the same command again, or importing the run again, mends it"
 #define COLLECT "`rewind gc` drops it, and loses nothing"
+
+#define CONTENTS UINT64_MAX /* beside the kinds of needs */
 
 struct verifier {
     struct verification *verification;
@@ -35,9 +39,28 @@ static void report(const struct verifier *verifier, struct error *problem, const
     verifier->verification->problem(verifier->verification->context, problem);
 }
 
+static bool is_first_check(struct verifier *verifier, const struct digest *name, uint64_t kind) {
+    return (*tally_at(&verifier->checked, tally_key(digest_key(name), kind)))++ == 0;
+}
+
+/* Most inventories name the same files, which are read once for them all. */
+static bool check_inventory(struct verifier *verifier, const struct digest *name,
+                            struct error *err) {
+    AUTO_HOST_TREE struct host_tree tree = {0};
+    is_first_check(verifier, name, NEED_BLOB);
+    bool ok = inventory_load(&tree, verifier->store, name, err);
+    for (size_t i = 0; i < tree.part_count; i++)
+        if (host_part_has_contents(tree.parts[i]) &&
+            is_first_check(verifier, &tree.parts[i]->digest, CONTENTS))
+            ok &= contents_verify(verifier->store, tree.parts[i], err);
+    return ok;
+}
+
 static bool check_once(struct verifier *verifier, const struct need *need, struct error *err) {
-    uint64_t key = tally_key(digest_key(&need->digest), need->kind);
-    return (*tally_at(&verifier->checked, key))++ > 0 || need_verify(verifier->store, need, err);
+    if (!is_first_check(verifier, &need->digest, need->kind))
+        return true;
+    return need->kind == NEED_INVENTORY ? check_inventory(verifier, &need->digest, err)
+                                        : need_verify(verifier->store, need, err);
 }
 
 static void check_needs(struct verifier *verifier, const struct run_record *record) {

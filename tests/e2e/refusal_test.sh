@@ -5,7 +5,6 @@
 . "$(dirname "$0")/lib.sh"
 
 test_bad_roots() {
-    refused '--root is needed' rewind run -- true
     refused 'nowhere.*No such file' run --root nowhere -- true
     tar -C "$ROOT" -cf whole.tar .
     head -c 300000 whole.tar >cut.tar

@@ -1,6 +1,7 @@
 #include "input/host/contents.h"
 
 #include "input/cache.h"
+#include "input/host/inventory.h"
 #include "store/claim.h"
 
 #include <fcntl.h>
@@ -67,6 +68,18 @@ bool contents_check(const struct store *store, const struct host_part *part, str
     if (!contents_verify(store, part, err))
         return false;
     cache_mark_sound(path);
+    return true;
+}
+
+bool contents_check_all(const struct store *store, const struct digest *inventory, bool thoroughly,
+                        struct error *err) {
+    AUTO_HOST_TREE struct host_tree tree = {0};
+    if (!inventory_load(&tree, store, inventory, err))
+        return false;
+    for (size_t i = 0; i < tree.part_count; i++)
+        if (host_part_has_contents(tree.parts[i]) &&
+            !(thoroughly ? contents_verify : contents_check)(store, tree.parts[i], err))
+            return false;
     return true;
 }
 

@@ -22,6 +22,9 @@ bool contents_forget(const struct store *store, bool dry_run, struct file_total 
  * has written to them since they were stored. */
 bool contents_check(const struct store *store, const struct host_part *part, struct error *err);
 bool contents_verify(const struct store *store, const struct host_part *part, struct error *err);
+/* Does either for every part of an inventory. */
+bool contents_check_all(const struct store *store, const struct digest *inventory, bool thoroughly,
+                        struct error *err);
 /* `offset` is within the part. */
 bool contents_read(const struct store *store, const struct host_part *part, uint64_t offset,
                    void *data, size_t size, struct error *err);

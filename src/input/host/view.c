@@ -49,6 +49,11 @@ void host_view_allow_host(struct host_view *view) {
     view->allows_host = true;
 }
 
+bool host_view_allows_host(struct host_view *view) {
+    LOCKED(view);
+    return view->allows_host;
+}
+
 struct host_view *host_view_share(struct host_view *view) {
     if (view)
         view->users++;

@@ -11,6 +11,7 @@ struct host_view;
  * Nothing is read before host_view_open(). */
 struct host_view *host_view_create(const struct digest *inventory);
 void host_view_allow_host(struct host_view *view);
+bool host_view_allows_host(struct host_view *view);
 /* Each of these two accepts NULL. The last to release a view frees it. */
 struct host_view *host_view_share(struct host_view *view);
 void host_view_release(struct host_view *view);

@@ -1,0 +1,10 @@
+/* Guesses which of a run's inputs should not be passed on. It can miss any of them. */
+#pragma once
+
+#include "run/record.h"
+
+/* Each adds a line, such as "/home/me/.netrc (by its name)", for what *out does not have yet. None
+ * holds any of the secret. The second is for a run on the host's own files. */
+void secrets_in_environment(struct string_list *out, const struct run_spec *spec);
+bool secrets_in_host_files(struct string_list *out, const struct store *store,
+                           const struct run_spec *spec, struct error *err);
