@@ -71,7 +71,8 @@ static bool parse_request(struct mount_request *out, const char *text, struct er
         colon = at;
     if (!colon || colon == text) {
         error_set(err, "it is not HOST:GUEST, where GUEST is an absolute path");
-        return error_hint(err, "for example, --mount .:/src");
+        error_hint(err, "for example, --mount .:/src");
+        return false;
     }
     out->host = memory_format("%.*s", (int)(colon - text), text);
     AUTO_FREE char *guest = memory_copy_string(colon + 1);

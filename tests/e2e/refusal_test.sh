@@ -18,7 +18,7 @@ test_bad_roots() {
 test_bad_options() {
     refused "no command 'frob'" rewind frob
     refused 'no option --frob' run --frob=1 -- true
-    refused 'needs a command' run --
+    refused 'needs a command' rewind run --
     refused 'put -- before the command' check true
     refused '--seed needs a value' run --seed -- true
     refused '--seed takes a whole number' run --seed -1 -- true

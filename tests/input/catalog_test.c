@@ -48,6 +48,22 @@ static void docker_archives_give_the_image_that_is_named(void **state UNUSED) {
     assert_refused("one:app", "one is not a container image");
 }
 
+/* As `docker save` writes since version 25. An image without a tag may be in only one list. */
+static void either_list_of_a_newer_archive_will_do(void **state UNUSED) {
+    put_two_tars();
+    put_layout("new", "one");
+    shell("cd new; printf '[{\"Config\": \"%%s\", \"Layers\": [\"%%s\"]}]' "
+          "$(grep -l rootfs blobs/*/*) $(grep -l ustar blobs/*/*) >manifest.json");
+    assert_same_root("new", "one");
+    put_text("new/index.json", "{\"manifests\": null}");
+    assert_same_root("new", "one");
+    AUTO_FREE char *absent = put_blob("elsewhere", "{}", "");
+    AUTO_FREE char *other = put_manifest("new", "two", "", NAMED("other"));
+    put_index("new", "%s, %s", absent, other);
+    assert_same_root("new", "one");
+    assert_same_root("new:other", "two");
+}
+
 static void tags_of_one_image_need_no_choice(void **state UNUSED) {
     put_two_tars();
     AUTO_FREE char *first = put_manifest("oci", "one", "", NAMED("a"));
@@ -181,6 +197,7 @@ static void a_mangled_list_gives_an_error_or_the_image(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(docker_archives_give_the_image_that_is_named),
+        SCRATCH_TEST(either_list_of_a_newer_archive_will_do),
         SCRATCH_TEST(tags_of_one_image_need_no_choice),
         SCRATCH_TEST(nested_indexes_give_plain_amd64),
         SCRATCH_TEST(indexes_nest_only_so_deep),
