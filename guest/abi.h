@@ -22,6 +22,7 @@ enum {
     ABI_MAX_CORES = 1024,
     ABI_SEED_SIZE = 32,
     ABI_NAME_SIZE = 16,
+    ABI_COMMAND_PID = 100,
 };
 
 enum abi_call {
@@ -91,6 +92,7 @@ enum abi_reason {
     ABI_REASON_RESEED = 1 << 4,  /* take the mailbox's seed */
     ABI_REASON_FREEZE = 1 << 5,  /* stop the job for good, as it is now */
     ABI_REASON_INSPECT = 1 << 6, /* have init serve ABI_INPUT_REQUEST, or look for typed input */
+    ABI_REASON_VARY = 1 << 7,    /* have init take the mailbox's variation */
 };
 
 enum { ABI_HOLD_BEFORE = 1 << 0, ABI_HOLD_AFTER = 1 << 1 };
@@ -101,12 +103,14 @@ enum abi_input {
     ABI_INPUT_REQUEST, /* an abi_inspection */
     ABI_INPUT_TOOLBOX, /* a static BusyBox */
     ABI_INPUT_TYPED, /* a shell's input so far; what is before the offset is not asked for again */
+    ABI_INPUT_PLAN,  /* see plan.h */
 };
 
 enum abi_stall {
     ABI_STALL_WAKEABLE,  /* a thread can run, or a timer may wake one */
     ABI_STALL_IN_KERNEL, /* not so, but a thread waits for the kernel's own work */
     ABI_STALL_STUCK,
+    ABI_STALL_COMMAND, /* services may go on, but none can wake the command */
 };
 
 /* The job's threads are numbered from 1 in the order of their creation. Unlike a tid, a number is
@@ -121,6 +125,19 @@ struct abi_request {
     __u32 thread; /* its number, or 0 outside the job */
 };
 
+/* A dir_order beyond these seeds a hash of the names. */
+enum { ABI_ORDER_ASCENDING = 1, ABI_ORDER_DESCENDING = 2 };
+
+/* What varies besides the schedule and the seed. A part that is 0 stays as it was. */
+struct abi_variation {
+    __u64 dir_order;
+    __u64 io, speed;  /* seeds */
+    __u64 clock_edge; /* an abi_edge */
+    __s64 clock_offset_ns;
+};
+
+enum { ABI_FEATURE_PLAN = 1 << 0 };
+
 struct abi_mailbox {
     /* Written by the monitor. */
     __u64 now; /* virtual nanoseconds since power-on, as of the last call */
@@ -131,6 +148,9 @@ struct abi_mailbox {
     __u32 system_call; /* the latest one, of any thread */
     __u32 runnable;    /* how many threads could run then */
     struct abi_request request;
+    __u32 features;                 /* 0 in kernels from before there were any */
+    __u32 begun;                    /* the command has been executed */
+    struct abi_variation variation; /* written by the monitor */
 };
 
 /* What the kernel needs to know of a job. */
@@ -142,7 +162,7 @@ struct abi_platform {
     __u8 seed[ABI_SEED_SIZE]; /* unless ABI_REASON_RESEED has come already */
 };
 
-enum { ABI_JOB_TTY = 1 << 0, ABI_JOB_STDIN = 1 << 1 };
+enum { ABI_JOB_TTY = 1 << 0, ABI_JOB_STDIN = 1 << 1, ABI_JOB_PLAN = 1 << 8 };
 
 /* ABI_INPUT_JOB is this, then strings that each end in a NUL: the directory, the user, each
  * image's mount point, the arguments and the environment. */
@@ -183,7 +203,8 @@ struct abi_host_entry {
 #define ABI_HOST_ENTRY_SIZE(name_size) ((sizeof(struct abi_host_entry) + (name_size) + 7) & ~7UL)
 
 /* Between the kernel and init. Anyone may write a mark to the device; the rest is for PID 1, which
- * can poll it for ABI_REASON_STALL (POLLIN) and ABI_REASON_INSPECT (POLLPRI). Image N is the block
+ * can poll it for ABI_REASON_STALL (POLLIN), ABI_REASON_INSPECT (POLLPRI) and ABI_REASON_VARY
+ * (POLLRDBAND). Image N is the block
  * device ABI_DISK_NAME followed by N. */
 #define ABI_DEVICE_NAME "rewind"
 #define ABI_DISK_NAME "image"
@@ -195,6 +216,11 @@ struct abi_user_call {
 
 struct abi_outputs {
     __s32 descriptors[2]; /* the pipes that become standard output and standard error */
+};
+
+struct abi_change {
+    struct abi_variation variation;
+    __u64 date_ns; /* for the clock, as soon as the command has been executed; or 0 */
 };
 
 enum abi_thread_state {
@@ -226,3 +252,6 @@ struct abi_thread {
 #define ABI_IOCTL_NEXT_THREAD _IOWR('R', 0xe4, struct abi_thread)
 /* Acknowledges ABI_REASON_INSPECT. From now on init's children are no part of the job. */
 #define ABI_IOCTL_INSPECT _IO('R', 0xe5)
+/* Acknowledges ABI_REASON_VARY. */
+#define ABI_IOCTL_VARIATION _IOR('R', 0xf0, struct abi_variation)
+#define ABI_IOCTL_VARY _IOW('R', 0xf1, struct abi_change)

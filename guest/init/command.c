@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +24,15 @@ static _Noreturn void give_up(struct start_failure *failure, const char *action,
     snprintf(failure->message, sizeof failure->message, "cannot %s %s: %s", action, thing,
              strerror(errno));
     _exit(EXIT_CANNOT_RUN);
+}
+
+struct start_failure *command_share_failure(void) {
+    struct start_failure *failure =
+        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (failure == MAP_FAILED)
+        monitor_broken("cannot allocate memory");
+    failure->message[0] = '\0';
+    return failure;
 }
 
 void command_attach(const struct streams *streams) {

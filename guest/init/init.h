@@ -1,7 +1,7 @@
 /* PID 1 of the guest: mounts the root, starts the job and reports how it ended. */
 #pragma once
 
-#include "guest/abi.h"
+#include "guest/plan.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,6 +27,7 @@ void monitor_open(void);
 long monitor_call(enum abi_call call, struct abi_request request);
 /* Returns less than `size` only at the end of the input. */
 size_t monitor_read(enum abi_input input, uint64_t offset, void *data, size_t size);
+void monitor_mark(const char *text);
 /* Each of these ends the run, after which init is left to serve an inspection. The last adds the
  * text for errno. */
 _Noreturn void monitor_finish(int wait_status);
@@ -87,6 +88,9 @@ struct start_failure {
     char message[MESSAGE_SIZE]; /* empty unless the command could not be executed */
 };
 
+/* An empty one that init's children can write to. */
+struct start_failure *command_share_failure(void);
+
 /* Turns a child of init into the command, or fills in *failure and exits with 126 or 127. */
 _Noreturn void command_become(const struct job *job, const struct user *user,
                               const struct streams *streams, struct start_failure *failure);
@@ -95,6 +99,22 @@ _Noreturn void command_become(const struct job *job, const struct user *user,
 void command_attach(const struct streams *streams);
 /* The second. Returns the exit status to give. `arguments` has a spare place before it. */
 int command_execute(char **arguments, struct start_failure *failure);
+
+/* supervise.c. Serves the streams and the monitor until a child ends, and returns its pid; or until
+ * the deadline, and returns 0. */
+enum { NO_DEADLINE = -1 };
+pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status);
+int64_t supervise_now_ms(void);
+
+/* helpers.c. Carries out the job's plan, or ends the run if a part of it fails. */
+struct helpers;
+struct helpers *helpers_run(const struct job *job, const struct user *user,
+                            struct streams *streams);
+/* For a child that ends while the command runs. */
+void helpers_note_exit(const struct helpers *helpers, pid_t pid, int status);
+
+/* variation.c */
+void variation_apply(const struct job *job, const struct abi_variation *variation);
 
 /* explain.c: says why execve() failed with `error`, and returns the exit status to give. */
 int explain_exec(const char *path, int error, struct start_failure *failure);

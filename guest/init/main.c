@@ -2,13 +2,12 @@
 #include "init.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/klog.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,41 +47,22 @@ static int watch_children(void) {
     return (int)MUST(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
 }
 
-static void answer_stall(int proc) {
-    long stall = MUST(ioctl(MONITOR_FD, ABI_IOCTL_STALL));
-    if (monitor_call(ABI_CALL_STALLED, (struct abi_request){.arguments = {stall}}) > 0) {
-        waits_report(proc);
-        monitor_call(ABI_CALL_DESCRIBED, (struct abi_request){0});
+/* The command is made first, to have its pid, and waits at a gate while the helpers run. */
+static pid_t start_command(const struct surroundings *own, struct streams *streams,
+                           struct start_failure *failure, struct helpers **helpers) {
+    bool has_plan = own->job.header.flags & ABI_JOB_PLAN;
+    int gate = has_plan ? (int)MUST(eventfd(0, EFD_CLOEXEC)) : -1;
+    pid_t command = (pid_t)MUST(fork());
+    if (command == 0) {
+        if (has_plan)
+            eventfd_read(gate, &(eventfd_t){0});
+        command_become(&own->job, &own->user, streams, failure);
     }
-}
-
-/* Reaps orphans and serves the streams until the command ends, and returns its wait status. */
-static int supervise(pid_t command, struct streams *streams, int children, int proc) {
-    for (;;) {
-        enum { CHILDREN, MONITOR, INPUT, TERMINAL };
-        struct pollfd watched[] = {
-            [CHILDREN] = {children, POLLIN, 0},
-            [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI, 0},
-            [INPUT] = {streams->input, POLLOUT, 0},
-            [TERMINAL] = {streams->terminal, POLLIN, 0},
-        };
-        poll(watched, LENGTH(watched), -1);
-        if (watched[MONITOR].revents & POLLPRI)
-            inspect_serve();
-        if (watched[INPUT].revents || watched[TERMINAL].revents)
-            streams_pump(streams);
-
-        struct signalfd_siginfo signal;
-        if (watched[CHILDREN].revents && read(children, &signal, sizeof signal) > 0) {
-            int status = 0;
-            for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-                if (pid == command)
-                    return status;
-            }
-        }
-        if (watched[MONITOR].revents)
-            answer_stall(proc);
+    if (has_plan) {
+        *helpers = helpers_run(&own->job, &own->user, streams);
+        MUST(eventfd_write(gate, 1));
     }
+    return command;
 }
 
 int main(void) {
@@ -90,11 +70,7 @@ int main(void) {
     struct surroundings *own = inspect_surroundings();
     own->proc = (int)MUST(open("/proc", O_RDONLY | O_CLOEXEC));
     own->children = watch_children();
-    struct start_failure *failure =
-        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (failure == MAP_FAILED)
-        monitor_broken("cannot allocate memory");
-    failure->message[0] = '\0';
+    struct start_failure *failure = command_share_failure();
 
     MUST(monitor_call(ABI_CALL_READY, (struct abi_request){0}));
 
@@ -106,12 +82,15 @@ int main(void) {
     struct streams streams = streams_open(job, &own->user);
 
     MUST(klogctl(SET_CONSOLE_LEVEL, NULL, ALL_BUT_DEBUG));
-    pid_t command = (pid_t)MUST(fork());
-    if (command == 0)
-        command_become(job, &own->user, &streams, failure);
+    struct helpers *helpers = NULL;
+    pid_t command = start_command(own, &streams, failure, &helpers);
 
     /* As in a container, whatever the command leaves running ends with it. */
-    int status = supervise(command, &streams, own->children, own->proc);
+    int status = 0;
+    for (pid_t pid; (pid = supervise(&streams, NO_DEADLINE, &status)) != command;) {
+        if (helpers)
+            helpers_note_exit(helpers, pid, status);
+    }
     if (failure->message[0])
         monitor_not_started(WEXITSTATUS(status), "%s", failure->message);
     if (streams.terminal >= 0)

@@ -42,6 +42,11 @@ size_t monitor_read(enum abi_input input, uint64_t offset, void *data, size_t si
     return done;
 }
 
+void monitor_mark(const char *text) {
+    monitor_call(ABI_CALL_MARK,
+                 (struct abi_request){.data = (uintptr_t)text, .size = strlen(text)});
+}
+
 static _Noreturn void end_run(enum abi_call call, int value, const char *text) {
     struct abi_request request = {
         .arguments = {value}, .data = (uintptr_t)text, .size = strlen(text)};

@@ -89,8 +89,9 @@ static bool check_operands(const struct command *command, const struct arguments
     const struct string_list *operands = &arguments->operands;
     size_t wanted = command->operands != OPERANDS_NONE;
     if (command->operands > OPERANDS_RUN &&
-        (arguments_has(arguments, "root") || arguments_has(arguments, "entrypoint")))
-        wanted = 0; /* a container image may bring its command */
+        (arguments_has(arguments, "root") || arguments_has(arguments, "entrypoint") ||
+         arguments_has(arguments, "run")))
+        wanted = 0; /* a container image or a run may bring its command */
     if (operands->count < wanted && command->operands == OPERANDS_RUN)
         return error_set(err, "`rewind %s` needs a run: an id, a prefix of one, or `last`",
                          command->name);

@@ -1,5 +1,6 @@
 #include "cli/artifacts.h"
 #include "cli/check_report.h"
+#include "cli/check_scope.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
 #include "cli/properties.h"
@@ -8,35 +9,56 @@
 #include <inttypes.h>
 #include <sched.h>
 
-enum { DEFAULT_SCHEDULES = 256, MAX_JOBS = 1024 };
+enum { MAX_JOBS = 1024 };
 
 struct display {
     bool json;
+    uint64_t trials_began_ns;
 };
 
-static void show_stage(void *context UNUSED, enum search_stage stage) {
+static void show_stage(void *context, enum search_stage stage) {
     static const char *const doing[] = {
+        [SEARCH_SHARING] = "running the part that all runs share",
         [SEARCH_UNPERTURBED] = "running the command unperturbed",
-        [SEARCH_TRIALS] = "trying schedules",
-        [SEARCH_NARROWING] = "dropping the holds that do not matter",
+        [SEARCH_TRIALS] = "searching",
+        [SEARCH_NARROWING] = "dropping what does not matter",
         [SEARCH_REPLAYING] = "replaying both runs",
     };
+    struct display *display = context;
+    if (stage == SEARCH_TRIALS)
+        display->trials_began_ns = units_host_ns();
     print_progress("%s", doing[stage]);
 }
 
-static void show_run(void *context, uint64_t number, const struct run_record *record) {
+static void show_run(void *context, uint64_t number, enum cause cause,
+                     const struct run_record *record) {
     const struct display *display = context;
     char outcome[OUTCOME_TEXT_SIZE];
     char id[DIGEST_HEX_SIZE];
-    if (display->json) {
-        print_progress("tried %" PRIu64 " schedules", number);
-        return;
+    if (!display->json) {
+        print_progress_end();
+        printf("%-8s %3" PRIu64 ": %-16s %8" PRIu64 " steps  run %s\n", cause_name(cause), number,
+               outcome_format(record->ending.outcome, outcome), record->ending.steps,
+               names_shorten(&record->id, id));
+        fflush(stdout);
     }
-    print_progress_end();
-    printf("schedule %3" PRIu64 ": %-16s %8" PRIu64 " steps  run %s\n", number,
-           outcome_format(record->ending.outcome, outcome), record->ending.steps,
-           names_shorten(&record->id, id));
-    fflush(stdout);
+    double seconds = (double)(units_host_ns() - display->trials_began_ns + 1) / NS_PER_SECOND;
+    if (number)
+        print_progress("searching: %" PRIu64 " runs in %.0f s, %.1f a second", number + 1, seconds,
+                       (double)number / seconds);
+}
+
+/* Not for a search that was told what to vary, or could not get going. */
+static void suggest_more(const struct search_result *result, const struct arguments *arguments) {
+    if (!result->found && result->unperturbed_verdict.passed && result->end != SEARCH_STOPPED &&
+        !arguments_has(arguments, "vary") && !arguments_has(arguments, "json"))
+        printf("To also vary seeds, directory order, the clock, speed and I/O, add --vary all.\n");
+}
+
+static bool make_spec(struct run_spec *out, struct search_config *config, struct session *session,
+                      const struct arguments *arguments, struct error *err) {
+    return arguments_has(arguments, "run") ? scope_load_run(out, config, session, arguments, err)
+                                           : inputs_make_spec(out, session, arguments, err);
 }
 
 static uint64_t usable_cpus(void) {
@@ -46,12 +68,11 @@ static uint64_t usable_cpus(void) {
 
 static bool read_config(struct search_config *config, const struct arguments *arguments,
                         struct error *err) {
-    config->schedules = arguments_has(arguments, "budget") ? UINT64_MAX : DEFAULT_SCHEDULES;
     config->jobs = usable_cpus();
     config->all = arguments_has(arguments, "all");
     config->narrow = !arguments_has(arguments, "no-narrow");
     config->cut_off = !arguments_has(arguments, "timeout");
-    return arguments_number(arguments, "schedules", 0, UINT32_MAX, &config->schedules, err) &&
+    return scope_read(config, arguments, err) &&
            arguments_time(arguments, "budget", &config->budget_ns, err) &&
            arguments_number(arguments, "jobs", 1, MAX_JOBS, &config->jobs, err) &&
            arguments_number(arguments, "search-seed", 0, UINT64_MAX, &config->seed, err);
@@ -65,7 +86,7 @@ static bool check_main(struct session *session, const struct arguments *argument
     struct search_config config = {
         .spec = &spec, .properties = &properties, .listener = {show_stage, show_run, &display}};
     if (!read_config(&config, arguments, err) || !properties_read(&properties, arguments, err) ||
-        !inputs_make_spec(&spec, session, arguments, err) || !artifacts_prepare(arguments, err))
+        !make_spec(&spec, &config, session, arguments, err) || !artifacts_prepare(arguments, err))
         return false;
 
     AUTO_SEARCH_RESULT struct search_result result;
@@ -77,6 +98,8 @@ static bool check_main(struct session *session, const struct arguments *argument
     if (display.json && failing && failing->not_started)
         print_note("%s", failing->message);
     ok = check_report(session, arguments, &config, &result, status, err);
+    if (ok)
+        suggest_more(&result, arguments);
     fflush(stdout);
     /* A search that was stopped has no time left to execute a run again. */
     return ok && (result.end == SEARCH_STOPPED ||
@@ -87,7 +110,9 @@ static bool check_main(struct session *session, const struct arguments *argument
 static const struct option_group options = {
     "Search",
     (const struct option[]){
-        {"schedules", "N", "How many to try. Default: 256, or no limit with --budget.", 0},
+        {"schedules", "N",
+         "How many trials to make. Default: up to 256 for each cause, or no limit with --budget.",
+         0},
         {"budget", "TIME", "Stop trying after this much real time.", 0},
         {"jobs", "N", "How many to run at once. Default: one for each CPU, up to 32.", 'j'},
         {"search-seed", "N", "Which sequence of schedules. Default: 0.", 0},
@@ -108,9 +133,11 @@ const struct command check_command = {
                    "does not depend on --jobs.",
     .examples = "rewind check --root rootfs/ -- ./flaky_test\n"
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
+                "rewind check --root image.tar --service redis-server --vary all -- pytest\n"
                 "rewind check --root rootfs/ --json -- ./flaky_test >holds.json",
     .operands = OPERANDS_DASHED_COMMAND,
-    .groups = {&options, &property_options, &input_options, &artifact_options, &execution_options},
+    .groups = {&options, &scope_options, &property_options, &input_options, &artifact_options,
+               &execution_options},
     .executes = true,
     .main = check_main,
 };

@@ -1,6 +1,7 @@
 #include "run/fork.h"
 #include "cli/inputs.h"
 #include "cli/keep.h"
+#include "cli/plan.h"
 #include "cli/print.h"
 #include "cli/summary.h"
 #include "store/names.h"
@@ -11,6 +12,7 @@ static const struct option changes[] = {
     {"schedule", "N", "From STEP on, hold threads back as this seed says. 0 holds none.", 0},
     {"decisions", "FILE", "From STEP on, apply exactly these holds instead.", 0},
     {"seed", "N", "At STEP, give the guest new randomness.", 0},
+    OPTIONS_OF_VARIATION,
     {0},
 };
 
@@ -44,11 +46,13 @@ static bool read_change(struct fork_point *out, struct run_spec *settings,
         .seed = settings->seed,
         .schedule = settings->schedule,
         .holds = settings->holds,
+        .variation = settings->variation,
     };
-    if (out->has_seed || out->has_schedule)
+    if (out->has_seed || out->has_schedule || !machine_variation_is_empty(&out->variation))
         return true;
     error_set(err, "a fork needs something to do differently");
-    return error_hint(err, "give --schedule N, --decisions FILE or --seed N");
+    return error_hint(err, "give --schedule N, --decisions FILE, --seed N, --dir-order N, --clock "
+                           "EDGE, --speed N or --io N");
 }
 
 static void print_result(const struct run_record *fork, const struct run_record *parent) {

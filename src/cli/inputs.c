@@ -6,6 +6,7 @@
 #include "cli/host_defaults.h"
 #include "cli/image_settings.h"
 #include "cli/packing.h"
+#include "cli/plan.h"
 #include "store/blob.h"
 
 #include <stdlib.h>
@@ -38,9 +39,13 @@ const struct option_group input_options = {
          'u'},
         {"stdin", "FILE", "Standard input, read whole beforehand; - for ours. Default: none.", 0},
         {"tty", NULL, "Give the command a terminal.", 't'},
+        {"setup", "CMD", "Run this shell command first, unperturbed. May be repeated.", 0},
+        {"service", "CMD", "Then start this one, and keep it running. May be repeated.", 0},
+        {"ready", "CMD", "Then try this one until it passes. May be repeated.", 0},
         {"seed", "N", "The guest's randomness. Default: 0.", 0},
         {"schedule", "N", "Hold threads at places drawn from N. Default: 0, for no holds.", 0},
         {"decisions", "FILE", "Hold threads exactly as in the JSON of `check` or `show`.", 0},
+        OPTIONS_OF_VARIATION,
         {"epoch", "SECONDS", "The wall clock at the start. Default: the coming midnight UTC.", 0},
         {"cores", "N", "How many CPUs programs see. Default: 4.", 0},
         {"memory", "SIZE", "The guest's memory. Default: 2G.", 'm'},
@@ -140,7 +145,8 @@ static bool apply_variables(struct run_spec *spec, const struct arguments *argum
 static bool apply_all_but_variables(struct run_spec *spec, const struct arguments *arguments,
                                     struct error *err) {
     return apply_machine(spec, arguments, err) && apply_schedule(spec, arguments, err) &&
-           apply_job(spec, arguments, err) && packing_check_mounts(arguments, err);
+           plan_apply(spec, arguments, err) && apply_job(spec, arguments, err) &&
+           packing_check_mounts(arguments, err);
 }
 
 bool inputs_apply_settings(struct run_spec *spec, const struct arguments *arguments,

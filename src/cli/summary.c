@@ -55,7 +55,7 @@ char *summary_explanation(const struct run_record *record) {
         return memory_format("every thread is blocked, and no timer will wake one");
     case OUTCOME_TIMEOUT:
         return memory_format("the command had not ended at --timeout %s of virtual time",
-                             units_format_time(record->spec.timeout_ns, amount));
+                             units_format_time(spec_timeout(&record->spec), amount));
     case OUTCOME_OUT_OF_MEMORY:
         return memory_format("the guest used up its --memory %s, where the files that it writes "
                              "are kept too%s%s",

@@ -110,8 +110,9 @@ bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
     const char *pending = recording->trace.temporary_path;
     *out = (struct verdict){.outcome = record->ending.outcome};
     AUTO_TRACE struct trace *trace = NULL;
-    return (pending ? trace_open(&trace, pending, err)
-                    : record_open_trace(&trace, runner_context(runner)->store, record, err)) &&
+    return (pending
+                ? record_open_trace_at(&trace, runner_context(runner)->store, record, pending, err)
+                : record_open_trace(&trace, runner_context(runner)->store, record, err)) &&
            hear(out, rules, record, trace,
                 needs_machine(rules->properties, out->outcome) ? runner : NULL, err);
 }

@@ -74,7 +74,7 @@ void arrivals_arm(struct machine *machine) {
     struct arrivals *arrivals = &machine->arrivals;
     const struct schedule *schedule = &machine->schedule;
     bool counting = (schedule->arrival_count || schedule->pilot) && !counts_steps(machine) &&
-                    machine->threads.size > sizeof(struct thread) &&
+                    !plan_is_preparing(machine) && machine->threads.size > sizeof(struct thread) &&
                     threads_find(machine, machine->state.current);
     uint64_t number = counting ? machine->state.current : 0;
     if (!arrivals->stale && arrivals->armed_for == number)

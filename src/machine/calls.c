@@ -70,13 +70,16 @@ static bool serve_exec(struct call *call) {
     struct machine *machine = call->machine;
     threads_account(machine);
     struct thread *thread = threads_find(machine, call->request.thread);
-    if (!thread)
+    bool joins = !thread;
+    if (joins)
         thread = threads_add(machine, call->request.thread, 0);
     if (!thread)
         return reject(call);
     machine->state.current = call->request.thread;
     thread->pid = call->request.pid;
     thread->tid = call->request.tid;
+    if (joins && machine->job.has_helpers)
+        plan_name_root(thread);
 
     const char *path = (const char *)call->data;
     const char *end = path + strnlen(path, call->request.size);
@@ -182,6 +185,8 @@ static bool serve_read_input(struct call *call) {
     struct machine_bytes source = {job->description.data, job->description.size};
     if (call->request.arguments[0] == ABI_INPUT_STDIN)
         source = job->input;
+    if (call->request.arguments[0] == ABI_INPUT_PLAN)
+        source = (struct machine_bytes){job->plan.data, job->plan.size};
     if (call->request.size > 0)
         call->answer =
             calls_fill(call->machine, &call->request, source, call->request.arguments[1]);

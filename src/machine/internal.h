@@ -100,6 +100,8 @@ struct planned_hold {
 
 struct job {
     struct buffer description; /* ABI_INPUT_JOB; empty until a job is set */
+    struct buffer plan;        /* ABI_INPUT_PLAN, or empty */
+    bool has_helpers;
     struct machine_bytes input;
     struct machine_bytes images[MACHINE_MAX_IMAGES];
     struct host_view *host;
@@ -221,6 +223,14 @@ void host_forget_index(struct host_history *history);
 
 /* job.c. Appends each string of a list that ends in NULL, with its NUL; returns how many. */
 uint32_t job_add_list(struct buffer *out, const char *const *list);
+
+/* plan.c. Fills in the plan of *made, if the job has one. */
+bool plan_describe(struct job *made, const struct machine *machine, const struct machine_job *job,
+                   struct error *err);
+/* Whether the command has yet to start, so that no thread may be held. */
+bool plan_is_preparing(const struct machine *machine);
+/* Gives a child of init its spawn path, so that the command is 1 however many came before it. */
+void plan_name_root(struct thread *thread);
 
 /* stress.c */
 bool stress_run(struct machine *machine, const struct listener *listener, uint64_t limit,

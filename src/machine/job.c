@@ -77,10 +77,14 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
         return error_set(err, "the command and its environment take %zu bytes, but at most %d fit",
                          strings.size, MACHINE_MAX_JOB_TEXT);
     header.strings_size = strings.size;
+    if (!plan_describe(&made, machine, job, err))
+        return false;
+    header.flags |= made.plan.size ? ABI_JOB_PLAN : 0;
 
     buffer_append(&made.description, &header, sizeof header);
     buffer_append(&made.description, strings.data, strings.size);
     buffer_free(&machine->job.description);
+    buffer_free(&machine->job.plan);
     machine->job = made;
     return true;
 }

@@ -46,8 +46,9 @@ void machine_destroy(struct machine *machine) {
         return;
     threads_forget_paths(machine);
     struct buffer *buffers[] = {
-        &machine->threads, &machine->holds, &machine->job.description, &machine->stretches,
-        &machine->console, &machine->paths, &machine->lent_decisions,  &machine->lent_threads,
+        &machine->threads,  &machine->holds,          &machine->job.description,
+        &machine->job.plan, &machine->stretches,      &machine->console,
+        &machine->paths,    &machine->lent_decisions, &machine->lent_threads,
     };
     for (size_t i = 0; i < ARRAY_LENGTH(buffers); i++)
         buffer_free(buffers[i]);
@@ -128,6 +129,10 @@ bool machine_run_to(struct machine *machine, const struct machine_sink *sink, ui
     };
     snprintf(out->message, sizeof out->message, "%s", state->message);
     return true;
+}
+
+void machine_pause(struct machine *machine) {
+    machine->step_limit = machine->state.steps;
 }
 
 struct machine_position machine_position(const struct machine *machine) {

@@ -10,7 +10,7 @@
 
 #include "base/digest.h"
 #include "engine/engine.h"
-#include "guest/abi.h"
+#include "guest/plan.h"
 #include "machine/decision.h"
 #include "machine/pilot.h"
 #include "machine/time_model.h"
@@ -87,6 +87,9 @@ struct machine_job {
     uint64_t epoch; /* seconds */
     uint32_t cores;
     uint64_t timeout_ns; /* the guest cannot see it until it strikes */
+    const char *const
+        *helpers[ABI_HELPER_KINDS]; /* shell commands; each ends in NULL, or is NULL */
+    struct abi_variation variation; /* from when those have done their work */
 };
 
 /* The images' and input's bytes are borrowed for as long as the job is set; the rest is copied. */
@@ -98,6 +101,11 @@ void machine_reseed(struct machine *machine, uint64_t seed);
 /* For a machine that has been loaded from after machine_reseed(): sets what that leaves outside a
  * snapshot, and does nothing to the guest. */
 void machine_recall_seed(struct machine *machine, uint64_t seed);
+
+/* Varies more from here on, at any position. Fails if the guest is too old to. */
+bool machine_vary(struct machine *machine, const struct abi_variation *variation,
+                  struct error *err);
+bool machine_variation_is_empty(const struct abi_variation *variation);
 
 struct machine_schedule {
     const struct decision *decisions;
@@ -150,6 +158,9 @@ bool machine_run(struct machine *machine, const struct machine_sink *sink,
 /* The same, but it also pauses as soon as it has made `step_limit` steps. */
 bool machine_run_to(struct machine *machine, const struct machine_sink *sink, uint64_t step_limit,
                     uint64_t instruction_limit, struct machine_result *out, struct error *err);
+
+/* For a sink: has the run pause at the end of the step that is being made. */
+void machine_pause(struct machine *machine);
 
 struct machine_position {
     uint64_t step, after_step; /* the last step, and the instructions since */

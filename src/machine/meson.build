@@ -13,6 +13,7 @@ machine_dep = declare_dependency(
     'machine.c',
     'memory.c',
     'parts.c',
+    'plan.c',
     'probes.c',
     'run.c',
     'schedule.c',

@@ -104,7 +104,8 @@ void run_note_activity(struct machine *machine) {
 
 bool run_judge_stall(struct machine *machine, uint64_t stall) {
     uint64_t quiet = machine_now(machine) - machine->state.quiet_since_ns;
-    bool stuck = (stall == ABI_STALL_STUCK && quiet >= FIRST_STALL_CHECK_NS) ||
+    bool stuck = stall == ABI_STALL_COMMAND ||
+                 (stall == ABI_STALL_STUCK && quiet >= FIRST_STALL_CHECK_NS) ||
                  (stall == ABI_STALL_IN_KERNEL && quiet >= KERNEL_WAIT_NS);
     if (stuck && machine->state.phase == PHASE_RUNNING)
         begin_describing(machine, OUTCOME_DEADLOCK, "");

@@ -189,6 +189,8 @@ static bool draw(const struct machine *machine, const struct thread *thread, str
 }
 
 bool schedule_next(const struct machine *machine, const struct thread *thread, struct hold *out) {
+    if (plan_is_preparing(machine))
+        return false;
     if (machine->schedule.seed)
         return draw(machine, thread, out);
     uint64_t place =

@@ -43,6 +43,9 @@ void forks_to_fields(const struct forks *forks, struct fields *out) {
         holds_to_fields(&point->holds, "fork-decisions", out);
         if (point->has_inventory)
             fields_add_digest(out, "fork-root", &point->inventory);
+        variation_to_fields(&point->variation, "fork-", out);
+        if (point->timeout_ns)
+            fields_add_number(out, "fork-timeout", point->timeout_ns);
     }
 }
 
@@ -73,6 +76,8 @@ static bool add_section(struct forks *out, const struct fields *section, struct 
            fields_number(section, "fork-instructions", &point->instructions, err) &&
            take_optional(section, "fork-seed", &point->has_seed, &point->seed, err) &&
            take_optional(section, "fork-schedule", &point->has_schedule, &point->schedule, err) &&
+           take_optional(section, "fork-timeout", &(bool){false}, &point->timeout_ns, err) &&
+           variation_from_fields(&point->variation, "fork-", section, err) &&
            holds_from_fields(&point->holds, section, "fork-decisions", err);
 }
 

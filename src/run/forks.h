@@ -3,6 +3,7 @@
 #pragma once
 
 #include "run/holds.h"
+#include "run/variation.h"
 
 struct fork_point {
     uint64_t step, after_step; /* its position, before the next step */
@@ -13,6 +14,8 @@ struct fork_point {
     struct holds holds; /* may be empty */
     bool has_inventory;
     struct digest inventory; /* of the host's files, for the run whose last point this is */
+    struct abi_variation variation;
+    uint64_t timeout_ns; /* a new one for the whole run, or 0 */
 };
 
 /* The eldest first. A zeroed list is empty. */

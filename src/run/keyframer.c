@@ -223,6 +223,14 @@ void keyframer_stop(struct keyframer *keyframer, struct machine *machine) {
     hand_over_digests(keyframer, machine);
 }
 
+void keyframer_take_last(struct keyframer *keyframer, struct machine *machine) {
+    machine_follow_changes(machine, false);
+    if (has_room(keyframer, machine_count_changes(machine)))
+        take(keyframer, machine);
+    join(keyframer);
+    hand_over_digests(keyframer, machine);
+}
+
 void keyframer_keep(struct keyframer *keyframer, const struct digest *run, bool beside) {
     const struct store *store = keyframer->store;
     struct error ignored;

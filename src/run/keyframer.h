@@ -33,6 +33,9 @@ void keyframer_offer(struct keyframer *keyframer, struct machine *machine);
  * short interval says that keyframes matter more than time. */
 void keyframer_stop(struct keyframer *keyframer, struct machine *machine);
 
+/* Takes one now, waits for it, and stops. */
+void keyframer_take_last(struct keyframer *keyframer, struct machine *machine);
+
 /* After it has stopped, stores those taken as the run's. With `beside`, it keeps earlier ones. */
 void keyframer_keep(struct keyframer *keyframer, const struct digest *run, bool beside);
 

@@ -13,6 +13,9 @@
 struct needs needs_of(const struct run_record *record, bool replayable) {
     const struct run_spec *spec = &record->spec;
     struct needs needs = {{{"trace", NEED_BLOB, record->trace, RWD_MAX_SIZE}}, 1};
+    if (record->has_trace_base)
+        needs.items[needs.count++] =
+            (struct need){"start of the trace", NEED_BLOB, record->trace_base, RWD_MAX_SIZE};
     if (!replayable)
         return needs;
     needs.items[needs.count++] = (struct need){"kernel", NEED_BLOB, spec->kernel, MAX_PROGRAM_SIZE};

@@ -45,16 +45,13 @@ bool position_of_fatal_signal(struct trace *trace, const struct run_record *reco
 
 struct exit_search {
     struct outcome outcome;
-    uint32_t pid; /* the command's, whose first event is the run's first exec */
     uint64_t *step;
 };
 
 /* The thread that ends a process is the first to exit with its status. */
 static bool note_exit(void *context, uint64_t index UNUSED, const struct event *event) {
     struct exit_search *search = context;
-    if (!search->pid)
-        search->pid = event->pid;
-    if (event->kind != EVENT_EXIT || event->pid != search->pid ||
+    if (event->pid != ABI_COMMAND_PID ||
         !outcome_equal(outcome_of_wait_status((int)event->values[0]), search->outcome))
         return true;
     *search->step = event->step;
@@ -88,8 +85,8 @@ static bool find_failure(struct position *out, struct trace *trace, const struct
         return false;
     if (signal)
         out->step = signal->step;
-    struct exit_search search = {record->ending.outcome, 0, &out->step};
-    uint64_t kinds = event_kind_bit(EVENT_EXEC) | event_kind_bit(EVENT_EXIT);
+    struct exit_search search = {record->ending.outcome, &out->step};
+    uint64_t kinds = event_kind_bit(EVENT_EXIT);
     return signal || search.outcome.kind != OUTCOME_EXITED ||
            trace_visit(trace, trace_query_kinds(kinds), note_exit, &search, err);
 }

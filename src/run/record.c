@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECORD_VERSION = 1 };
+enum { RECORD_VERSION = 1, RECORD_WITH_BASE_VERSION = 2 };
 
 void record_ending_to_fields(const struct run_ending *ending, struct fields *out) {
     char text[OUTCOME_TEXT_SIZE];
@@ -20,12 +20,15 @@ void record_ending_to_fields(const struct run_ending *ending, struct fields *out
 
 void record_format(const struct run_record *record, struct buffer *out) {
     AUTO_FIELDS struct fields result = {0};
-    fields_add_number(&result, "record", RECORD_VERSION);
+    fields_add_number(&result, "record",
+                      record->has_trace_base ? RECORD_WITH_BASE_VERSION : RECORD_VERSION);
     record_ending_to_fields(&record->ending, &result);
     fields_add(&result, "message", record->message);
     fields_add_number(&result, "started", !record->not_started);
     holds_to_fields(&record->applied, "applied", &result);
     fields_add_digest(&result, "trace", &record->trace);
+    if (record->has_trace_base)
+        fields_add_digest(&result, "trace-base", &record->trace_base);
     fields_add_number(&result, "recorded-ns", record->recorded_ns);
     fields_add(&result, "root-name", record->root_name);
     if (record->trace_only)
@@ -58,12 +61,14 @@ static bool take_result(struct run_record *out, const struct fields *result, str
     uint64_t started = 0;
     if (!fields_number(result, "record", &version, err))
         return false;
-    if (version != RECORD_VERSION)
+    out->has_trace_base = version == RECORD_WITH_BASE_VERSION;
+    if (version != RECORD_VERSION && !out->has_trace_base)
         return error_set(err, "a newer release of Rewind recorded it");
     if (!take_ending(&out->ending, result, err) || !fields_text(result, "message", &message, err) ||
         !fields_number(result, "started", &started, err) ||
         !holds_from_fields(&out->applied, result, "applied", err) ||
         !fields_digest(result, "trace", &out->trace, err) ||
+        (out->has_trace_base && !fields_digest(result, "trace-base", &out->trace_base, err)) ||
         !fields_number(result, "recorded-ns", &out->recorded_ns, err) ||
         !fields_text(result, "root-name", &root_name, err))
         return false;
@@ -125,8 +130,15 @@ bool record_parent(const struct run_record *record, struct digest *parent) {
 bool record_open_trace(struct trace **out, const struct store *store,
                        const struct run_record *record, struct error *err) {
     AUTO_FREE char *path = store_path(store, STORE_BLOBS, &record->trace);
+    return record_open_trace_at(out, store, record, path, err);
+}
+
+bool record_open_trace_at(struct trace **out, const struct store *store,
+                          const struct run_record *record, const char *path, struct error *err) {
+    AUTO_FREE char *base =
+        record->has_trace_base ? store_path(store, STORE_BLOBS, &record->trace_base) : NULL;
     char name[DIGEST_HEX_SIZE];
-    return trace_open(out, path, err) ||
+    return (trace_open(out, path, err) && (!base || trace_add_base(*out, base, err))) ||
            error_wrap(err, "cannot read the events of run %s", names_shorten(&record->id, name));
 }
 

@@ -24,6 +24,8 @@ struct run_record {
     bool not_started;     /* the command could not be executed */
     struct holds applied; /* the holds that were reached, in order */
     struct digest trace;
+    bool has_trace_base; /* its first events are in a blob that it shares with other runs */
+    struct digest trace_base;
     bool trace_only; /* it was imported without its kernel and files */
 
     /* For people only. */
@@ -49,6 +51,10 @@ bool record_parent(const struct run_record *record, struct digest *parent);
 
 bool record_open_trace(struct trace **out, const struct store *store,
                        const struct run_record *record, struct error *err);
+
+/* The same, for one whose own events are at this path. */
+bool record_open_trace_at(struct trace **out, const struct store *store,
+                          const struct run_record *record, const char *path, struct error *err);
 
 /* Fails, naming the first field that differs, unless executing `spec` in this release is the
  * recorded run. `spec` is the record's own, with whatever flags the user gave. */

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "machine/host.h"
+#include "run/branch.h"
 #include "trace/writer.h"
 
 #include <time.h>
@@ -94,6 +95,9 @@ bool recording_branch(struct recording *out, struct runner *runner,
         keyframer_stop(out->keyframer, runner_machine(runner));
     if (!executed || !describe_run(&out->record, runner, request->spec, &result, err))
         return false;
+    out->record.has_trace_base = request->branch != NULL;
+    if (request->branch)
+        out->record.trace_base = request->branch->events;
     out->cut_off = result.stop == MACHINE_PAUSED;
     return trace_writer_finish(recorder.writer, &out->record.trace, err);
 }

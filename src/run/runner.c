@@ -3,6 +3,7 @@
 #include "input/host/view.h"
 #include "input/root.h"
 #include "run/boot.h"
+#include "run/branch.h"
 #include "run/keyframe.h"
 #include "run/opening.h"
 #include "store/blob.h"
@@ -17,6 +18,7 @@ struct runner {
     struct stop_watch watch; /* holds the machine, and is added to the context's stop if it does */
     struct boot_snapshot ready;
     bool used; /* the machine has left that state */
+    bool pausing;
     struct opening opening;
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
@@ -136,8 +138,11 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
         .seed = spec->seed,
         .epoch = spec->epoch,
         .cores = spec->cores > UINT32_MAX ? UINT32_MAX : (uint32_t)spec->cores,
-        .timeout_ns = spec->timeout_ns,
+        .timeout_ns = spec_timeout(spec),
+        .variation = spec->variation,
     };
+    for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
+        job.helpers[kind] = (const char *const *)spec->helpers[kind].items;
     return machine_set_job(runner->watch.machine, &job, err);
 }
 
@@ -151,8 +156,9 @@ static bool set_schedule(struct runner *runner, uint64_t seed, const struct hold
 }
 
 /* Gives effect to the fork points that the machine has passed, or to those that it is leaving. */
-static bool apply_forks(struct runner *runner, const struct forks *forks, bool leaving,
+static bool apply_forks(struct runner *runner, const struct run_request *request, bool leaving,
                         struct error *err) {
+    const struct forks *forks = &request->spec->forks;
     struct machine *machine = runner->watch.machine;
     uint64_t now = machine_position(machine).instructions;
     for (size_t i = 0; i < forks->count; i++) {
@@ -161,10 +167,13 @@ static bool apply_forks(struct runner *runner, const struct forks *forks, bool l
             point->instructions > forks_shared(forks, i + 1))
             continue;
         if (point->has_schedule &&
-            !set_schedule(runner, point->schedule, &point->holds, false, err))
+            !set_schedule(runner, point->schedule, &point->holds, request->profile, err))
             return false;
         if (point->has_schedule && leaving)
             machine_restart_arrivals(machine);
+        if (leaving && !machine_variation_is_empty(&point->variation) &&
+            !machine_vary(machine, &point->variation, err))
+            return false;
         if (point->has_seed && leaving)
             machine_reseed(machine, point->seed);
         else if (point->has_seed)
@@ -173,10 +182,15 @@ static bool apply_forks(struct runner *runner, const struct forks *forks, bool l
     return true;
 }
 
-bool runner_resume(struct runner *runner, const struct run_spec *spec, struct error *err) {
+static bool resume(struct runner *runner, const struct run_request *request, struct error *err) {
+    const struct run_spec *spec = request->spec;
     return set_job(runner, spec, err) &&
-           set_schedule(runner, spec->schedule, &spec->holds, false, err) &&
-           apply_forks(runner, &spec->forks, false, err);
+           set_schedule(runner, spec->schedule, &spec->holds, request->profile, err) &&
+           apply_forks(runner, request, false, err);
+}
+
+bool runner_resume(struct runner *runner, const struct run_spec *spec, struct error *err) {
+    return resume(runner, &(struct run_request){.spec = spec}, err);
 }
 
 /* For a caller that is about to use the machine. */
@@ -219,6 +233,12 @@ static bool go_to_start(struct runner *runner, const struct run_request *request
                         struct error *err) {
     const struct opening *opening = &runner->opening;
     uint64_t shared = request->shared_instructions;
+    if (request->branch) {
+        const struct buffer *saved = &request->branch->snapshot;
+        runner->used = true;
+        return machine_load(runner->watch.machine, (struct machine_bytes){saved->data, saved->size},
+                            err);
+    }
     if (shared && opening->instructions != shared &&
         !make_opening(runner, request->spec, shared, err))
         return false;
@@ -230,11 +250,9 @@ static bool go_to_start(struct runner *runner, const struct run_request *request
 }
 
 bool runner_rewind(struct runner *runner, const struct run_request *request, struct error *err) {
-    const struct run_spec *spec = request->spec;
     if (stop_requested(runner->context.stop))
         return stop_error(err);
-    return go_to_start(runner, request, err) && set_job(runner, spec, err) &&
-           set_schedule(runner, spec->schedule, &spec->holds, request->profile, err);
+    return go_to_start(runner, request, err) && resume(runner, request, err);
 }
 
 bool runner_load(struct runner *runner, const struct run_spec *spec,
@@ -267,7 +285,9 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
     /* Running nowhere tells whether it has ended. */
     if (!machine_run(machine, sink, 0, out, err))
         return false;
-    while (out->stop == MACHINE_PAUSED && is_before(machine_position(machine), limit)) {
+    runner->pausing = false;
+    while (out->stop == MACHINE_PAUSED && !runner->pausing &&
+           is_before(machine_position(machine), limit)) {
         uint64_t pause = next_pause(request, out->instructions, limit.instructions);
         if (stop_requested(runner->context.stop))
             return stop_error(err);
@@ -278,11 +298,16 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
             file_shed(&runner->mounts[i]);
         if (request->keyframer)
             keyframer_offer(request->keyframer, machine);
-        if (!apply_forks(runner, &request->spec->forks, true, err) ||
+        if (!apply_forks(runner, request, true, err) ||
             !machine_run_to(machine, sink, limit.step, pause, out, err))
             return false;
     }
     return out->stop != MACHINE_CANCELLED || stop_error(err);
+}
+
+void runner_pause(struct runner *runner) {
+    runner->pausing = true;
+    machine_pause(runner->watch.machine);
 }
 
 bool runner_execute(struct runner *runner, const struct run_request *request,

@@ -6,6 +6,7 @@
 #include "run/record.h"
 #include "run/stop.h"
 
+struct branch;
 struct runner;
 
 /* What a command gives to all its runners. None of it changes a run. */
@@ -43,8 +44,11 @@ struct run_request {
     const struct run_spec *spec;
     struct machine_sink sink;   /* may be zeroed */
     uint64_t instruction_limit; /* or 0 for none */
-    /* If not 0, the run reaches no hold in this many instructions, and has the job of every other
-     * request with that number. It then starts from there, and its profile does too. */
+    /* If not NULL, the run is the same as that one up to there. It then starts from there, and so
+     * do its profile and what its sink is told. */
+    const struct branch *branch;
+    /* Otherwise, if not 0, the run reaches no hold in this many instructions, and has the job of
+     * every other request with that number. It then starts from there, and its profile does too. */
     uint64_t shared_instructions;
     bool profile;
     struct keyframer *keyframer; /* or NULL */
@@ -71,6 +75,9 @@ struct run_limit {
  * as the machine leaves it, so a machine that has paused at one is still as its parent's was. */
 bool runner_advance(struct runner *runner, const struct run_request *request,
                     struct run_limit limit, struct machine_result *out, struct error *err);
+
+/* For a sink: has runner_advance() return at the end of the step that is being made. */
+void runner_pause(struct runner *runner);
 
 /* Of an execution that has just ended. */
 struct run_ending runner_ending(struct runner *runner, const struct machine_result *result);

@@ -44,6 +44,8 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     out->user = memory_copy_string(spec->user);
     out->arguments = copy_list(&spec->arguments);
     out->environment = copy_list(&spec->environment);
+    for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
+        out->helpers[kind] = copy_list(&spec->helpers[kind]);
     out->holds = (struct holds){0};
     holds_add_all(&out->holds, spec->holds.items, spec->holds.count);
     out->forks = (struct forks){0};
@@ -58,6 +60,8 @@ void spec_free(struct run_spec *spec) {
     free(spec->user);
     string_list_free(&spec->arguments);
     string_list_free(&spec->environment);
+    for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
+        string_list_free(&spec->helpers[kind]);
     holds_free(&spec->holds);
     forks_free(&spec->forks);
     *spec = (struct run_spec){0};
@@ -100,6 +104,20 @@ void spec_set_inventory(struct run_spec *spec, const struct digest *inventory) {
         point->has_inventory = true;
 }
 
+const char *spec_helper_name(enum abi_helper kind) {
+    static const char *const names[ABI_HELPER_KINDS] = {[ABI_HELPER_SETUP] = "setup",
+                                                        [ABI_HELPER_SERVICE] = "service",
+                                                        [ABI_HELPER_READY] = "ready"};
+    return names[kind];
+}
+
+uint64_t spec_timeout(const struct run_spec *spec) {
+    for (size_t i = spec->forks.count; i-- > 0;)
+        if (spec->forks.items[i].timeout_ns)
+            return spec->forks.items[i].timeout_ns;
+    return spec->timeout_ns;
+}
+
 static void add_list(struct fields *out, const char *name, const struct string_list *list) {
     for (size_t i = 0; i < list->count; i++)
         fields_add(out, name, list->items[i]);
@@ -129,6 +147,9 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add(out, "stdin", spec->has_input ? digest_to_hex(&spec->input, text) : NO_INPUT);
     add_list(out, "argument", &spec->arguments);
     add_list(out, "env", &spec->environment);
+    for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)
+        add_list(out, spec_helper_name(kind), &spec->helpers[kind]);
+    variation_to_fields(&spec->variation, "", out);
     fields_add_number(out, "seed", spec->seed);
     fields_add_number(out, "epoch", spec->epoch);
     fields_add_number(out, "timeout", spec->timeout_ns);
@@ -169,6 +190,8 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
     out->has_input = strcmp(text, NO_INPUT) != 0;
     take_list(&out->arguments, fields, "argument");
     take_list(&out->environment, fields, "env");
+    for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)
+        take_list(&out->helpers[kind], fields, spec_helper_name(kind));
     return !out->has_input || fields_digest(fields, "stdin", &out->input, err);
 }
 
@@ -182,6 +205,7 @@ bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct 
     *out = (struct run_spec){0};
     return take_machine(out, fields, err) && take_job(out, fields, err) &&
            mounts_from_fields(&out->mounts, fields, err) &&
+           variation_from_fields(&out->variation, "", fields, err) &&
            fields_number(fields, "seed", &out->seed, err) &&
            fields_number(fields, "epoch", &out->epoch, err) &&
            fields_number(fields, "timeout", &out->timeout_ns, err) &&

@@ -24,8 +24,10 @@ struct run_spec {
     bool has_input;
     struct digest input; /* a blob */
     struct string_list arguments, environment;
+    struct string_list helpers[ABI_HELPER_KINDS]; /* shell commands */
 
     uint64_t seed, epoch, timeout_ns;
+    struct abi_variation variation;
     uint64_t schedule;  /* if not 0, there are no holds */
     struct holds holds; /* may be empty */
     struct forks forks; /* empty unless this is a fork */
@@ -47,6 +49,11 @@ const char *spec_variable(const struct run_spec *spec, const char *name);
  * stay its ancestors'. It is set when the run has been recorded. */
 const struct digest *spec_inventory(const struct run_spec *spec);
 void spec_set_inventory(struct run_spec *spec, const struct digest *inventory);
+
+/* The name of their flag and their fields. */
+const char *spec_helper_name(enum abi_helper kind);
+/* The timeout that holds, which a fork may have changed. */
+uint64_t spec_timeout(const struct run_spec *spec);
 
 /* The fields begin with this release's identity: the versions of the ABI and of both models. */
 void spec_to_fields(const struct run_spec *spec, struct fields *out);

@@ -2,6 +2,7 @@ search_needs = [judge_dep, meson.get_compiler('c').find_library('m')]
 search_dep = declare_dependency(
   link_with: static_library(
     'search',
+    'causes.c',
     'narrow.c',
     'places.c',
     'search.c',

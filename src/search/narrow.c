@@ -13,15 +13,23 @@ struct narrowing {
     struct error *err;
 };
 
-static struct holds copy_of_best(const struct narrowing *narrowing) {
-    const struct holds *applied = &narrowing->best->recording.record.applied;
-    struct holds copy = {0};
-    holds_add_all(&copy, applied->items, applied->count);
-    return copy;
+/* Holds from before the branch are not the trial's. */
+static size_t inherited(const struct narrowing *narrowing) {
+    return narrowing->rules->branch ? narrowing->rules->branch->holds : 0;
+}
+
+static const struct decision *best_holds(const struct narrowing *narrowing) {
+    return narrowing->best->recording.record.applied.items + inherited(narrowing);
 }
 
 static size_t best_count(const struct narrowing *narrowing) {
-    return narrowing->best->recording.record.applied.count;
+    return narrowing->best->recording.record.applied.count - inherited(narrowing);
+}
+
+static struct holds copy_of_best(const struct narrowing *narrowing) {
+    struct holds copy = {0};
+    holds_add_all(&copy, best_holds(narrowing), best_count(narrowing));
+    return copy;
 }
 
 /* Takes over `holds`, and makes them the best if they fail alike. */
@@ -109,7 +117,7 @@ static bool merge_neighbours(struct narrowing *narrowing) {
 static void shorten_stall(struct narrowing *narrowing, size_t index) {
     uint64_t too_short = 0;
     for (size_t round = 0; round <= STALL_HALVINGS && index < best_count(narrowing); round++) {
-        uint64_t enough = narrowing->best->recording.record.applied.items[index].min_ns;
+        uint64_t enough = best_holds(narrowing)[index].min_ns;
         if (enough <= too_short)
             return;
         uint64_t length = round ? too_short + (enough - too_short) / 2 : 0;

@@ -20,7 +20,10 @@ struct search {
     const struct search_config *config;
     struct search_result *result;
     struct trial_rules rules;
+    struct branch branch;
     struct runner *runner;
+    struct turns turns;
+    struct cause_planner planner;
     struct strategy *strategy;
     struct workers *workers;
 };
@@ -29,32 +32,58 @@ static void enter_stage(const struct search *search, enum search_stage stage) {
     search->config->listener.stage(search->config->listener.context, stage);
 }
 
-static void count_run(struct search *search, const struct recording *recording,
+static void count_run(struct search *search, enum cause cause, const struct recording *recording,
                       const struct verdict *verdict) {
     census_add(&search->result->census, &recording->record.id, verdict);
     const struct search_listener *listener = &search->config->listener;
-    listener->run(listener->context, search->result->runs++, &recording->record);
+    listener->run(listener->context, search->result->runs++, cause, &recording->record);
+}
+
+static bool reach_branch(struct search *search, struct error *err) {
+    const struct search_config *config = search->config;
+    if (!runner_create(&search->runner, search->context, config->spec, err))
+        return false;
+    if (!branch_is_needed(config->spec, &config->from))
+        return true;
+    enter_stage(search, SEARCH_SHARING);
+    search->rules.branch = &search->branch;
+    return branch_make(&search->branch, search->runner, config->spec, &config->from, err);
+}
+
+static bool keep_unperturbed(struct search *search, struct error *err) {
+    struct recording *recording = &search->result->unperturbed;
+    const struct store *store = search->context->store;
+    char id[DIGEST_HEX_SIZE];
+    if (recording_contradicts_store(recording, store)) {
+        names_shorten(&recording->record.id, id);
+        error_set(err, "run %s does not repeat: it has ended otherwise than it did before", id);
+        return error_hint(err, "`rewind replay %s --bisect` says more", id);
+    }
+    if (!recording_keep(recording, store, true, err))
+        return false;
+    if (search->branch.keyframer)
+        keyframer_keep(search->branch.keyframer, &recording->record.id, true);
+    return names_set_last(store, &recording->record.id, err);
 }
 
 static bool run_unperturbed(struct search *search, struct places *places, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
-    struct run_request request = {.spec = search->config->spec, .profile = true};
+    struct run_request request = {
+        .spec = search->config->spec, .branch = search->rules.branch, .profile = true};
     enter_stage(search, SEARCH_UNPERTURBED);
-    if (!runner_create(&search->runner, search->context, request.spec, err) ||
-        !recording_make(recording, search->runner, &request, err))
+    if (!recording_make(recording, search->runner, &request, err))
         return false;
     struct machine_profile profile = machine_profile(runner_machine(search->runner));
     places_from_profile(places, &profile);
     struct verdict *verdict = &search->result->unperturbed_verdict;
     const struct store *store = search->context->store;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
-    if (!recording_keep(recording, store, true, err) ||
-        !names_set_last(store, &recording->record.id, err) ||
+    if (!keep_unperturbed(search, err) ||
         !trial_rules_find_solo(&search->rules, &profile, store, err) ||
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;
     search->rules.judging.reference = verdict;
-    count_run(search, recording, verdict);
+    count_run(search, CAUSE_SCHEDULE, recording, verdict);
     return true;
 }
 
@@ -65,8 +94,9 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     /* Only the runs that a report rests on are worth waiting for the disk. */
     if (!recording_keep(&trial->recording, search->context->store, first_to_differ, err))
         return false;
-    count_run(search, &trial->recording, &trial->verdict);
-    strategy_learn(search->strategy, &record->applied, &trial->places);
+    count_run(search, trial->cause, &trial->recording, &trial->verdict);
+    if (trial->cause == CAUSE_SCHEDULE)
+        strategy_learn(search->strategy, &record->applied, &trial->places);
     if (first_to_differ) {
         result->found = true;
         result->tried = result->runs;
@@ -82,6 +112,20 @@ static uint64_t lead_after(uint64_t judged) {
     return lead < WORKERS_MAX_TRIALS ? lead : WORKERS_MAX_TRIALS;
 }
 
+/* Returns false if every cause has had all its turns. */
+static bool give_trial(struct search *search) {
+    struct trial trial = {0};
+    uint64_t number = 0;
+    if (!turns_take(&search->turns, &trial.cause, &number))
+        return false;
+    if (trial.cause == CAUSE_SCHEDULE)
+        strategy_plan(search->strategy, &trial.holds);
+    else
+        cause_plan(&search->planner, number, &trial);
+    workers_give(search->workers, &trial);
+    return true;
+}
+
 static bool run_trials(struct search *search, struct error *err) {
     const struct search_config *config = search->config;
     struct search_result *result = search->result;
@@ -89,13 +133,11 @@ static bool run_trials(struct search *search, struct error *err) {
     if (!config->budget_ns || __builtin_add_overflow(units_host_ns(), config->budget_ns, &deadline))
         deadline = UINT64_MAX;
     uint64_t planned = 0;
-    for (uint64_t judged = 0; judged < config->schedules && (config->all || !result->found);
-         judged++) {
-        for (; planned < config->schedules && planned < judged + lead_after(judged); planned++) {
-            struct holds holds = {0};
-            strategy_plan(search->strategy, &holds);
-            workers_give(search->workers, &holds);
-        }
+    for (uint64_t judged = 0; config->all || !result->found; judged++) {
+        while (planned < judged + lead_after(judged) && give_trial(search))
+            planned++;
+        if (planned == judged)
+            break;
         AUTO_TRIAL struct trial trial = {0};
         if (units_host_ns() >= deadline || stop_requested(search->context->stop))
             return stop_error(err);
@@ -105,13 +147,32 @@ static bool run_trials(struct search *search, struct error *err) {
     return true;
 }
 
+/* The unperturbed run as if it had begun at the branch. It borrows its parts. */
+static struct run_record explored_part(const struct search *search) {
+    struct run_record part = *search->rules.unperturbed;
+    const struct branch *branch = &search->branch;
+    part.ending.steps -= branch->at.step;
+    part.ending.instructions -= branch->at.instructions;
+    part.ending.virtual_ns -= branch->virtual_ns;
+    if (branch->holds) {
+        part.applied.items += branch->holds;
+        part.applied.count -= branch->holds;
+    }
+    return part;
+}
+
 static bool explore(struct search *search, struct places *places, struct error *err) {
     const struct search_config *config = search->config;
-    uint64_t jobs = config->jobs < config->schedules ? config->jobs : config->schedules;
+    uint64_t jobs = config->jobs;
     struct workers_config workers = {&search->rules, search->context,
                                      jobs < WORKERS_MAX_THREADS ? jobs : WORKERS_MAX_THREADS};
     enter_stage(search, SEARCH_TRIALS);
-    search->strategy = strategy_create(config->seed, search->rules.unperturbed, places);
+    struct run_record explored = explored_part(search);
+    if (config->causes.listed[CAUSE_CLOCK] &&
+        !cause_planner_read_run(&search->planner, &search->rules, search->context->store, err))
+        return false;
+    if (search->turns.left[CAUSE_SCHEDULE])
+        search->strategy = strategy_create(config->seed, &explored, places);
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
     strategy_destroy(search->strategy);
@@ -122,11 +183,13 @@ static bool explore(struct search *search, struct places *places, struct error *
     return ok;
 }
 
-static bool confirm(const struct run_context *context, const struct run_record *record,
+static bool confirm(const struct search *search, const struct run_record *record,
                     struct error *err) {
+    struct replay_options options = {
+        .from = {search->branch.at.step, search->branch.at.after_step}};
     AUTO_REPLAY_REPORT struct replay_report report;
     char id[DIGEST_HEX_SIZE];
-    if (!replay(&report, context, record, &(struct replay_options){0}, err))
+    if (!replay(&report, search->context, record, &options, err))
         return false;
     if (report.identical)
         return true;
@@ -138,21 +201,20 @@ static bool confirm(const struct run_context *context, const struct run_record *
     return error_hint(err, "%s", report.cause ? report.cause : "this is a bug in Rewind");
 }
 
-/* On a new machine, as `rewind replay` will do it. */
+/* On a new machine, as `rewind replay` will do it, but for what comes before the branch. */
 static bool confirm_both(struct search *search, struct error *err) {
     const struct run_record *different = &search->result->different.recording.record;
     enter_stage(search, SEARCH_REPLAYING);
     runner_destroy(search->runner);
     search->runner = NULL;
-    return confirm(search->context, different, err) &&
-           confirm(search->context, search->rules.unperturbed, err);
+    return confirm(search, different, err) && confirm(search, search->rules.unperturbed, err);
 }
 
 static bool narrow(struct search *search, struct error *err) {
     struct search_result *result = search->result;
     enter_stage(search, SEARCH_NARROWING);
-    bool ok = narrow_trial(&result->different, &search->rules, search->runner,
-                           &result->narrowing_runs, err);
+    bool ok = (result->different.cause == CAUSE_SCHEDULE ? narrow_trial : cause_narrow_clock)(
+        &result->different, &search->rules, search->runner, &result->narrowing_runs, err);
     if (!ok && err->code != ECANCELED)
         return false;
     return recording_keep(&result->different.recording, search->context->store, true, err) &&
@@ -161,12 +223,16 @@ static bool narrow(struct search *search, struct error *err) {
 
 static bool follow_up(struct search *search, struct places *places, struct error *err) {
     struct search_result *result = search->result;
-    if (result->unperturbed_verdict.decisive && !search->config->all) {
+    if (search->branch.ended || (result->unperturbed_verdict.decisive && !search->config->all)) {
         result->end = SEARCH_DECIDED;
         return true;
     }
-    if (places->count == 0) {
-        result->end = SEARCH_NO_THREADS;
+    const struct search_config *config = search->config;
+    search->planner =
+        (struct cause_planner){.search_seed = config->seed, .own_seed = config->spec->seed};
+    search->turns = turns_start(&config->causes, places->count > 0);
+    if (turns_are_over(search->turns)) {
+        result->end = places->count ? SEARCH_COMPLETE : SEARCH_NO_THREADS;
         return true;
     }
     if (explore(search, places, err) &&
@@ -183,8 +249,10 @@ bool search_run(struct search_result *out, const struct run_context *context,
     struct search search = {context, config, out,
                             .rules = {&out->unperturbed.record, config->cut_off}};
     CLEANUP(places_free) struct places places = {0};
-    bool ok = run_unperturbed(&search, &places, err) && follow_up(&search, &places, err);
+    bool ok = reach_branch(&search, err) && run_unperturbed(&search, &places, err) &&
+              follow_up(&search, &places, err);
     runner_destroy(search.runner);
+    branch_free(&search.branch);
     if (!out->found)
         out->tried = out->runs;
     return ok;

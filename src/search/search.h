@@ -1,16 +1,22 @@
-/* Looks for a schedule under which a command ends differently. Unless time runs out, the answer is
- * a function of the spec, the seed and the number of schedules. */
+/* Looks for a schedule, or another cause, under which a command ends differently. Unless time runs
+ * out, the answer is a function of the config, whatever its number of jobs. */
 #pragma once
 
 #include "judge/census.h"
-#include "search/trial.h"
+#include "search/causes.h"
 
-enum search_stage { SEARCH_UNPERTURBED, SEARCH_TRIALS, SEARCH_NARROWING, SEARCH_REPLAYING };
+enum search_stage {
+    SEARCH_SHARING,
+    SEARCH_UNPERTURBED,
+    SEARCH_TRIALS,
+    SEARCH_NARROWING,
+    SEARCH_REPLAYING
+};
 
 struct search_listener {
     void (*stage)(void *context, enum search_stage stage);
     /* Each run, in order, once it is in the store. Number 0 is the unperturbed one. */
-    void (*run)(void *context, uint64_t number, const struct run_record *record);
+    void (*run)(void *context, uint64_t number, enum cause cause, const struct run_record *record);
     void *context;
 };
 
@@ -18,7 +24,8 @@ struct search_config {
     const struct run_spec *spec;
     const struct properties *properties; /* or NULL */
     uint64_t seed;
-    uint64_t schedules;
+    struct cause_limits causes;
+    struct branch_choice from;
     uint64_t budget_ns; /* real time for the trials, or 0 for no limit */
     uint64_t jobs;
     bool all;     /* go on after a run that differs */
@@ -28,8 +35,8 @@ struct search_config {
 };
 
 enum search_end {
-    SEARCH_COMPLETE,   /* it found a difference, or tried every schedule */
-    SEARCH_NO_THREADS, /* no two threads were ever alive together */
+    SEARCH_COMPLETE,   /* it found a difference, or made every trial */
+    SEARCH_NO_THREADS, /* only schedules were to vary, but no two threads were alive together */
     SEARCH_DECIDED,    /* the unperturbed run already breaks a property */
     SEARCH_OUT_OF_BUDGET,
     SEARCH_STOPPED, /* by the context's stop; a difference may have been found, but not replayed */

@@ -6,7 +6,7 @@
 
 /* A trial has hung if it takes this many times the instructions of the unperturbed run and more
  * besides. The margin lets a short test spin for seconds, and waiting for a clock costs nothing. */
-enum { HANG_FACTOR = 10 };
+enum { HANG_FACTOR = 10, SLOW_HANG_FACTOR = 100 /* others may spin for a slow thread */ };
 #define HANG_MARGIN 3000000000ULL
 
 static uint64_t saturating_add(uint64_t a, uint64_t b) {
@@ -14,9 +14,12 @@ static uint64_t saturating_add(uint64_t a, uint64_t b) {
 }
 
 /* Others may spin for the whole of each hold, and that is not their fault. */
-static uint64_t instruction_limit(const struct trial *trial, const struct run_record *unperturbed) {
-    struct time_model model = unperturbed->spec.time_model;
-    uint64_t limit = unperturbed->ending.instructions * HANG_FACTOR + HANG_MARGIN;
+static uint64_t instruction_limit(const struct trial *trial, const struct trial_rules *rules) {
+    struct time_model model = rules->unperturbed->spec.time_model;
+    uint64_t shared = rules->branch ? rules->branch->at.instructions : 0;
+    uint64_t own = rules->unperturbed->ending.instructions - shared;
+    uint64_t limit =
+        shared + own * (trial->cause == CAUSE_SPEED ? SLOW_HANG_FACTOR : HANG_FACTOR) + HANG_MARGIN;
     for (size_t i = 0; i < trial->holds.count; i++) {
         uint64_t ns = trial->holds.items[i].max_ns;
         limit = saturating_add(
@@ -39,7 +42,7 @@ bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profi
     size_t alone = 0;
     while (alone < profile->stretch_count && profile->stretches[alone].others_alive == 0)
         alone++;
-    if (alone < MARGIN || alone == profile->stretch_count)
+    if (rules->branch || alone < MARGIN || alone == profile->stretch_count)
         return true;
     const struct machine_stretch *last = &profile->stretches[alone - MARGIN];
     rules->solo_calls = last->count + MARGIN;
@@ -55,21 +58,59 @@ static uint64_t shared_instructions(const struct trial *trial, const struct tria
             strcmp(trial->holds.items[i].thread, "1") == 0)
             return 0;
     /* The user's own holds may have changed the length of the solo. */
-    return rules->unperturbed->applied.count ? 0 : rules->solo_instructions;
+    return trial->cause != CAUSE_SCHEDULE || rules->unperturbed->applied.count
+               ? 0
+               : rules->solo_instructions;
+}
+
+static void change_from_start(struct run_spec *spec, const struct trial *trial) {
+    if (trial->cause == CAUSE_SCHEDULE) {
+        spec->schedule = 0;
+        holds_free(&spec->holds);
+        holds_add_all(&spec->holds, trial->holds.items, trial->holds.count);
+    }
+    spec->seed = trial->cause == CAUSE_SEED ? trial->seed : spec->seed;
+    variation_merge(&spec->variation, &trial->variation);
+    spec->timeout_ns = trial->timeout_ns ? trial->timeout_ns : spec->timeout_ns;
+}
+
+static void change_from_branch(struct run_spec *spec, const struct trial *trial,
+                               const struct branch *branch) {
+    struct fork_point point = {
+        .step = branch->at.step,
+        .after_step = branch->at.after_step,
+        .instructions = branch->at.instructions,
+        .has_seed = trial->cause == CAUSE_SEED,
+        .has_schedule = trial->cause == CAUSE_SCHEDULE,
+        .seed = trial->seed,
+        .holds = trial->holds,
+        .variation = trial->variation,
+        .timeout_ns = trial->timeout_ns,
+    };
+    forks_add(&spec->forks, &point);
+}
+
+static bool record_trial(struct trial *trial, const struct trial_rules *rules,
+                         struct runner *runner, bool profile, struct error *err) {
+    AUTO_SPEC struct run_spec spec;
+    spec_copy(&spec, &rules->unperturbed->spec);
+    if (rules->branch)
+        change_from_branch(&spec, trial, rules->branch);
+    else
+        change_from_start(&spec, trial);
+    struct run_request request = {.spec = &spec,
+                                  .branch = rules->branch,
+                                  .shared_instructions = shared_instructions(trial, rules),
+                                  .profile = profile};
+    if (rules->cut_off && !trial->timeout_ns)
+        request.instruction_limit = instruction_limit(trial, rules);
+    return recording_make(&trial->recording, runner, &request, err);
 }
 
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                bool profile, struct error *err) {
-    struct run_spec spec = rules->unperturbed->spec; /* which goes on owning its parts */
-    spec.schedule = 0;
-    spec.holds = trial->holds;
-    spec.timeout_ns = trial->timeout_ns ? trial->timeout_ns : spec.timeout_ns;
-    struct run_request request = {.spec = &spec,
-                                  .shared_instructions = shared_instructions(trial, rules),
-                                  .profile = profile};
-    if (rules->cut_off && !trial->timeout_ns)
-        request.instruction_limit = instruction_limit(trial, rules->unperturbed);
-    if (!recording_make(&trial->recording, runner, &request, err))
+    profile = profile && trial->cause == CAUSE_SCHEDULE;
+    if (!record_trial(trial, rules, runner, profile, err))
         return false;
 
     /* A limit in instructions is not an input. So that the hang replays, it is run again with a
@@ -77,9 +118,7 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
     if (trial->recording.cut_off) {
         trial->timeout_ns = (trial->recording.record.ending.virtual_ns / NS_PER_MS + 1) * NS_PER_MS;
         recording_free(&trial->recording);
-        spec.timeout_ns = trial->timeout_ns;
-        request.instruction_limit = 0;
-        if (!recording_make(&trial->recording, runner, &request, err))
+        if (!record_trial(trial, rules, runner, false, err))
             return false;
     } else if (profile) {
         struct machine_profile seen = machine_profile(runner_machine(runner));

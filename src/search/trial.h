@@ -1,8 +1,19 @@
-/* One run of a search: the unperturbed run's inputs, with other holds. */
+/* One run of a search: the unperturbed run's inputs, with other holds or one other thing varied. */
 #pragma once
 
 #include "judge/verdict.h"
+#include "run/branch.h"
 #include "search/places.h"
+
+enum cause {
+    CAUSE_SCHEDULE,
+    CAUSE_SEED,
+    CAUSE_DIRENTS,
+    CAUSE_CLOCK,
+    CAUSE_SPEED,
+    CAUSE_IO,
+    CAUSE_COUNT
+};
 
 /* What all the trials of a search share. */
 struct trial_rules {
@@ -13,15 +24,20 @@ struct trial_rules {
      * the system call with this number. Trials that do not hold it before then start from there. */
     uint64_t solo_instructions, solo_calls;
     struct verdict_rules judging;
+    /* If not NULL, trials are forks of the unperturbed run at this point, and have no solo. */
+    const struct branch *branch;
 };
 
-/* Fills in the last two of the rules, from the unperturbed run's profile and stored trace. */
+/* Fills in the solo, from the unperturbed run's profile and stored trace. */
 bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profile *profile,
                            const struct store *store, struct error *err);
 
 /* A zeroed one is empty. */
 struct trial {
+    enum cause cause; /* which says which of the next three it has */
     struct holds holds;
+    uint64_t seed;
+    struct abi_variation variation;
     uint64_t timeout_ns; /* or 0 for the unperturbed run's */
 
     struct recording recording; /* always of a run that ended */

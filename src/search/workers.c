@@ -46,8 +46,8 @@ static void *work(void *context) {
     const struct trial_rules *rules = workers->config.rules;
     AUTO_RUNNER struct runner *runner = NULL;
     for (struct slot *slot; (slot = start_next(workers));) {
-        slot->ok = (runner || runner_create(&runner, &workers->context, &rules->unperturbed->spec,
-                                            &slot->err)) &&
+        slot->ok = (runner || runner_open(&runner, &workers->context, &rules->unperturbed->spec,
+                                          &slot->err)) &&
                    trial_run(&slot->trial, rules, runner, true, &slot->err);
         pthread_mutex_lock(&workers->lock);
         slot->done = true;
@@ -95,10 +95,10 @@ void workers_destroy(struct workers *workers) {
     free(workers);
 }
 
-void workers_give(struct workers *workers, struct holds *holds) {
+void workers_give(struct workers *workers, struct trial *trial) {
     pthread_mutex_lock(&workers->lock);
-    workers->slots[workers->given++ % WORKERS_MAX_TRIALS] = (struct slot){.trial.holds = *holds};
-    *holds = (struct holds){0};
+    workers->slots[workers->given++ % WORKERS_MAX_TRIALS] = (struct slot){.trial = *trial};
+    *trial = (struct trial){0};
     pthread_cond_signal(&workers->has_trial);
     pthread_mutex_unlock(&workers->lock);
 }

@@ -20,8 +20,8 @@ bool workers_start(struct workers **out, const struct workers_config *config, st
 /* Abandons the trials that have not been taken. Accepts NULL. */
 void workers_destroy(struct workers *workers);
 
-/* Takes over *holds. No more than WORKERS_MAX_TRIALS may be given and not yet taken. */
-void workers_give(struct workers *workers, struct holds *holds);
+/* Takes over *trial. No more than WORKERS_MAX_TRIALS may be given and not yet taken. */
+void workers_give(struct workers *workers, struct trial *trial);
 
 /* Waits for the oldest trial not yet taken. If the context's stop is requested first, or
  * units_host_ns() reaches `deadline_ns`, it fails as stop_error() does. */

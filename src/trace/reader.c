@@ -15,6 +15,7 @@ struct trace {
     struct trace_chunk *chunks;
     size_t chunk_count;
     uint64_t length;
+    struct trace *base; /* whose file has the first of the chunks, or NULL */
 
     const struct trace_chunk *loaded; /* the chunk that `events` holds, or NULL */
     struct event *events;
@@ -81,7 +82,29 @@ bool trace_open(struct trace **out, const char *path, struct error *err) {
     return true;
 }
 
-void trace_close(struct trace *trace) {
+bool trace_add_base(struct trace *trace, const char *path, struct error *err) {
+    if (!trace_open(&trace->base, path, err))
+        return false;
+    const struct trace *base = trace->base;
+    size_t count = base->chunk_count + trace->chunk_count;
+    struct trace_chunk *chunks = memory_new(count, sizeof *chunks);
+    for (size_t i = 0; i < count; i++) {
+        bool own = i >= base->chunk_count;
+        chunks[i] = own ? trace->chunks[i - base->chunk_count] : base->chunks[i];
+        chunks[i].first_event += own ? base->length : 0;
+    }
+    free(trace->chunks);
+    trace->chunks = chunks;
+    trace->chunk_count = count;
+    trace->length += base->length;
+    return true;
+}
+
+static const struct trace *owner_of(const struct trace *trace, const struct trace_chunk *chunk) {
+    return trace->base && chunk->first_event < trace->base->length ? trace->base : trace;
+}
+
+static void close_file(struct trace *trace) {
     if (!trace)
         return;
     file_unmap(&trace->file);
@@ -90,6 +113,11 @@ void trace_close(struct trace *trace) {
     free(trace->chunks);
     free(trace->path);
     free(trace);
+}
+
+void trace_close(struct trace *trace) {
+    close_file(trace ? trace->base : NULL);
+    close_file(trace);
 }
 
 void trace_close_at(struct trace **trace) {
@@ -101,7 +129,7 @@ uint64_t trace_length(const struct trace *trace) {
 }
 
 static bool unpack(struct trace *trace, const struct trace_chunk *chunk) {
-    const uint8_t *stored = trace->file.data + chunk->offset;
+    const uint8_t *stored = owner_of(trace, chunk)->file.data + chunk->offset;
     struct digest checksum = digest_of(stored, chunk->stored_size);
     if (!digest_equal(&checksum, &chunk->checksum))
         return false;
@@ -125,7 +153,7 @@ static bool unpack(struct trace *trace, const struct trace_chunk *chunk) {
 static bool load(struct trace *trace, const struct trace_chunk *chunk, struct error *err) {
     if (trace->loaded != chunk)
         trace->loaded = unpack(trace, chunk) ? chunk : NULL;
-    return trace->loaded || damaged(trace, "list of events", err);
+    return trace->loaded || damaged(owner_of(trace, chunk), "list of events", err);
 }
 
 static uint64_t last_event_of(const struct trace_chunk *chunk) {

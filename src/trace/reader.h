@@ -13,6 +13,8 @@ struct trace;
 
 /* The caller owns *out and releases it with trace_close(), which accepts NULL. */
 bool trace_open(struct trace **out, const char *path, struct error *err);
+/* Puts the events of another file before those of a trace that has just been opened. */
+bool trace_add_base(struct trace *trace, const char *path, struct error *err);
 void trace_close(struct trace *trace);
 void trace_close_at(struct trace **trace);
 

@@ -1,6 +1,7 @@
 #include "trace/threads.h"
 
 #include "base/text.h"
+#include "guest/abi.h"
 #include "trace/describe.h"
 
 #include <inttypes.h>
@@ -10,6 +11,12 @@
 
 #define OWN_PROGRAM "/proc/self/exe"
 
+/* As the machine has it: the command is 1, though its helpers start first, with later pids. */
+static uint64_t root_ordinal(struct thread_table *table, uint32_t pid) {
+    table->roots++;
+    return pid >= ABI_COMMAND_PID ? pid - ABI_COMMAND_PID + 1 : table->roots;
+}
+
 static size_t spawn(struct thread_table *table, size_t parent, uint32_t pid, uint32_t tid) {
     table->threads =
         memory_grow(table->threads, &table->capacity, table->count + 1, sizeof *table->threads);
@@ -18,7 +25,7 @@ static size_t spawn(struct thread_table *table, size_t parent, uint32_t pid, uin
     thread->pid = pid;
     thread->tid = tid;
     thread->parent = parent;
-    thread->ordinal = parent ? ++table->threads[parent - 1].children : ++table->roots;
+    thread->ordinal = parent ? ++table->threads[parent - 1].children : root_ordinal(table, pid);
     thread->children = 0;
     thread->key = tally_key(thread->key, thread->ordinal);
     *tally_at(&table->by_tid, tid) = table->count;

@@ -82,6 +82,7 @@ static long control(struct file *file, unsigned int command, unsigned long addre
         struct abi_platform platform;
         struct abi_outputs outputs;
         struct abi_thread thread;
+        struct abi_change change;
     } argument;
     void __user *user = (void __user *)address;
 
@@ -103,6 +104,12 @@ static long control(struct file *file, unsigned int command, unsigned long addre
     case ABI_IOCTL_INSPECT:
         acknowledge(EPOLLPRI);
         rewind_thread(current)->inspector = true;
+        return 0;
+    case ABI_IOCTL_VARIATION:
+        acknowledge(EPOLLRDBAND);
+        return copy_to_user(user, &rewind_mailbox->variation, _IOC_SIZE(command)) ? -EFAULT : 0;
+    case ABI_IOCTL_VARY:
+        rewind_vary(&argument.change);
         return 0;
     case ABI_IOCTL_NEXT_THREAD:
         if (rewind_next_thread(&argument.thread))

@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 struct dentry;
+struct dir_context;
 struct file;
 struct iov_iter;
 struct kernel_siginfo;
@@ -52,6 +53,16 @@ void rewind_rekey_kernel(void);
 bool rewind_system_call(const struct pt_regs *regs);
 /* Parks the task on its way back to user mode. */
 void rewind_hold(struct task_struct *task);
+
+extern bool rewind_calls_vary;
+/* Returns whether it has made the system call. */
+bool rewind_vary_call(struct pt_regs *regs, int number);
+
+/* The three functions are for when this is not 0. */
+extern u64 rewind_dir_order;
+int rewind_list_reordered(struct file *file, struct dir_context *context);
+loff_t rewind_seek_reordered(struct file *file, loff_t offset, int whence);
+void rewind_forget_listing(const struct file *file);
 
 void rewind_fork(struct task_struct *child);
 void rewind_exec(const struct linux_binprm *binary, pid_t old_tid);

@@ -24,6 +24,12 @@ struct rewind_thread {
         u8 state;       /* an abi_thread_state */
         u8 state_index;
     } frozen;
+    bool of_command; /* rather than of a set-up command or a service */
+    bool cut_short;  /* its last read or write was */
+    bool payment_due;
+    u32 variation_draws, speed_changes;
+    u64 paid_ns; /* how much of its CPU time it has been slowed for */
+    struct callback_head payment;
     struct callback_head hold_work;
     struct list_head held_link;
     DECLARE_BITMAP(forbidden_cores, ABI_MAX_CORES);
@@ -65,6 +71,20 @@ void rewind_freeze_task(struct task_struct *task);
 /* The job's own seed gives way to a fork's, whichever comes first. */
 void rewind_reseed(const u8 *seed, bool of_fork);
 void rewind_random_fork(struct task_struct *child);
+
+void rewind_vary(const struct abi_change *change);
+void rewind_set_date(void);
+void rewind_vary_fork(struct task_struct *child);
+void rewind_vary_tick(void);
+/* The current thread's next number for this seed. */
+u64 rewind_draw(u64 seed);
+extern u64 rewind_io_seed;
+/* Returns whether it has made the system call, or failed it. */
+bool rewind_short_io(struct pt_regs *regs, int number);
+
+/* For a command that starts beside other threads. */
+void rewind_watch_command(void);
+bool rewind_command_is_stuck(void);
 
 int rewind_set_cores(unsigned int cores);
 void rewind_set_disk_size(unsigned int image, u64 size);

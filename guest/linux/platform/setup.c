@@ -50,14 +50,18 @@ static void handle_interrupt(void) {
         rewind_reseed(rewind_mailbox->seed, true);
     if (reasons & ABI_REASON_HOLD)
         rewind_hold(current);
-    if (reasons & ABI_REASON_TIMER)
+    if (reasons & ABI_REASON_TIMER) {
         rewind_clock_interrupt();
+        rewind_vary_tick();
+    }
     if (reasons & ABI_REASON_RELEASE)
         rewind_release_threads();
     if (reasons & ABI_REASON_STALL)
         rewind_wake_init(EPOLLIN);
     if (reasons & ABI_REASON_INSPECT)
         rewind_wake_init(EPOLLPRI);
+    if (reasons & ABI_REASON_VARY)
+        rewind_wake_init(EPOLLRDBAND);
 }
 
 static void __init setup_cpu(void) {
@@ -75,6 +79,7 @@ static void __init setup_cpu(void) {
 void __init rewind_early_setup(void) {
     BUILD_BUG_ON(ABI_VECTOR != X86_PLATFORM_IPI_VECTOR);
     rewind_steps_model = rewind_call(ABI_CALL_HELLO, .arguments = {ABI_VERSION});
+    rewind_mailbox->features = ABI_FEATURE_PLAN;
 
     legacy_pic = &null_legacy_pic;
     x86_platform.legacy.rtc = 0;

@@ -69,6 +69,8 @@ enum abi_stall rewind_stall(void) {
     enum abi_stall stall = ABI_STALL_STUCK;
     struct task_struct *process, *task;
 
+    if (rewind_command_is_stuck())
+        return ABI_STALL_COMMAND;
     if (job_has_hrtimer())
         return ABI_STALL_WAKEABLE;
     scoped_guard(rcu) {

@@ -21,6 +21,7 @@ void rewind_fork(struct task_struct *child) {
     thread->hold_requested = false;
     thread->frozen = (typeof(thread->frozen)){};
     rewind_random_fork(child);
+    rewind_vary_fork(child);
     if (rewind_frozen)
         rewind_freeze_task(child);
     if (!thread->number)
@@ -28,6 +29,17 @@ void rewind_fork(struct task_struct *child) {
     thread->number = child->flags & PF_USER_WORKER ? ABI_WORKER_THREAD : ++last_number;
     if (rewind_call(ABI_CALL_FORK, .arguments = {child->tgid, child->pid, 0, thread->number}))
         rewind_hold(child);
+}
+
+static void join_job(struct rewind_thread *thread) {
+    thread->number = ++last_number;
+    if (current->pid != ABI_COMMAND_PID)
+        return;
+    thread->of_command = true;
+    rewind_mailbox->begun = true;
+    rewind_set_date();
+    if (thread->number > 1)
+        rewind_watch_command();
 }
 
 void rewind_exec(const struct linux_binprm *binary, pid_t old_tid) {
@@ -47,7 +59,7 @@ void rewind_exec(const struct linux_binprm *binary, pid_t old_tid) {
     }
     /* Nothing may sleep between taking a number and telling the monitor. */
     if (!thread->number)
-        thread->number = ++last_number;
+        join_job(thread);
     rewind_call(ABI_CALL_EXEC, .arguments = {old_tid}, .data = text ?: binary->filename,
                 .size = text ? size : path_size - 1);
     kfree(text);

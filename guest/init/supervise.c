@@ -1,0 +1,64 @@
+/* What init attends to while it waits for its children. */
+#include "init.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MS_PER_SECOND = 1000, NS_PER_MS = 1000000 };
+
+int64_t supervise_now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * MS_PER_SECOND + now.tv_nsec / NS_PER_MS;
+}
+
+static void answer_stall(int proc) {
+    long stall = MUST(ioctl(MONITOR_FD, ABI_IOCTL_STALL));
+    if (monitor_call(ABI_CALL_STALLED, (struct abi_request){.arguments = {stall}}) > 0) {
+        waits_report(proc);
+        monitor_call(ABI_CALL_DESCRIBED, (struct abi_request){0});
+    }
+}
+
+static void take_variation(const struct job *job) {
+    struct abi_variation variation;
+    MUST(ioctl(MONITOR_FD, ABI_IOCTL_VARIATION, &variation));
+    variation_apply(job, &variation);
+}
+
+pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status) {
+    const struct surroundings *own = inspect_surroundings();
+    for (bool stalled = false;;) {
+        pid_t ended = waitpid(-1, status, WNOHANG | __WALL);
+        if (ended > 0)
+            return ended;
+        if (stalled)
+            answer_stall(own->proc);
+        int64_t left_ms = deadline_ms == NO_DEADLINE ? -1 : deadline_ms - supervise_now_ms();
+        if (deadline_ms != NO_DEADLINE && left_ms <= 0)
+            return 0;
+
+        enum { CHILDREN, MONITOR, INPUT, TERMINAL };
+        struct pollfd watched[] = {
+            [CHILDREN] = {own->children, POLLIN, 0},
+            [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI | POLLRDBAND, 0},
+            [INPUT] = {streams->input, POLLOUT, 0},
+            [TERMINAL] = {streams->terminal, POLLIN, 0},
+        };
+        poll(watched, LENGTH(watched), (int)left_ms);
+        if (watched[MONITOR].revents & POLLPRI)
+            inspect_serve();
+        if (watched[MONITOR].revents & POLLRDBAND)
+            take_variation(&own->job);
+        if (watched[INPUT].revents || watched[TERMINAL].revents)
+            streams_pump(streams);
+        struct signalfd_siginfo signal;
+        if (watched[CHILDREN].revents)
+            MUST(read(own->children, &signal, sizeof signal));
+        stalled = watched[MONITOR].revents & POLLIN;
+    }
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a run varies besides its schedule and seed, and the part of it that is about speed. */
+#include "platform.h"
+
+#include <asm/syscall.h>
+#include <linux/hrtimer.h>
+#include <linux/sched/cputime.h>
+#include <linux/siphash.h>
+#include <linux/task_work.h>
+#include <linux/timekeeping.h>
+
+/* A seed's remainders choose how much slower a slow thread is, how late a thread may wake, and
+ * whether all threads are slow or half of them. */
+static const u8 slowdowns[] = {4, 16, 2, 64, 8};
+static const u32 latenesses_us[] = {2000, 20000, 100000};
+enum { SHORTEST_PAUSE_NS = 50 * NSEC_PER_USEC, LONGEST_PAUSE_NS = 250 * NSEC_PER_MSEC };
+
+bool rewind_calls_vary;
+u64 rewind_dir_order, rewind_io_seed;
+static u64 speed_seed;
+static u32 speed_changes;
+static u64 date_ns; /* what the clock is yet to be set to, or 0 */
+
+u64 rewind_draw(u64 seed) {
+    struct rewind_thread *thread = rewind_thread(current);
+
+    return siphash_2u64(thread->path_key, thread->variation_draws++, &(siphash_key_t){{seed}});
+}
+
+void rewind_set_date(void) {
+    struct timespec64 date = ns_to_timespec64(date_ns);
+
+    if (date_ns)
+        do_settimeofday64(&date);
+    date_ns = 0;
+}
+
+void rewind_vary(const struct abi_change *change) {
+    rewind_dir_order = change->variation.dir_order ?: rewind_dir_order;
+    rewind_io_seed = change->variation.io ?: rewind_io_seed;
+    speed_seed = change->variation.speed ?: speed_seed;
+    speed_changes += change->variation.speed != 0;
+    rewind_calls_vary = rewind_io_seed || speed_seed;
+    date_ns = change->date_ns ?: date_ns;
+    if (rewind_mailbox->begun)
+        rewind_set_date();
+}
+
+/* To everyone else this looks like a thread that was preempted. */
+static void pause_for(u64 ns) {
+    ktime_t length = min_t(u64, ns, LONGEST_PAUSE_NS);
+
+    set_current_state(TASK_KILLABLE | TASK_NOLOAD);
+    schedule_hrtimeout(&length, HRTIMER_MODE_REL);
+}
+
+static bool is_slow(const struct rewind_thread *thread) {
+    return speed_seed % 4 == 0 ||
+           (siphash_1u64(thread->path_key, &(siphash_key_t){{speed_seed / 2}}) ^ speed_seed) & 1;
+}
+
+/* A slow thread stays off the CPU for a multiple of the time that it has been on it. */
+static void pay_for_running(void) {
+    struct rewind_thread *thread = rewind_thread(current);
+    u64 used = task_sched_runtime(current);
+    u64 owed = (used - thread->paid_ns) * (slowdowns[speed_seed / 2 % ARRAY_SIZE(slowdowns)] - 1);
+
+    if (thread->speed_changes != speed_changes) {
+        thread->speed_changes = speed_changes;
+        thread->paid_ns = used;
+    } else if (is_slow(thread) && owed >= SHORTEST_PAUSE_NS) {
+        pause_for(owed);
+        thread->paid_ns = task_sched_runtime(current);
+    }
+}
+
+static void pay_on_return(struct callback_head *work) {
+    rewind_thread(current)->payment_due = false;
+    if (!(current->flags & PF_EXITING))
+        pay_for_running();
+}
+
+void rewind_vary_tick(void) {
+    struct rewind_thread *thread = rewind_thread(current);
+
+    if (!speed_seed || !thread->number || thread->number == ABI_WORKER_THREAD ||
+        thread->payment_due)
+        return;
+    init_task_work(&thread->payment, pay_on_return);
+    thread->payment_due = !task_work_add(current, &thread->payment, TWA_RESUME);
+}
+
+void rewind_vary_fork(struct task_struct *child) {
+    struct rewind_thread *thread = rewind_thread(child);
+
+    thread->payment_due = false;
+    thread->paid_ns = 0;
+    thread->speed_changes = speed_changes;
+}
+
+static bool has_timed_out(int number, long result) {
+    switch (number) {
+    case __NR_nanosleep:
+    case __NR_clock_nanosleep:
+    case __NR_poll:
+    case __NR_ppoll:
+    case __NR_select:
+    case __NR_pselect6:
+    case __NR_epoll_wait:
+    case __NR_epoll_pwait:
+    case __NR_epoll_pwait2:
+        return result == 0;
+    default:
+        return result == -ETIMEDOUT;
+    }
+}
+
+bool rewind_vary_call(struct pt_regs *regs, int number) {
+    unsigned long sleeps = current->nvcsw;
+    u64 latest_ns = latenesses_us[speed_seed % ARRAY_SIZE(latenesses_us)] * NSEC_PER_USEC;
+
+    if (!rewind_in_job(current) || (unsigned int)number >= NR_syscalls)
+        return false;
+    if (!rewind_io_seed || !rewind_short_io(regs, number))
+        regs->ax = x64_sys_call(regs, number);
+    if (!speed_seed)
+        return true;
+    if (current->nvcsw != sleeps && has_timed_out(number, regs->ax))
+        pause_for(rewind_draw(speed_seed) % latest_ns);
+    pay_for_running();
+    return true;
+}

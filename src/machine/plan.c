@@ -1,0 +1,53 @@
+/* What comes before a job's command, and what is varied from then on. */
+#include "machine/internal.h"
+
+bool machine_variation_is_empty(const struct abi_variation *variation) {
+    return !variation->dir_order && !variation->io && !variation->speed && !variation->clock_edge;
+}
+
+/* An older guest would pass over the request, and the run would claim what it did not do. */
+static bool check_guest(const struct machine *machine, struct error *err) {
+    if (machine_mailbox(machine)->features & ABI_FEATURE_PLAN)
+        return true;
+    error_set(err,
+              "this run's kernel is from before anything but the schedule and seed could vary");
+    return error_hint(err, "run the command again with this release, and use that run");
+}
+
+bool plan_describe(struct job *made, const struct machine *machine, const struct machine_job *job,
+                   struct error *err) {
+    struct abi_plan header = {.variation = job->variation};
+    AUTO_BUFFER struct buffer strings = {0};
+    for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
+        header.helper_counts[kind] = job_add_list(&strings, job->helpers[kind]);
+    if (strings.size == 0 && machine_variation_is_empty(&job->variation))
+        return true;
+    if (strings.size > MACHINE_MAX_JOB_TEXT)
+        return error_set(err, "--setup, --service and --ready take %zu bytes, but at most %d fit",
+                         strings.size, MACHINE_MAX_JOB_TEXT);
+    if (!check_guest(machine, err))
+        return false;
+    header.strings_size = strings.size;
+    made->has_helpers = strings.size > 0;
+    buffer_append(&made->plan, &header, sizeof header);
+    buffer_append(&made->plan, strings.data, strings.size);
+    return true;
+}
+
+bool plan_is_preparing(const struct machine *machine) {
+    return machine->job.has_helpers && !machine_mailbox(machine)->begun;
+}
+
+void plan_name_root(struct thread *thread) {
+    thread->ordinal = thread->pid - ABI_COMMAND_PID + 1;
+    thread->key = schedule_child_key(0, thread->ordinal);
+}
+
+bool machine_vary(struct machine *machine, const struct abi_variation *variation,
+                  struct error *err) {
+    if (!check_guest(machine, err))
+        return false;
+    machine_mailbox_writable(machine)->variation = *variation;
+    machine_raise(machine, ABI_REASON_VARY);
+    return true;
+}

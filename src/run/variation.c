@@ -1,0 +1,107 @@
+#include "run/variation.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const edge_names[ABI_EDGE_COUNT] = {
+    [ABI_EDGE_MIDNIGHT] = "midnight",   [ABI_EDGE_MONTH] = "month",
+    [ABI_EDGE_YEAR] = "year",           [ABI_EDGE_LEAP_DAY] = "leap-day",
+    [ABI_EDGE_DST_START] = "dst-start", [ABI_EDGE_DST_END] = "dst-end",
+};
+
+const char *variation_name(enum variation_part part) {
+    static const char *const names[VARIATION_PARTS] = {[VARIATION_DIR_ORDER] = "dir-order",
+                                                       [VARIATION_CLOCK] = "clock",
+                                                       [VARIATION_SPEED] = "speed",
+                                                       [VARIATION_IO] = "io"};
+    return names[part];
+}
+
+static bool parse_clock(struct abi_variation *variation, const char *text, struct error *err) {
+    for (unsigned edge = ABI_EDGE_MIDNIGHT; edge < ABI_EDGE_COUNT; edge++) {
+        if (strncmp(text, edge_names[edge], strlen(edge_names[edge])) != 0)
+            continue;
+        const char *sign = text + strlen(edge_names[edge]);
+        uint64_t ns = 0;
+        if (*sign && *sign != '-' && *sign != '+')
+            break;
+        if (*sign && !units_parse_time(sign + 1, &ns, err))
+            return error_wrap(err, "--clock");
+        if (ns > VARIATION_MAX_CLOCK_OFFSET_NS)
+            return error_set(err, "--clock %s is more than a year from its edge", text);
+        variation->clock_edge = edge;
+        variation->clock_offset_ns = *sign == '-' ? -(int64_t)ns : (int64_t)ns;
+        return true;
+    }
+    error_set(err, "--clock takes an edge of the calendar, not '%s'", text);
+    return error_hint(err, "give midnight, month, year, leap-day, dst-start or dst-end, and "
+                           "perhaps a distance, as in midnight-250ms");
+}
+
+static __u64 *number_of(struct abi_variation *variation, enum variation_part part) {
+    if (part == VARIATION_DIR_ORDER)
+        return &variation->dir_order;
+    return part == VARIATION_SPEED ? &variation->speed : &variation->io;
+}
+
+bool variation_parse(struct abi_variation *variation, enum variation_part part, const char *text,
+                     struct error *err) {
+    uint64_t number = 0;
+    if (part == VARIATION_CLOCK)
+        return parse_clock(variation, text, err);
+    if (!text_parse_number(text, &number))
+        return error_set(err, "--%s takes a whole number, not '%s'", variation_name(part), text);
+    *number_of(variation, part) = number;
+    return true;
+}
+
+static char *format_clock(const struct abi_variation *variation) {
+    char distance[UNITS_TEXT_SIZE];
+    long long offset_ns = variation->clock_offset_ns;
+    const char *edge = edge_names[variation->clock_edge];
+    if (!offset_ns)
+        return memory_copy_string(edge);
+    return memory_format("%s%c%s", edge, offset_ns < 0 ? '-' : '+',
+                         units_format_time((uint64_t)llabs(offset_ns), distance));
+}
+
+char *variation_format(const struct abi_variation *variation, enum variation_part part) {
+    if (part == VARIATION_CLOCK)
+        return variation->clock_edge ? format_clock(variation) : NULL;
+    struct abi_variation copy = *variation;
+    __u64 number = *number_of(&copy, part);
+    return number ? memory_format("%llu", number) : NULL;
+}
+
+void variation_merge(struct abi_variation *variation, const struct abi_variation *change) {
+    variation->dir_order = change->dir_order ? change->dir_order : variation->dir_order;
+    variation->speed = change->speed ? change->speed : variation->speed;
+    variation->io = change->io ? change->io : variation->io;
+    if (change->clock_edge) {
+        variation->clock_edge = change->clock_edge;
+        variation->clock_offset_ns = change->clock_offset_ns;
+    }
+}
+
+void variation_to_fields(const struct abi_variation *variation, const char *prefix,
+                         struct fields *out) {
+    for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
+        AUTO_FREE char *name = memory_format("%s%s", prefix, variation_name(part));
+        AUTO_FREE char *value = variation_format(variation, part);
+        if (value)
+            fields_add(out, name, value);
+    }
+}
+
+bool variation_from_fields(struct abi_variation *out, const char *prefix,
+                           const struct fields *fields, struct error *err) {
+    for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
+        AUTO_FREE char *name = memory_format("%s%s", prefix, variation_name(part));
+        const char *value = fields_next(fields, name, &(size_t){0});
+        if (value && !variation_parse(out, part, value, err))
+            return fields_malformed(name, value, err);
+    }
+    return true;
+}
