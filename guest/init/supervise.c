@@ -16,8 +16,10 @@ int64_t supervise_now_ms(void) {
     return now.tv_sec * MS_PER_SECOND + now.tv_nsec / NS_PER_MS;
 }
 
-static void answer_stall(int proc) {
+static void answer_stall(int proc, bool init_will_wake) {
     long stall = MUST(ioctl(MONITOR_FD, ABI_IOCTL_STALL));
+    if (init_will_wake)
+        stall = ABI_STALL_WAKEABLE;
     if (monitor_call(ABI_CALL_STALLED, (struct abi_request){.arguments = {stall}}) > 0) {
         waits_report(proc);
         monitor_call(ABI_CALL_DESCRIBED, (struct abi_request){0});
@@ -37,7 +39,7 @@ pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status) {
         if (ended > 0)
             return ended;
         if (stalled)
-            answer_stall(own->proc);
+            answer_stall(own->proc, deadline_ms != NO_DEADLINE);
         int64_t left_ms = deadline_ms == NO_DEADLINE ? -1 : deadline_ms - supervise_now_ms();
         if (deadline_ms != NO_DEADLINE && left_ms <= 0)
             return 0;

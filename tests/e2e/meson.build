@@ -55,3 +55,26 @@ foreach name : ['crash', 'share', 'storage']
     env: {'BUILD': meson.project_build_root()},
   )
 endforeach
+
+varied_programs = [executable('manners', 'programs/manners.c', kwargs: guest_program)]
+foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worker']
+  foreach suffix, flags : {'': [], '_fixed': ['-DFIXED']}
+    varied_programs += executable(
+      name + suffix,
+      'programs' / name + '.c',
+      kwargs: guest_program + {'c_args': guest_program['c_args'] + flags},
+    )
+  endforeach
+endforeach
+
+foreach name : ['services', 'vary']
+  test(
+    name,
+    find_program(name + '_test.sh'),
+    suite: 'e2e',
+    protocol: 'tap',
+    timeout: 600,
+    depends: [rewind, racy_programs, varied_programs, tricks],
+    env: {'BUILD': meson.project_build_root()},
+  )
+endforeach
