@@ -129,22 +129,32 @@ static bool print_holds(const struct store *store, const struct search_result *r
     return true;
 }
 
+static void print_cause(const struct trial *trial) {
+    AUTO_FREE char *flag = cause_flag(trial);
+    AUTO_FREE char *meaning = cause_describe(trial);
+    printf("\nIt takes only %s: %s.\n", flag, meaning);
+}
+
 static bool print_difference(const struct store *store, const struct search_result *result,
                              struct error *err) {
     const struct run_record *failing = check_failing_run(result);
     CLEANUP(parting_free) struct parting parting = {0};
-    printf("\nA schedule changes how the command ends, found in %" PRIu64 " runs. %s\n",
-           result->tried,
+    bool held = result->different.cause == CAUSE_SCHEDULE;
+    const char *label = held ? "with holds" : "varied";
+    printf("\n%s changes how the command ends, found in %" PRIu64 " runs. %s\n",
+           cause_subject(result->different.cause), result->tried,
            result->end == SEARCH_STOPPED ? "The search was stopped before replaying it."
                                          : "Both of these replay exactly.");
     print_run("unperturbed", &result->unperturbed.record);
-    print_run("with holds", different_run(result));
-    if (!print_holds(store, result, err) || !find_parting(&parting, store, result, err))
+    print_run(label, different_run(result));
+    if (!held)
+        print_cause(&result->different);
+    if ((held && !print_holds(store, result, err)) || !find_parting(&parting, store, result, err))
         return false;
     if (parting.unperturbed || parting.different) {
         const char *nothing = "that thread does nothing more";
         printf("\nWhere they part:\n  %-12s %s\n  %-12s %s\n", "unperturbed",
-               parting.unperturbed ? parting.unperturbed : nothing, "with holds",
+               parting.unperturbed ? parting.unperturbed : nothing, label,
                parting.different ? parting.different : nothing);
     }
     if (!print_failure(store, failing, err))
@@ -211,7 +221,8 @@ static bool print_as_json(const struct store *store, const struct search_result 
     json_object_set_new(object, "tried", json_of_number(result->tried));
     json_object_set_new(object, "passing", summary_json_id(choose_run(result, true)));
     json_object_set_new(object, "failing", summary_json_id(choose_run(result, false)));
-    json_object_set_new(object, "cause", json_of_text(result->found ? "schedule" : NULL));
+    json_object_set_new(object, "cause",
+                        json_of_text(result->found ? cause_name(result->different.cause) : NULL));
     json_object_set_new(object, "decisions", decisions_to_json(&story));
     json_object_set_new(object, "unperturbed", summary_json_id(&result->unperturbed.record));
     json_object_set_new(object, "perturbed", summary_json_id(different_run(result)));

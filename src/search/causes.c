@@ -28,6 +28,18 @@ const char *cause_name(enum cause cause) {
     return names[cause];
 }
 
+const char *cause_subject(enum cause cause) {
+    static const char *const subjects[CAUSE_COUNT] = {
+        [CAUSE_SCHEDULE] = "A schedule",
+        [CAUSE_SEED] = "The seed",
+        [CAUSE_DIRENTS] = "The order of a directory",
+        [CAUSE_CLOCK] = "The clock",
+        [CAUSE_SPEED] = "The machine's speed",
+        [CAUSE_IO] = "A short or interrupted read or write",
+    };
+    return subjects[cause];
+}
+
 bool cause_parse(enum cause *out, const char *name) {
     for (*out = 0; *out < CAUSE_COUNT; ++*out)
         if (strcmp(name, names[*out]) == 0)

@@ -4,6 +4,8 @@
 #include "search/trial.h"
 
 const char *cause_name(enum cause cause);
+/* To start a sentence with. */
+const char *cause_subject(enum cause cause);
 /* Returns false if there is none of that name. */
 bool cause_parse(enum cause *out, const char *name);
 
