@@ -14,7 +14,7 @@ endforeach
 
 tricks = executable('tricks', 'programs/tricks.c', kwargs: guest_program)
 
-foreach name : ['check', 'determinism', 'long', 'mount', 'read', 'refusal', 'run', 'inspect', 'shell', 'tracking', 'travel']
+foreach name : ['check', 'determinism', 'host', 'host_runs', 'long', 'mount', 'read', 'refusal', 'run', 'inspect', 'shell', 'tracking', 'travel']
   test(
     name,
     find_program(name + '_test.sh'),
