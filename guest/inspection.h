@@ -9,6 +9,9 @@ enum abi_inspection_kind {
     ABI_INSPECT_THREADS,
     ABI_INSPECT_FILES, /* the arguments are paths */
     ABI_INSPECT_SHELL, /* the arguments are a command, or none for a shell */
+    /* The same after two more: the store's directory in ABI_PACKAGES_IMAGE, and a start for PATH.
+     */
+    ABI_INSPECT_SHELL_WITH,
 };
 
 enum {
@@ -18,6 +21,7 @@ enum {
     ABI_FILES_CONTENTS = 1 << 3,
     ABI_FILES_THROUGH_LINKS = 1 << 4, /* a link to a regular file stands for that file */
     ABI_SHELL_TERMINAL = 1 << 5,
+    ABI_FILES_NO_FOLLOW = 1 << 6, /* not even a link that is asked for; any Nix run's init has it */
 };
 
 /* ABI_INPUT_REQUEST is this, then the arguments and additions to the environment, each ending in

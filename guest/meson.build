@@ -53,11 +53,16 @@ guest_program = {
 
 guest_init = executable(
   'init',
+  'init/builder.c',
+  'init/builder_log.c',
+  'init/builder_outputs.c',
+  'init/builder_variables.c',
   'init/command.c',
   'init/explain.c',
   'init/helpers.c',
   'init/inspect.c',
   'init/inspect_files.c',
+  'init/inspect_packages.c',
   'init/inspect_shell.c',
   'init/inspect_view.c',
   'init/main.c',
@@ -69,5 +74,6 @@ guest_init = executable(
   'init/user.c',
   'init/variation.c',
   'init/waits.c',
+  dependencies: dependency('libcrypto', static: true),
   kwargs: guest_program,
 )

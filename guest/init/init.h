@@ -31,6 +31,8 @@ void monitor_mark(const char *text);
 /* Each of these ends the run, after which init is left to serve an inspection. The last adds the
  * text for errno. */
 _Noreturn void monitor_finish(int wait_status);
+_Noreturn PRINTF_LIKE(1) void monitor_fail(const char *format,
+                                           ...); /* as if it had exited with 1 */
 _Noreturn PRINTF_LIKE(2) void monitor_not_started(int status, const char *format, ...);
 _Noreturn PRINTF_LIKE(1) void monitor_broken(const char *format, ...);
 
@@ -75,6 +77,7 @@ struct streams {
     int input;    /* where standard input is written, or -1 once it all has been */
     uint64_t input_offset;
     int end_marks; /* how many end-of-file characters the terminal is still owed */
+    bool is_log;   /* the terminal is a Nix builder's */
 };
 
 struct streams streams_open(const struct job *job, const struct user *user);

@@ -1,6 +1,8 @@
 /* Answers the monitor's one question about a frozen job. */
 #include "inspect.h"
 
+#include "builder.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -99,6 +101,16 @@ static struct inspection read_request(void) {
     return inspection;
 }
 
+static int serve_shell(struct inspection *inspection, struct view *view) {
+    if (inspection->own->job.header.flags & ABI_JOB_NIX && !inspection->header.pid) {
+        builder_recall_variables();
+        view->environment = environ;
+    }
+    if (inspection->header.kind == ABI_INSPECT_SHELL_WITH)
+        inspect_add_packages(inspection, view);
+    return inspect_shell(inspection, view);
+}
+
 void inspect_serve(void) {
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_INSPECT));
     struct inspection inspection = read_request();
@@ -109,8 +121,9 @@ void inspect_serve(void) {
         report_threads(&inspection);
     else if (inspection.header.kind == ABI_INSPECT_FILES)
         inspect_files(&inspection, &view);
-    else if (inspection.header.kind == ABI_INSPECT_SHELL)
-        status = inspect_shell(&inspection, &view);
+    else if (inspection.header.kind == ABI_INSPECT_SHELL ||
+             inspection.header.kind == ABI_INSPECT_SHELL_WITH)
+        status = serve_shell(&inspection, &view);
     else
         inspect_fail("the release that recorded this run cannot answer that");
     inspect_reply(ABI_REPLY_DONE, status, NULL, 0);

@@ -36,5 +36,8 @@ void view_become(const struct view *view);
 /* inspect_files.c */
 void inspect_files(const struct inspection *inspection, const struct view *view);
 
+/* inspect_packages.c: takes ABI_INSPECT_SHELL_WITH's own arguments off the front. */
+void inspect_add_packages(struct inspection *inspection, struct view *view);
+
 /* inspect_shell.c: returns the wait status. */
 int inspect_shell(const struct inspection *inspection, const struct view *view);

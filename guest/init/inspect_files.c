@@ -124,7 +124,7 @@ static void send_regular(const struct walk *walk, const struct stat *status, boo
 /* A link that was asked for is followed, though one that leads nowhere can still be listed. */
 static bool look_up(const struct walk *walk, uint32_t depth, struct stat *status) {
     const char *path = path_of(walk);
-    if (depth == 0)
+    if (depth == 0 && !(walk->flags & ABI_FILES_NO_FOLLOW))
         return stat(path, status) == 0 ||
                (walk->flags & ABI_FILES_CHILDREN && lstat(path, status) == 0);
     return (walk->flags & ABI_FILES_THROUGH_LINKS && stat(path, status) == 0 &&

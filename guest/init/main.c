@@ -1,5 +1,5 @@
 /* Gets ready, takes the job, starts its command and waits for it. */
-#include "init.h"
+#include "builder.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -52,10 +52,13 @@ static pid_t start_command(const struct surroundings *own, struct streams *strea
                            struct start_failure *failure, struct helpers **helpers) {
     bool has_plan = own->job.header.flags & ABI_JOB_PLAN;
     int gate = has_plan ? (int)MUST(eventfd(0, EFD_CLOEXEC)) : -1;
-    pid_t command = (pid_t)MUST(fork());
+    bool is_builder = own->job.header.flags & ABI_JOB_NIX;
+    pid_t command = is_builder ? builder_fork() : (pid_t)MUST(fork());
     if (command == 0) {
         if (has_plan)
             eventfd_read(gate, &(eventfd_t){0});
+        if (is_builder)
+            builder_become(&own->job, &own->user, streams, failure);
         command_become(&own->job, &own->user, streams, failure);
     }
     if (has_plan) {
@@ -79,7 +82,8 @@ int main(void) {
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_PLATFORM, &job->header.platform));
     root_enter(job);
     own->user = user_resolve(job->user);
-    struct streams streams = streams_open(job, &own->user);
+    bool is_builder = job->header.flags & ABI_JOB_NIX;
+    struct streams streams = is_builder ? builder_prepare() : streams_open(job, &own->user);
 
     MUST(klogctl(SET_CONSOLE_LEVEL, NULL, ALL_BUT_DEBUG));
     struct helpers *helpers = NULL;
@@ -95,5 +99,7 @@ int main(void) {
         monitor_not_started(WEXITSTATUS(status), "%s", failure->message);
     if (streams.terminal >= 0)
         streams_pump(&streams);
+    if (is_builder && status == 0)
+        builder_report_outputs();
     monitor_finish(status);
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 void monitor_open(void) {
@@ -59,6 +60,15 @@ static _Noreturn void end_run(enum abi_call call, int value, const char *text) {
 
 void monitor_finish(int wait_status) {
     end_run(ABI_CALL_FINISHED, wait_status, "");
+}
+
+void monitor_fail(const char *format, ...) {
+    char text[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    end_run(ABI_CALL_FINISHED, W_EXITCODE(EXIT_FAILURE, 0), text);
 }
 
 void monitor_not_started(int status, const char *format, ...) {

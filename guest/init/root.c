@@ -2,6 +2,7 @@
 #include "init.h"
 
 #include "guest/mounts.h"
+#include "guest/nix.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -197,6 +198,7 @@ void root_enter(const struct job *job) {
     }
     if ((ensure_directory("/tmp") & ACCESSPERMS) != ACCESSPERMS)
         MUST(chmod("/tmp", S_ISVTX | ACCESSPERMS));
-    complete_hosts();
+    if (!(job->header.flags & ABI_JOB_NIX))
+        complete_hosts();
     attach_mounts(job, images);
 }

@@ -1,6 +1,6 @@
 /* The job's standard streams. The kernel empties the output pipes itself, so init has work only
  * with standard input and with a terminal. */
-#include "init.h"
+#include "builder.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -96,6 +96,9 @@ void streams_pump(struct streams *streams) {
     for (ssize_t size; (size = read(streams->terminal, piece, sizeof piece)) > 0;) {
         struct abi_request output = {
             .arguments = {STDOUT_FILENO}, .data = (uintptr_t)piece, .size = size};
-        MUST(monitor_call(ABI_CALL_OUTPUT, output));
+        if (streams->is_log)
+            builder_log(piece, size);
+        else
+            MUST(monitor_call(ABI_CALL_OUTPUT, output));
     }
 }

@@ -63,6 +63,7 @@ extern const struct command cat_command, diff_command, files_command, ps_command
     threads_command;
 
 extern const struct command fork_command;
+extern const struct command nix_builder_command, nix_command;
 
 #define OPTION_DRY_RUN                                                                             \
     { "dry-run", NULL, "Say what would be done, and change nothing.", 'n' }

@@ -46,6 +46,13 @@ static void add_exact_bytes(json_t *object, const struct event *event) {
     json_object_set_new(object, "hex", json_stringn(hex, 2 * event->size));
 }
 
+static void add_built(json_t *object, const struct event *event) {
+    static const char *const keys[] = {"name", "path", "nar_hash"};
+    struct event_part part = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys) && event_next_part(event, &part); i++)
+        json_object_set_new(object, keys[i], json_of_bytes(part.data, part.size));
+}
+
 static void add_mark(json_t *object, const struct event *event) {
     struct mark mark;
     if (mark_parse(&mark, event))
@@ -85,6 +92,8 @@ json_t *event_to_json(const struct event *event) {
         add_parts(object, event, layout->data, "reason");
     else if (event->kind == EVENT_WRITE)
         add_parts(object, event, layout->data, "how");
+    else if (event->kind == EVENT_BUILT)
+        add_built(object, event);
     else if (layout->data)
         json_object_set_new(object, layout->data, json_of_bytes(event->data, event->size));
     if (event->kind == EVENT_WRITE && !json_object_get(object, "how"))

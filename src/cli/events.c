@@ -75,7 +75,7 @@ const struct command events_command = {
     .description = "Lists a run's events, each with its step and pid/tid: output, exec, fork, "
                    "exit, signal, create, open, close, read, write, rename, unlink, switch, mark, "
                    "hold, release, "
-                   "wait, refusal and console.",
+                   "wait, refusal, phase, built and console.",
     .examples = "rewind events last --from 100 --to failure\n"
                 "rewind events last --kind exec --json",
     .operands = OPERANDS_RUN,

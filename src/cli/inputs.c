@@ -209,6 +209,11 @@ static bool store_guest_file(const struct store *store, const char *name, struct
     return session_find_guest_file(name, &path, err) && blob_put_file(store, path, id, err);
 }
 
+bool inputs_store_guest(struct run_spec *spec, const struct store *store, struct error *err) {
+    return store_guest_file(store, "kernel", &spec->kernel, err) &&
+           store_guest_file(store, "init", &spec->init, err);
+}
+
 bool inputs_make_spec(struct run_spec *out, struct session *session,
                       const struct arguments *arguments, struct error *err) {
     spec_init(out, (uint64_t)time(NULL));
@@ -219,8 +224,7 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
         !apply_all_but_variables(out, arguments, err) || !apply_variables(&given, arguments, err))
         return false;
     return session_open_store(session, STORE_WRITE, err) &&
-           store_guest_file(session->store, "kernel", &out->kernel, err) &&
-           store_guest_file(session->store, "init", &out->init, err) &&
+           inputs_store_guest(out, session->store, err) &&
            complete_job(out, &given, session, arguments, err) &&
            (!out->host || host_defaults_check(out, session->store, err));
 }

@@ -12,6 +12,9 @@ bool inputs_apply_settings(struct run_spec *spec, const struct arguments *argume
 bool inputs_apply_files(struct run_spec *spec, struct session *session,
                         const struct arguments *arguments, struct error *err);
 
+/* Stores the kernel and init that came with this program, and names them in the spec. */
+bool inputs_store_guest(struct run_spec *spec, const struct store *store, struct error *err);
+
 /* Opens the store and makes the spec of a new run. The caller releases *out in any case. */
 bool inputs_make_spec(struct run_spec *out, struct session *session,
                       const struct arguments *arguments, struct error *err);

@@ -1,6 +1,8 @@
 #include "cli/event_json.h"
 #include "cli/print.h"
 #include "cli/session.h"
+#include "guest/nix.h"
+#include "trace/build.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +13,7 @@ enum { LONGEST_LINE = 1 << 16 };
 /* Output a line at a time, so that a character split between two writes is put together first. */
 struct lines {
     bool steps;
+    bool is_build; /* its messages to Nix are left out, and its phases get headings */
     struct buffer line;
     uint64_t step; /* where it began */
 };
@@ -19,6 +22,11 @@ static void print_line(struct lines *lines, bool ended) {
     const uint8_t *text = lines->line.data;
     size_t size = lines->line.size;
     size -= ended && size > 0 && text[size - 1] == '\r';
+    if (lines->is_build && size >= strlen(ABI_NIX_LOG_PREFIX) &&
+        memcmp(text, ABI_NIX_LOG_PREFIX, strlen(ABI_NIX_LOG_PREFIX)) == 0) {
+        buffer_truncate(&lines->line, 0);
+        return;
+    }
     AUTO_BUFFER struct buffer shown = {0};
     if (lines->steps)
         buffer_format(&shown, "%8" PRIu64 "  ", lines->step);
@@ -36,6 +44,12 @@ static void print_line(struct lines *lines, bool ended) {
 
 static bool add_to_lines(void *context, uint64_t index UNUSED, const struct event *event) {
     struct lines *lines = context;
+    if (event->kind == EVENT_PHASE) {
+        lines->step = event->step;
+        buffer_format(&lines->line, "=== %.*s ===", (int)event->size, event->data);
+        print_line(lines, true);
+        return true;
+    }
     for (size_t at = 0; at < event->size;) {
         const uint8_t *newline = memchr(event->data + at, '\n', event->size - at);
         size_t length = newline ? (size_t)(newline - event->data) - at : event->size - at;
@@ -53,6 +67,19 @@ static bool print_bytes(void *context UNUSED, uint64_t index UNUSED, const struc
     return fwrite(event->data, 1, event->size, stdout) == event->size;
 }
 
+static bool choose_phase(struct trace_query *query, const char *name, struct trace *trace,
+                         struct error *err) {
+    AUTO_BUILD struct build build;
+    const struct build_phase *phase =
+        build_read(&build, trace, err) ? build_find_phase(&build, name, err) : NULL;
+    if (!phase)
+        return false;
+    query->from_step = phase->step;
+    if (phase + 1 < build.phases + build.phase_count)
+        query->to_step = phase[1].step - 1;
+    return true;
+}
+
 static bool log_main(struct session *session, const struct arguments *arguments, int *status UNUSED,
                      struct error *err) {
     AUTO_RECORD struct run_record record;
@@ -62,11 +89,16 @@ static bool log_main(struct session *session, const struct arguments *arguments,
         return false;
     enum event_kind kind = arguments_has(arguments, "console") ? EVENT_CONSOLE : EVENT_OUTPUT;
     struct trace_query query = trace_query_kinds(event_kind_bit(kind));
-    struct lines lines = {.steps = arguments_has(arguments, "steps")};
+    struct lines lines = {.steps = arguments_has(arguments, "steps"),
+                          .is_build = record.spec.derivation != NULL};
+    const char *phase = arguments_value(arguments, "phase");
+    if (phase && !choose_phase(&query, phase, trace, err))
+        return false;
     if (arguments_has(arguments, "json"))
         return event_json_print_all(trace, query, err);
     if (!lines.steps && !isatty(STDOUT_FILENO))
         return trace_visit(trace, query, print_bytes, NULL, err);
+    query.kinds |= kind == EVENT_OUTPUT ? event_kind_bit(EVENT_PHASE) : 0;
     bool ok = trace_visit(trace, query, add_to_lines, &lines, err);
     if (lines.line.size)
         print_line(&lines, false);
@@ -78,6 +110,7 @@ static const struct option_group options = {
     "Options",
     (const struct option[]){
         {"steps", NULL, "Start each line with the step at which it began.", 0},
+        {"phase", "NAME", "Only what a Nix builder wrote in this phase.", 0},
         {"console", NULL, "Print the guest kernel's messages instead.", 0},
         OPTION_JSON,
         {0},

@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &run_command,       &check_command,  &replay_command, &fork_command,    &ls_command,
-    &show_command,      &log_command,    &events_command, &threads_command, &diff_command,
-    &ps_command,        &files_command,  &cat_command,    &shell_command,   &export_command,
-    &import_command,    &remove_command, &prune_command,  &gc_command,      &doctor_command,
-    &bugreport_command,
+    &run_command,    &nix_command,       &check_command,       &replay_command, &fork_command,
+    &ls_command,     &show_command,      &log_command,         &events_command, &threads_command,
+    &diff_command,   &ps_command,        &files_command,       &cat_command,    &shell_command,
+    &export_command, &import_command,    &remove_command,      &prune_command,  &gc_command,
+    &doctor_command, &bugreport_command, &nix_builder_command,
 };
 
 static void print_overview(FILE *out) {
@@ -20,7 +20,7 @@ static void print_overview(FILE *out) {
                  "give\nthe same run, and searches for the thread schedule that breaks them.\n\n"
                  "Usage: rewind COMMAND [OPTION...]\n\nCommands:\n");
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
     fprintf(out, "\nExamples:\n"
                  "  rewind run --root rootfs.tar -- make test\n"
                  "  rewind check --root rootfs.tar -- ./flaky_test\n"

@@ -27,14 +27,22 @@ static bool report_packing(void *stop, uint64_t bytes) {
     return !stop_requested(stop);
 }
 
-bool packing_make_image(struct root_image *out, struct session *session,
-                        const struct root_source *source, struct error *err) {
-    struct root_progress progress = {report_packing, &session->stop};
+struct root_progress packing_begin(struct session *session) {
     store_claim(session->store, CLAIM_PACKING, NULL);
-    bool ok = root_prepare_source(out, store_home(session->store), source, progress, err);
-    store_claim(session->store, CLAIM_FILE, &out->digest);
+    return (struct root_progress){report_packing, &session->stop};
+}
+
+void packing_end(struct session *session, const struct root_image *image) {
+    store_claim(session->store, CLAIM_FILE, &image->digest);
     store_release(session->store, CLAIM_PACKING);
     print_progress_end();
+}
+
+bool packing_make_image(struct root_image *out, struct session *session,
+                        const struct root_source *source, struct error *err) {
+    struct root_progress progress = packing_begin(session);
+    bool ok = root_prepare_source(out, store_home(session->store), source, progress, err);
+    packing_end(session, out);
     return ok;
 }
 

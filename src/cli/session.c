@@ -52,8 +52,9 @@ void session_end(struct session *session) {
 }
 
 bool session_open_store(struct session *session, enum store_access access, struct error *err) {
-    AUTO_FREE char *home = NULL;
-    if (!store_default_home(&home, err) || !store_open(&session->store, home, access, err))
+    AUTO_FREE char *home = session->home ? memory_copy_string(session->home) : NULL;
+    if ((!home && !store_default_home(&home, err)) ||
+        !store_open(&session->store, home, access, err))
         return false;
     session->context.store = session->store;
     return true;

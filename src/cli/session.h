@@ -7,6 +7,7 @@
 
 struct session {
     struct store *store; /* NULL until it is opened */
+    const char *home;    /* where to open it, or NULL for the user's */
     char *root_name;
     struct stop stop;
     struct interrupt interrupt;

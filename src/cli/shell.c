@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/look.h"
+#include "cli/nix_inputs.h"
 #include "cli/print.h"
 #include "cli/summary.h"
 #include "machine/inspect.h"
@@ -85,6 +86,13 @@ static bool shell_main(struct session *session, const struct arguments *argument
         return false;
     CLEANUP(file_unmap) struct mapped_file toolbox = {0};
     map_toolbox(&toolbox);
+    CLEANUP(file_unmap) struct mapped_file packages = {0};
+    CLEANUP(string_list_free) struct string_list words = {0};
+    if (arguments_has(arguments, "with") &&
+        !nix_inputs_map_packages(&packages, &words, session, arguments, err))
+        return false;
+    for (size_t i = FIRST_WORD; i < arguments->operands.count; i++)
+        string_list_add(&words, arguments->operands.items[i]);
 
     /* In the background a command does without the terminal, but a shell has to wait for it. */
     bool is_bare = arguments->operands.count == FIRST_WORD;
@@ -101,12 +109,13 @@ static bool shell_main(struct session *session, const struct arguments *argument
     if (interactive)
         make_raw(&terminal);
     struct machine_inspection inspection = {
-        .kind = ABI_INSPECT_SHELL,
+        .kind = packages.size ? ABI_INSPECT_SHELL_WITH : ABI_INSPECT_SHELL,
         .flags = interactive ? ABI_SHELL_TERMINAL : 0,
         .pid = look.pid,
-        .arguments = (const char *const *)arguments->operands.items + FIRST_WORD,
+        .arguments = (const char *const *)words.items,
         .environment = environment,
         .toolbox = {toolbox.data, toolbox.size},
+        .packages = {packages.data, packages.size},
         .reply = print_output,
         .wait = wait_for_input,
         .context = &terminal,
@@ -122,6 +131,10 @@ static const struct option_group options = {
     "Options",
     (const struct option[]){
         {"pid", "PID", "Take this process's directory, environment, user and namespaces.", 0},
+        {"with", "PKG",
+         "Bring in a Nix package, first in PATH: an installable, or a name in nixpkgs. May be "
+         "repeated.",
+         0},
         {"no-tty", NULL, "Give it pipes, even if ours is a terminal.", 'T'},
         {0},
     },
@@ -135,6 +148,7 @@ const struct command shell_command = {
                    "the root lacks. Exits as the shell or command did. " STEP_HELP,
     .examples = "rewind shell last failure --pid 101\n"
                 "rewind shell last 1200 -- sqlite3 /tmp/test.db .dump\n"
+                "rewind shell last failure --with gdb\n"
                 "echo 'ls -l /tmp' | rewind shell last end",
     .operands = OPERANDS_RUN,
     .more_operands = "STEP [-- COMMAND...]",

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "cli/build.h"
 #include "cli/decisions.h"
 #include "cli/host_inputs.h"
 #include "cli/print.h"
@@ -177,8 +178,10 @@ static bool show_main(struct session *session, const struct arguments *arguments
                       int *status UNUSED, struct error *err) {
     AUTO_RECORD struct run_record record;
     AUTO_STORY struct story story = {0};
+    AUTO_BUILD struct build build = {0};
     if (!session_load_run(session, arguments, "show", &record, err) ||
-        !story_read(&story, session->store, &record, err))
+        !story_read(&story, session->store, &record, err) ||
+        !build_load(&build, session->store, &record, err))
         return false;
     bool json = arguments_has(arguments, "json");
     bool lists = arguments_has(arguments, "inputs");
@@ -193,11 +196,13 @@ static bool show_main(struct session *session, const struct arguments *arguments
             json_object_set(object, "files", files);
         json_object_set_new(object, "inputs", inputs_json(&record));
         json_object_set_new(object, "decisions", decisions_to_json(&story));
+        build_add_json(object, &build, &record);
         print_json(object);
         return true;
     }
     print_ending(&record, &story);
     putchar('\n');
+    build_print_rows(&build, &record);
     print_root(session->store, &record);
     print_inputs(&record, &story);
     putchar('\n');

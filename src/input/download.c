@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -10,6 +11,8 @@
 #define SECURE_PREFIX "https:"
 
 enum { MAX_REDIRECTS = 20, CONNECT_SECONDS = 30, STALL_SECONDS = 60 };
+/* S3 gives the first for a missing file in a bucket that may not be listed. */
+enum { HTTP_FORBIDDEN = 403, HTTP_NOT_FOUND = 404 };
 
 struct curl {
     CURL *(*init)(void);
@@ -17,6 +20,7 @@ struct curl {
     CURLcode (*perform)(CURL *handle);
     void (*cleanup)(CURL *handle);
     const char *(*describe)(CURLcode code);
+    CURLcode (*ask)(CURL *handle, CURLINFO what, ...);
 };
 
 /* It stays loaded, as its TLS library requires. */
@@ -26,9 +30,10 @@ static bool load(struct curl *curl, struct error *err) {
         *curl = (struct curl){
             dlsym(library, "curl_easy_init"),     dlsym(library, "curl_easy_setopt"),
             dlsym(library, "curl_easy_perform"),  dlsym(library, "curl_easy_cleanup"),
-            dlsym(library, "curl_easy_strerror"),
+            dlsym(library, "curl_easy_strerror"), dlsym(library, "curl_easy_getinfo"),
         };
-    if (library && curl->init && curl->set && curl->perform && curl->cleanup && curl->describe)
+    if (library && curl->init && curl->set && curl->perform && curl->cleanup && curl->describe &&
+        curl->ask)
         return true;
     error_set(err, "cannot load " LIBRARY ": %s", dlerror());
     error_hint(err, "install libcurl4, or download the file some other way");
@@ -85,6 +90,10 @@ bool download(const char *url, download_sink *sink, void *context, struct error 
     CURLcode code = curl.perform(handle);
     if (code != CURLE_OK && !transfer.refused)
         error_set(err, "the download failed: %s", *detail ? detail : curl.describe(code));
+    long answer = 0;
+    curl.ask(handle, CURLINFO_RESPONSE_CODE, &answer);
+    if (code == CURLE_HTTP_RETURNED_ERROR && (answer == HTTP_NOT_FOUND || answer == HTTP_FORBIDDEN))
+        err->code = ENOENT;
     curl.cleanup(handle);
     return code == CURLE_OK;
 }

@@ -18,6 +18,7 @@ struct hearing {
 bool hear_assertions(const struct hearing *hearing, struct error *err);
 bool hear_processes(const struct hearing *hearing, struct error *err);
 bool hear_files(const struct hearing *hearing, struct error *err);
+bool hear_built(const struct hearing *hearing, struct error *err);
 bool hear_output(const struct hearing *hearing, struct error *err);
 
 /* These two use up a machine that is at the run's end. */

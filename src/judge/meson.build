@@ -3,6 +3,7 @@ judge_dep = declare_dependency(
   link_with: static_library(
     'judge',
     'assertions.c',
+    'built.c',
     'census.c',
     'ending.c',
     'files.c',

@@ -98,7 +98,7 @@ static bool hear(struct verdict *out, const struct verdict_rules *rules,
         return false;
     return (record->not_started ||
             (hear_assertions(&hearing, err) && hear_files(&hearing, err) &&
-             hear_processes(&hearing, err) &&
+             hear_processes(&hearing, err) && hear_built(&hearing, err) &&
              (!runner || hear_machine(&hearing, runner_machine(runner), err)) &&
              hear_output(&hearing, err))) &&
            conclude(out, rules->reference, trace, record, err);
@@ -131,6 +131,7 @@ bool verdict_reach_stored(struct verdict *out, const struct verdict_rules *rules
 
 void verdict_free(struct verdict *verdict) {
     free(verdict->title);
+    build_free(&verdict->build);
     findings_free(&verdict->findings);
     for (size_t i = 0; i < VERDICT_STREAMS; i++)
         buffer_free(&verdict->outputs[i].start);

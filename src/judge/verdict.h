@@ -3,6 +3,7 @@
 
 #include "judge/findings.h"
 #include "run/recording.h"
+#include "trace/build.h"
 
 /* What is asked of every run besides its outcome. See properties.h. */
 struct properties;
@@ -28,6 +29,7 @@ struct verdict {
     const struct finding *finding; /* the one that it stands for, or NULL */
     struct findings findings;
     struct verdict_output outputs[VERDICT_STREAMS]; /* of a reference, under same-output */
+    struct build build;
 };
 
 #define AUTO_VERDICT CLEANUP(verdict_free)

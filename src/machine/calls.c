@@ -1,4 +1,5 @@
 /* The one device: serves the calls of guest/abi.h. A call that makes no sense is a panic. */
+#include "guest/nix.h"
 #include "machine/internal.h"
 
 #include <stdio.h>
@@ -119,6 +120,13 @@ static bool serve_switch(struct call *call) {
     run_note_activity(call->machine);
     call->machine->state.current = (uint32_t)call->request.arguments[3];
     return true;
+}
+
+static bool serve_mark(struct call *call) {
+    uint64_t manner = call->request.arguments[3];
+    enum event_kind kind = manner == ABI_MARK_PHASE ? EVENT_PHASE : EVENT_MARK;
+    return call->machine->state.phase == PHASE_ENDED ||
+           emit(call, manner == ABI_MARK_BUILT ? EVENT_BUILT : kind);
 }
 
 static bool serve_hello(struct call *call) {
@@ -305,7 +313,7 @@ static const struct call_kind kinds[ABI_CALL_COUNT] = {
     [ABI_CALL_RENAME] = {EVENT(EVENT_RENAME)},
     [ABI_CALL_UNLINK] = {EVENT(EVENT_UNLINK)},
     [ABI_CALL_SWITCH] = {serve_switch, EVENT(EVENT_SWITCH)},
-    [ABI_CALL_MARK] = {EVENT(EVENT_MARK)},
+    [ABI_CALL_MARK] = {.serve = serve_mark},
     [ABI_CALL_WAIT] = {EVENT(EVENT_WAIT)},
     [ABI_CALL_READ] = {EVENT(EVENT_READ)},
     [ABI_CALL_REFUSAL] = {EVENT(EVENT_REFUSAL)},

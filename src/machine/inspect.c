@@ -3,6 +3,7 @@
 #include "machine/inspect.h"
 
 #include "base/units.h"
+#include "guest/nix.h"
 #include "machine/internal.h"
 
 #include <errno.h>
@@ -222,6 +223,10 @@ bool machine_inspect(struct machine *machine, const struct machine_inspection *i
                      int *status, struct error *err) {
     if (machine->state.phase == PHASE_BOOTING || machine->job.description.size == 0)
         return error_set(err, "the machine needs to be booted, and given a job, to be inspected");
+    if (inspection->packages.size && machine->job.images[ABI_PACKAGES_IMAGE].size)
+        return error_set(err, "the run's mounts leave no disk for packages");
+    if (inspection->packages.size)
+        machine->job.images[ABI_PACKAGES_IMAGE] = inspection->packages;
     CLEANUP(inspector_free)
     struct inspector inspector = {.machine = machine, .inspection = inspection, .err = err};
     make_request(&inspector.request, inspection);

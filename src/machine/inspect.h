@@ -19,6 +19,7 @@ struct machine_inspection {
     uint32_t flags, pid;
     const char *const *arguments, *const *environment; /* each is NULL, or ends in NULL */
     struct machine_bytes toolbox;
+    struct machine_bytes packages; /* the image for ABI_INSPECT_SHELL_WITH */
 
     /* Gets each reply but the last. The bytes are the guest's, and not to be trusted. Returning
      * false ends the inspection with that error. */

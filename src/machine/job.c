@@ -1,5 +1,6 @@
 /* Checks a job and puts it into the form that init reads. */
 #include "guest/mounts.h"
+#include "guest/nix.h"
 #include "machine/internal.h"
 
 #include <string.h>
@@ -55,6 +56,7 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
         .platform = {.epoch = job->epoch, .image_count = job->image_count, .cores = job->cores},
         .flags = (job->tty ? ABI_JOB_TTY : 0) | (job->has_input ? ABI_JOB_STDIN : 0),
     };
+    header.flags |= job->is_builder ? ABI_JOB_NIX : 0;
     make_kernel_seed(job->seed, header.platform.seed);
 
     struct job made = {.input = job->input, .seed = job->seed, .timeout_ns = job->timeout_ns};

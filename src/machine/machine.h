@@ -82,7 +82,8 @@ struct machine_job {
     const char *user; /* "USER[:GROUP]", as names in the root or numbers; NULL for root */
     bool has_input;   /* standard input is a pipe with `input`, rather than /dev/null */
     struct machine_bytes input;
-    bool tty; /* all three streams are one terminal, whose output is standard output */
+    bool tty;        /* all three streams are one terminal, whose output is standard output */
+    bool is_builder; /* as ABI_JOB_NIX */
     uint64_t seed;
     uint64_t epoch; /* seconds */
     uint32_t cores;

@@ -1,8 +1,10 @@
 #include "run/position.h"
 
 #include "base/tally.h"
+#include "trace/build.h"
 #include "trace/mark.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -91,6 +93,16 @@ static bool find_failure(struct position *out, struct trace *trace, const struct
            trace_visit(trace, trace_query_kinds(kinds), note_exit, &search, err);
 }
 
+static bool find_phase(struct position *out, const char *name, struct trace *trace,
+                       struct error *err) {
+    AUTO_BUILD struct build build;
+    const struct build_phase *phase =
+        build_read(&build, trace, err) ? build_find_phase(&build, name, err) : NULL;
+    if (phase)
+        out->step = phase->step;
+    return phase;
+}
+
 bool position_parse(struct position *out, const char *text, struct trace *trace,
                     const struct run_record *record, struct error *err) {
     *out = (struct position){.step = record->ending.steps};
@@ -98,6 +110,8 @@ bool position_parse(struct position *out, const char *text, struct trace *trace,
         return true;
     if (strcmp(text, "failure") == 0)
         return find_failure(out, trace, record, err);
+    if (record->spec.derivation && isalpha((unsigned char)*text))
+        return find_phase(out, text, trace, err);
     AUTO_FREE char *copy = memory_copy_string(text);
     char *rest = copy;
     return (text_parse_number(strsep(&rest, "+"), &out->step) &&

@@ -135,6 +135,7 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
         .has_input = spec->has_input,
         .input = {runner->input.data, runner->input.size},
         .tty = spec->tty,
+        .is_builder = spec->derivation != NULL,
         .seed = spec->seed,
         .epoch = spec->epoch,
         .cores = spec->cores > UINT32_MAX ? UINT32_MAX : (uint32_t)spec->cores,

@@ -42,6 +42,7 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     out->host = host_view_share(spec->host);
     out->directory = memory_copy_string(spec->directory);
     out->user = memory_copy_string(spec->user);
+    out->derivation = spec->derivation ? memory_copy_string(spec->derivation) : NULL;
     out->arguments = copy_list(&spec->arguments);
     out->environment = copy_list(&spec->environment);
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -58,6 +59,7 @@ void spec_free(struct run_spec *spec) {
     host_view_release(spec->host);
     free(spec->directory);
     free(spec->user);
+    free(spec->derivation);
     string_list_free(&spec->arguments);
     string_list_free(&spec->environment);
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -145,6 +147,8 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add(out, "user", spec->user);
     fields_add(out, "tty", spec->tty ? "yes" : "no");
     fields_add(out, "stdin", spec->has_input ? digest_to_hex(&spec->input, text) : NO_INPUT);
+    if (spec->derivation)
+        fields_add(out, "derivation", spec->derivation);
     add_list(out, "argument", &spec->arguments);
     add_list(out, "env", &spec->environment);
     for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -188,6 +192,8 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
     out->user = memory_copy_string(user);
     out->tty = strcmp(tty, "yes") == 0;
     out->has_input = strcmp(text, NO_INPUT) != 0;
+    const char *derivation = fields_next(fields, "derivation", &(size_t){0});
+    out->derivation = derivation ? memory_copy_string(derivation) : NULL;
     take_list(&out->arguments, fields, "argument");
     take_list(&out->environment, fields, "env");
     for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)

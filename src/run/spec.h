@@ -25,6 +25,7 @@ struct run_spec {
     struct digest input; /* a blob */
     struct string_list arguments, environment;
     struct string_list helpers[ABI_HELPER_KINDS]; /* shell commands */
+    char *derivation; /* NULL unless the command is a Nix builder, in a root made for one */
 
     uint64_t seed, epoch, timeout_ns;
     struct abi_variation variation;

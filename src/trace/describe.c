@@ -104,6 +104,8 @@ static void add_data(struct buffer *out, const struct event *event) {
     case EVENT_OPEN:
     case EVENT_RENAME:
     case EVENT_UNLINK:
+    case EVENT_PHASE:
+    case EVENT_BUILT:
     case EVENT_CREATE:
         add_words(out, event);
         break;

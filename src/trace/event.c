@@ -23,6 +23,8 @@ static const struct event_layout layouts[EVENT_KIND_COUNT] = {
     [EVENT_REFUSAL] = {"refusal", {NULL}, "path"},
     [EVENT_CREATE] = {"create", {"mode", "file_id"}, "path"},
     [EVENT_CLOSE] = {"close", {"file_size", "file_id", "handle"}, "path"},
+    [EVENT_PHASE] = {"phase", {NULL}, "name"},
+    [EVENT_BUILT] = {"built", {"nar_size"}, "name"},
 };
 
 const struct event_layout *event_layout(enum event_kind kind) {

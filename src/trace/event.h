@@ -34,6 +34,9 @@ enum event_kind {
     EVENT_CREATE,  /* of a file, directory or link; [0] its mode, [1] identity; data: the path */
     EVENT_CLOSE,   /* the last of a handle; [0] the file's size, [1] identity, [2] the handle;
                     * data: the path, or nothing if the thread has exited */
+    EVENT_PHASE,   /* a Nix builder has begun one; data: its name */
+    EVENT_BUILT,   /* an output of a Nix builder; [0] the size of its NAR; data: its name, its path
+                    * and the NAR's hash, with NULs between */
     EVENT_KIND_COUNT,
 };
 

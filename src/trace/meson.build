@@ -2,6 +2,7 @@ trace_needs = [base_dep, dependency('libzstd')]
 trace_dep = declare_dependency(
   link_with: static_library(
     'trace',
+    'build.c',
     'compare.c',
     'describe.c',
     'event.c',

@@ -1,0 +1,112 @@
+#include "cli/live.h"
+
+#include "cli/artifacts.h"
+#include "cli/keep.h"
+#include "cli/print.h"
+#include "cli/summary.h"
+#include "guest/nix.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The guest waits meanwhile, but its clock does not move, so it cannot tell. */
+static void stream_write(struct live_stream *stream, const uint8_t *data, size_t size) {
+    for (size_t done = 0; done < size && !stream->error;) {
+        ssize_t wrote = write(stream->fd, data + done, size - done);
+        if (wrote >= 0)
+            done += (size_t)wrote;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){stream->fd, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            stream->error = errno;
+        stream->mid_line = data[size - 1] != '\n';
+    }
+}
+
+static void filter_log(struct live *live, const struct event *event) {
+    const size_t whole = strlen(ABI_NIX_LOG_PREFIX);
+    AUTO_BUFFER struct buffer shown = {0};
+    for (const uint8_t *at = event->data; at < event->data + event->size; at++) {
+        size_t *length = &live->prefix_length;
+        if (*length < whole && *at == (uint8_t)ABI_NIX_LOG_PREFIX[*length]) {
+            ++*length;
+        } else if (*length != whole) {
+            buffer_append(&shown, ABI_NIX_LOG_PREFIX, *length < whole ? *length : 0);
+            buffer_append(&shown, at, 1);
+            *length = SIZE_MAX;
+        }
+        if (*at == '\n')
+            *length = 0;
+    }
+    stream_write(&live->err, shown.data, shown.size);
+}
+
+static bool pass_output(void *context, const struct event *event, struct error *err UNUSED) {
+    struct live *live = context;
+    bool to_out = event->values[0] == EVENT_STANDARD_OUTPUT && !live->reserves_out;
+    if (event->kind == EVENT_OUTPUT && live->filters_log)
+        filter_log(live, event);
+    else if (event->kind == EVENT_OUTPUT)
+        stream_write(to_out ? &live->out : &live->err, event->data, event->size);
+    else if (event->kind == EVENT_PHASE && live->filters_log)
+        print_note("%.*s, from step %" PRIu64, (int)event->size, event->data, event->step);
+    return true;
+}
+
+static void start_own_line(const struct live *live) {
+    if (live->err.mid_line ||
+        (live->out.mid_line && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)))
+        fputc('\n', stderr);
+}
+
+static void print_statistics(const struct engine_statistic *statistics, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        fprintf(stderr, "%s %" PRIu64 "\n", statistics[i].name, statistics[i].value);
+}
+
+static void print_all_statistics(struct runner *runner, const struct keyframer *keyframer) {
+    struct engine_statistic statistics[ENGINE_MAX_STATISTICS];
+    print_statistics(statistics, machine_statistics(runner_machine(runner), statistics));
+    if (keyframer)
+        print_statistics(statistics, keyframer_statistics(keyframer, statistics));
+}
+
+static bool report(const struct store *store, const struct run_record *record, struct error *err) {
+    if (!keep_explain(store, record, err))
+        return false;
+    AUTO_FREE char *line = summary_line(record);
+    if (record->applied.count < record->spec.holds.count)
+        print_note("only %zu of the %zu decisions were reached", record->applied.count,
+                   record->spec.holds.count);
+    print_note("run %s", line);
+    return true;
+}
+
+bool live_run(struct live *live, struct session *session, const struct arguments *arguments,
+              const struct run_spec *spec, struct error *err) {
+    if (!runner_create(&live->runner, &session->context, spec, err))
+        return false;
+    live->out.fd = STDOUT_FILENO;
+    live->err.fd = STDERR_FILENO;
+    live->reserves_out = arguments_has(arguments, "json") || spec->derivation;
+    live->filters_log = spec->derivation && !live->keeps_log_whole;
+    live->keyframer = keyframer_create(session->store, session->context.keyframe_interval_ns);
+    struct run_request request = {
+        .spec = spec, .sink = {pass_output, live}, .keyframer = live->keyframer};
+    bool made = recording_make(&live->recording, live->runner, &request, err);
+    start_own_line(live);
+    if (arguments_has(arguments, "stats"))
+        print_all_statistics(live->runner, live->keyframer);
+    return made && keep_recording(&live->recording, session->store, err) &&
+           artifacts_collect(live->runner, &live->recording.record, arguments, err) &&
+           report(session->store, &live->recording.record, err);
+}
+
+void live_free(struct live *live) {
+    recording_free(&live->recording);
+    keyframer_destroy(live->keyframer);
+    runner_destroy(live->runner);
+}

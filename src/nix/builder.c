@@ -1,0 +1,282 @@
+#include "nix/builder.h"
+
+#include "guest/nix.h"
+#include "nix/attributes.h"
+#include "nix/graph.h"
+#include "nix/hash.h"
+#include "nix/support.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+#define GRAPH_ATTRIBUTE "exportReferencesGraph"
+
+struct plan {
+    struct builder *out;
+    const struct nix_host *host;
+    struct derivation derivation;
+    json_t *attributes; /* NULL unless they are structured */
+    json_t *variables;  /* an object, to which any bytes are given unchecked */
+};
+
+static void plan_free(struct plan *plan) {
+    derivation_free(&plan->derivation);
+    json_decref(plan->attributes);
+    json_decref(plan->variables);
+}
+
+static void split_words(struct string_list *out, const char *text) {
+    AUTO_FREE char *copy = memory_copy_string(text ? text : "");
+    char *rest = NULL;
+    for (char *word = strtok_r(copy, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest))
+        string_list_add(out, word);
+}
+
+static bool contains(const struct string_list *list, const char *text) {
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], text) == 0)
+            return true;
+    return false;
+}
+
+/* A placeholder is what `builtins.placeholder` gave for an output. The caller frees the result. */
+static char *fill_placeholders(const struct plan *plan, const char *text) {
+    char *result = memory_copy_string(text);
+    for (size_t i = 0; i < plan->derivation.output_count; i++) {
+        const struct derivation_output *output = &plan->derivation.outputs[i];
+        char hash[NIX_HASH_SIZE];
+        AUTO_FREE char *name = memory_format("nix-output:%s", output->name);
+        AUTO_FREE char *placeholder = memory_format("/%s", nix_hash_name(name, hash));
+        struct buffer filled = {0};
+        const char *rest = result;
+        for (const char *at; (at = strstr(rest, placeholder)); rest = at + strlen(placeholder))
+            buffer_format(&filled, "%.*s%s", (int)(at - rest), rest, output->path);
+        buffer_append(&filled, rest, strlen(rest) + 1);
+        free(result);
+        result = (char *)filled.data;
+    }
+    return result;
+}
+
+static void add_filled(const struct plan *plan, struct string_list *list, const char *text) {
+    AUTO_FREE char *filled = fill_placeholders(plan, text);
+    string_list_add(list, filled);
+}
+
+static void set_variable(const struct plan *plan, const char *name, const char *value) {
+    json_object_set_new_nocheck(plan->variables, name, json_string_nocheck(value));
+}
+
+/* `variable` gets the file's path, unless it is NULL. */
+static void give_file(const struct plan *plan, const char *name, const void *text,
+                      const char *variable) {
+    AUTO_FREE char *filled = fill_placeholders(plan, text ? text : "");
+    AUTO_FREE char *path = memory_format(ABI_NIX_BUILD_TOP "/%s", name);
+    sandbox_add_file(&plan->out->sandbox, name, filled);
+    if (variable)
+        set_variable(plan, variable, path);
+}
+
+static bool is_in_store(const struct sandbox *sandbox, const char *path) {
+    size_t length = strlen(sandbox->store);
+    return strncmp(path, sandbox->store, length) == 0 && path[length] == '/';
+}
+
+/* Nix lets a derivation see the graph of its own inputs only. */
+static bool add_graph_root(const struct plan *plan, struct string_list *roots, const char *path,
+                           struct error *err) {
+    const struct sandbox *sandbox = &plan->out->sandbox;
+    size_t start = strlen(sandbox->store) + 1;
+    size_t length = is_in_store(sandbox, path) ? start + strcspn(path + start, "/") : 0;
+    AUTO_FREE char *top = memory_format("%.*s", (int)length, path);
+    string_list_add(roots, top);
+    return contains(&sandbox->paths, top) ||
+           error_set(err, "its " GRAPH_ATTRIBUTE " names '%s', which is not an input", path);
+}
+
+static bool give_graph_files(const struct plan *plan, struct error *err) {
+    CLEANUP(string_list_free) struct string_list words = {0};
+    split_words(&words, derivation_variable(&plan->derivation, GRAPH_ATTRIBUTE));
+    for (size_t i = 0; i < words.count; i += 2) {
+        const char *name = words.items[i];
+        CLEANUP(string_list_free) struct string_list roots = {0};
+        AUTO_BUFFER struct buffer text = {0};
+        if (i + 1 == words.count || *name == '.' || strchr(name, '/'))
+            return error_set(err, "its " GRAPH_ATTRIBUTE " is not pairs of a file name and a path");
+        if (!add_graph_root(plan, &roots, words.items[i + 1], err) ||
+            !graph_as_text(&text, plan->host, &roots, err))
+            return false;
+        give_file(plan, name, text.data, NULL);
+    }
+    return true;
+}
+
+static bool give_plain_attributes(const struct plan *plan, struct error *err) {
+    const struct derivation *derivation = &plan->derivation;
+    CLEANUP(string_list_free) struct string_list as_files = {0};
+    split_words(&as_files, derivation_variable(derivation, "passAsFile"));
+    for (size_t i = 0; i < derivation->names.count; i++) {
+        const char *name = derivation->names.items[i];
+        if (!contains(&as_files, name)) {
+            set_variable(plan, name, derivation->values.items[i]);
+            continue;
+        }
+        char hash[NIX_HASH_SIZE];
+        AUTO_FREE char *file = memory_format(".attr-%s", nix_hash_name(name, hash));
+        AUTO_FREE char *variable = memory_format("%sPath", name);
+        give_file(plan, file, derivation->values.items[i], variable);
+    }
+    return give_graph_files(plan, err);
+}
+
+/* The value is one path, or a list of them that may hold further lists. */
+// NOLINTNEXTLINE(misc-no-recursion): Jansson limits the depth
+static bool add_graph_roots(const struct plan *plan, struct string_list *roots, const json_t *value,
+                            struct error *err) {
+    if (!json_is_array(value))
+        return add_graph_root(plan, roots, json_string_value(value) ?: "", err);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!add_graph_roots(plan, roots, json_array_get(value, i), err))
+            return false;
+    return true;
+}
+
+static bool add_graphs(const struct plan *plan, struct error *err) {
+    json_auto_t *wanted = json_incref(json_object_get(plan->attributes, GRAPH_ATTRIBUTE));
+    for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at)) {
+        CLEANUP(string_list_free) struct string_list roots = {0};
+        json_t *graph = json_array();
+        json_object_set_new(plan->attributes, json_object_iter_key(at), graph);
+        if (!add_graph_roots(plan, &roots, json_object_iter_value(at), err) ||
+            !graph_as_json(graph, plan->host, &roots, err))
+            return false;
+    }
+    return true;
+}
+
+static bool give_structured_attributes(const struct plan *plan, struct error *err) {
+    json_t *outputs = json_object();
+    for (size_t i = 0; i < plan->derivation.output_count; i++) {
+        const struct derivation_output *output = &plan->derivation.outputs[i];
+        json_object_set_new(outputs, output->name, json_string(output->path));
+    }
+    json_object_set_new(plan->attributes, "outputs", outputs);
+    if (!add_graphs(plan, err))
+        return false;
+    AUTO_BUFFER struct buffer as_json = {0};
+    AUTO_BUFFER struct buffer as_shell = {0};
+    attributes_as_json(&as_json, plan->attributes);
+    attributes_as_shell(&as_shell, plan->attributes);
+    give_file(plan, ".attrs.json", as_json.data, "NIX_ATTRS_JSON_FILE");
+    give_file(plan, ".attrs.sh", as_shell.data, "NIX_ATTRS_SH_FILE");
+    return true;
+}
+
+static int compare_by_name(const void *left, const void *right) {
+    const char *a = *(char *const *)left;
+    const char *b = *(char *const *)right;
+    size_t a_length = strcspn(a, "=");
+    size_t b_length = strcspn(b, "=");
+    int order = memcmp(a, b, a_length < b_length ? a_length : b_length);
+    return order ? order : (a_length > b_length) - (a_length < b_length);
+}
+
+static bool make_environment(const struct plan *plan, uint64_t cores, struct error *err) {
+    static const char *const places[] = {"NIX_BUILD_TOP", "TMPDIR", "TEMPDIR",
+                                         "TMP",           "TEMP",   "PWD"};
+    AUTO_FREE char *count = memory_format("%" PRIu64, cores);
+    set_variable(plan, "PATH", "/path-not-set");
+    set_variable(plan, "HOME", "/homeless-shelter");
+    set_variable(plan, "NIX_STORE", plan->out->sandbox.store);
+    set_variable(plan, "NIX_BUILD_CORES", count);
+    if (!(plan->attributes ? give_structured_attributes : give_plain_attributes)(plan, err))
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
+        set_variable(plan, places[i], ABI_NIX_BUILD_TOP);
+    set_variable(plan, "NIX_LOG_FD", "2");
+    set_variable(plan, "TERM", "xterm-256color");
+
+    struct string_list *list = &plan->out->environment;
+    json_t *variables = plan->variables;
+    for (void *at = json_object_iter(variables); at; at = json_object_iter_next(variables, at)) {
+        AUTO_FREE char *entry = memory_format("%s=%s", json_object_iter_key(at),
+                                              json_string_value(json_object_iter_value(at)));
+        add_filled(plan, list, entry);
+    }
+    qsort((void *)list->items, list->count, sizeof *list->items, compare_by_name);
+    return true;
+}
+
+/* The host's other files stay out, since a run is made to be handed to others. */
+static void add_sandbox_paths(const struct plan *plan, struct string_list *roots) {
+    const struct nix_host *host = plan->host;
+    struct sandbox *sandbox = &plan->out->sandbox;
+    for (size_t i = 0; i < host->sandbox_paths.count; i++) {
+        const char *path = host->sandbox_paths.items[i];
+        string_list_add(is_in_store(sandbox, path) ? roots : &plan->out->left_out, path);
+    }
+    if (!host->shell)
+        return;
+    bool is_stored = is_in_store(sandbox, host->shell);
+    sandbox->shell =
+        is_stored ? nix_host_place(host, host->shell) : memory_copy_string(host->shell);
+    if (is_stored)
+        string_list_add(roots, host->shell);
+}
+
+static bool realise_inputs(const struct plan *plan, struct error *err) {
+    const struct derivation *derivation = &plan->derivation;
+    CLEANUP(string_list_free) struct string_list wanted = {0};
+    CLEANUP(string_list_free) struct string_list roots = {0};
+    for (size_t i = 0; i < derivation->input_count; i++) {
+        const struct derivation_input *input = &derivation->inputs[i];
+        AUTO_BUFFER struct buffer word = {0};
+        buffer_format(&word, "%s", input->path);
+        for (size_t j = 0; j < input->outputs.count; j++)
+            buffer_format(&word, "%c%s", j ? ',' : '!', input->outputs.items[j]);
+        string_list_add(&wanted, (const char *)word.data);
+    }
+    if (!nix_host_realise(&roots, &wanted, err))
+        return error_wrap(err, "Nix could not build its inputs");
+    for (size_t i = 0; i < derivation->sources.count; i++)
+        string_list_add(&roots, derivation->sources.items[i]);
+    add_sandbox_paths(plan, &roots);
+    return nix_host_closure(&plan->out->sandbox.paths, &roots, err);
+}
+
+static bool read_attributes(struct plan *plan, struct error *err) {
+    const char *text = derivation_variable(&plan->derivation, "__json");
+    json_error_t failure = {.text = "they are no object"};
+    plan->attributes = text ? json_loads(text, 0, &failure) : NULL;
+    return !text || json_is_object(plan->attributes) ||
+           error_set(err, "cannot read its structured attributes: %s", failure.text);
+}
+
+bool builder_plan(struct builder *out, const struct nix_host *host, const char *path,
+                  uint64_t cores, struct error *err) {
+    *out = (struct builder){0};
+    CLEANUP(plan_free) struct plan plan = {out, host, .variables = json_object()};
+    const struct derivation *derivation = &plan.derivation;
+    if (!nix_host_read(&plan.derivation, host, path, err) || !read_attributes(&plan, err) ||
+        !support_check(derivation, plan.attributes, err))
+        return false;
+    const char *first = derivation->outputs[0].path;
+    out->sandbox.store = memory_format("%.*s", (int)(strrchr(first, '/') - first), first);
+    for (size_t i = 0; i < derivation->output_count; i++) {
+        string_list_add(&out->sandbox.output_names, derivation->outputs[i].name);
+        string_list_add(&out->sandbox.output_paths, derivation->outputs[i].path);
+    }
+    string_list_add(&out->arguments, derivation->builder);
+    for (size_t i = 0; i < derivation->arguments.count; i++)
+        add_filled(&plan, &out->arguments, derivation->arguments.items[i]);
+    return realise_inputs(&plan, err) && make_environment(&plan, cores, err);
+}
+
+void builder_free(struct builder *builder) {
+    string_list_free(&builder->arguments);
+    string_list_free(&builder->environment);
+    string_list_free(&builder->left_out);
+    sandbox_free(&builder->sandbox);
+}

@@ -1,0 +1,9 @@
+/* For `inRewind`: a build's outputs leave the guest for the sandbox that Nix is waiting on. */
+#pragma once
+
+#include "machine/machine.h"
+#include "nix/sandbox.h"
+
+/* Copies each of the sandbox's outputs to the same path here, and uses the machine up. Whatever the
+ * guest says, it makes only new files, and only in the store's directory. */
+bool extract_outputs(struct machine *machine, const struct sandbox *sandbox, struct error *err);
