@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Assertions for programs that run under Rewind, in C99 or C++. Anywhere else they only evaluate
- * their arguments. They are safe in any thread, after fork() and in signal handlers, and keep errno.
+ * their arguments. They are safe in any thread, after fork() and in signal handlers, and keep
+ * errno.
  *
  *     REWIND_ALWAYS(total == 100, "the books balance");
  */

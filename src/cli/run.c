@@ -2,10 +2,22 @@
 #include "cli/inputs.h"
 #include "cli/live.h"
 #include "cli/print.h"
+#include "cli/story.h"
 #include "cli/summary.h"
 
 #include <errno.h>
 #include <string.h>
+
+static bool print_as_json(const struct store *store, const struct run_record *record,
+                          struct error *err) {
+    AUTO_STORY struct story story;
+    if (!story_read(&story, store, record, err))
+        return false;
+    json_t *object = summary_json(record);
+    json_object_set_new(object, "broken_assertions", json_of_list(&story.assertions));
+    print_json(object);
+    return true;
+}
 
 static bool run_main(struct session *session, const struct arguments *arguments, int *status,
                      struct error *err) {
@@ -15,8 +27,9 @@ static bool run_main(struct session *session, const struct arguments *arguments,
         !live_run(&live, session, arguments, &spec, err))
         return false;
 
-    if (arguments_has(arguments, "json"))
-        print_json(summary_json(&live.recording.record));
+    if (arguments_has(arguments, "json") &&
+        !print_as_json(session->store, &live.recording.record, err))
+        return false;
     *status = summary_exit_status(live.recording.record.ending.outcome);
     if (!live.out.error || live.out.error == EPIPE)
         return true;

@@ -60,6 +60,14 @@ static void add_hold(struct narrator *narrator, const struct event *event) {
     *tally_at(&narrator->held, event->tid) = ++story->hold_count;
 }
 
+/* `event` is NULL unless the line is about a thread's place. */
+static void add_ending(struct story *story, const void *text, const struct event *event) {
+    story->ending = memory_grow(story->ending, &story->ending_capacity, story->ending_count + 1,
+                                sizeof *story->ending);
+    story->ending[story->ending_count++] = (struct story_line){
+        memory_copy_string(text), event ? event->step : 0, event ? event->tid : 0};
+}
+
 static void add_wait(struct narrator *narrator, const struct event *event) {
     struct event_part words = {0};
     event_next_part(event, &words); /* the thread's name */
@@ -68,7 +76,7 @@ static void add_wait(struct narrator *narrator, const struct event *event) {
     AUTO_BUFFER struct buffer line = {0};
     buffer_format(&line, "%s, tid %u: ", thread, event->tid);
     text_escape(&line, words.data, words.size);
-    string_list_add(&narrator->story->ending, (const char *)line.data);
+    add_ending(narrator->story, line.data, event);
 }
 
 /* A build may try the same program thousands of times. */
@@ -79,7 +87,7 @@ static void add_refusal(struct narrator *narrator, const struct event *event) {
     AUTO_BUFFER struct buffer line = {0};
     buffer_format(&line, "step %" PRIu64 ", ", event->step);
     event_describe(&line, event, event->size);
-    string_list_add(&narrator->story->ending, (const char *)line.data);
+    add_ending(narrator->story, line.data, NULL);
 }
 
 static void add_assertion(struct narrator *narrator, const struct event *event) {
@@ -128,7 +136,7 @@ static void add_last_words(struct story *story, const struct buffer *console) {
         const char *text = strsep(&rest, "\n");
         AUTO_BUFFER struct buffer line = {0};
         text_escape(&line, text, strlen(text));
-        string_list_add(&story->ending, (const char *)line.data);
+        add_ending(story, line.data, NULL);
     }
 }
 
@@ -136,11 +144,13 @@ static bool add_fatal_signal(struct story *story, struct trace *trace,
                              const struct run_record *record, struct error *err) {
     uint64_t index = 0;
     AUTO_FREE char *line = NULL;
+    const struct event *signal = NULL;
     if (!position_of_fatal_signal(trace, record, &index, err) ||
-        (index != TRACE_NO_EVENT && !story_tell_event(trace, index, &line, err)))
+        (index != TRACE_NO_EVENT &&
+         !(story_tell_event(trace, index, &line, err) && trace_get(trace, index, &signal, err))))
         return false;
     if (line)
-        string_list_add(&story->ending, line);
+        add_ending(story, line, signal);
     return true;
 }
 
@@ -185,7 +195,9 @@ void story_free(struct story *story) {
         free(story->holds[i].place);
     }
     free(story->holds);
-    string_list_free(&story->ending);
+    for (size_t i = 0; i < story->ending_count; i++)
+        free(story->ending[i].text);
+    free(story->ending);
     string_list_free(&story->assertions);
     *story = (struct story){0};
 }
@@ -207,8 +219,8 @@ void story_print_holds(const struct story *story, FILE *out) {
 void story_print_ending(const struct story *story, FILE *out) {
     for (size_t i = 0; i < story->assertions.count; i++)
         fprintf(out, "  %s\n", story->assertions.items[i]);
-    for (size_t i = 0; i < story->ending.count; i++)
-        fprintf(out, "  %s\n", story->ending.items[i]);
+    for (size_t i = 0; i < story->ending_count; i++)
+        fprintf(out, "  %s\n", story->ending[i].text);
 }
 
 struct telling {

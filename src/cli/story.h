@@ -15,12 +15,19 @@ struct story_hold {
     char *place;      /* "FILE+0xOFFSET", or empty */
 };
 
+struct story_line {
+    char *text; /* plain */
+    uint64_t step;
+    uint32_t tid; /* or 0 if it is about no thread */
+};
+
 /* A zeroed one is empty. */
 struct story {
     struct story_hold *holds;
     size_t hold_count;
-    /* Lines of plain text: the fatal signal, each waiting thread, or the kernel's last words. */
-    struct string_list ending;
+    /* The fatal signal, each waiting thread, or the kernel's last words. */
+    struct story_line *ending;
+    size_t ending_count, ending_capacity;
     struct string_list assertions; /* a line for each of the first few that were broken */
 };
 

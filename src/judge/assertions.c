@@ -48,7 +48,7 @@ static void begin_test(struct listener *listener, const struct event *event, con
 
 static void fail_test(struct listener *listener, const struct event *event, const char *name,
                       const char *how) {
-    findings_add(listener->findings, "test", tally_key_bytes(0, name, strlen(name)), event,
+    findings_add(listener->findings, FINDING_TEST, tally_key_bytes(0, name, strlen(name)), event,
                  "the test \"%s\" %s", name, how);
     sighting_fail(findings_sight(listener->findings, SIGHTING_TEST_CASE, "", name), how);
 }
@@ -76,7 +76,7 @@ static void break_assertion(struct listener *listener, const struct event *event
     if (test)
         sighting_fail(findings_sight(listener->findings, SIGHTING_TEST_CASE, "", test->name),
                       (const char *)words.data);
-    findings_add(listener->findings, "assertion", key, event, "%s%s%s%s", (const char *)words.data,
+    findings_add(listener->findings, FINDING_ASSERTION, key, event, "%s%s%s%s", (const char *)words.data,
                  test ? ", in the test \"" : "", test ? test->name : "", test ? "\"" : "");
 }
 

@@ -4,8 +4,11 @@
 #include "base/tally.h"
 #include "trace/event.h"
 
+#define FINDING_ASSERTION "assertion"
+#define FINDING_TEST "test" /* a test case of an SDK or of a JUnit report */
+
 struct finding {
-    const char *property; /* static: "no-crash", "assertion" and so on */
+    const char *property; /* one of those, or a property's name */
     uint64_t key;         /* the same for the same fault in any run */
     char *text;           /* one line, safe to print */
     uint64_t step;

@@ -1,7 +1,6 @@
 #include "judge/junit_reader.h"
 
 #include "base/buffer.h"
-#include "judge/properties.h"
 
 #include <expat.h>
 #include <stdlib.h>
@@ -96,7 +95,7 @@ static void end_case(struct junit_reader *reader) {
     const char *words = first_words(reader);
     AUTO_FREE char *line = memory_format("%.*s", (int)strcspn(words, "\n"), words);
     sighting_fail(sighting, *line ? line : "failed");
-    findings_add(reader->findings, property_name(PROPERTY_JUNIT), sighting_key(sighting), NULL,
+    findings_add(reader->findings, FINDING_TEST, sighting_key(sighting), NULL,
                  "the test %s%s%s fails%s%s", suite, *suite ? "." : "", reader->name,
                  *line ? ": " : "", line);
 }

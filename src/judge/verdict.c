@@ -10,8 +10,7 @@
 /* A test that always fails must not hide one that only sometimes does. */
 static bool is_decisive(const struct findings *findings) {
     for (size_t i = 0; i < findings->count; i++)
-        if (strcmp(findings->items[i].property, "test") != 0 &&
-            strcmp(findings->items[i].property, property_name(PROPERTY_JUNIT)) != 0)
+        if (strcmp(findings->items[i].property, FINDING_TEST) != 0)
             return true;
     return false;
 }

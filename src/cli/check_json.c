@@ -1,0 +1,117 @@
+#include "cli/check_json.h"
+
+#include "cli/decisions.h"
+#include "cli/print.h"
+#include "cli/summary.h"
+#include "store/names.h"
+
+static json_t *id_json(const struct digest *id) {
+    char text[DIGEST_HEX_SIZE];
+    return json_string(names_shorten(id, text));
+}
+
+static void add_site(json_t *object, const struct site *site, bool stacks) {
+    json_object_set_new(object, "file", json_of_text(site->file));
+    json_object_set_new(object, "line", site->line ? json_integer(site->line) : json_null());
+    json_object_set_new(object, "function", json_of_text(site->function));
+    if (stacks)
+        json_object_set_new(object, "stack", json_of_list(&site->frames));
+}
+
+static json_t *remark_json(const struct remark *remark, bool stacks) {
+    if (!remark->text)
+        return json_null();
+    json_t *object = json_pack("{s:o, s:o, s:I}", "text", json_of_text(remark->text), "step",
+                               json_of_number(remark->step), "tid", (json_int_t)remark->tid);
+    add_site(object, &remark->site, stacks);
+    return object;
+}
+
+static json_t *decisions_json(const struct dossier *dossier, bool stacks) {
+    json_t *array = decisions_to_json(&dossier->story);
+    for (size_t i = 0; i < dossier->story.hold_count; i++) {
+        json_t *item = json_array_get(array, i);
+        add_site(item, &dossier->holds[i].site, stacks);
+        json_object_set_new(item, "meanwhile", remark_json(&dossier->holds[i].meanwhile, stacks));
+    }
+    return array;
+}
+
+static json_t *findings_json(const struct verdict *verdict) {
+    json_t *array = json_array();
+    for (size_t i = 0; verdict && i < verdict->findings.count; i++) {
+        const struct finding *finding = &verdict->findings.items[i];
+        json_array_append_new(
+            array, json_pack("{s:s, s:o, s:o, s:I, s:I}", "property", finding->property, "text",
+                             json_of_text(finding->text), "step", json_of_number(finding->step),
+                             "pid", (json_int_t)finding->pid, "tid", (json_int_t)finding->tid));
+    }
+    return array;
+}
+
+static void add_groups(json_t *object, const struct census *census) {
+    json_t *outcomes = json_object();
+    json_t *groups = json_array();
+    for (size_t i = 0; i < census->group_count; i++) {
+        const struct census_group *group = &census->groups[i];
+        char outcome[OUTCOME_TEXT_SIZE];
+        outcome_format(group->outcome, outcome);
+        json_int_t before = json_integer_value(json_object_get(outcomes, outcome));
+        json_object_set_new(outcomes, outcome, json_of_number((uint64_t)before + group->count));
+        json_array_append_new(
+            groups,
+            json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "outcome", outcome, "passed", group->passed,
+                      "property", json_of_text(group->property), "text", json_of_text(group->title),
+                      "runs", json_of_number(group->count), "first", id_json(&group->first)));
+    }
+    json_object_set_new(object, "outcomes", outcomes);
+    json_object_set_new(object, "groups", groups);
+}
+
+static void add_sightings(json_t *object, const struct census *census) {
+    json_t *tests = json_array();
+    json_t *unsatisfied = json_array();
+    for (size_t i = 0; i < census->seen.sighting_count; i++) {
+        const struct sighting *sighting = &census->seen.sightings[i];
+        const struct census_count *count = &census->counts[i];
+        if (sighting->kind == SIGHTING_TEST_CASE)
+            json_array_append_new(
+                tests,
+                json_pack("{s:o, s:o, s:o, s:o, s:o}", "suite", json_of_text(sighting->suite),
+                          "name", json_of_text(sighting->name), "runs", json_of_number(count->runs),
+                          "failures", json_of_number(count->failures), "first_failure",
+                          count->failures ? id_json(&count->first_failure) : json_null()));
+        else if (!sighting->satisfied)
+            json_array_append_new(unsatisfied, json_of_text(sighting->name));
+    }
+    json_object_set_new(object, "tests", tests);
+    json_object_set_new(object, "never_satisfied", unsatisfied);
+}
+
+json_t *check_json(const struct dossier *dossier, bool stacks) {
+    const struct search_result *result = dossier->result;
+    json_t *object = json_object();
+    json_object_set_new(object, "found", json_boolean(dossier_found(dossier)));
+    json_object_set_new(object, "tried", json_of_number(result->tried));
+    json_object_set_new(object, "passing", summary_json_id(dossier->passing));
+    json_object_set_new(object, "failing", summary_json_id(dossier->failing));
+    json_object_set_new(object, "cause", json_of_text(result->found ? cause_name(result->different.cause) : NULL));
+    json_object_set_new(object, "decisions", decisions_json(dossier, stacks));
+    json_object_set_new(object, "unperturbed", summary_json_id(dossier->unperturbed));
+    json_object_set_new(object, "perturbed", summary_json_id(dossier->different));
+    json_object_set_new(object, "parting",
+                        result->found
+                            ? json_pack("{s:o, s:o}", "unperturbed",
+                                        json_of_text(dossier->parting[0].text), "perturbed",
+                                        json_of_text(dossier->parting[1].text))
+                            : json_null());
+    json_object_set_new(object, "failure",
+                        json_of_text(dossier->verdict ? dossier->verdict->title : NULL));
+    json_object_set_new(object, "findings", findings_json(dossier->verdict));
+    json_object_set_new(object, "epoch", json_of_number(dossier->unperturbed->spec.epoch));
+    json_object_set_new(object, "runs", json_of_number(result->runs));
+    add_groups(object, &result->census);
+    add_sightings(object, &result->census);
+    json_object_set_new(object, "stopped", json_boolean(result->end == SEARCH_STOPPED));
+    return object;
+}

@@ -1,0 +1,93 @@
+#include "cli/check_repeat.h"
+
+#include "base/units.h"
+#include "cli/inputs.h"
+#include "run/variation.h"
+#include "store/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define HOLDS_FILE "holds.json"
+
+static void add_word(struct buffer *out, const char *word) {
+    buffer_format(out, " ");
+    text_quote_for_shell(out, word, strlen(word));
+}
+
+/* These are taken from the run, since the search may have chosen them. */
+static bool is_chosen(const char *name) {
+    static const char *const names[] = {"epoch", "seed", "timeout", "schedule", "decisions"};
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    for (enum variation_part part = 0; part < VARIATION_PARTS; part++)
+        if (strcmp(name, variation_name(part)) == 0)
+            return true;
+    return false;
+}
+
+static void add_given_inputs(struct buffer *out, const struct arguments *arguments) {
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        const struct given_option *given = &arguments->options[i];
+        const struct option *input = input_options.options;
+        while (input->name && input != given->option)
+            input++;
+        if (!input->name || is_chosen(input->name))
+            continue;
+        buffer_format(out, " --%s", input->name);
+        if (input->value)
+            add_word(out, given->value);
+    }
+}
+
+static bool has_own_command(const struct run_spec *spec, const struct arguments *arguments) {
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        if (i == spec->arguments.count ||
+            strcmp(spec->arguments.items[i], arguments->operands.items[i]) != 0)
+            return false;
+    return arguments->operands.count == spec->arguments.count;
+}
+
+static void add_run_command(struct buffer *out, const struct run_record *failing,
+                            const struct run_record *unperturbed,
+                            const struct arguments *arguments) {
+    const struct run_spec *spec = &failing->spec;
+    char time[UNITS_TEXT_SIZE];
+    buffer_format(out, "  rewind run");
+    add_given_inputs(out, arguments);
+    buffer_format(out, " --epoch %" PRIu64, spec->epoch);
+    if (spec->seed)
+        buffer_format(out, " --seed %" PRIu64, spec->seed);
+    for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
+        AUTO_FREE char *value = variation_format(&spec->variation, part);
+        if (value)
+            buffer_format(out, " --%s %s", variation_name(part), value);
+    }
+    if (arguments_has(arguments, "timeout") || spec->timeout_ns != unperturbed->spec.timeout_ns)
+        buffer_format(out, " --timeout %s", units_format_time(spec->timeout_ns, time));
+    if (failing->applied.count)
+        buffer_format(out, " --decisions " HOLDS_FILE);
+    buffer_format(out, " --");
+    for (size_t i = 0; i < spec->arguments.count; i++)
+        add_word(out, spec->arguments.items[i]);
+    buffer_format(out, "\n");
+}
+
+void check_repeat(struct buffer *out, const struct run_record *failing,
+                  const struct run_record *unperturbed, const struct arguments *arguments) {
+    char id[DIGEST_HEX_SIZE];
+    names_shorten(&failing->id, id);
+    buffer_format(out, "\nTo see it again:\n  rewind replay %s\n", id);
+    if (failing->spec.forks.count || !has_own_command(&failing->spec, arguments)) {
+        buffer_format(out,
+                      "Or on another machine, with its files and its epoch of %" PRIu64
+                      ":\n  rewind export %s --replayable\n",
+                      failing->spec.epoch, id);
+        return;
+    }
+    buffer_format(out, "Or on any day and machine, from the same files:\n");
+    if (failing->applied.count)
+        buffer_format(out, "  rewind show %s --json >" HOLDS_FILE "\n", id);
+    add_run_command(out, failing, unperturbed, arguments);
+}

@@ -1,0 +1,9 @@
+/* The report of `check` in words. Whatever the guest did, it is printable UTF-8. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/dossier.h"
+
+/* The caller frees both. The first is one line, which the second starts with. */
+char *check_headline(const struct dossier *dossier);
+char *check_text(const struct dossier *dossier, const struct arguments *arguments);
