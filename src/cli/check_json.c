@@ -32,6 +32,7 @@ static json_t *decisions_json(const struct dossier *dossier, bool stacks) {
     for (size_t i = 0; i < dossier->story.hold_count; i++) {
         json_t *item = json_array_get(array, i);
         add_site(item, &dossier->holds[i].site, stacks);
+        json_object_set_new(item, "point", json_of_text(dossier->story.holds[i].point));
         json_object_set_new(item, "meanwhile", remark_json(&dossier->holds[i].meanwhile, stacks));
     }
     return array;
@@ -95,7 +96,8 @@ json_t *check_json(const struct dossier *dossier, bool stacks) {
     json_object_set_new(object, "tried", json_of_number(result->tried));
     json_object_set_new(object, "passing", summary_json_id(dossier->passing));
     json_object_set_new(object, "failing", summary_json_id(dossier->failing));
-    json_object_set_new(object, "cause", json_of_text(result->found ? cause_name(result->different.cause) : NULL));
+    json_object_set_new(object, "cause",
+                        json_of_text(result->found ? cause_name(result->different.cause) : NULL));
     json_object_set_new(object, "decisions", decisions_json(dossier, stacks));
     json_object_set_new(object, "unperturbed", summary_json_id(dossier->unperturbed));
     json_object_set_new(object, "perturbed", summary_json_id(dossier->different));

@@ -43,13 +43,14 @@ char *check_headline(const struct dossier *dossier) {
     if (result->found) {
         bool ends_alike =
             outcome_equal(dossier->different->ending.outcome, dossier->unperturbed->ending.outcome);
-        return memory_format("%s changes %s, found in %" PRIu64 " runs.", cause_subject(result->different.cause),
-                             ends_alike ? "what the command does" : "how the command ends",
-                             result->tried);
+        return memory_format(
+            "%s changes %s, found in %" PRIu64 " runs.", cause_subject(result->different.cause),
+            ends_alike ? "what the command does" : "how the command ends", result->tried);
     }
     if (dossier_found(dossier))
         return memory_format("The unperturbed run already breaks %s%s.",
-                             strcmp(dossier->verdict->finding->property, FINDING_ASSERTION) ? "" : "an ",
+                             strcmp(dossier->verdict->finding->property, FINDING_ASSERTION) ? ""
+                                                                                            : "an ",
                              dossier->verdict->finding->property);
     AUTO_FREE char *runs = result->runs == 1 ? memory_copy_string("The one run")
                                              : memory_format("All %" PRIu64 " runs", result->runs);
@@ -85,6 +86,8 @@ static void say_hold(struct page *page, const struct story_hold *hold,
     }
     SAY(page, "\n");
     say_site(page, &known->site, INDENT);
+    if (hold->point)
+        SAY(page, "%*spast the %s\n", INDENT, "", hold->point);
     if (known->meanwhile.text)
         say_remark(page, "  meanwhile, ", &known->meanwhile);
 }

@@ -21,6 +21,8 @@ struct narrator {
     struct tally held;    /* from a tid to one more than the index of its latest hold */
     struct tally matched; /* from a spawn path to how far `applied` has been searched for it */
     struct tally refused, broken;
+    struct tally points;   /* from a tid to one more than the index of its latest point's event */
+    uint64_t *hold_points; /* that number for each hold */
     struct buffer console;
 };
 
@@ -57,6 +59,7 @@ static void add_hold(struct narrator *narrator, const struct event *event) {
         .thread = thread_table_label(&narrator->table, event->tid),
         .place = (char *)place.data,
     };
+    narrator->hold_points[story->hold_count] = tally_get(&narrator->points, event->tid);
     *tally_at(&narrator->held, event->tid) = ++story->hold_count;
 }
 
@@ -90,10 +93,13 @@ static void add_refusal(struct narrator *narrator, const struct event *event) {
     add_ending(narrator->story, line.data, NULL);
 }
 
-static void add_assertion(struct narrator *narrator, const struct event *event) {
+static void add_mark(struct narrator *narrator, uint64_t index, const struct event *event) {
     struct mark mark;
-    if (!mark_parse(&mark, event) || !mark_is_broken_assertion(&mark) ||
-        narrator->story->assertions.count == SHOWN_ASSERTIONS ||
+    if (!mark_parse(&mark, event))
+        return;
+    if (mark.kind == MARK_POINT)
+        *tally_at(&narrator->points, event->tid) = index + 1;
+    if (!mark_is_broken_assertion(&mark) || narrator->story->assertions.count == SHOWN_ASSERTIONS ||
         (*tally_at(&narrator->broken, tally_key_bytes(0, event->data, event->size)))++ > 0)
         return;
     AUTO_FREE char *thread = thread_table_label(&narrator->table, event->tid);
@@ -108,7 +114,7 @@ static bool stop_at_first(void *found, uint64_t index UNUSED, const struct event
     return false;
 }
 
-static bool narrate(void *context, uint64_t index UNUSED, const struct event *event) {
+static bool narrate(void *context, uint64_t index, const struct event *event) {
     struct narrator *narrator = context;
     thread_table_add(&narrator->table, event);
     if (event->kind == EVENT_HOLD)
@@ -118,7 +124,7 @@ static bool narrate(void *context, uint64_t index UNUSED, const struct event *ev
     else if (event->kind == EVENT_REFUSAL)
         add_refusal(narrator, event);
     else if (event->kind == EVENT_MARK)
-        add_assertion(narrator, event);
+        add_mark(narrator, index, event);
     else if (event->kind == EVENT_CONSOLE)
         buffer_append(&narrator->console, event->data, event->size);
     else if (event->kind == EVENT_RELEASE && tally_get(&narrator->held, event->tid))
@@ -154,12 +160,29 @@ static bool add_fatal_signal(struct story *story, struct trace *trace,
     return true;
 }
 
+static bool add_points(const struct narrator *narrator, struct trace *trace, struct error *err) {
+    for (size_t i = 0; i < narrator->story->hold_count; i++) {
+        const struct event *event = NULL;
+        struct mark mark;
+        struct buffer words = {0};
+        if (narrator->hold_points[i] &&
+            !trace_get(trace, narrator->hold_points[i] - 1, &event, err))
+            return false;
+        if (event && mark_parse(&mark, event))
+            mark_describe(&words, &mark);
+        narrator->story->holds[i].point = (char *)words.data;
+    }
+    return true;
+}
+
 static void narrator_free(struct narrator *narrator) {
     thread_table_free(&narrator->table);
     tally_free(&narrator->held);
     tally_free(&narrator->matched);
     tally_free(&narrator->refused);
     tally_free(&narrator->broken);
+    tally_free(&narrator->points);
+    free(narrator->hold_points);
     buffer_free(&narrator->console);
 }
 
@@ -173,7 +196,9 @@ bool story_read(struct story *out, const struct store *store, const struct run_r
     if (record->ending.outcome.kind == OUTCOME_PANIC)
         kinds |= event_kind_bit(EVENT_CONSOLE);
     AUTO_TRACE struct trace *trace = NULL;
-    CLEANUP(narrator_free) struct narrator narrator = {.record = record, .story = out};
+    CLEANUP(narrator_free)
+    struct narrator narrator = {record, out,
+                                .hold_points = memory_new(record->applied.count, sizeof(uint64_t))};
     bool has_marks = false;
     if (!record_open_trace(&trace, store, record, err) ||
         !trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), stop_at_first,
@@ -182,7 +207,8 @@ bool story_read(struct story *out, const struct store *store, const struct run_r
     if (has_marks)
         kinds |= THREAD_TABLE_KINDS | event_kind_bit(EVENT_MARK);
     if (!add_fatal_signal(out, trace, record, err) ||
-        !trace_visit(trace, trace_query_kinds(kinds), narrate, &narrator, err))
+        !trace_visit(trace, trace_query_kinds(kinds), narrate, &narrator, err) ||
+        !add_points(&narrator, trace, err))
         return false;
     if (narrator.console.size)
         add_last_words(out, &narrator.console);
@@ -193,6 +219,7 @@ void story_free(struct story *story) {
     for (size_t i = 0; i < story->hold_count; i++) {
         free(story->holds[i].thread);
         free(story->holds[i].place);
+        free(story->holds[i].point);
     }
     free(story->holds);
     for (size_t i = 0; i < story->ending_count; i++)

@@ -13,6 +13,7 @@ struct story_hold {
     uint64_t held_ns; /* up to the end of the run, if it was never released */
     char *thread;     /* as a label */
     char *place;      /* "FILE+0xOFFSET", or empty */
+    char *point;      /* the last of the SDK's points that the thread passed, in words; or NULL */
 };
 
 struct story_line {

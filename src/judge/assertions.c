@@ -76,8 +76,9 @@ static void break_assertion(struct listener *listener, const struct event *event
     if (test)
         sighting_fail(findings_sight(listener->findings, SIGHTING_TEST_CASE, "", test->name),
                       (const char *)words.data);
-    findings_add(listener->findings, FINDING_ASSERTION, key, event, "%s%s%s%s", (const char *)words.data,
-                 test ? ", in the test \"" : "", test ? test->name : "", test ? "\"" : "");
+    findings_add(listener->findings, FINDING_ASSERTION, key, event, "%s%s%s%s",
+                 (const char *)words.data, test ? ", in the test \"" : "", test ? test->name : "",
+                 test ? "\"" : "");
 }
 
 static bool hear_mark(void *context, uint64_t index UNUSED, const struct event *event) {

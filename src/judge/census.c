@@ -22,7 +22,8 @@ static void count_sighting(struct census *census, const struct digest *run,
 
 void census_add(struct census *census, const struct digest *run, const struct verdict *verdict) {
     uint64_t outcome = tally_key(verdict->outcome.kind, (uint64_t)verdict->outcome.code);
-    uint64_t *number = tally_at(&census->by_signature, tally_key(verdict->signature, outcome));
+    uint64_t key = tally_key(tally_key(verdict->signature, verdict->variant), outcome);
+    uint64_t *number = tally_at(&census->by_signature, key);
     if (!*number) {
         *number = ++census->group_count;
         census->groups = memory_grow(census->groups, &census->group_capacity, census->group_count,

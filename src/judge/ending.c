@@ -38,25 +38,29 @@ static bool identify_deadlock(struct trace *trace, uint64_t *key, struct error *
 }
 
 struct last_words {
-    uint32_t tid;
+    uint32_t tid;    /* or 0 for any */
+    uint64_t stream; /* or 0 for either */
     struct buffer text;
 };
 
 static bool note_words(void *context, uint64_t index UNUSED, const struct event *event) {
     struct last_words *words = context;
-    if (event->tid != words->tid)
+    struct buffer *text = &words->text;
+    if ((words->tid && event->tid != words->tid) ||
+        (words->stream && event->values[0] != words->stream))
         return true;
-    if (words->text.size > KEPT_OUTPUT)
-        buffer_truncate(&words->text, 0);
-    buffer_append(&words->text, event->data, event->size);
+    buffer_append(text, event->data, event->size);
+    if (text->size > 2 * (size_t)KEPT_OUTPUT) {
+        memmove(text->data, text->data + text->size - KEPT_OUTPUT, KEPT_OUTPUT);
+        buffer_truncate(text, KEPT_OUTPUT);
+    }
     return true;
 }
 
-/* Every abort() is at the same instruction, but a failed assertion says first which it is. */
-static bool identify_abort(struct trace *trace, const struct event *signal, uint64_t *key,
-                           struct buffer *title, struct error *err) {
-    struct last_words words = {.tid = signal->tid};
-    struct trace_query query = {0, signal->step, event_kind_bit(EVENT_OUTPUT)};
+/* Adds the last line up to `step` to the key and the title, if there is one. */
+static bool add_last_line(struct trace *trace, uint64_t step, struct last_words words,
+                          uint64_t *key, struct buffer *title, struct error *err) {
+    struct trace_query query = {0, step, event_kind_bit(EVENT_OUTPUT)};
     bool ok = trace_visit(trace, query, note_words, &words, err);
     size_t end = words.text.size;
     while (end > 0 && (words.text.data[end - 1] == '\n' || words.text.data[end - 1] == '\r'))
@@ -74,6 +78,22 @@ static bool identify_abort(struct trace *trace, const struct event *signal, uint
     return ok;
 }
 
+bool ending_tell_apart(struct trace *trace, const struct run_record *record, uint64_t *key,
+                       struct buffer *title, struct error *err) {
+    struct outcome outcome = record->ending.outcome;
+    uint64_t crash = TRACE_NO_EVENT;
+    size_t plain = title->size;
+    if (outcome.kind != OUTCOME_EXITED || outcome_passed(outcome))
+        return true;
+    if (!position_of_fatal_signal(trace, record, &crash, err))
+        return false;
+    return crash != TRACE_NO_EVENT ||
+           (add_last_line(trace, UINT64_MAX, (struct last_words){.stream = EVENT_STANDARD_ERROR},
+                          key, title, err) &&
+            (title->size > plain ||
+             add_last_line(trace, UINT64_MAX, (struct last_words){0}, key, title, err)));
+}
+
 bool ending_identify_crash(struct trace *trace, uint64_t index, uint64_t *key, struct buffer *title,
                            struct error *err) {
     const struct event *found = NULL;
@@ -82,8 +102,10 @@ bool ending_identify_crash(struct trace *trace, uint64_t index, uint64_t *key, s
     struct event signal = *found;
     int number = (int)signal.values[0];
     *key = tally_key(*key, signal.values[0]);
+    /* Every abort() is at the same instruction, but a failed assertion says first which it is. */
     if (number == SIGABRT)
-        return identify_abort(trace, &signal, key, title, err);
+        return add_last_line(trace, signal.step, (struct last_words){.tid = signal.tid}, key, title,
+                             err);
     /* Other signals come from outside, and strike anywhere. */
     if (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
         number == SIGTRAP) {

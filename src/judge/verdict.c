@@ -45,7 +45,8 @@ static bool conclude(struct verdict *verdict, const struct verdict *reference, s
         verdict->signature = tally_key(lost->key, 0);
         buffer_format(&title, "unlike the unperturbed run, not: %s", lost->text);
     } else {
-        ok = ending_identify(trace, record, &verdict->signature, &title, err);
+        ok = ending_identify(trace, record, &verdict->signature, &title, err) &&
+             ending_tell_apart(trace, record, &verdict->variant, &title, err);
     }
     verdict->title = (char *)title.data;
     return ok;

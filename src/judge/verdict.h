@@ -25,7 +25,10 @@ struct verdict {
     bool decisive;
     /* The same for runs that fail alike, whatever their ids, addresses and temporary names. */
     uint64_t signature;
-    char *title;                   /* one line about what the signature stands for, safe to print */
+    /* Tells apart failures that share a signature, by their last words. It is only for counting,
+     * since narrowing would keep a hold merely to keep those words. */
+    uint64_t variant;
+    char *title;                   /* one line about what those stand for, safe to print */
     const struct finding *finding; /* the one that it stands for, or NULL */
     struct findings findings;
     struct verdict_output outputs[VERDICT_STREAMS]; /* of a reference, under same-output */
