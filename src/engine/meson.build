@@ -8,6 +8,8 @@ engine_needs = [
 engine_dep = declare_dependency(
   link_with: static_library(
     'engine',
+    'cpu.c',
+    'engine.c',
     'soft/access_log.c',
     'soft/arena.c',
     'soft/breakpoints.c',
@@ -53,6 +55,7 @@ engine_dep = declare_dependency(
     'soft/translate.c',
     'soft/watches.c',
     'soft/x87.c',
+    'x87_state.c',
     dependencies: engine_needs,
   ),
   dependencies: engine_needs,

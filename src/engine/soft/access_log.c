@@ -4,7 +4,8 @@
 #include "engine/soft/fetch.h"
 #include "engine/soft/lower.h"
 
-void engine_observe(struct engine *engine, struct engine_observer observer) {
+void access_log_observe(void *self, struct engine_observer observer) {
+    struct soft *engine = self;
     /* That closes the gates of the other form's code. */
     if (!observer.accesses != !engine->observer.accesses)
         tlb_flush_half(&engine->tlb, false);
@@ -52,7 +53,7 @@ void access_log_lower(struct lowering *lowering) {
     emit_store(out, next, SCRATCH);
 }
 
-void access_log_drain(struct engine *engine, uint64_t done) {
+void access_log_drain(struct soft *engine, uint64_t done) {
     struct access_log *log = &engine->arena->log;
     size_t count = (size_t)(log->next - log->entries);
     uint64_t start = engine->cpu->counts.user_instructions;
@@ -67,7 +68,7 @@ void access_log_drain(struct engine *engine, uint64_t done) {
         engine->observer.accesses(engine->observer.context, log->entries, count);
 }
 
-void access_log_system_call(struct engine *engine) {
+void access_log_system_call(struct soft *engine) {
     if (!engine->observer.system_call)
         return;
     struct engine_registers registers = {.rip = engine->cpu->rip, .user = true};
@@ -75,15 +76,16 @@ void access_log_system_call(struct engine *engine) {
     engine->observer.system_call(engine->observer.context, &registers);
 }
 
-bool engine_next_access(struct engine *engine, struct engine_access *out) {
+bool access_log_next(void *self, struct engine_access *out) {
+    struct soft *engine = self;
     uint64_t rip = engine->cpu->rip;
     uint8_t bytes[MAX_INSTRUCTION_BYTES];
     size_t size = 0;
-    for (uint64_t physical;
-         size < sizeof bytes && engine_physical_address(engine, rip + size, &physical);) {
+    for (struct walk walk;
+         size < sizeof bytes && paging_walk(engine, rip + size, ACCESS_READ, false, &walk);) {
         size_t part = sizeof bytes - size;
-        part = part < page_room(physical) ? part : page_room(physical);
-        memcpy(bytes + size, engine->frames.memory + physical, part);
+        part = part < page_room(walk.physical) ? part : page_room(walk.physical);
+        memcpy(bytes + size, engine->frames.memory + walk.physical, part);
         size += part;
     }
     struct instruction insn;
@@ -91,15 +93,5 @@ bool engine_next_access(struct engine *engine, struct engine_access *out) {
         return false;
     out->address = emulate_address(engine->cpu, &insn.address);
     out->position = engine->cpu->counts.user_instructions;
-    return true;
-}
-
-bool engine_page_entry(const struct engine *engine, uint64_t address, uint64_t *physical,
-                       uint64_t *entry) {
-    struct walk walk;
-    if (!paging_walk(engine, address, ACCESS_READ, false, &walk))
-        return false;
-    *physical = walk.physical;
-    memcpy(entry, engine->frames.memory + walk.entries[walk.leaf_level], sizeof *entry);
     return true;
 }

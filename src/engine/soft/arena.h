@@ -2,8 +2,8 @@
  * 2 GiB, so that a table's address fits in an instruction and takes no register. */
 #pragma once
 
+#include "engine/cpu.h"
 #include "engine/soft/access_log.h"
-#include "engine/soft/cpu.h"
 #include "engine/soft/layout.h"
 
 #include <stdalign.h>
@@ -12,7 +12,7 @@
 struct context {
     int64_t counter;
     uint64_t pointer; /* host r11 */
-    struct engine *engine;
+    struct soft *engine;
     uint32_t host_status; /* the host's flags at the last exit */
     alignas(32) struct cpu cpu;
 };

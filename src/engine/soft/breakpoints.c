@@ -4,7 +4,7 @@
 
 enum { IDLE_ARRIVALS = 2000 };
 
-static void drop_pages(struct engine *engine, const struct tally *addresses) {
+static void drop_pages(struct soft *engine, const struct tally *addresses) {
     const struct code_cache *cache = &engine->code;
     for (size_t id = 1; id < cache->page_count; id++) {
         struct frame *frame = frames_at(&engine->frames, cache->pages[id].physical);
@@ -13,7 +13,8 @@ static void drop_pages(struct engine *engine, const struct tally *addresses) {
     }
 }
 
-void engine_set_breakpoints(struct engine *engine, const uint64_t *addresses, size_t count) {
+void breakpoints_set(void *self, const uint64_t *addresses, size_t count) {
+    struct soft *engine = self;
     struct breakpoints *breakpoints = &engine->breakpoints;
     const uint64_t *old = (const uint64_t *)breakpoints->addresses.data;
     for (size_t i = 0; i < breakpoints->addresses.size / sizeof *old; i++)
@@ -34,7 +35,7 @@ void engine_set_breakpoints(struct engine *engine, const uint64_t *addresses, si
         drop_pages(engine, &stale_pages);
 }
 
-bool breakpoints_arrive(struct engine *engine) {
+bool breakpoints_arrive(struct soft *engine) {
     struct breakpoints *breakpoints = &engine->breakpoints;
     const struct cpu *cpu = engine->cpu;
     uint64_t *cut = tally_at(&breakpoints->cuts, cpu->rip);

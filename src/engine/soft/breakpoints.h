@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-struct engine;
+struct soft;
 
 struct breakpoints {
     struct tally cuts; /* by address: BREAKPOINT_SET, or how many more arrivals it is kept for */
@@ -25,7 +25,10 @@ static inline bool breakpoints_cut(const struct breakpoints *breakpoints, uint64
     return breakpoints->cut_count && tally_get(&breakpoints->cuts, address);
 }
 
+/* engine_set_breakpoints(). */
+void breakpoints_set(void *self, const uint64_t *addresses, size_t count);
+
 /* For the dispatcher, at a cut. Returns whether to stop. */
-bool breakpoints_arrive(struct engine *engine);
+bool breakpoints_arrive(struct soft *engine);
 
 void breakpoints_free(struct breakpoints *breakpoints);

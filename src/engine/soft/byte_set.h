@@ -1,7 +1,7 @@
 /* A set of the bytes of one page. */
 #pragma once
 
-#include "engine/soft/x86.h"
+#include "engine/x86.h"
 
 struct byte_set {
     uint64_t words[PAGE_BYTES / 64];

@@ -17,7 +17,7 @@ enum {
     FIRST_INDEX_SIZE = 1 << 15,
 };
 
-static void reset(struct engine *engine) {
+static void reset(struct soft *engine) {
     struct code_cache *cache = &engine->code;
     /* Place 0 means "none", so nothing that is looked up may start there. */
     cache->hot.at = cache->memory;
@@ -33,7 +33,7 @@ static void reset(struct engine *engine) {
     lookup_reset(engine);
 }
 
-bool code_cache_init(struct engine *engine, bool perf_map, struct error *err) {
+bool code_cache_init(struct soft *engine, bool perf_map, struct error *err) {
     struct code_cache *cache = &engine->code;
     cache->memory = arena_reserve(HOT_BYTES + COLD_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC, true);
     if (!cache->memory)
@@ -54,7 +54,7 @@ bool code_cache_init(struct engine *engine, bool perf_map, struct error *err) {
     return true;
 }
 
-static void forget_code(struct engine *engine) {
+static void forget_code(struct soft *engine) {
     struct code_cache *cache = &engine->code;
     for (size_t id = 1; id < cache->page_count; id++) {
         struct frame *frame = frames_at(&engine->frames, cache->pages[id].physical);
@@ -65,7 +65,7 @@ static void forget_code(struct engine *engine) {
     free(cache->index);
 }
 
-void code_cache_free(struct engine *engine) {
+void code_cache_free(struct soft *engine) {
     struct code_cache *cache = &engine->code;
     forget_code(engine);
     arena_release(cache->memory, HOT_BYTES + COLD_BYTES);
@@ -77,7 +77,7 @@ void code_cache_free(struct engine *engine) {
         fclose(cache->perf_map);
 }
 
-void code_cache_empty(struct engine *engine) {
+void code_cache_empty(struct soft *engine) {
     engine->statistics[STATISTIC_code_cache_flushes]++;
     forget_code(engine);
     reset(engine);
@@ -91,7 +91,7 @@ bool code_cache_has_room(const struct code_cache *cache) {
            cache->trap_count + 2 * MAX_BLOCK_INSTRUCTIONS < MAX_TRAPS;
 }
 
-uint16_t code_cache_page(struct engine *engine, uint64_t address, uint64_t physical, bool user) {
+uint16_t code_cache_page(struct soft *engine, uint64_t address, uint64_t physical, bool user) {
     struct code_cache *cache = &engine->code;
     struct code_frame *code = frames_use_as_code(engine, physical);
     bool logged = user && engine->observer.accesses;
@@ -112,7 +112,7 @@ uint16_t code_cache_page(struct engine *engine, uint64_t address, uint64_t physi
     return id;
 }
 
-bool code_cache_is_current(const struct engine *engine, size_t page) {
+bool code_cache_is_current(const struct soft *engine, size_t page) {
     const struct code_page *pages = engine->code.pages;
     const struct code_frame *code = frames_at(&engine->frames, pages[page].physical)->code;
     uint16_t id = code ? code->first_page : 0;
@@ -121,7 +121,7 @@ bool code_cache_is_current(const struct engine *engine, size_t page) {
     return id != 0;
 }
 
-void code_cache_drop_frame(struct engine *engine, struct frame *frame) {
+void code_cache_drop_frame(struct soft *engine, struct frame *frame) {
     struct code_cache *cache = &engine->code;
     engine->statistics[STATISTIC_code_pages_rewritten]++;
     for (uint16_t id = frame->code->first_page; id; id = cache->pages[id].next_in_frame) {

@@ -74,17 +74,17 @@ static inline uint32_t code_cache_place(const struct code_cache *cache, const ui
     return (uint32_t)(code - cache->memory);
 }
 
-bool code_cache_init(struct engine *engine, bool perf_map, struct error *err);
-void code_cache_free(struct engine *engine);
-void code_cache_empty(struct engine *engine);
+bool code_cache_init(struct soft *engine, bool perf_map, struct error *err);
+void code_cache_free(struct soft *engine);
+void code_cache_empty(struct soft *engine);
 /* Whether there is room for one more block and its pages. */
 bool code_cache_has_room(const struct code_cache *cache);
 
-uint16_t code_cache_page(struct engine *engine, uint64_t address, uint64_t physical, bool user);
+uint16_t code_cache_page(struct soft *engine, uint64_t address, uint64_t physical, bool user);
 /* Whether the page's code has not been dropped. */
-bool code_cache_is_current(const struct engine *engine, size_t page);
+bool code_cache_is_current(const struct soft *engine, size_t page);
 /* Closes the gates of the frame's pages for good. */
-void code_cache_drop_frame(struct engine *engine, struct frame *frame);
+void code_cache_drop_frame(struct soft *engine, struct frame *frame);
 
 struct block *code_cache_find(const struct code_cache *cache, uint16_t page, uint64_t rip,
                               enum block_mode mode);

@@ -4,14 +4,6 @@
 
 #include "engine/soft/paging.h"
 
-enum {
-    DR6_BREAKPOINTS = 0xf,
-    DR6_SINGLE_STEP = 1 << 14,
-    DR7_ENABLED = 0xff,
-    DR7_ALWAYS = 1 << 10,
-};
-#define DR6_ALWAYS 0xffff0ff0U
-
 static inline bool debug_registers_armed(const struct cpu *cpu) {
     return cpu->dr7 & DR7_ENABLED;
 }

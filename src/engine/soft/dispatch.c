@@ -11,12 +11,12 @@ enum {
     OPCODE_HLT = 0xf4,
 };
 
-void dispatch_stop(struct engine *engine, struct engine_exit exit) {
+void dispatch_stop(struct soft *engine, struct engine_exit exit) {
     engine->exit = exit;
     engine->stopping = true;
 }
 
-static bool must_stop(struct engine *engine) {
+static bool must_stop(struct soft *engine) {
     const struct cpu *cpu = engine->cpu;
     const struct engine_counts *limits = &engine->limits;
     enum engine_stop stop;
@@ -40,7 +40,7 @@ static bool must_stop(struct engine *engine) {
     return true;
 }
 
-static uint64_t instructions_left(const struct engine *engine) {
+static uint64_t instructions_left(const struct soft *engine) {
     const struct cpu *cpu = engine->cpu;
     uint64_t left = engine->limits.instructions - cpu->counts.instructions;
     uint64_t user_left = engine->limits.user_instructions - cpu->counts.user_instructions;
@@ -49,7 +49,7 @@ static uint64_t instructions_left(const struct engine *engine) {
 
 /* An interrupt never lands just before HLT. That keeps "STI; HLT" whole without a state that
  * translated code would have to track. */
-static bool accepts_interrupt(const struct engine *engine) {
+static bool accepts_interrupt(const struct soft *engine) {
     const struct cpu *cpu = engine->cpu;
     if (!cpu->interrupt_waiting || !cpu->interrupt_flag || cpu->interrupt_shadow)
         return false;
@@ -57,7 +57,7 @@ static bool accepts_interrupt(const struct engine *engine) {
     return !page || page[page_offset(cpu->rip)] != OPCODE_HLT;
 }
 
-static bool deliver_due(struct engine *engine) {
+static bool deliver_due(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
     if (cpu->interrupt_shadow == SHADOW_STACK)
         return false;
@@ -78,20 +78,20 @@ static unsigned hits_at_start(const struct cpu *cpu) {
     return (unsigned)cpu->debug_trap | (cpu->control_flags & FLAG_TF ? DR6_SINGLE_STEP : 0);
 }
 
-static void begin_alone(struct engine *engine) {
+static void begin_alone(struct soft *engine) {
     fetch_clear_dead_flags(engine);
     engine->debug_hits = hits_at_start(engine->cpu);
     engine->bounce.span.sizes[0] = 0;
 }
 
-void dispatch_complete(struct engine *engine) {
+void dispatch_complete(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
     cpu->control_flags &= ~FLAG_RF;
     cpu->interrupt_shadow = SHADOW_NONE;
     cpu->debug_trap = engine->debug_hits;
 }
 
-void dispatch_emulate(struct engine *engine, const struct emulation *emulation) {
+void dispatch_emulate(struct soft *engine, const struct emulation *emulation) {
     struct cpu *cpu = engine->cpu;
     bool user = cpu_in_user(cpu);
     engine->statistics[STATISTIC_emulated_instructions]++;
@@ -120,7 +120,7 @@ static bool drop_last_jump(struct code_cache *cache, const struct site *from, ui
 }
 
 /* The block at rip, or NULL after a fault. May clear *from, if nothing is left to join. */
-static struct block *find_block(struct engine *engine, const struct site **from,
+static struct block *find_block(struct soft *engine, const struct site **from,
                                 enum block_mode mode) {
     struct code_cache *cache = &engine->code;
     uint64_t rip = engine->cpu->rip;
@@ -154,7 +154,7 @@ static struct block *find_block(struct engine *engine, const struct site **from,
     return translate_block(engine, pages, &first, mode, entry);
 }
 
-static void join(struct engine *engine, const struct site *from, struct block *block) {
+static void join(struct soft *engine, const struct site *from, struct block *block) {
     struct code_cache *cache = &engine->code;
     uint64_t rip = engine->cpu->rip;
     uint16_t page = block->page;
@@ -185,7 +185,7 @@ static void join(struct engine *engine, const struct site *from, struct block *b
 
 /* Too near a limit to pass a gate, a block that is there already may still be short enough. It
  * gets one try, since its first check may lead straight to another block's gate. */
-static bool fits_before_limit(struct engine *engine, enum block_mode mode) {
+static bool fits_before_limit(struct soft *engine, enum block_mode mode) {
     uint64_t left = instructions_left(engine);
     if (left >= MAX_BLOCK_INSTRUCTIONS)
         return true;
@@ -198,7 +198,7 @@ static bool fits_before_limit(struct engine *engine, enum block_mode mode) {
     return block && block->length <= left && !block->second_page;
 }
 
-static enum block_mode choose_mode(struct engine *engine, enum block_mode wanted) {
+static enum block_mode choose_mode(struct soft *engine, enum block_mode wanted) {
     const struct cpu *cpu = engine->cpu;
     if ((cpu->control_flags & (FLAG_TF | FLAG_RF)) || cpu->interrupt_shadow)
         return MODE_STEP;
@@ -211,7 +211,7 @@ static enum block_mode choose_mode(struct engine *engine, enum block_mode wanted
 }
 
 /* Returns whether the code cache was emptied. */
-static bool make_room(struct engine *engine) {
+static bool make_room(struct soft *engine) {
     if (stress_strikes(engine, 256))
         tlb_flush(&engine->tlb);
     if (code_cache_has_room(&engine->code) && !stress_strikes(engine, 1 << 14))
@@ -220,8 +220,7 @@ static bool make_room(struct engine *engine) {
     return true;
 }
 
-static const uint8_t *enter(struct engine *engine, const struct block *block,
-                            enum block_mode mode) {
+static const uint8_t *enter(struct soft *engine, const struct block *block, enum block_mode mode) {
     uint64_t left = instructions_left(engine);
     uint64_t slice =
         engine->stressed ? MAX_BLOCK_INSTRUCTIONS + random_below(&engine->stress, 4096) : SLICE;
@@ -233,7 +232,7 @@ static const uint8_t *enter(struct engine *engine, const struct block *block,
     return engine->code.memory + block->entries[ENTRY_PLAIN] + (past_gate ? GATE_BYTES : 0);
 }
 
-const uint8_t *dispatch(struct engine *engine, const struct site *from, enum block_mode wanted) {
+const uint8_t *dispatch(struct soft *engine, const struct site *from, enum block_mode wanted) {
     for (; !must_stop(engine); from = NULL, wanted = MODE_FAST) {
         if (deliver_due(engine))
             continue;

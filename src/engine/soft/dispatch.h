@@ -3,21 +3,23 @@
 
 #include "engine/soft/translate.h"
 
+struct soft;
+
 /* Delivers what is due and runs what helpers must, until there is translated code to enter, which
  * it returns, or the run stops, when it returns NULL. `from` is the way out that led here, if its
  * block wants to be joined to the next. */
-const uint8_t *dispatch(struct engine *engine, const struct site *from, enum block_mode wanted);
+const uint8_t *dispatch(struct soft *engine, const struct site *from, enum block_mode wanted);
 
 /* Called by trampoline_exit; returns as dispatch() does. */
-const uint8_t *dispatch_exit(struct engine *engine, const struct site *in_code);
+const uint8_t *dispatch_exit(struct soft *engine, const struct site *in_code);
 
 /* Runs the instruction at rip with its helper. */
-void dispatch_emulate(struct engine *engine, const struct emulation *emulation);
+void dispatch_emulate(struct soft *engine, const struct emulation *emulation);
 
 /* What follows an instruction that was run alone. */
-void dispatch_complete(struct engine *engine);
+void dispatch_complete(struct soft *engine);
 
-void dispatch_stop(struct engine *engine, struct engine_exit exit);
+void dispatch_stop(struct soft *engine, struct engine_exit exit);
 
 static inline void dispatch_count(struct cpu *cpu, uint64_t instructions, bool user) {
     cpu->counts.instructions += instructions;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "engine/soft/x86.h"
+#include "engine/x86.h"
 
 #include <string.h>
 

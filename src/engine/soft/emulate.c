@@ -1,7 +1,7 @@
 #include "engine/soft/emulate.h"
 
-bool emulate(struct engine *engine, const struct instruction *insn) {
-    static bool (*const helpers[])(struct engine *, const struct instruction *) = {
+bool emulate(struct soft *engine, const struct instruction *insn) {
+    static bool (*const helpers[])(struct soft *, const struct instruction *) = {
 #define X(name) emulate_##name,
         HELPERS(X)
 #undef X
@@ -9,15 +9,15 @@ bool emulate(struct engine *engine, const struct instruction *insn) {
     return helpers[insn->form.helper](engine, insn);
 }
 
-bool emulate_invalid(struct engine *engine, const struct instruction *insn UNUSED) {
+bool emulate_invalid(struct soft *engine, const struct instruction *insn UNUSED) {
     return exception_raise(engine, VECTOR_INVALID_OPCODE, 0);
 }
 
-bool emulate_forbidden(struct engine *engine, const struct instruction *insn UNUSED) {
+bool emulate_forbidden(struct soft *engine, const struct instruction *insn UNUSED) {
     return exception_raise(engine, VECTOR_PROTECTION, 0);
 }
 
-bool emulate_require_kernel(struct engine *engine) {
+bool emulate_require_kernel(struct soft *engine) {
     return !cpu_in_user(engine->cpu) || exception_raise(engine, VECTOR_PROTECTION, 0);
 }
 
@@ -40,31 +40,30 @@ static enum privilege privilege_of(const struct address *address) {
     return address_is_in_stack(address) ? AS_STACK : AS_CURRENT;
 }
 
-bool emulate_load(struct engine *engine, const struct instruction *insn, void *data,
-                  unsigned size) {
+bool emulate_load(struct soft *engine, const struct instruction *insn, void *data, unsigned size) {
     return mmu_read(engine, emulate_address(engine->cpu, &insn->address), data, size,
                     privilege_of(&insn->address));
 }
 
-bool emulate_store(struct engine *engine, const struct instruction *insn, const void *data,
+bool emulate_store(struct soft *engine, const struct instruction *insn, const void *data,
                    unsigned size) {
     return mmu_write(engine, emulate_address(engine->cpu, &insn->address), data, size,
                      privilege_of(&insn->address));
 }
 
-bool emulate_check_store(struct engine *engine, const struct instruction *insn, unsigned size) {
+bool emulate_check_store(struct soft *engine, const struct instruction *insn, unsigned size) {
     struct span span;
     return mmu_resolve(engine, emulate_address(engine->cpu, &insn->address), size, ACCESS_WRITE,
                        privilege_of(&insn->address), &span);
 }
 
-bool emulate_read_rm(struct engine *engine, const struct instruction *insn, unsigned size,
+bool emulate_read_rm(struct soft *engine, const struct instruction *insn, unsigned size,
                      uint64_t *value) {
     *value = insn->memory ? 0 : zero_extend(engine->cpu->general[insn->rm], size);
     return !insn->memory || emulate_load(engine, insn, value, size);
 }
 
-bool emulate_write_rm(struct engine *engine, const struct instruction *insn, unsigned size,
+bool emulate_write_rm(struct soft *engine, const struct instruction *insn, unsigned size,
                       uint64_t value) {
     if (insn->memory)
         return emulate_store(engine, insn, &value, size);
@@ -72,14 +71,14 @@ bool emulate_write_rm(struct engine *engine, const struct instruction *insn, uns
     return true;
 }
 
-bool emulate_push(struct engine *engine, uint64_t *rsp, uint64_t value, unsigned size) {
+bool emulate_push(struct soft *engine, uint64_t *rsp, uint64_t value, unsigned size) {
     if (!mmu_write(engine, *rsp - size, &value, size, AS_STACK))
         return false;
     *rsp -= size;
     return true;
 }
 
-bool emulate_pop(struct engine *engine, uint64_t *rsp, uint64_t *value, unsigned size) {
+bool emulate_pop(struct soft *engine, uint64_t *rsp, uint64_t *value, unsigned size) {
     uint64_t popped = 0;
     if (!mmu_read(engine, *rsp, &popped, size, AS_STACK))
         return false;

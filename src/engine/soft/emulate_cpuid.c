@@ -52,7 +52,7 @@ struct leaf {
     uint32_t values[4]; /* eax, ebx, ecx, edx */
 };
 
-bool emulate_cpuid(struct engine *engine, const struct instruction *insn UNUSED) {
+bool emulate_cpuid(struct soft *engine, const struct instruction *insn UNUSED) {
     static const struct leaf leaves[] = {
         {0, ANY_SUBLEAF, {LEAF_XSAVE, TEXT("Genu"), TEXT("ntel"), TEXT("ineI")}},
         {LEAF_FEATURES,

@@ -46,7 +46,7 @@ static void multiply_lane(uint8_t *result, const uint8_t *left, const uint8_t *r
             memcpy(result + i * size, terms, size);
 }
 
-bool emulate_dot_product(struct engine *engine, const struct instruction *insn) {
+bool emulate_dot_product(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     struct encoding encoding = insn->form.encoding;
     unsigned size = encoding.opcode & 1 ? sizeof(double) : sizeof(float);

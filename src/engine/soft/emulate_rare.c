@@ -3,7 +3,7 @@
 #include "engine/soft/emulate.h"
 #include "engine/soft/flag_effects.h"
 
-bool emulate_translate_byte(struct engine *engine, const struct instruction *insn) {
+bool emulate_translate_byte(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     struct address address = insn->address;
     address.base = RBX;
@@ -11,7 +11,7 @@ bool emulate_translate_byte(struct engine *engine, const struct instruction *ins
     return mmu_read(engine, emulate_address(cpu, &address), &cpu->general[RAX], 1, AS_CURRENT);
 }
 
-bool emulate_enter(struct engine *engine, const struct instruction *insn) {
+bool emulate_enter(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     unsigned size = insn->form.operand_size;
     unsigned depth = (uint64_t)insn->immediate >> 16 & 31;
@@ -32,7 +32,7 @@ bool emulate_enter(struct engine *engine, const struct instruction *insn) {
     return true;
 }
 
-static bool pop_narrow(struct engine *engine, const struct instruction *insn) {
+static bool pop_narrow(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     bool leaves = insn->form.mnemonic == ZYDIS_MNEMONIC_LEAVE;
     uint64_t before = cpu->general[RSP];
@@ -51,7 +51,7 @@ static bool pop_narrow(struct engine *engine, const struct instruction *insn) {
 }
 
 /* PUSH, PUSHF, POP and LEAVE with 16-bit operands. */
-bool emulate_narrow_stack(struct engine *engine, const struct instruction *insn) {
+bool emulate_narrow_stack(struct soft *engine, const struct instruction *insn) {
     ZydisMnemonic mnemonic = insn->form.mnemonic;
     if (mnemonic == ZYDIS_MNEMONIC_POP || mnemonic == ZYDIS_MNEMONIC_LEAVE)
         return pop_narrow(engine, insn);
@@ -63,7 +63,7 @@ bool emulate_narrow_stack(struct engine *engine, const struct instruction *insn)
     return emulate_push(engine, &engine->cpu->general[RSP], value, 2);
 }
 
-bool emulate_loop(struct engine *engine, const struct instruction *insn) {
+bool emulate_loop(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     ZydisMnemonic mnemonic = insn->form.mnemonic;
     unsigned width = insn->address.narrow ? 4 : 8;
@@ -81,7 +81,7 @@ bool emulate_loop(struct engine *engine, const struct instruction *insn) {
 
 /* SHLD and SHRD of 16 bits. Past a count of 16, where hosts differ, the destination comes round
  * again. */
-bool emulate_double_shift(struct engine *engine, const struct instruction *insn) {
+bool emulate_double_shift(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     uint64_t raw_count = insn->form.immediate_size ? (uint64_t)insn->immediate : cpu->general[RCX];
     unsigned count = raw_count & flag_effects_count_mask(&insn->form);
@@ -102,12 +102,12 @@ bool emulate_double_shift(struct engine *engine, const struct instruction *insn)
     return true;
 }
 
-bool emulate_direction(struct engine *engine, const struct instruction *insn) {
+bool emulate_direction(struct soft *engine, const struct instruction *insn) {
     cpu_set_flags(engine->cpu, insn->form.mnemonic == ZYDIS_MNEMONIC_STD ? FLAG_DF : 0, FLAG_DF);
     return true;
 }
 
-bool emulate_pop_flags(struct engine *engine, const struct instruction *insn) {
+bool emulate_pop_flags(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     unsigned size = insn->form.operand_size;
     uint64_t flags;

@@ -71,7 +71,7 @@ static bool run_elements(struct cpu *cpu, struct burst *burst, uint8_t repeat) {
 }
 
 /* An element that crosses a page is worked on in `spare`. */
-static bool find_operand(struct engine *engine, uint64_t address, const struct burst *burst,
+static bool find_operand(struct soft *engine, uint64_t address, const struct burst *burst,
                          enum access access, struct span *span, uint8_t *spare, uint8_t **out) {
     unsigned bytes = burst->count * burst->size;
     unsigned below = burst->backwards ? bytes - burst->size : 0;
@@ -88,7 +88,7 @@ static bool find_operand(struct engine *engine, uint64_t address, const struct b
     return true;
 }
 
-bool emulate_string(struct engine *engine, const struct instruction *insn) {
+bool emulate_string(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     uint8_t repeat = insn->form.encoding.repeat;
     unsigned width = insn->address.narrow ? 4 : 8;

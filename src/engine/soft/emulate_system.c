@@ -1,53 +1,17 @@
 /* Control registers, MSRs, and the instructions that hand over to the machine. */
 #include "engine/soft/dispatch.h"
 #include "engine/soft/emulate.h"
-#include "engine/soft/system.h"
 
 enum {
-    CR0_PE = 1 << 0,
     CR0_TS = 1 << 3,
-    CR0_ET = 1 << 4,
-    CR0_STATUS_WORD = 0xe, /* what LMSW can change, given that PE stays set */
-    CR4_PAE = 1 << 5,
+    CR0_STATUS_WORD = 0xe,           /* what LMSW can change, given that PE stays set */
     CR4_VALID = 0x7fc | CR4_OSXSAVE, /* TSD to OSXMMEXCPT */
     CR8_VALID = 0xf,
 };
-#define CR0_PG (1U << 31)
 #define CR0_VALID 0xe005003fU
 
-static const struct {
-    uint32_t number;
-    bool is_address;
-    uint64_t initial;
-} msrs[MSRS] = {
-    [MSR_EFER] = {0xc0000080, false, EFER_LONG_MODE},
-    [MSR_STAR] = {0xc0000081, false, 0},
-    [MSR_LSTAR] = {0xc0000082, true, 0},
-    [MSR_CSTAR] = {0xc0000083, true, 0},
-    [MSR_SYSCALL_MASK] = {0xc0000084, false, 0},
-    [MSR_FS_BASE] = {0xc0000100, true, 0},
-    [MSR_GS_BASE] = {0xc0000101, true, 0},
-    [MSR_KERNEL_GS_BASE] = {0xc0000102, true, 0},
-    [MSR_TSC_AUX] = {0xc0000103, false, 0},
-    [MSR_PAT] = {0x277, false, 0x0007040600070406},
-    [MSR_SYSENTER_CS] = {0x174, false, 0},
-    [MSR_SYSENTER_ESP] = {0x175, true, 0},
-    [MSR_SYSENTER_EIP] = {0x176, true, 0},
-    [MSR_MISC_ENABLE] = {0x1a0, false, 1}, /* fast strings */
-    [MSR_MICROCODE] = {0x8b, false, 0},
-    [MSR_DEBUG_CONTROL] = {0x1d9, false, 0},
-};
-
-void system_reset(struct cpu *cpu) {
-    cpu->cr0 = CR0_PE | CR0_ET | CR0_PG;
-    cpu->cr4 = CR4_PAE;
-    cpu->xcr0 = XCR0_X87;
-    for (size_t i = 0; i < MSRS; i++)
-        cpu->msr[i] = msrs[i].initial;
-}
-
 /* The CPU cannot leave long mode. */
-static bool write_control(struct engine *engine, unsigned number, uint64_t value) {
+static bool write_control(struct soft *engine, unsigned number, uint64_t value) {
     struct cpu *cpu = engine->cpu;
     switch (number) {
     case 0:
@@ -78,7 +42,7 @@ static bool write_control(struct engine *engine, unsigned number, uint64_t value
     }
 }
 
-bool emulate_control_register(struct engine *engine, const struct instruction *insn) {
+bool emulate_control_register(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     const uint64_t *registers[16] = {
         [0] = &cpu->cr0, [2] = &cpu->cr2, [3] = &cpu->cr3, [4] = &cpu->cr4, [8] = &cpu->cr8};
@@ -93,7 +57,7 @@ bool emulate_control_register(struct engine *engine, const struct instruction *i
     return true;
 }
 
-bool emulate_machine_status(struct engine *engine, const struct instruction *insn) {
+bool emulate_machine_status(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     if (insn->form.mnemonic == ZYDIS_MNEMONIC_SMSW)
         return emulate_write_rm(engine, insn, insn->memory ? 2 : insn->form.operand_size, cpu->cr0);
@@ -114,9 +78,9 @@ static void write_pair(struct cpu *cpu, uint64_t value) {
     cpu->general[RDX] = value >> 32;
 }
 
-static bool write_msr(struct engine *engine, enum cpu_msr msr, uint64_t value) {
+static bool write_msr(struct soft *engine, enum cpu_msr msr, uint64_t value) {
     struct cpu *cpu = engine->cpu;
-    if (msrs[msr].is_address && !is_canonical(value))
+    if (cpu_msrs[msr].is_address && !is_canonical(value))
         return false;
     if (msr == MSR_EFER) {
         if (value & ~(uint64_t)(EFER_SCE | EFER_LONG_MODE | EFER_NXE))
@@ -129,10 +93,10 @@ static bool write_msr(struct engine *engine, enum cpu_msr msr, uint64_t value) {
     return true;
 }
 
-bool emulate_msr(struct engine *engine, const struct instruction *insn) {
+bool emulate_msr(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     enum cpu_msr msr = 0;
-    while (msr < MSRS && msrs[msr].number != (uint32_t)cpu->general[RCX])
+    while (msr < MSRS && cpu_msrs[msr].number != (uint32_t)cpu->general[RCX])
         msr++;
     if (cpu_in_user(cpu) || msr == MSRS)
         return emulate_forbidden(engine, insn);
@@ -142,7 +106,7 @@ bool emulate_msr(struct engine *engine, const struct instruction *insn) {
     return true;
 }
 
-bool emulate_xcr(struct engine *engine, const struct instruction *insn) {
+bool emulate_xcr(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     if ((uint32_t)cpu->general[RCX] != 0)
         return emulate_forbidden(engine, insn);
@@ -158,7 +122,7 @@ bool emulate_xcr(struct engine *engine, const struct instruction *insn) {
     return true;
 }
 
-bool emulate_swap_gs(struct engine *engine, const struct instruction *insn UNUSED) {
+bool emulate_swap_gs(struct soft *engine, const struct instruction *insn UNUSED) {
     uint64_t *msr = engine->cpu->msr;
     if (!emulate_require_kernel(engine))
         return false;
@@ -169,11 +133,11 @@ bool emulate_swap_gs(struct engine *engine, const struct instruction *insn UNUSE
 }
 
 /* The TLB is never stale, and there is no cache. */
-bool emulate_cache_control(struct engine *engine, const struct instruction *insn UNUSED) {
+bool emulate_cache_control(struct soft *engine, const struct instruction *insn UNUSED) {
     return emulate_require_kernel(engine);
 }
 
-bool emulate_interrupt_flag(struct engine *engine, const struct instruction *insn) {
+bool emulate_interrupt_flag(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     if (!emulate_require_kernel(engine))
         return false;
@@ -184,7 +148,7 @@ bool emulate_interrupt_flag(struct engine *engine, const struct instruction *ins
     return true;
 }
 
-bool emulate_halt(struct engine *engine, const struct instruction *insn UNUSED) {
+bool emulate_halt(struct soft *engine, const struct instruction *insn UNUSED) {
     if (!emulate_require_kernel(engine))
         return false;
     if (!engine->cpu->interrupt_waiting || !engine->cpu->interrupt_flag)
@@ -192,7 +156,7 @@ bool emulate_halt(struct engine *engine, const struct instruction *insn UNUSED) 
     return true;
 }
 
-static bool ask(struct engine *engine, const struct instruction *insn, struct engine_exit exit) {
+static bool ask(struct soft *engine, const struct instruction *insn, struct engine_exit exit) {
     engine->awaiting_answer = *insn;
     dispatch_stop(engine, exit);
     return true;
@@ -204,7 +168,7 @@ static unsigned port_size(const struct instruction *insn) {
     return insn->form.operand_size == 2 ? 2 : 4;
 }
 
-bool emulate_port(struct engine *engine, const struct instruction *insn) {
+bool emulate_port(struct soft *engine, const struct instruction *insn) {
     const struct cpu *cpu = engine->cpu;
     if (!emulate_require_kernel(engine))
         return false;
@@ -221,18 +185,19 @@ bool emulate_port(struct engine *engine, const struct instruction *insn) {
     return true;
 }
 
-bool emulate_timestamp(struct engine *engine, const struct instruction *insn) {
+bool emulate_timestamp(struct soft *engine, const struct instruction *insn) {
     if ((engine->cpu->cr4 & CR4_TSD) && !emulate_require_kernel(engine))
         return false;
     return ask(engine, insn, (struct engine_exit){.stop = ENGINE_STOP_TSC});
 }
 
-bool emulate_random(struct engine *engine, const struct instruction *insn) {
+bool emulate_random(struct soft *engine, const struct instruction *insn) {
     cpu_set_flags(engine->cpu, FLAG_CF, FLAGS_STATUS);
     return ask(engine, insn, (struct engine_exit){.stop = ENGINE_STOP_RANDOM});
 }
 
-void engine_answer(struct engine *engine, uint64_t value) {
+void emulate_answer(void *self, uint64_t value) {
+    struct soft *engine = self;
     struct cpu *cpu = engine->cpu;
     struct instruction *insn = &engine->awaiting_answer;
     switch (insn->form.mnemonic) {

@@ -11,7 +11,7 @@ static unsigned vector_bytes(const struct instruction *insn) {
     return insn->form.encoding.vector256 ? YMM_BYTES : XMM_BYTES;
 }
 
-bool emulate_read_vector(struct engine *engine, const struct instruction *insn, uint8_t *data,
+bool emulate_read_vector(struct soft *engine, const struct instruction *insn, uint8_t *data,
                          unsigned size) {
     if (!insn->memory) {
         memcpy(data, engine->cpu->vector[insn->rm], size);
@@ -27,7 +27,7 @@ static bool is_selected(const uint8_t *mask, unsigned element, unsigned size) {
     return mask[element * size + size - 1] >> 7;
 }
 
-bool emulate_gather(struct engine *engine, const struct instruction *insn) {
+bool emulate_gather(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     if (!insn->has_sib || insn->reg == insn->rm || insn->reg == insn->vvvv ||
         insn->rm == insn->vvvv)
@@ -57,8 +57,8 @@ bool emulate_gather(struct engine *engine, const struct instruction *insn) {
 
 /* Every selected element is checked before any is written. They lie within two pages, so the range
  * from the first to the last touches no page that none of them does. */
-static bool move_selected(struct engine *engine, uint64_t address, uint8_t *data,
-                          const uint8_t *mask, unsigned bytes, unsigned size, enum access access) {
+static bool move_selected(struct soft *engine, uint64_t address, uint8_t *data, const uint8_t *mask,
+                          unsigned bytes, unsigned size, enum access access) {
     unsigned first = 0;
     unsigned end = bytes / size;
     while (first < end && !is_selected(mask, first, size))
@@ -82,7 +82,7 @@ static bool move_selected(struct engine *engine, uint64_t address, uint8_t *data
     return true;
 }
 
-bool emulate_masked_move(struct engine *engine, const struct instruction *insn) {
+bool emulate_masked_move(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     ZydisMnemonic mnemonic = insn->form.mnemonic;
     unsigned size =
@@ -99,7 +99,7 @@ bool emulate_masked_move(struct engine *engine, const struct instruction *insn) 
 }
 
 /* MASKMOVQ and MASKMOVDQU. */
-bool emulate_masked_bytes(struct engine *engine, const struct instruction *insn) {
+bool emulate_masked_bytes(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     struct address at_rdi = insn->address;
     at_rdi.base = RDI;
@@ -134,7 +134,7 @@ static void approximate(uint8_t *result, const uint8_t *operand, bool root) {
     _mm_storeu_ps((float *)result, value);
 }
 
-bool emulate_reciprocal(struct engine *engine, const struct instruction *insn) {
+bool emulate_reciprocal(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     struct encoding encoding = insn->form.encoding;
     bool scalar = encoding.repeat;

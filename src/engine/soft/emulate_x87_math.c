@@ -207,7 +207,7 @@ static void store_results(struct x87_state *x87, struct operation *op) {
     }
 }
 
-bool emulate_x87_math(struct engine *engine, const struct instruction *insn) {
+bool emulate_x87_math(struct soft *engine, const struct instruction *insn) {
     struct x87_state *x87 = &engine->cpu->x87;
     x87_take(engine->cpu);
     if (x87->status & X87_ERROR_SUMMARY)

@@ -22,7 +22,7 @@ static unsigned components_of(const struct cpu *cpu, const struct instruction *i
 }
 
 /* Reads as much of the area as the instruction has to do with. */
-static bool open_area(struct engine *engine, const struct instruction *insn, enum access access,
+static bool open_area(struct soft *engine, const struct instruction *insn, enum access access,
                       struct span *span, struct xsave_area *area) {
     uint64_t address = emulate_address(engine->cpu, &insn->address);
     if (address % (is_extended(insn) ? XSAVE_ALIGNMENT : FXSAVE_ALIGNMENT))
@@ -37,7 +37,7 @@ static bool open_area(struct engine *engine, const struct instruction *insn, enu
     return true;
 }
 
-bool emulate_save_state(struct engine *engine, const struct instruction *insn) {
+bool emulate_save_state(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     unsigned components = components_of(cpu, insn);
     struct xsave_area area = {0};
@@ -63,7 +63,7 @@ bool emulate_save_state(struct engine *engine, const struct instruction *insn) {
     return true;
 }
 
-bool emulate_restore_state(struct engine *engine, const struct instruction *insn) {
+bool emulate_restore_state(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     unsigned components = components_of(cpu, insn);
     struct xsave_area area = {0};
@@ -100,7 +100,7 @@ bool emulate_restore_state(struct engine *engine, const struct instruction *insn
     return true;
 }
 
-bool emulate_load_mxcsr(struct engine *engine, const struct instruction *insn) {
+bool emulate_load_mxcsr(struct soft *engine, const struct instruction *insn) {
     uint32_t mxcsr;
     if (!emulate_load(engine, insn, &mxcsr, sizeof mxcsr))
         return false;

@@ -1,59 +1,19 @@
 /* The engine seam, on the translator. */
-#include "engine/soft/debug_registers.h"
+#include "engine/operations.h"
 #include "engine/soft/dispatch.h"
+#include "engine/soft/emulate.h"
 #include "engine/soft/fetch.h"
 #include "engine/soft/host_fault.h"
 #include "engine/soft/soft.h"
-#include "engine/soft/system.h"
 #include "engine/soft/x87.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-_Static_assert(sizeof(struct cpu) == 1120, "the saved form belongs to the CPU model");
 _Static_assert((int)STATISTIC_COUNT <= (int)ENGINE_MAX_STATISTICS, "callers have room for all");
 
-static void reset_cpu(struct cpu *cpu) {
-    *cpu = (struct cpu){
-        .mxcsr = MXCSR_DEFAULT,
-        .control_flags = FLAG_ALWAYS,
-        .dr6 = DR6_ALWAYS,
-        .dr7 = DR7_ALWAYS,
-        .x87.control = X87_DEFAULT_CONTROL,
-    };
-    system_reset(cpu);
-}
-
-bool engine_create(struct engine **out, const struct engine_config *config, struct error *err) {
-    if (!engine_check_host(err))
-        return false;
-    if (!config->memory_size || config->memory_size > ENGINE_MAX_MEMORY ||
-        page_offset(config->memory_size))
-        return error_set(err, "guest memory must be whole pages, and at most %llu GiB",
-                         ENGINE_MAX_MEMORY >> 30);
-    struct engine *engine = arena_reserve(sizeof *engine, PROT_READ | PROT_WRITE, false);
-    if (!engine)
-        return error_errno(err, "cannot reserve memory for the translator");
-    if (!arena_create(&engine->arena, err) ||
-        !frames_init(&engine->frames, config->memory_size, err) ||
-        !tlb_init(&engine->tlb, engine->arena, err) ||
-        !code_cache_init(engine, config->perf_map, err)) {
-        engine_destroy(engine);
-        return false;
-    }
-    engine->arena->context.engine = engine;
-    engine->cpu = &engine->arena->context.cpu;
-    engine->stressed = config->stress_seed != 0;
-    engine->stress = random_seeded(config->stress_seed, 0);
-    reset_cpu(engine->cpu);
-    host_fault_install();
-    *out = engine;
-    return true;
-}
-
-void engine_destroy(struct engine *engine) {
-    if (!engine)
-        return;
+static void soft_destroy(void *self) {
+    struct soft *engine = self;
     breakpoints_free(&engine->breakpoints);
     free(engine->watches.items);
     code_cache_free(engine);
@@ -63,20 +23,37 @@ void engine_destroy(struct engine *engine) {
     arena_release(engine, sizeof *engine);
 }
 
-void engine_enter(struct engine *engine, const struct engine_entry *entry) {
-    struct cpu *cpu = engine->cpu;
-    reset_cpu(cpu);
-    tlb_flush(&engine->tlb);
-    cpu->rip = entry->rip;
-    cpu->general[RSP] = entry->rsp;
-    cpu->general[RSI] = entry->rsi;
-    cpu->cr3 = entry->cr3;
-    cpu->gdt = (struct descriptor_table){entry->gdt_base, entry->gdt_limit, 0};
-    cpu->selector[SEGMENT_CS] = entry->cs;
-    cpu->selector[SEGMENT_SS] = entry->ss;
+static bool soft_create(void **out, const struct engine_config *config, struct error *err) {
+    if (!engine_check_host(err))
+        return false;
+    struct soft *engine = arena_reserve(sizeof *engine, PROT_READ | PROT_WRITE, false);
+    if (!engine)
+        return error_errno(err, "cannot reserve memory for the translator");
+    if (!arena_create(&engine->arena, err) ||
+        !frames_init(&engine->frames, config->memory_size, err) ||
+        !tlb_init(&engine->tlb, engine->arena, err) ||
+        !code_cache_init(engine, config->perf_map, err)) {
+        soft_destroy(engine);
+        return false;
+    }
+    engine->arena->context.engine = engine;
+    engine->cpu = &engine->arena->context.cpu;
+    engine->stressed = config->stress_seed != 0;
+    engine->stress = random_seeded(config->stress_seed, 0);
+    cpu_reset(engine->cpu);
+    host_fault_install();
+    *out = engine;
+    return true;
 }
 
-struct engine_exit engine_run(struct engine *engine, const struct engine_counts *limits) {
+static void soft_enter(void *self, const struct engine_entry *entry) {
+    struct soft *engine = self;
+    cpu_enter(engine->cpu, entry);
+    tlb_flush(&engine->tlb);
+}
+
+static struct engine_exit soft_run(void *self, const struct engine_counts *limits) {
+    struct soft *engine = self;
     engine->limits = *limits;
     engine->stopping = false;
     engine->watches.has_hit = false;
@@ -92,48 +69,41 @@ struct engine_exit engine_run(struct engine *engine, const struct engine_counts 
     return engine->exit;
 }
 
-void engine_interrupt(struct engine *engine, uint8_t vector) {
-    engine->cpu->interrupts[vector / 64] |= 1ULL << vector % 64;
-    engine->cpu->interrupt_waiting = true;
+static void soft_interrupt(void *self, uint8_t vector) {
+    struct soft *engine = self;
+    cpu_interrupt(engine->cpu, vector);
 }
 
-bool engine_interrupt_pending(const struct engine *engine) {
+static bool soft_interrupt_pending(const void *self) {
+    const struct soft *engine = self;
     return engine->cpu->interrupt_waiting;
 }
 
-void engine_cancel(struct engine *engine) {
+static void soft_cancel(void *self) {
+    struct soft *engine = self;
     atomic_store(&engine->cancelled, true);
 }
 
-struct engine_counts engine_counts(const struct engine *engine) {
+static struct engine_counts soft_counts(const void *self) {
+    const struct soft *engine = self;
     return engine->cpu->counts;
 }
 
-void engine_registers(struct engine *engine, struct engine_registers *out) {
-    const struct cpu *cpu = engine->cpu;
+static void soft_registers(void *self, struct engine_registers *out) {
+    struct soft *engine = self;
     fetch_clear_dead_flags(engine);
-    *out = (struct engine_registers){
-        .rip = cpu->rip,
-        .rflags = cpu_flags(cpu),
-        .fs_base = cpu->msr[MSR_FS_BASE],
-        .gs_base = cpu->msr[MSR_GS_BASE],
-        .cr2 = cpu->cr2,
-        .cr3 = cpu->cr3,
-        .user = cpu_in_user(cpu),
-    };
-    memcpy(out->general, cpu->general, sizeof out->general);
+    cpu_get_registers(engine->cpu, out);
 }
 
-void engine_set_registers(struct engine *engine, const struct engine_registers *registers) {
-    struct cpu *cpu = engine->cpu;
-    memcpy(cpu->general, registers->general, sizeof cpu->general);
-    engine->breakpoints.reported &= cpu->rip == registers->rip;
-    cpu->rip = registers->rip;
-    cpu_set_flags(cpu, registers->rflags, FLAGS_USER);
+static void soft_set_registers(void *self, const struct engine_registers *registers) {
+    struct soft *engine = self;
+    engine->breakpoints.reported &= engine->cpu->rip == registers->rip;
+    cpu_set_registers(engine->cpu, registers);
     fetch_clear_dead_flags(engine);
 }
 
-const uint8_t *engine_memory(const struct engine *engine, uint64_t address, uint64_t size) {
+static const uint8_t *soft_memory(const void *self, uint64_t address, uint64_t size) {
+    const struct soft *engine = self;
     const struct frames *frames = &engine->frames;
     if (address > frames->size || size > frames->size - address)
         return NULL;
@@ -142,31 +112,38 @@ const uint8_t *engine_memory(const struct engine *engine, uint64_t address, uint
     return frames->memory + address;
 }
 
-void engine_defer_pages(struct engine *engine, const uint64_t *bitmap, struct engine_pager pager) {
+static void soft_defer_pages(void *self, const uint64_t *bitmap, struct engine_pager pager) {
+    struct soft *engine = self;
     frames_defer(&engine->frames, bitmap, pager);
 }
 
-uint8_t *engine_memory_writable(struct engine *engine, uint64_t address, uint64_t size) {
-    if (!engine_memory(engine, address, size))
+static uint8_t *soft_memory_writable(void *self, uint64_t address, uint64_t size) {
+    struct soft *engine = self;
+    if (!soft_memory(engine, address, size))
         return NULL;
     for (uint64_t at = address, end = address + size; at < end; at += page_room(at))
         frames_write(engine, at, end - at < page_room(at) ? (unsigned)(end - at) : page_room(at));
     return engine->frames.memory + address;
 }
 
-bool engine_physical_address(const struct engine *engine, uint64_t address, uint64_t *physical) {
+static bool soft_page_entry(const void *self, uint64_t address, uint64_t *physical,
+                            uint64_t *entry) {
+    const struct soft *engine = self;
     struct walk walk;
     if (!paging_walk(engine, address, ACCESS_READ, false, &walk))
         return false;
     *physical = walk.physical;
+    memcpy(entry, engine->frames.memory + walk.entries[walk.leaf_level], sizeof *entry);
     return true;
 }
 
-void engine_take_dirty(struct engine *engine, uint64_t *bitmap) {
+static void soft_take_dirty(void *self, uint64_t *bitmap) {
+    struct soft *engine = self;
     frames_take_dirty(engine, bitmap);
 }
 
-void engine_save(struct engine *engine, struct buffer *out) {
+static void soft_save(void *self, struct buffer *out) {
+    struct soft *engine = self;
     fetch_clear_dead_flags(engine);
     buffer_append(out, engine->cpu, sizeof *engine->cpu);
 }
@@ -181,7 +158,8 @@ static bool is_runnable(const struct cpu *cpu) {
            cpu->xcr0 <= XCR0_ALL;
 }
 
-bool engine_load(struct engine *engine, const uint8_t *data, size_t size, struct error *err) {
+static bool soft_load(void *self, const uint8_t *data, size_t size, struct error *err) {
+    struct soft *engine = self;
     struct cpu cpu;
     if (size != sizeof cpu)
         return error_set(err, "a saved CPU has %zu bytes, not %zu", size, sizeof cpu);
@@ -195,8 +173,9 @@ bool engine_load(struct engine *engine, const uint8_t *data, size_t size, struct
     return true;
 }
 
-size_t engine_statistics(const struct engine *engine,
-                         struct engine_statistic out[ENGINE_MAX_STATISTICS]) {
+static size_t soft_statistics(const void *self,
+                              struct engine_statistic out[ENGINE_MAX_STATISTICS]) {
+    const struct soft *engine = self;
     static const char *const names[] = {
 #define X(name) #name,
         STATISTICS(X)
@@ -206,3 +185,30 @@ size_t engine_statistics(const struct engine *engine,
         out[i] = (struct engine_statistic){names[i], engine->statistics[i]};
     return STATISTIC_COUNT;
 }
+
+const struct engine_operations soft_operations = {
+    .create = soft_create,
+    .destroy = soft_destroy,
+    .enter = soft_enter,
+    .run = soft_run,
+    .interrupt = soft_interrupt,
+    .interrupt_pending = soft_interrupt_pending,
+    .cancel = soft_cancel,
+    .counts = soft_counts,
+    .registers = soft_registers,
+    .set_registers = soft_set_registers,
+    .memory = soft_memory,
+    .memory_writable = soft_memory_writable,
+    .defer_pages = soft_defer_pages,
+    .page_entry = soft_page_entry,
+    .take_dirty = soft_take_dirty,
+    .save = soft_save,
+    .load = soft_load,
+    .statistics = soft_statistics,
+    .answer = emulate_answer,
+    .set_breakpoints = breakpoints_set,
+    .set_watches = watches_set,
+    .watch_hit = watches_hit,
+    .observe = access_log_observe,
+    .next_access = access_log_next,
+};

@@ -24,12 +24,12 @@ struct interrupt_frame {
     uint64_t error_code, rip, cs, flags, rsp, ss;
 };
 
-bool exception_raise(struct engine *engine, uint8_t vector, uint32_t error_code) {
+bool exception_raise(struct soft *engine, uint8_t vector, uint32_t error_code) {
     engine->fault = (struct fault){vector, error_code};
     return false;
 }
 
-static bool find_stack(struct engine *engine, unsigned number, bool inwards, uint64_t *rsp) {
+static bool find_stack(struct soft *engine, unsigned number, bool inwards, uint64_t *rsp) {
     const struct cpu *cpu = engine->cpu;
     *rsp = cpu->general[RSP];
     if (!number && !inwards)
@@ -41,8 +41,7 @@ static bool find_stack(struct engine *engine, unsigned number, bool inwards, uin
 }
 
 /* Goes through the IDT, to come back at `rip`. Sets engine->next_rip. */
-static bool enter_handler(struct engine *engine, struct fault event, enum cause cause,
-                          uint64_t rip) {
+static bool enter_handler(struct soft *engine, struct fault event, enum cause cause, uint64_t rip) {
     struct cpu *cpu = engine->cpu;
     uint64_t gate[2] = {0};
     unsigned offset = event.vector * sizeof gate;
@@ -92,7 +91,7 @@ static bool doubles(uint8_t first, uint8_t second) {
            ((CONTRIBUTORY >> first & 1) && second != VECTOR_PAGE_FAULT);
 }
 
-static void deliver(struct engine *engine, struct fault event, enum cause cause) {
+static void deliver(struct soft *engine, struct fault event, enum cause cause) {
     struct cpu *cpu = engine->cpu;
     fetch_clear_dead_flags(engine);
     cpu->interrupt_shadow = SHADOW_NONE;
@@ -111,19 +110,19 @@ static void deliver(struct engine *engine, struct fault event, enum cause cause)
     cpu->rip = engine->next_rip;
 }
 
-void exception_deliver_fault(struct engine *engine) {
+void exception_deliver_fault(struct soft *engine) {
     engine->statistics[STATISTIC_exceptions]++;
     engine->watches.has_hit = false;
     deliver(engine, engine->fault, CAUSE_FAULT);
 }
 
-void exception_deliver_debug(struct engine *engine) {
+void exception_deliver_debug(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
     cpu->dr6 = (cpu->dr6 & ~(uint64_t)DR6_BREAKPOINTS) | cpu->debug_trap;
     deliver(engine, (struct fault){VECTOR_DEBUG, 0}, CAUSE_EVENT);
 }
 
-void exception_deliver_interrupt(struct engine *engine) {
+void exception_deliver_interrupt(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
     size_t word = ARRAY_LENGTH(cpu->interrupts) - 1;
     while (!cpu->interrupts[word])
@@ -135,7 +134,7 @@ void exception_deliver_interrupt(struct engine *engine) {
     deliver(engine, (struct fault){(uint8_t)(word * 64 + bit), 0}, CAUSE_EVENT);
 }
 
-bool emulate_interrupt(struct engine *engine, const struct instruction *insn) {
+bool emulate_interrupt(struct soft *engine, const struct instruction *insn) {
     struct fault event = {(uint8_t)insn->immediate, 0};
     enum cause cause = CAUSE_INSTRUCTION;
     if (insn->form.mnemonic == ZYDIS_MNEMONIC_INT3)
@@ -154,7 +153,7 @@ static uint32_t resume_flag_mask(const struct cpu *cpu) {
     return debug_registers_armed(cpu) ? FLAG_RF : 0;
 }
 
-bool emulate_interrupt_return(struct engine *engine, const struct instruction *insn) {
+bool emulate_interrupt_return(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     unsigned size = insn->form.operand_size;
     if (cpu->control_flags & FLAG_NT)
@@ -179,7 +178,7 @@ bool emulate_interrupt_return(struct engine *engine, const struct instruction *i
 }
 
 /* These two trap by the TF that they leave, not the one that they found. */
-static void switch_ring(struct engine *engine, unsigned code, unsigned stack, uint64_t rip) {
+static void switch_ring(struct soft *engine, unsigned code, unsigned stack, uint64_t rip) {
     struct cpu *cpu = engine->cpu;
     cpu->selector[SEGMENT_CS] = (uint16_t)code;
     cpu->selector[SEGMENT_SS] = (uint16_t)stack;
@@ -187,7 +186,7 @@ static void switch_ring(struct engine *engine, unsigned code, unsigned stack, ui
     engine->debug_hits = cpu->control_flags & FLAG_TF ? DR6_SINGLE_STEP : 0;
 }
 
-bool emulate_system_call(struct engine *engine, const struct instruction *insn) {
+bool emulate_system_call(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     if (!(cpu->msr[MSR_EFER] & EFER_SCE))
         return emulate_invalid(engine, insn);
@@ -201,7 +200,7 @@ bool emulate_system_call(struct engine *engine, const struct instruction *insn) 
     return true;
 }
 
-bool emulate_system_return(struct engine *engine, const struct instruction *insn) {
+bool emulate_system_return(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     if (!(cpu->msr[MSR_EFER] & EFER_SCE))
         return emulate_invalid(engine, insn);

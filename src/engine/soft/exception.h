@@ -2,13 +2,15 @@
  * counts as one instruction, even if it ends in a triple fault. */
 #pragma once
 
-#include "engine/soft/cpu.h"
+#include "engine/cpu.h"
+
+struct soft;
 
 /* Notes a fault for exception_deliver_fault(). Returns false. */
-bool exception_raise(struct engine *engine, uint8_t vector, uint32_t error_code);
+bool exception_raise(struct soft *engine, uint8_t vector, uint32_t error_code);
 
-void exception_deliver_fault(struct engine *engine);
+void exception_deliver_fault(struct soft *engine);
 /* The #DB that cpu->debug_trap describes. */
-void exception_deliver_debug(struct engine *engine);
+void exception_deliver_debug(struct soft *engine);
 /* The highest waiting interrupt. */
-void exception_deliver_interrupt(struct engine *engine);
+void exception_deliver_interrupt(struct soft *engine);

@@ -3,7 +3,7 @@
 #include "engine/soft/debug_registers.h"
 #include "engine/soft/soft.h"
 
-uint16_t fetch_open_page(const struct engine *engine, uint64_t address) {
+uint16_t fetch_open_page(const struct soft *engine, uint64_t address) {
     uint16_t id = engine->tlb.slots[tlb_slot_of(address)].code_page;
     const struct code_page *page = &engine->code.pages[id];
     bool current = id && engine->arena->gates[id] == GATE_OPEN &&
@@ -11,7 +11,7 @@ uint16_t fetch_open_page(const struct engine *engine, uint64_t address) {
     return current ? id : 0;
 }
 
-uint16_t fetch_page(struct engine *engine, uint64_t address) {
+uint16_t fetch_page(struct soft *engine, uint64_t address) {
     uint16_t id = fetch_open_page(engine, address);
     if (id)
         return id;
@@ -28,11 +28,11 @@ uint16_t fetch_page(struct engine *engine, uint64_t address) {
     return id;
 }
 
-static const uint8_t *bytes_of(const struct engine *engine, uint16_t id) {
+static const uint8_t *bytes_of(const struct soft *engine, uint16_t id) {
     return engine->frames.memory + engine->code.pages[id].physical;
 }
 
-bool fetch_instruction(struct engine *engine, struct instruction *out, struct code_pages *pages) {
+bool fetch_instruction(struct soft *engine, struct instruction *out, struct code_pages *pages) {
     uint64_t rip = engine->cpu->rip;
     unsigned room = page_room(rip);
     *pages = (struct code_pages){fetch_page(engine, rip), 0};
@@ -55,7 +55,7 @@ bool fetch_instruction(struct engine *engine, struct instruction *out, struct co
     return true;
 }
 
-const uint8_t *fetch_peek(const struct engine *engine) {
+const uint8_t *fetch_peek(const struct soft *engine) {
     const struct cpu *cpu = engine->cpu;
     uint16_t id = fetch_open_page(engine, cpu->rip);
     if (id)
@@ -66,7 +66,7 @@ const uint8_t *fetch_peek(const struct engine *engine) {
     return engine->frames.memory + page_of(walk.physical);
 }
 
-void fetch_clear_dead_flags(struct engine *engine) {
+void fetch_clear_dead_flags(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
     const uint8_t *page = fetch_peek(engine);
     cpu->status &=

@@ -2,7 +2,7 @@
  * its registers, address and immediate are. Zydis is asked once for each form. */
 #pragma once
 
-#include "engine/soft/x86.h"
+#include "engine/x86.h"
 
 #include <Zydis/Mnemonic.h>
 

@@ -55,7 +55,7 @@ bool frames_hits_code(const struct frames *frames, uint64_t physical, unsigned s
     return code && byte_set_overlaps(&code->read, page_offset(physical), size);
 }
 
-static void note_write(struct engine *engine, uint64_t physical, unsigned size) {
+static void note_write(struct soft *engine, uint64_t physical, unsigned size) {
     struct frame *frame = frames_at(&engine->frames, physical);
     frames_mark_dirty(&engine->frames, physical);
     if (frames_hits_code(&engine->frames, physical, size)) {
@@ -66,12 +66,12 @@ static void note_write(struct engine *engine, uint64_t physical, unsigned size) 
         frame->rewrites = 0;
 }
 
-static bool is_in_tree(const struct engine *engine, uint64_t physical) {
+static bool is_in_tree(const struct soft *engine, uint64_t physical) {
     const struct frame *frame = frames_at(&engine->frames, physical);
     return paging_table_at(engine, frame->table_start, frame->table_level) == page_of(physical);
 }
 
-static void forget_entries(struct engine *engine, uint64_t physical, unsigned size) {
+static void forget_entries(struct soft *engine, uint64_t physical, unsigned size) {
     const struct frame *frame = frames_at(&engine->frames, physical);
     const uint64_t *table = (const uint64_t *)(engine->frames.memory + page_of(physical));
     unsigned shift = paging_shift(frame->table_level);
@@ -88,7 +88,7 @@ static void forget_entries(struct engine *engine, uint64_t physical, unsigned si
     }
 }
 
-void frames_write(struct engine *engine, uint64_t physical, unsigned size) {
+void frames_write(struct soft *engine, uint64_t physical, unsigned size) {
     note_write(engine, physical, size);
     struct frame *frame = frames_at(&engine->frames, physical);
     if (!frame->table_level)
@@ -107,23 +107,23 @@ void frames_write(struct engine *engine, uint64_t physical, unsigned size) {
     }
 }
 
-void frames_write_status_bits(struct engine *engine, uint64_t physical) {
+void frames_write_status_bits(struct soft *engine, uint64_t physical) {
     note_write(engine, physical, 1);
 }
 
-static void revoke_writer(struct engine *engine, uint64_t physical, uint32_t *writer) {
+static void revoke_writer(struct soft *engine, uint64_t physical, uint32_t *writer) {
     if (*writer)
         tlb_protect(&engine->tlb, *writer - 1, engine->frames.memory + page_of(physical));
     *writer = 0;
 }
 
-static void guard(struct engine *engine, uint64_t physical) {
+static void guard(struct soft *engine, uint64_t physical) {
     for (int i = 0; i < FRAME_WRITERS; i++)
         revoke_writer(engine, physical, &frames_at(&engine->frames, physical)->writers[i]);
     engine->frames.disturbances++;
 }
 
-bool frames_allow_writes(struct engine *engine, uint64_t physical, uint64_t address) {
+bool frames_allow_writes(struct soft *engine, uint64_t physical, uint64_t address) {
     struct frame *frame = frames_at(&engine->frames, physical);
     if (!frames_is_dirty(&engine->frames, physical) || frame_is_guarded(frame))
         return false;
@@ -137,7 +137,7 @@ bool frames_allow_writes(struct engine *engine, uint64_t physical, uint64_t addr
     return true;
 }
 
-void frames_use_as_table(struct engine *engine, uint64_t physical, unsigned level, uint64_t start) {
+void frames_use_as_table(struct soft *engine, uint64_t physical, unsigned level, uint64_t start) {
     struct frame *frame = frames_at(&engine->frames, physical);
     if (frame->table_shared || (frame->table_level == level && frame->table_start == start))
         return;
@@ -149,7 +149,7 @@ void frames_use_as_table(struct engine *engine, uint64_t physical, unsigned leve
     frame->table_start = start;
 }
 
-struct code_frame *frames_use_as_code(struct engine *engine, uint64_t physical) {
+struct code_frame *frames_use_as_code(struct soft *engine, uint64_t physical) {
     struct frame *frame = frames_at(&engine->frames, physical);
     if (!frame->code) {
         guard(engine, physical);
@@ -158,7 +158,7 @@ struct code_frame *frames_use_as_code(struct engine *engine, uint64_t physical) 
     return frame->code;
 }
 
-void frames_take_dirty(struct engine *engine, uint64_t *bitmap) {
+void frames_take_dirty(struct soft *engine, uint64_t *bitmap) {
     struct frames *frames = &engine->frames;
     for (size_t i = 0; i < dirty_words(frames); i++) {
         bitmap[i] |= frames->dirty[i];

@@ -9,6 +9,8 @@
 #include "engine/soft/byte_set.h"
 #include "engine/soft/tlb.h"
 
+struct soft;
+
 struct code_frame {
     struct byte_set read;   /* bytes that translations depend on */
     struct byte_set starts; /* where jumps are known to lead */
@@ -70,16 +72,16 @@ static inline void frames_need(const struct frames *frames, uint64_t physical) {
 }
 
 /* Call before changing the bytes, which lie in one page. */
-void frames_write(struct engine *engine, uint64_t physical, unsigned size);
+void frames_write(struct soft *engine, uint64_t physical, unsigned size);
 /* The same for accessed and dirty bits, on which no TLB entry depends while they are clear. */
-void frames_write_status_bits(struct engine *engine, uint64_t physical);
+void frames_write_status_bits(struct soft *engine, uint64_t physical);
 /* Whether writing these bytes would change translated code. */
 bool frames_hits_code(const struct frames *frames, uint64_t physical, unsigned size);
 
 /* Returns whether the TLB may allow writes to `physical` at `address`, and notes that it does. */
-bool frames_allow_writes(struct engine *engine, uint64_t physical, uint64_t address);
+bool frames_allow_writes(struct soft *engine, uint64_t physical, uint64_t address);
 
-void frames_use_as_table(struct engine *engine, uint64_t physical, unsigned level, uint64_t start);
-struct code_frame *frames_use_as_code(struct engine *engine, uint64_t physical);
+void frames_use_as_table(struct soft *engine, uint64_t physical, unsigned level, uint64_t start);
+struct code_frame *frames_use_as_code(struct soft *engine, uint64_t physical);
 
-void frames_take_dirty(struct engine *engine, uint64_t *bitmap);
+void frames_take_dirty(struct soft *engine, uint64_t *bitmap);

@@ -11,7 +11,7 @@ static const int signals[] = {SIGFPE, SIGSEGV, SIGBUS, SIGILL};
 /* Signal handlers belong to the process, so these cannot be an engine's. */
 static struct sigaction earlier[ARRAY_LENGTH(signals)];
 static pthread_once_t installed = PTHREAD_ONCE_INIT;
-static _Thread_local struct engine *running;
+static _Thread_local struct soft *running;
 
 static uint8_t vector_of(int signal, const siginfo_t *info, const greg_t *registers) {
     if (signal == SIGILL)
@@ -64,6 +64,6 @@ void host_fault_install(void) {
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-void host_fault_attach(struct engine *engine) {
+void host_fault_attach(struct soft *engine) {
     running = engine;
 }

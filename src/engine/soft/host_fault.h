@@ -3,10 +3,10 @@
  * signal of those kinds goes to whatever handled it before. */
 #pragma once
 
-struct engine;
+struct soft;
 
 /* Also unblocks those signals in this thread, and so in the threads that it makes. */
 void host_fault_install(void);
 
 /* Says which engine this thread is running, or NULL. */
-void host_fault_attach(struct engine *engine);
+void host_fault_attach(struct soft *engine);

@@ -16,18 +16,18 @@ static void emit_hash(struct emitter *out, uint32_t multiplier) {
     emit_shift(out, OP_SHR, 4, SCRATCH, 32 - TARGET_BITS);
 }
 
-static const uint8_t **table_for(struct engine *engine, bool user, enum entry entry) {
+static const uint8_t **table_for(struct soft *engine, bool user, enum entry entry) {
     struct targets *targets = &engine->arena->targets[user];
     return entry == ENTRY_LOOKUP_CALL ? targets->calls : targets->jumps;
 }
 
-void lookup_emit_transfer(struct engine *engine, struct emitter *out, bool user, enum entry entry) {
+void lookup_emit_transfer(struct soft *engine, struct emitter *out, bool user, enum entry entry) {
     emit_hash(out, FIRST_MULTIPLIER);
     emit_indirect(out, entry == ENTRY_LOOKUP_CALL ? OP_CALL : OP_JUMP,
                   operand_table(table_for(engine, user, entry), SCRATCH));
 }
 
-void lookup_emit_check(struct engine *engine, struct emitter *out, bool user, uint64_t address,
+void lookup_emit_check(struct soft *engine, struct emitter *out, bool user, uint64_t address,
                        enum entry entry) {
     if (fits_int32((int64_t)address)) {
         emit_arithmetic_immediate(out, OP_CMP, 8, operand_register(POINTER), (int32_t)address);
@@ -38,12 +38,12 @@ void lookup_emit_check(struct engine *engine, struct emitter *out, bool user, ui
     emit_branch(out, IF_NOT_EQUAL, engine->code.shared[user].mismatch[entry]);
 }
 
-void lookup_emit_call_arrival(struct engine *engine, struct emitter *out, bool user) {
+void lookup_emit_call_arrival(struct soft *engine, struct emitter *out, bool user) {
     emit_op(out, OPCODE_MOVZX_WORD, 4, SCRATCH, operand_register(GUEST_STACK));
     emit_op(out, OPCODE_POP, 4, 0, operand_table(engine->arena->targets[user].returns, SCRATCH));
 }
 
-void lookup_emit_return(struct engine *engine, struct emitter *out, bool user, int32_t lag,
+void lookup_emit_return(struct soft *engine, struct emitter *out, bool user, int32_t lag,
                         int32_t popped) {
     emit_advance(out, GUEST_STACK, lag);
     emit_op(out, OPCODE_MOVZX_WORD, 4, SCRATCH, operand_register(GUEST_STACK));
@@ -52,7 +52,7 @@ void lookup_emit_return(struct engine *engine, struct emitter *out, bool user, i
     emit_byte(out, OPCODE_RET);
 }
 
-static void emit_shared(struct engine *engine, bool user, enum entry entry) {
+static void emit_shared(struct soft *engine, bool user, enum entry entry) {
     struct code_cache *cache = &engine->code;
     struct target *fallback = engine->arena->targets[user].fallback;
     struct emitter *out = &cache->hot;
@@ -79,11 +79,11 @@ static void fill(const uint8_t **table, size_t count, const uint8_t *code) {
 }
 
 /* An address of 0 can match only the entry that it hashes to, which then asks the dispatcher. */
-static struct target no_target(const struct engine *engine, bool user) {
+static struct target no_target(const struct soft *engine, bool user) {
     return (struct target){0, engine->code.shared[user].missing[ENTRY_PLAIN]};
 }
 
-void lookup_reset(struct engine *engine) {
+void lookup_reset(struct soft *engine) {
     for (int user = 0; user < 2; user++) {
         emit_shared(engine, user, ENTRY_PLAIN);
         emit_shared(engine, user, ENTRY_LOOKUP_JUMP);
@@ -98,7 +98,7 @@ void lookup_reset(struct engine *engine) {
     }
 }
 
-void lookup_remember(struct engine *engine, bool user, uint64_t address, enum entry entry,
+void lookup_remember(struct soft *engine, bool user, uint64_t address, enum entry entry,
                      const struct block *block) {
     const uint8_t *memory = engine->code.memory;
     if (entry != ENTRY_PLAIN)
@@ -108,7 +108,7 @@ void lookup_remember(struct engine *engine, bool user, uint64_t address, enum en
         (struct target){address, memory + block->entries[ENTRY_PLAIN]};
 }
 
-void lookup_forget(struct engine *engine, bool user, uint64_t address) {
+void lookup_forget(struct soft *engine, bool user, uint64_t address) {
     const struct shared_code *shared = &engine->code.shared[user];
     struct targets *targets = &engine->arena->targets[user];
     targets->jumps[hash(address, FIRST_MULTIPLIER)] = shared->missing[ENTRY_LOOKUP_JUMP];

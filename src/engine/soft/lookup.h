@@ -8,19 +8,21 @@
 
 #include "engine/soft/code_cache.h"
 
+struct soft;
+
 /* Writes the shared code, and empties the tables. */
-void lookup_reset(struct engine *engine);
+void lookup_reset(struct soft *engine);
 
 /* `entry` is the kind of lookup: ENTRY_PLAIN for a return. */
-void lookup_remember(struct engine *engine, bool user, uint64_t address, enum entry entry,
+void lookup_remember(struct soft *engine, bool user, uint64_t address, enum entry entry,
                      const struct block *block);
-void lookup_forget(struct engine *engine, bool user, uint64_t address);
+void lookup_forget(struct soft *engine, bool user, uint64_t address);
 
 /* All of these overwrite r10 and the flags. */
-void lookup_emit_transfer(struct engine *engine, struct emitter *out, bool user, enum entry entry);
-void lookup_emit_check(struct engine *engine, struct emitter *out, bool user, uint64_t address,
+void lookup_emit_transfer(struct soft *engine, struct emitter *out, bool user, enum entry entry);
+void lookup_emit_check(struct soft *engine, struct emitter *out, bool user, uint64_t address,
                        enum entry entry);
-void lookup_emit_call_arrival(struct engine *engine, struct emitter *out, bool user);
+void lookup_emit_call_arrival(struct soft *engine, struct emitter *out, bool user);
 /* The guest's return address was at its rsp + `lag`; `popped` more is added to rsp on the way. */
-void lookup_emit_return(struct engine *engine, struct emitter *out, bool user, int32_t lag,
+void lookup_emit_return(struct soft *engine, struct emitter *out, bool user, int32_t lag,
                         int32_t popped);

@@ -8,7 +8,7 @@
 #include "engine/soft/soft.h"
 
 struct lowering {
-    struct engine *engine;
+    struct soft *engine;
     const struct plan *plan;
     const struct planned *item; /* the instruction in hand */
     struct emitter *hot, *cold;

@@ -4,14 +4,14 @@
 #include "engine/soft/exception.h"
 #include "engine/soft/soft.h"
 
-bool mmu_fault(struct engine *engine, const struct walk *walk, enum privilege privilege) {
+bool mmu_fault(struct soft *engine, const struct walk *walk, enum privilege privilege) {
     if (!is_canonical(walk->address))
         return exception_raise(engine, privilege == AS_STACK ? VECTOR_STACK : VECTOR_PROTECTION, 0);
     engine->cpu->cr2 = walk->address;
     return exception_raise(engine, VECTOR_PAGE_FAULT, walk->error_code);
 }
 
-static uint8_t *find_page(struct engine *engine, uint64_t address, enum access access,
+static uint8_t *find_page(struct soft *engine, uint64_t address, enum access access,
                           enum privilege privilege, bool user) {
     struct walk walk;
     if (!paging_walk(engine, address, access, user, &walk)) {
@@ -25,7 +25,7 @@ static uint8_t *find_page(struct engine *engine, uint64_t address, enum access a
     return engine->frames.memory + walk.physical;
 }
 
-bool mmu_resolve(struct engine *engine, uint64_t address, unsigned size, enum access access,
+bool mmu_resolve(struct soft *engine, uint64_t address, unsigned size, enum access access,
                  enum privilege privilege, struct span *out) {
     bool user = privilege != AS_SYSTEM && cpu_in_user(engine->cpu);
     bool write = access == ACCESS_WRITE;
@@ -63,7 +63,7 @@ void span_write(const struct span *span, const void *data) {
         memcpy(span->parts[1], (const uint8_t *)data + span->sizes[0], span->sizes[1]);
 }
 
-bool mmu_read(struct engine *engine, uint64_t address, void *data, unsigned size,
+bool mmu_read(struct soft *engine, uint64_t address, void *data, unsigned size,
               enum privilege privilege) {
     struct span span;
     if (!mmu_resolve(engine, address, size, ACCESS_READ, privilege, &span))
@@ -72,7 +72,7 @@ bool mmu_read(struct engine *engine, uint64_t address, void *data, unsigned size
     return true;
 }
 
-bool mmu_write(struct engine *engine, uint64_t address, const void *data, unsigned size,
+bool mmu_write(struct soft *engine, uint64_t address, const void *data, unsigned size,
                enum privilege privilege) {
     struct span span;
     if (!mmu_resolve(engine, address, size, ACCESS_WRITE, privilege, &span))

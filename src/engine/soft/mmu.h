@@ -20,15 +20,15 @@ struct span {
 
 /* `size` is at most a page. For a write, nothing else may touch guest memory before the span's
  * bytes have been written. */
-bool mmu_resolve(struct engine *engine, uint64_t address, unsigned size, enum access access,
+bool mmu_resolve(struct soft *engine, uint64_t address, unsigned size, enum access access,
                  enum privilege privilege, struct span *out);
 void span_read(const struct span *span, void *data);
 void span_write(const struct span *span, const void *data);
 
-bool mmu_read(struct engine *engine, uint64_t address, void *data, unsigned size,
+bool mmu_read(struct soft *engine, uint64_t address, void *data, unsigned size,
               enum privilege privilege);
-bool mmu_write(struct engine *engine, uint64_t address, const void *data, unsigned size,
+bool mmu_write(struct soft *engine, uint64_t address, const void *data, unsigned size,
                enum privilege privilege);
 
 /* Notes the fault that a failed walk calls for. Returns false. */
-bool mmu_fault(struct engine *engine, const struct walk *walk, enum privilege privilege);
+bool mmu_fault(struct soft *engine, const struct walk *walk, enum privilege privilege);

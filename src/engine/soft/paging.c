@@ -3,10 +3,6 @@
 #include "engine/soft/debug_registers.h"
 #include "engine/soft/soft.h"
 
-enum { ENTRY_WRITABLE = 1 << 1, ENTRY_USER = 1 << 2, ENTRY_DIRTY = 1 << 6, ENTRY_LARGE = 1 << 7 };
-#define ENTRY_NO_EXECUTE (1ULL << 63)
-#define ENTRY_ADDRESS 0x000ffffffffff000ULL
-
 enum fault_bit {
     FAULT_PRESENT = 1 << 0,
     FAULT_WRITE = 1 << 1,
@@ -15,12 +11,7 @@ enum fault_bit {
     FAULT_FETCH = 1 << 4,
 };
 
-static uint64_t entry_place(uint64_t table, uint64_t address, unsigned level) {
-    uint64_t index = address >> paging_shift(level) & ((1 << PAGING_INDEX_BITS) - 1);
-    return table + index * sizeof(uint64_t);
-}
-
-static uint64_t *entry_at(const struct engine *engine, uint64_t place) {
+static uint64_t *entry_at(const struct soft *engine, uint64_t place) {
     frames_need(&engine->frames, place);
     return (uint64_t *)(engine->frames.memory + place);
 }
@@ -32,7 +23,7 @@ static bool refuse(struct walk *walk, uint32_t reason) {
     return false;
 }
 
-bool paging_walk(const struct engine *engine, uint64_t address, enum access access, bool user,
+bool paging_walk(const struct soft *engine, uint64_t address, enum access access, bool user,
                  struct walk *out) {
     const struct cpu *cpu = engine->cpu;
     out->address = address;
@@ -50,7 +41,7 @@ bool paging_walk(const struct engine *engine, uint64_t address, enum access acce
         /* The model has nothing outside memory, and treats an address there as reserved bits. */
         if ((entry & ENTRY_ADDRESS) >= engine->frames.size)
             return refuse(out, FAULT_PRESENT | FAULT_RESERVED);
-        out->entries[level] = entry_place(entry & ENTRY_ADDRESS, address, level);
+        out->entries[level] = paging_entry_place(entry & ENTRY_ADDRESS, address, level);
         entry = *entry_at(engine, out->entries[level]);
         if (!(entry & ENTRY_PRESENT))
             return refuse(out, 0);
@@ -77,7 +68,7 @@ bool paging_walk(const struct engine *engine, uint64_t address, enum access acce
     return true;
 }
 
-void paging_commit(struct engine *engine, const struct walk *walk) {
+void paging_commit(struct soft *engine, const struct walk *walk) {
     for (unsigned level = PAGING_LEVELS; level >= walk->leaf_level; level--) {
         uint64_t place = walk->entries[level];
         uint64_t start =
@@ -94,14 +85,14 @@ void paging_commit(struct engine *engine, const struct walk *walk) {
     }
 }
 
-bool paging_commit_touches_code(const struct engine *engine, const struct walk *walk) {
+bool paging_commit_touches_code(const struct soft *engine, const struct walk *walk) {
     for (unsigned level = walk->leaf_level; walk->sets_bits && level <= PAGING_LEVELS; level++)
         if (frames_at(&engine->frames, walk->entries[level])->code)
             return true;
     return false;
 }
 
-void paging_cache(struct engine *engine, const struct walk *walk) {
+void paging_cache(struct soft *engine, const struct walk *walk) {
     unsigned watched = watches_kinds(&engine->watches, page_of(walk->address),
                                      page_of(walk->physical), PAGE_BYTES);
     if (debug_registers_cover_page(engine->cpu, walk->address, false) ||
@@ -113,12 +104,12 @@ void paging_cache(struct engine *engine, const struct walk *walk) {
             walk->user, writable);
 }
 
-uint64_t paging_table_at(const struct engine *engine, uint64_t address, unsigned level) {
+uint64_t paging_table_at(const struct soft *engine, uint64_t address, unsigned level) {
     uint64_t table = engine->cpu->cr3 & ENTRY_ADDRESS;
     for (unsigned above = PAGING_LEVELS; above > level; above--) {
         if (table >= engine->frames.size)
             return UINT64_MAX;
-        uint64_t entry = *entry_at(engine, entry_place(table, address, above));
+        uint64_t entry = *entry_at(engine, paging_entry_place(table, address, above));
         if ((entry & (ENTRY_PRESENT | ENTRY_LARGE)) != ENTRY_PRESENT)
             return UINT64_MAX;
         table = entry & ENTRY_ADDRESS;
@@ -128,7 +119,7 @@ uint64_t paging_table_at(const struct engine *engine, uint64_t address, unsigned
 
 /* Linux gives every process the same upper half, whose entries can then outlive the switch. The
  * accessed bits in each process's top table are its own, so only entries in use are compared. */
-static bool keeps_upper_half(const struct engine *engine, uint64_t old_root, uint64_t new_root) {
+static bool keeps_upper_half(const struct soft *engine, uint64_t old_root, uint64_t new_root) {
     if (old_root >= engine->frames.size || new_root >= engine->frames.size)
         return false;
     const uint64_t *before = entry_at(engine, old_root + PAGE_BYTES / 2);
@@ -141,7 +132,7 @@ static bool keeps_upper_half(const struct engine *engine, uint64_t old_root, uin
     return true;
 }
 
-void paging_set_root(struct engine *engine, uint64_t cr3) {
+void paging_set_root(struct soft *engine, uint64_t cr3) {
     uint64_t old_root = engine->cpu->cr3 & ENTRY_ADDRESS;
     uint64_t new_root = cr3 & ENTRY_ADDRESS;
     engine->cpu->cr3 = cr3;

@@ -1,12 +1,11 @@
 /* Four-level page tables: walking them, and keeping the TLB true to them. */
 #pragma once
 
-#include "engine/soft/cpu.h"
+#include "engine/cpu.h"
+
+struct soft;
 
 enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_FETCH };
-
-enum { PAGING_LEVELS = 4, PAGING_INDEX_BITS = 9 };
-enum { ENTRY_PRESENT = 1 << 0, ENTRY_ACCESSED = 1 << 5 };
 
 struct walk {
     uint64_t address, physical;
@@ -19,27 +18,23 @@ struct walk {
     uint32_t error_code; /* of a failed walk's page fault */
 };
 
-static inline unsigned paging_shift(unsigned level) {
-    return PAGE_SHIFT + PAGING_INDEX_BITS * (level - 1);
-}
-
 static inline bool paging_may_be_cached(uint64_t entry) {
     return (entry & ENTRY_PRESENT) && (entry & ENTRY_ACCESSED);
 }
 
 /* Changes nothing. Fails for an address that is not canonical, too. */
-bool paging_walk(const struct engine *engine, uint64_t address, enum access access, bool user,
+bool paging_walk(const struct soft *engine, uint64_t address, enum access access, bool user,
                  struct walk *out);
 
 /* Sets the walk's accessed and dirty bits, and starts watching its tables for writes. */
-void paging_commit(struct engine *engine, const struct walk *walk);
+void paging_commit(struct soft *engine, const struct walk *walk);
 /* Whether committing would write to a frame that holds translated code. */
-bool paging_commit_touches_code(const struct engine *engine, const struct walk *walk);
+bool paging_commit_touches_code(const struct soft *engine, const struct walk *walk);
 
 /* Puts a committed walk in the TLB. */
-void paging_cache(struct engine *engine, const struct walk *walk);
+void paging_cache(struct soft *engine, const struct walk *walk);
 
 /* The physical address of the table of that level on the way to `address`, or UINT64_MAX. */
-uint64_t paging_table_at(const struct engine *engine, uint64_t address, unsigned level);
+uint64_t paging_table_at(const struct soft *engine, uint64_t address, unsigned level);
 
-void paging_set_root(struct engine *engine, uint64_t cr3);
+void paging_set_root(struct soft *engine, uint64_t cr3);

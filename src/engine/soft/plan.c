@@ -17,7 +17,7 @@ bool plan_falls_through(const struct instruction *insn, bool user) {
            !plan_is_emulated(insn, user);
 }
 
-static size_t length_limit(struct engine *engine, enum block_mode mode) {
+static size_t length_limit(struct soft *engine, enum block_mode mode) {
     if (mode == MODE_STEP)
         return 1;
     if (stress_strikes(engine, 2))
@@ -25,7 +25,7 @@ static size_t length_limit(struct engine *engine, enum block_mode mode) {
     return MAX_BLOCK_INSTRUCTIONS;
 }
 
-static void collect(struct engine *engine, const struct code_page *page, struct frame *frame) {
+static void collect(struct soft *engine, const struct code_page *page, struct frame *frame) {
     struct plan *plan = &engine->plan;
     const uint8_t *bytes = engine->frames.memory + page->physical;
     bool short_blocks = frame->rewrites >= REWRITES_BEFORE_SHORT_BLOCKS;
@@ -51,7 +51,7 @@ static void collect(struct engine *engine, const struct code_page *page, struct 
     }
 }
 
-static uint16_t live_at(struct engine *engine, const struct code_page *page, uint64_t rip) {
+static uint16_t live_at(struct soft *engine, const struct code_page *page, uint64_t rip) {
     if (engine->plan.mode == MODE_STEP || page_of(rip) != page->address)
         return FLAGS_STATUS;
     return liveness_at(&engine->liveness, &engine->decoder, engine->frames.memory + page->physical,
@@ -59,7 +59,7 @@ static uint16_t live_at(struct engine *engine, const struct code_page *page, uin
 }
 
 /* Gives exactly what liveness_at() would, and marks every byte that the answers depend on. */
-static void find_live_flags(struct engine *engine, const struct code_page *page) {
+static void find_live_flags(struct soft *engine, const struct code_page *page) {
     struct plan *plan = &engine->plan;
     for (size_t i = plan->count; i-- > 0;) {
         struct planned *item = &plan->items[i];
@@ -83,7 +83,7 @@ static void find_live_flags(struct engine *engine, const struct code_page *page)
     }
 }
 
-void plan_block(struct engine *engine, uint16_t page, const struct instruction *first,
+void plan_block(struct soft *engine, uint16_t page, const struct instruction *first,
                 enum block_mode mode) {
     struct plan *plan = &engine->plan;
     const struct code_page *code_page = &engine->code.pages[page];

@@ -8,6 +8,8 @@
 #include "engine/soft/code_cache.h"
 #include "engine/soft/decode.h"
 
+struct soft;
+
 /* Accesses at known distances from each other. The first checks the whole range, and leaves a
  * host pointer to its lowest byte. */
 struct group {
@@ -54,7 +56,7 @@ bool plan_is_emulated(const struct instruction *insn, bool user);
 bool plan_falls_through(const struct instruction *insn, bool user);
 
 /* Fills engine->plan. `first` is the decoded first instruction, which may straddle two pages. */
-void plan_block(struct engine *engine, uint16_t page, const struct instruction *first,
+void plan_block(struct soft *engine, uint16_t page, const struct instruction *first,
                 enum block_mode mode);
 
 /* Fills in the accesses and groups. */

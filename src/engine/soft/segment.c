@@ -56,12 +56,12 @@ static bool is_null(uint16_t selector) {
     return selector <= SELECTOR_RING;
 }
 
-static bool refuse(struct engine *engine, uint8_t vector, uint16_t selector) {
+static bool refuse(struct soft *engine, uint8_t vector, uint16_t selector) {
     return exception_raise(engine, vector, selector & ~SELECTOR_RING);
 }
 
 /* A null selector, or one outside its table, gives a descriptor of 0, which is good for nothing. */
-static bool read_descriptor(struct engine *engine, uint16_t selector, uint64_t *descriptor,
+static bool read_descriptor(struct soft *engine, uint16_t selector, uint64_t *descriptor,
                             unsigned words) {
     const struct cpu *cpu = engine->cpu;
     const struct descriptor_table *table = selector & SELECTOR_LOCAL ? &cpu->ldt : &cpu->gdt;
@@ -72,7 +72,7 @@ static bool read_descriptor(struct engine *engine, uint16_t selector, uint64_t *
            mmu_read(engine, table->base + offset, descriptor, size, AS_SYSTEM);
 }
 
-bool segment_check_code(struct engine *engine, uint16_t selector, unsigned *ring) {
+bool segment_check_code(struct soft *engine, uint16_t selector, unsigned *ring) {
     uint64_t descriptor;
     if (!read_descriptor(engine, selector, &descriptor, 1))
         return false;
@@ -83,7 +83,7 @@ bool segment_check_code(struct engine *engine, uint16_t selector, unsigned *ring
     return (descriptor & DESCRIPTOR_PRESENT) || refuse(engine, VECTOR_NOT_PRESENT, selector);
 }
 
-bool segment_check_stack(struct engine *engine, uint16_t selector, unsigned ring) {
+bool segment_check_stack(struct soft *engine, uint16_t selector, unsigned ring) {
     if (is_null(selector) && ring == 0)
         return true;
     uint64_t descriptor;
@@ -95,7 +95,7 @@ bool segment_check_stack(struct engine *engine, uint16_t selector, unsigned ring
     return (descriptor & DESCRIPTOR_PRESENT) || refuse(engine, VECTOR_STACK, selector);
 }
 
-bool segment_check_return(struct engine *engine, uint16_t selector) {
+bool segment_check_return(struct soft *engine, uint16_t selector) {
     unsigned ring;
     if (!segment_check_code(engine, selector, &ring))
         return false;
@@ -103,7 +103,7 @@ bool segment_check_return(struct engine *engine, uint16_t selector) {
            refuse(engine, VECTOR_PROTECTION, selector);
 }
 
-static bool load_segment(struct engine *engine, enum x86_segment segment, uint16_t selector) {
+static bool load_segment(struct soft *engine, enum x86_segment segment, uint16_t selector) {
     struct cpu *cpu = engine->cpu;
     uint64_t descriptor = 0;
     if (segment == SEGMENT_SS) {
@@ -123,7 +123,7 @@ static bool load_segment(struct engine *engine, enum x86_segment segment, uint16
     return true;
 }
 
-bool emulate_move_segment(struct engine *engine, const struct instruction *insn) {
+bool emulate_move_segment(struct soft *engine, const struct instruction *insn) {
     enum x86_segment segment = insn->reg & 7;
     if ((insn->form.rm_use | insn->form.memory_use) & USE_WRITE)
         return emulate_write_rm(engine, insn, insn->memory ? 2 : insn->form.operand_size,
@@ -137,7 +137,7 @@ bool emulate_move_segment(struct engine *engine, const struct instruction *insn)
     return true;
 }
 
-bool emulate_stack_segment(struct engine *engine, const struct instruction *insn) {
+bool emulate_stack_segment(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     enum x86_segment segment = insn->form.encoding.opcode >> 3 & 7;
     unsigned size = insn->form.operand_size;
@@ -152,8 +152,8 @@ bool emulate_stack_segment(struct engine *engine, const struct instruction *insn
     return true;
 }
 
-static bool read_far_pointer(struct engine *engine, const struct instruction *insn,
-                             uint64_t *offset, uint16_t *selector) {
+static bool read_far_pointer(struct soft *engine, const struct instruction *insn, uint64_t *offset,
+                             uint16_t *selector) {
     unsigned size = insn->form.memory_size - sizeof *selector;
     uint8_t bytes[sizeof *offset + sizeof *selector];
     if (!emulate_load(engine, insn, bytes, insn->form.memory_size))
@@ -164,7 +164,7 @@ static bool read_far_pointer(struct engine *engine, const struct instruction *in
     return true;
 }
 
-bool emulate_far_pointer(struct engine *engine, const struct instruction *insn) {
+bool emulate_far_pointer(struct soft *engine, const struct instruction *insn) {
     uint64_t offset;
     uint16_t selector;
     if (!read_far_pointer(engine, insn, &offset, &selector) ||
@@ -174,7 +174,7 @@ bool emulate_far_pointer(struct engine *engine, const struct instruction *insn) 
     return true;
 }
 
-bool emulate_far_branch(struct engine *engine, const struct instruction *insn) {
+bool emulate_far_branch(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     uint64_t offset;
     uint16_t selector;
@@ -196,7 +196,7 @@ bool emulate_far_branch(struct engine *engine, const struct instruction *insn) {
     return true;
 }
 
-bool emulate_far_return(struct engine *engine, const struct instruction *insn) {
+bool emulate_far_return(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     unsigned size = insn->form.operand_size;
     uint16_t released = (uint16_t)insn->immediate;
@@ -221,7 +221,7 @@ bool emulate_far_return(struct engine *engine, const struct instruction *insn) {
 }
 
 /* LAR, LSL, VERR and VERW. */
-bool emulate_inspect_segment(struct engine *engine, const struct instruction *insn) {
+bool emulate_inspect_segment(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     uint64_t selector, descriptor;
     if (!emulate_read_rm(engine, insn, 2, &selector) ||
@@ -245,7 +245,7 @@ bool emulate_inspect_segment(struct engine *engine, const struct instruction *in
 }
 
 /* LGDT, LIDT, SGDT and SIDT. */
-bool emulate_table_register(struct engine *engine, const struct instruction *insn) {
+bool emulate_table_register(struct soft *engine, const struct instruction *insn) {
     struct descriptor_table *table = insn->reg & 1 ? &engine->cpu->idt : &engine->cpu->gdt;
     struct __attribute__((packed)) {
         uint16_t limit;
@@ -259,7 +259,7 @@ bool emulate_table_register(struct engine *engine, const struct instruction *ins
     return true;
 }
 
-static bool load_system_segment(struct engine *engine, struct descriptor_table *table,
+static bool load_system_segment(struct soft *engine, struct descriptor_table *table,
                                 uint16_t selector) {
     bool task = table == &engine->cpu->tss;
     uint64_t descriptor[2];
@@ -282,7 +282,7 @@ static bool load_system_segment(struct engine *engine, struct descriptor_table *
 }
 
 /* LLDT, LTR, SLDT and STR. */
-bool emulate_system_segment(struct engine *engine, const struct instruction *insn) {
+bool emulate_system_segment(struct soft *engine, const struct instruction *insn) {
     struct descriptor_table *table = insn->reg & 1 ? &engine->cpu->tss : &engine->cpu->ldt;
     if ((insn->form.rm_use | insn->form.memory_use) & USE_WRITE)
         return emulate_write_rm(engine, insn, insn->memory ? 2 : insn->form.operand_size,

@@ -3,7 +3,9 @@
  * false has noted a fault. */
 #pragma once
 
-#include "engine/soft/cpu.h"
+#include "engine/cpu.h"
+
+struct soft;
 
 #define DESCRIPTOR_PRESENT (1ULL << 47)
 
@@ -17,8 +19,8 @@ static inline unsigned descriptor_type(uint64_t descriptor) {
 }
 
 /* Checks that `selector` names present 64-bit code, and gives its ring. */
-bool segment_check_code(struct engine *engine, uint16_t selector, unsigned *ring);
-bool segment_check_stack(struct engine *engine, uint16_t selector, unsigned ring);
+bool segment_check_code(struct soft *engine, uint16_t selector, unsigned *ring);
+bool segment_check_stack(struct soft *engine, uint16_t selector, unsigned ring);
 
 /* Checks the target of IRET or a far return. */
-bool segment_check_return(struct engine *engine, uint16_t selector);
+bool segment_check_return(struct soft *engine, uint16_t selector);

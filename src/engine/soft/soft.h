@@ -42,7 +42,7 @@ struct bounce {
     unsigned start;
 };
 
-struct engine {
+struct soft {
     struct arena *arena;
     struct cpu *cpu; /* in the arena */
     struct frames frames;
@@ -81,6 +81,6 @@ void trampoline_enter(struct context *context, const void *code);
 void trampoline_exit(void);
 
 /* In the test mode, true about once in `period` calls. */
-static inline bool stress_strikes(struct engine *engine, uint64_t period) {
+static inline bool stress_strikes(struct soft *engine, uint64_t period) {
     return engine->stressed && random_below(&engine->stress, period) == 0;
 }

@@ -115,7 +115,7 @@ static void lower_items(struct lowering *lowering) {
 }
 
 /* Writes what `entry` does before the plain entry. */
-static void emit_entry(struct engine *engine, struct block *block, uint64_t rip, enum entry entry) {
+static void emit_entry(struct soft *engine, struct block *block, uint64_t rip, enum entry entry) {
     struct code_cache *cache = &engine->code;
     bool user = cache->pages[block->page].user;
     block->entries[entry] = code_cache_place(cache, cache->hot.at);
@@ -129,7 +129,7 @@ static void emit_entry(struct engine *engine, struct block *block, uint64_t rip,
     }
 }
 
-const uint8_t *translate_entry(struct engine *engine, struct block *block, uint64_t rip,
+const uint8_t *translate_entry(struct soft *engine, struct block *block, uint64_t rip,
                                enum entry entry) {
     struct code_cache *cache = &engine->code;
     if (!block->entries[entry]) {
@@ -139,7 +139,7 @@ const uint8_t *translate_entry(struct engine *engine, struct block *block, uint6
     return cache->memory + block->entries[entry];
 }
 
-struct block *translate_block(struct engine *engine, struct code_pages pages,
+struct block *translate_block(struct soft *engine, struct code_pages pages,
                               const struct instruction *first, enum block_mode mode,
                               enum entry entry) {
     struct code_cache *cache = &engine->code;
@@ -178,8 +178,7 @@ struct block *translate_block(struct engine *engine, struct code_pages pages,
     return block;
 }
 
-void translate_detour(struct engine *engine, const struct site *miss,
-                      const struct block *ungrouped) {
+void translate_detour(struct soft *engine, const struct site *miss, const struct block *ungrouped) {
     struct code_cache *cache = &engine->code;
     struct emitter *out = &cache->cold;
     uint8_t *branch_end = cache->memory + miss->place - MISS_RESUME_DISTANCE;

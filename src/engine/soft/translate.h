@@ -4,6 +4,8 @@
 #include "engine/soft/code_cache.h"
 #include "engine/soft/decode.h"
 
+struct soft;
+
 /* The code pages that an instruction lies in. The second is 0 unless it straddles two. */
 struct code_pages {
     uint16_t first, second;
@@ -19,14 +21,13 @@ struct emulation {
 enum { GATE_BYTES = 14 };
 
 /* Makes the block that starts with `first`, with `entry` among its entries. */
-struct block *translate_block(struct engine *engine, struct code_pages pages,
+struct block *translate_block(struct soft *engine, struct code_pages pages,
                               const struct instruction *first, enum block_mode mode,
                               enum entry entry);
 
 /* Returns that entry of the block at `rip`, making it if need be. */
-const uint8_t *translate_entry(struct engine *engine, struct block *block, uint64_t rip,
+const uint8_t *translate_entry(struct soft *engine, struct block *block, uint64_t rip,
                                enum entry entry);
 
 /* Makes a group's check go straight to `ungrouped` whenever its range crosses a page. */
-void translate_detour(struct engine *engine, const struct site *miss,
-                      const struct block *ungrouped);
+void translate_detour(struct soft *engine, const struct site *miss, const struct block *ungrouped);

@@ -2,7 +2,8 @@
 
 #include "engine/soft/soft.h"
 
-void engine_set_watches(struct engine *engine, const struct engine_watch *watches, size_t count) {
+void watches_set(void *self, const struct engine_watch *watches, size_t count) {
+    struct soft *engine = self;
     struct watches *own = &engine->watches;
     if (count == 0 && own->count == 0)
         return;
@@ -13,7 +14,8 @@ void engine_set_watches(struct engine *engine, const struct engine_watch *watche
     tlb_flush(&engine->tlb);
 }
 
-struct engine_watch_hit engine_watch_hit(const struct engine *engine) {
+struct engine_watch_hit watches_hit(const void *self) {
+    const struct soft *engine = self;
     return engine->watches.hit;
 }
 
@@ -35,13 +37,13 @@ unsigned watches_kinds(const struct watches *watches, uint64_t address, uint64_t
     return kinds;
 }
 
-static bool also_reads(struct engine *engine, uint64_t address) {
+static bool also_reads(struct soft *engine, uint64_t address) {
     struct engine_access access;
-    return engine_next_access(engine, &access) && (access.kinds & ENGINE_ACCESS_READ) &&
+    return access_log_next(engine, &access) && (access.kinds & ENGINE_ACCESS_READ) &&
            address - access.address < access.size;
 }
 
-void watches_note(struct engine *engine, uint64_t address, uint64_t physical, unsigned size,
+void watches_note(struct soft *engine, uint64_t address, uint64_t physical, unsigned size,
                   bool write) {
     struct watches *watches = &engine->watches;
     uint64_t offset = 0;

@@ -12,10 +12,14 @@ struct watches {
     struct engine_watch_hit hit;
 };
 
+/* engine_set_watches() and engine_watch_hit(). */
+void watches_set(void *self, const struct engine_watch *watches, size_t count);
+struct engine_watch_hit watches_hit(const void *self);
+
 /* The kinds that are watched in `size` bytes of one page. */
 unsigned watches_kinds(const struct watches *watches, uint64_t address, uint64_t physical,
                        unsigned size);
 
 /* Notes an access to one page that the instruction at rip is going to make. */
-void watches_note(struct engine *engine, uint64_t address, uint64_t physical, unsigned size,
+void watches_note(struct soft *engine, uint64_t address, uint64_t physical, unsigned size,
                   bool write);

@@ -2,35 +2,8 @@
 
 #include "engine/soft/emulate.h"
 
-enum { CONTROL_WRITABLE = 0x1f3f, CONTROL_ALWAYS = 0x40 };
 enum tag { TAG_VALID, TAG_ZERO, TAG_SPECIAL, TAG_EMPTY };
 enum { EXPONENT_MASK = 0x7fff, ENVIRONMENT_FIELDS = 7 };
-
-void x87_to_area(const struct x87_state *x87, struct fxsave_area *area) {
-    area->control = x87->control;
-    area->status = x87->status;
-    area->in_use = (uint8_t)x87->in_use;
-    memset(area->pointers, 0, sizeof area->pointers);
-    memset(area->stack, 0, sizeof area->stack);
-    for (size_t i = 0; i < ARRAY_LENGTH(x87->stack); i++)
-        memcpy(area->stack[i], x87->stack[i], sizeof x87->stack[i]);
-}
-
-void x87_normalise(struct x87_state *x87) {
-    x87->control = (x87->control & CONTROL_WRITABLE) | CONTROL_ALWAYS;
-    x87->status &= ~(X87_ERROR_SUMMARY | X87_BUSY);
-    if (x87->status & ~x87->control & X87_EXCEPTIONS)
-        x87->status |= X87_ERROR_SUMMARY | X87_BUSY;
-}
-
-void x87_from_area(struct x87_state *x87, const struct fxsave_area *area) {
-    x87->control = area->control;
-    x87->status = area->status;
-    x87->in_use = area->in_use;
-    for (size_t i = 0; i < ARRAY_LENGTH(x87->stack); i++)
-        memcpy(x87->stack[i], area->stack[i], sizeof x87->stack[i]);
-    x87_normalise(x87);
-}
 
 void x87_take(struct cpu *cpu) {
     alignas(16) struct fxsave_area area;
@@ -83,7 +56,7 @@ static enum tag tag_of(const struct x87_state *x87, unsigned physical) {
 }
 
 /* The image is seven fields of `width` bytes, and for FNSAVE and FRSTOR then the registers. */
-static bool store_environment(struct engine *engine, const struct instruction *insn, unsigned width,
+static bool store_environment(struct soft *engine, const struct instruction *insn, unsigned width,
                               bool with_stack) {
     struct x87_state *x87 = &engine->cpu->x87;
     uint32_t reserved = 0xffff0000;
@@ -104,7 +77,7 @@ static bool store_environment(struct engine *engine, const struct instruction *i
     return true;
 }
 
-static bool load_environment(struct engine *engine, const struct instruction *insn, unsigned width,
+static bool load_environment(struct soft *engine, const struct instruction *insn, unsigned width,
                              bool with_stack) {
     struct x87_state *x87 = &engine->cpu->x87;
     if (x87->status & X87_ERROR_SUMMARY)
@@ -126,7 +99,7 @@ static bool load_environment(struct engine *engine, const struct instruction *in
     return true;
 }
 
-bool emulate_x87_environment(struct engine *engine, const struct instruction *insn) {
+bool emulate_x87_environment(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
     ZydisMnemonic mnemonic = insn->form.mnemonic;
     bool with_stack = mnemonic == ZYDIS_MNEMONIC_FNSAVE || mnemonic == ZYDIS_MNEMONIC_FRSTOR;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/soft/x86.h"
+#include "engine/x86.h"
 
 struct descriptor_table {
     uint64_t base;
@@ -38,6 +38,14 @@ enum cpu_msr {
     MSRS,
 };
 
+struct cpu_msr_facts {
+    uint32_t number;
+    bool is_address;
+    uint64_t initial;
+};
+
+extern const struct cpu_msr_facts cpu_msrs[MSRS];
+
 /* What the last instruction holds back until the next one is over. */
 enum shadow {
     SHADOW_NONE,
@@ -46,7 +54,7 @@ enum shadow {
 };
 
 /* Its bytes are the saved form of a CPU, so it has no padding and its layout belongs to
- * ENGINE_CPU_MODEL. During engine_run(), the x87 state and MXCSR are the host's; see x87.h. */
+ * ENGINE_CPU_MODEL. During engine_run(), the x87 state and MXCSR are the host's; see soft/x87.h. */
 struct cpu {
     uint8_t vector[16][32];
     uint64_t general[16];
@@ -72,6 +80,14 @@ struct cpu {
     struct x87_state x87;
     struct engine_counts counts;
 };
+
+void cpu_reset(struct cpu *cpu);
+
+/* What the engine's functions of these names do to the state. */
+void cpu_enter(struct cpu *cpu, const struct engine_entry *entry);
+void cpu_get_registers(const struct cpu *cpu, struct engine_registers *out);
+void cpu_set_registers(struct cpu *cpu, const struct engine_registers *registers);
+void cpu_interrupt(struct cpu *cpu, uint8_t vector);
 
 /* Translated code keeps the status flags as LAHF and SETO leave them in AX. */
 static inline uint32_t status_pack(uint32_t flags) {

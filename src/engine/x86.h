@@ -88,8 +88,11 @@ enum x86_vector {
 };
 
 enum x86_control {
+    CR0_PE = 1 << 0,
+    CR0_ET = 1 << 4,
     CR0_WP = 1 << 16,
     CR4_TSD = 1 << 2,
+    CR4_PAE = 1 << 5,
     CR4_OSXSAVE = 1 << 18,
     EFER_SCE = 1 << 0,
     EFER_LONG_MODE = 1 << 8 | 1 << 10,
@@ -101,6 +104,16 @@ enum x86_control {
     MXCSR_DEFAULT = 0x1f80,
     MXCSR_MASK = 0xffff,
 };
+
+#define CR0_PG (1U << 31)
+
+enum {
+    DR6_BREAKPOINTS = 0xf,
+    DR6_SINGLE_STEP = 1 << 14,
+    DR7_ENABLED = 0xff,
+    DR7_ALWAYS = 1 << 10,
+};
+#define DR6_ALWAYS 0xffff0ff0U
 
 enum x86_prefix {
     PREFIX_FS = 0x64,
@@ -128,6 +141,20 @@ enum {
     MAX_INSTRUCTION_BYTES = 15,
 };
 
+enum { PAGING_LEVELS = 4, PAGING_INDEX_BITS = 9 };
+
+enum x86_page_entry {
+    ENTRY_PRESENT = 1 << 0,
+    ENTRY_WRITABLE = 1 << 1,
+    ENTRY_USER = 1 << 2,
+    ENTRY_ACCESSED = 1 << 5,
+    ENTRY_DIRTY = 1 << 6,
+    ENTRY_LARGE = 1 << 7,
+};
+
+#define ENTRY_NO_EXECUTE (1ULL << 63)
+#define ENTRY_ADDRESS 0x000ffffffffff000ULL
+
 /* Everything that comes before the ModRM byte, except register numbers. */
 struct encoding {
     uint8_t opcode;
@@ -150,6 +177,15 @@ static inline uint32_t page_offset(uint64_t address) {
 
 static inline uint32_t page_room(uint64_t address) {
     return PAGE_BYTES - page_offset(address);
+}
+
+static inline unsigned paging_shift(unsigned level) {
+    return PAGE_SHIFT + PAGING_INDEX_BITS * (level - 1);
+}
+
+static inline uint64_t paging_entry_place(uint64_t table, uint64_t address, unsigned level) {
+    uint64_t index = address >> paging_shift(level) & ((1 << PAGING_INDEX_BITS) - 1);
+    return table + index * sizeof(uint64_t);
 }
 
 static inline int64_t sign_extend(uint64_t value, unsigned bytes) {
