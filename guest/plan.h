@@ -14,8 +14,12 @@ enum abi_edge {
     ABI_EDGE_MONTH, /* the start of one that is shorter than the one before */
     ABI_EDGE_YEAR,
     ABI_EDGE_LEAP_DAY,
+    /* A program may keep a zone of its own. So where the guest's has no summer time these two are
+     * North America's, and the two after them are always Europe's. */
     ABI_EDGE_DST_START,
     ABI_EDGE_DST_END,
+    ABI_EDGE_EU_DST_START,
+    ABI_EDGE_EU_DST_END,
     ABI_EDGE_COUNT,
 };
 

@@ -8,8 +8,16 @@
 
 enum { DAY = 86400, DAYS_SEARCHED = 8 * 366, DAYS_OF_A_CYCLE = 400, FEBRUARY = 1, LEAP_DAY = 29 };
 #define NS_PER_SECOND 1000000000LL
+#define AMERICAN_ZONE "EST5EDT,M3.2.0,M11.1.0"
+#define EUROPEAN_ZONE "CET-1CEST,M3.5.0,M10.5.0/3"
+
+static void use_zone(const char *zone) {
+    setenv("TZ", zone, true);
+    tzset();
+}
 
 static void use_zone_of(const struct job *job) {
+    unsetenv("TZ");
     for (char **variable = job->environment; *variable; variable++) {
         if (strncmp(*variable, "TZ=", strlen("TZ=")) == 0 ||
             strncmp(*variable, "TZDIR=", strlen("TZDIR=")) == 0)
@@ -41,8 +49,10 @@ static bool crosses(enum abi_edge edge, time_t from, time_t to) {
     case ABI_EDGE_LEAP_DAY:
         return after.tm_mon == FEBRUARY && after.tm_mday == LEAP_DAY && before.tm_mday != LEAP_DAY;
     case ABI_EDGE_DST_START:
+    case ABI_EDGE_EU_DST_START:
         return after.tm_gmtoff > before.tm_gmtoff;
     case ABI_EDGE_DST_END:
+    case ABI_EDGE_EU_DST_END:
         return after.tm_gmtoff < before.tm_gmtoff;
     default:
         return after.tm_mday != before.tm_mday;
@@ -68,11 +78,17 @@ static time_t find_edge(enum abi_edge edge, time_t from) {
 /* The clock only goes forwards, so that no file is in the future. */
 static uint64_t choose_date(const struct job *job, const struct abi_variation *variation) {
     int64_t offset_ns = variation->clock_offset_ns;
-    use_zone_of(job);
-    time_t edge = find_edge((enum abi_edge)variation->clock_edge,
-                            time(NULL) + 1 + (offset_ns < 0 ? -offset_ns / NS_PER_SECOND : 0));
-    if (!edge)
-        return 0;
+    enum abi_edge kind = (enum abi_edge)variation->clock_edge;
+    time_t from = time(NULL) + 1 + (offset_ns < 0 ? -offset_ns / NS_PER_SECOND : 0);
+    if (kind == ABI_EDGE_EU_DST_START || kind == ABI_EDGE_EU_DST_END)
+        use_zone(EUROPEAN_ZONE);
+    else
+        use_zone_of(job);
+    time_t edge = find_edge(kind, from);
+    if (!edge) {
+        use_zone(AMERICAN_ZONE);
+        edge = find_edge(kind, from);
+    }
     uint64_t date_ns = edge * NS_PER_SECOND + offset_ns;
     struct tm parts = local((time_t)(date_ns / NS_PER_SECOND));
     char text[MESSAGE_SIZE];

@@ -6,9 +6,14 @@
 #include <string.h>
 
 static const char *const edge_names[ABI_EDGE_COUNT] = {
-    [ABI_EDGE_MIDNIGHT] = "midnight",   [ABI_EDGE_MONTH] = "month",
-    [ABI_EDGE_YEAR] = "year",           [ABI_EDGE_LEAP_DAY] = "leap-day",
-    [ABI_EDGE_DST_START] = "dst-start", [ABI_EDGE_DST_END] = "dst-end",
+    [ABI_EDGE_MIDNIGHT] = "midnight",
+    [ABI_EDGE_MONTH] = "month",
+    [ABI_EDGE_YEAR] = "year",
+    [ABI_EDGE_LEAP_DAY] = "leap-day",
+    [ABI_EDGE_DST_START] = "dst-start",
+    [ABI_EDGE_DST_END] = "dst-end",
+    [ABI_EDGE_EU_DST_START] = "eu-dst-start",
+    [ABI_EDGE_EU_DST_END] = "eu-dst-end",
 };
 
 const char *variation_name(enum variation_part part) {
@@ -36,8 +41,9 @@ static bool parse_clock(struct abi_variation *variation, const char *text, struc
         return true;
     }
     error_set(err, "--clock takes an edge of the calendar, not '%s'", text);
-    return error_hint(err, "give midnight, month, year, leap-day, dst-start or dst-end, and "
-                           "perhaps a distance, as in midnight-250ms");
+    return error_hint(err,
+                      "give midnight, month, year, leap-day, dst-start, dst-end, "
+                      "eu-dst-start or eu-dst-end, and perhaps a distance, as in midnight-250ms");
 }
 
 static __u64 *number_of(struct abi_variation *variation, enum variation_part part) {

@@ -157,9 +157,13 @@ static const struct {
     {ABI_EDGE_YEAR, NS_PER_SECOND},
     {ABI_EDGE_DST_START, 0},
     {ABI_EDGE_DST_END, 0},
+    {ABI_EDGE_EU_DST_START, 0},
+    {ABI_EDGE_EU_DST_END, 0},
     {ABI_EDGE_MIDNIGHT, -12 * HOUR_NS},
     {ABI_EDGE_DST_END, NS_PER_SECOND},
     {ABI_EDGE_DST_START, NS_PER_SECOND},
+    {ABI_EDGE_EU_DST_END, NS_PER_SECOND},
+    {ABI_EDGE_EU_DST_START, NS_PER_SECOND},
     {ABI_EDGE_MONTH, NS_PER_SECOND},
     {ABI_EDGE_LEAP_DAY, 0},
     {ABI_EDGE_MIDNIGHT, NS_PER_SECOND},
@@ -167,7 +171,8 @@ static const struct {
     {ABI_EDGE_DST_END, -12 * HOUR_NS},
 };
 
-static const enum abi_edge passing_edges[] = {ABI_EDGE_YEAR, ABI_EDGE_DST_END, ABI_EDGE_DST_START};
+static const enum abi_edge passing_edges[] = {ABI_EDGE_YEAR, ABI_EDGE_DST_END, ABI_EDGE_DST_START,
+                                              ABI_EDGE_EU_DST_END, ABI_EDGE_EU_DST_START};
 
 /* Every other trial has the edge inside the run, placed by time or by events in turn. */
 static void plan_clock(const struct cause_planner *planner, uint64_t number,
@@ -247,14 +252,17 @@ static char *describe_clock(const struct abi_variation *variation) {
         [ABI_EDGE_MONTH] = "a month ends and a shorter one begins",
         [ABI_EDGE_YEAR] = "the new year",
         [ABI_EDGE_LEAP_DAY] = "29 February begins",
-        [ABI_EDGE_DST_START] = "the clocks go forward",
-        [ABI_EDGE_DST_END] = "the clocks go back",
+        [ABI_EDGE_DST_START] = "the clocks go forward in the guest's time zone, or else New York's",
+        [ABI_EDGE_DST_END] = "the clocks go back in the guest's time zone, or else New York's",
+        [ABI_EDGE_EU_DST_START] = "the clocks go forward in Europe",
+        [ABI_EDGE_EU_DST_END] = "the clocks go back in Europe",
     };
     char distance[UNITS_TEXT_SIZE];
-    return memory_format("the clock is set to %s %s %s in the guest's time zone",
-                         units_describe_time((uint64_t)llabs(variation->clock_offset_ns), distance),
-                         variation->clock_offset_ns < 0 ? "before" : "after",
-                         edges[variation->clock_edge]);
+    return memory_format(
+        "the clock is set to %s %s %s%s",
+        units_describe_time((uint64_t)llabs(variation->clock_offset_ns), distance),
+        variation->clock_offset_ns < 0 ? "before" : "after", edges[variation->clock_edge],
+        variation->clock_edge < ABI_EDGE_DST_START ? " in the guest's time zone" : "");
 }
 
 char *cause_describe(const struct trial *trial) {

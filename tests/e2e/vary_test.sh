@@ -100,7 +100,16 @@ year+5s 2024-01-01 00:00:05 EST
 leap-day+1s 2024-02-29 00:00:01 EST
 dst-start-1s 2024-03-10 01:59:59 EST
 dst-end+1s 2024-11-03 01:00:01 EST
+eu-dst-start-1s 2024-03-30 20:59:59 EDT
+eu-dst-end+1s 2024-10-26 21:00:01 EDT
 END
+}
+
+test_a_program_with_a_zone_of_its_own_meets_its_edges() {
+    local zone script='export TZ=$0; [ $(date +%H) = $(date -d @$(($(date +%s) + 86400)) +%H) ]'
+    for zone in EST5EDT,M3.2.0,M11.1.0 CET-1CEST,M3.5.0,M10.5.0/3; do
+        finds clock 12 --vary clock -- sh -c "$script" $zone
+    done
 }
 
 test_a_fork_varies_from_its_step() {
