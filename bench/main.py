@@ -8,12 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from debugging import DEBUG_PARTS
 from measure import TOP, BenchError, Native, Rewind
 from parts import PARTS_WITH_QEMU, RUN_PARTS, Bench
 from qemu import Qemu
 from travel import TRAVEL_PARTS
 
-PARTS = RUN_PARTS | TRAVEL_PARTS
+PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -3,6 +3,7 @@
 #include "cli/artifacts.h"
 #include "cli/keep.h"
 #include "cli/print.h"
+#include "cli/stacks.h"
 #include "cli/summary.h"
 #include "guest/nix.h"
 
@@ -74,9 +75,11 @@ static void print_all_statistics(struct runner *runner, const struct keyframer *
         print_statistics(statistics, keyframer_statistics(keyframer, statistics));
 }
 
-static bool report(const struct store *store, const struct run_record *record, struct error *err) {
-    if (!keep_explain(store, record, err))
+static bool report(const struct session *session, const struct run_record *record,
+                   struct runner *at_end, struct error *err) {
+    if (!keep_explain(session->store, record, err))
         return false;
+    stacks_print_failure(&session->context, record, at_end);
     AUTO_FREE char *line = summary_line(record);
     if (record->applied.count < record->spec.holds.count)
         print_note("only %zu of the %zu decisions were reached", record->applied.count,
@@ -102,7 +105,8 @@ bool live_run(struct live *live, struct session *session, const struct arguments
         print_all_statistics(live->runner, live->keyframer);
     return made && keep_recording(&live->recording, session->store, err) &&
            artifacts_collect(live->runner, &live->recording.record, arguments, err) &&
-           report(session->store, &live->recording.record, err);
+           report(session, &live->recording.record,
+                  arguments_has(arguments, "artifact") ? NULL : live->runner, err);
 }
 
 void live_free(struct live *live) {

@@ -28,7 +28,8 @@ static const struct guest_thread *spokesman(struct process process) {
 
 static json_t *thread_json(const struct guest_thread *thread) {
     return json_pack("{s:I, s:o, s:s, s:o, s:o}", "tid", (json_int_t)thread->facts.tid, "name",
-                     json_of_text(thread->facts.name), "state", guest_thread_state(thread), "rip",
+                     json_of_text(thread->facts.name), "state",
+                     guest_state_name(thread->facts.state), "rip",
                      json_of_address(thread->facts.rip), "waits_for",
                      json_of_text(*thread->waits_for ? thread->waits_for : NULL));
 }
@@ -41,8 +42,8 @@ static json_t *process_json(struct process process) {
     return json_pack("{s:I, s:I, s:I, s:o, s:s, s:o, s:o, s:o}", "pid", (json_int_t)main->facts.pid,
                      "ppid", (json_int_t)main->facts.parent_pid, "uid", (json_int_t)main->facts.uid,
                      "name", json_of_text(process.first->facts.name), "state",
-                     guest_thread_state(main), "command", json_of_list(&main->command), "cwd",
-                     json_of_text(main->directory), "threads", threads);
+                     guest_state_name(main->facts.state), "command", json_of_list(&main->command),
+                     "cwd", json_of_text(main->directory), "threads", threads);
 }
 
 static void print_process(struct process process) {
@@ -50,7 +51,7 @@ static void print_process(struct process process) {
     for (const struct guest_thread *thread = process.first; thread < process.end; thread++) {
         const struct abi_thread *facts = &thread->facts;
         printf("%6u %6u %6u %6u %-8s ", facts->pid, facts->tid, facts->parent_pid, facts->uid,
-               guest_thread_state(thread));
+               guest_state_name(thread->facts.state));
         if (thread == process.first && command->count > 0) {
             print_words(stdout, command);
         } else {

@@ -10,7 +10,6 @@
 enum {
     NOTE_ALIGNMENT = 4,
     TOP_LEVEL_SHIFT = 39,
-    PAGE_SHIFT = 12,
     LEVEL_BITS = 9,
     ADDRESS_BITS = 47,
     PAGE_PRESENT = 1 << 0,

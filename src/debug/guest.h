@@ -2,6 +2,7 @@
  * quick, and works at any instruction. Nothing that the guest's memory holds is trusted. */
 #pragma once
 
+#include "engine/x87_state.h"
 #include "guest/layout.h"
 #include "run/runner.h"
 
@@ -45,8 +46,19 @@ void guest_on_cpu(struct guest *guest, uint32_t *pid, uint32_t *tid);
 bool guest_kernel_registers(struct guest *guest, const struct guest_task *task,
                             struct engine_registers *out);
 
-/* The address of the thread's XSAVE area, or 0 if its x87 and vector registers are in the CPU. */
-uint64_t guest_saved_vectors(struct guest *guest, const struct guest_task *task);
+/* Gives the thread the general registers, rip and flags of task->user, and task->system_call. It
+ * fails in the few instructions in which the kernel is saving them. */
+bool guest_set_registers(struct guest *guest, const struct guest_task *task);
+
+struct guest_vectors {
+    struct fxsave_area legacy;
+    uint8_t upper[16][16]; /* the high halves of the YMM registers */
+};
+
+void guest_get_vectors(struct guest *guest, const struct guest_task *task,
+                       struct guest_vectors *out);
+bool guest_set_vectors(struct guest *guest, const struct guest_task *task,
+                       const struct guest_vectors *vectors);
 
 struct guest_mapping {
     uint64_t start, end, offset;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
 enum { USER_RING = 3 };
 
 /* The kernel's struct pt_regs, which is part of its ABI. Entry pushes it from the end. */
@@ -267,10 +266,25 @@ bool guest_kernel_registers(struct guest *guest, const struct guest_task *task,
     return true;
 }
 
-uint64_t guest_saved_vectors(struct guest *guest, const struct guest_task *task) {
-    const struct abi_layout *layout = &guest->layout;
-    if (task->on_cpu &&
-        !(guest_word(guest, task->address + layout->task_thread_flags) & layout->flag_fpu_saved))
-        return 0;
-    return guest_word(guest, task->address + layout->task_fpu) + layout->fpu_registers;
+bool guest_set_registers(struct guest *guest, const struct guest_task *task) {
+    struct engine_registers cpu;
+    struct guest_task scratch = *task;
+    engine_registers(guest_engine(guest), &cpu);
+    if (task->on_cpu && cpu.user) {
+        engine_set_registers(guest_engine(guest), &task->user);
+        return true;
+    }
+    if (task->on_cpu && (take_entering_call(guest, &cpu, &scratch) ||
+                         take_entering_interrupt(guest, &cpu, &scratch)))
+        return false;
+    struct saved_registers saved;
+    uint64_t address = saved_at(guest, task->address);
+    guest_load(guest, address, &saved, sizeof saved);
+    for (size_t i = 0; i < ARRAY_LENGTH(pushed_order); i++)
+        saved.pushed[i] = task->user.general[pushed_order[i]];
+    saved.rip = task->user.rip;
+    saved.rsp = task->user.general[RSP];
+    saved.rflags ^= (saved.rflags ^ task->user.rflags) & (FLAGS_STATUS | FLAG_DF);
+    saved.system_call = task->system_call;
+    return guest_write(guest, 0, address, &saved, sizeof saved) == sizeof saved;
 }

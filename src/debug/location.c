@@ -84,6 +84,10 @@ static void evaluate_attribute(struct location *out, const struct frame_state *f
     Dwarf_Op *ops = NULL;
     size_t count = 0;
     *out = (struct location){0};
+    /* Go writes a form that libdw takes only from DWARF 3. While it is short, the bytes are alike.
+     */
+    if (attribute && attribute->form == DW_FORM_block1 && *attribute->valp <= INT8_MAX)
+        attribute->form = DW_FORM_exprloc;
     if (nesting < MAX_NESTING &&
         dwarf_getlocation_addr(attribute, frame_object_pc(frame), &ops, &count, 1) == 1)
         evaluate(out, frame, attribute, ops, count, nesting);

@@ -2,6 +2,7 @@
 
 #include "debug/go_table.h"
 #include "debug/ownership.h"
+#include "debug/symbols_cache.h"
 #include "debug/unwind.h"
 
 #include <errno.h>
@@ -111,9 +112,14 @@ static bool find_task(struct guest_task *out, const struct view *view, uint32_t 
 }
 
 bool stack_read(struct stack *out, const struct view *view, uint32_t tid, struct error *err) {
+    struct guest_task task;
     *out = (struct stack){0};
-    if (!find_task(&out->task, view, tid, err))
-        return false;
+    return find_task(&task, view, tid, err) && stack_read_task(out, view, &task, err);
+}
+
+bool stack_read_task(struct stack *out, const struct view *view, const struct guest_task *task,
+                     struct error *err) {
+    *out = (struct stack){.task = *task};
     if (!out->task.page_table) {
         error_set(err, "thread %u is exiting, and has no stack any more", out->task.tid);
         err->code = ESRCH;
@@ -136,17 +142,22 @@ bool stack_at(struct stack *out, struct symbols *symbols, struct position positi
     return true;
 }
 
-bool stack_read_kernel(struct stack *out, const struct view *view, const char *debug_file,
-                       struct error *err) {
+bool stack_read_kernel(struct stack *out, const struct view *view, const struct guest_task *task,
+                       const char *debug_file, struct error *err) {
     *out = (struct stack){0};
     struct engine_registers registers;
     machine_registers(runner_machine(view->runner), &registers);
-    if (registers.user)
+    if (task ? !guest_kernel_registers(view->guest, task, &registers) : registers.user)
         return true;
     out->process = process_open_kernel(view, debug_file);
     if (!out->process) {
+        AUTO_FREE char *found = symbols_find_kernel(view->symbols);
+        out->process = process_open_kernel(view, found);
+    }
+    if (!out->process) {
         error_set(err, "there are no symbols for this run's kernel");
-        return error_hint(err, "use the release of Rewind that recorded it, or record it again");
+        return error_hint(err, "use the release of Rewind that recorded it, name a server that has "
+                               "them in DEBUGINFOD_URLS, or record it again");
     }
     unwind(out, &registers, false);
     return true;

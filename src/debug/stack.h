@@ -39,15 +39,20 @@ struct stack {
  * be read until the machine moves. The caller releases *out in any case. */
 bool stack_read(struct stack *out, const struct view *view, uint32_t tid, struct error *err);
 
+/* The same for one of guest_tasks(). The caller may have put other registers in it. */
+bool stack_read_task(struct stack *out, const struct view *view, const struct guest_task *task,
+                     struct error *err);
+
 /* The same, with a seek of its own. The frames' texts stay, but variables cannot be read.
  * Use one `symbols` for all positions of a run. */
 bool stack_at(struct stack *out, struct symbols *symbols, struct position position, uint32_t tid,
               struct error *err);
 
-/* The kernel's frames, if the CPU is in the kernel; otherwise there are none. `debug_file` is the
- * host's copy of the kernel with its symbols, which is ignored unless it is this run's. */
-bool stack_read_kernel(struct stack *out, const struct view *view, const char *debug_file,
-                       struct error *err);
+/* A thread's frames in the kernel, or the CPU's if `task` is NULL. In user mode there are none.
+ * `debug_file` is NULL, or the host's copy of a kernel with its symbols. Unless that is this run's,
+ * one is looked for by build ID. */
+bool stack_read_kernel(struct stack *out, const struct view *view, const struct guest_task *task,
+                       const char *debug_file, struct error *err);
 
 void stack_free(struct stack *stack);
 

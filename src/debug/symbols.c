@@ -125,6 +125,12 @@ struct object *symbols_adopt(struct symbols *symbols, const char *name, struct i
     return known ? known : keep(symbols, object_create(name, image, NULL));
 }
 
+char *symbols_find_kernel(const struct symbols *symbols) {
+    AUTO_FREE char *kernel =
+        store_path(symbols->context.store, STORE_BLOBS, &symbols->record->spec.kernel);
+    return lookup_debug_file(NULL, "", kernel);
+}
+
 const struct source_file *symbols_source(struct symbols *symbols, struct position position,
                                          uint32_t pid, const struct object *object,
                                          const char *path) {

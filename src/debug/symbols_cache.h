@@ -18,6 +18,9 @@ struct object *symbols_object(struct symbols *symbols, const struct object_reque
 /* Takes over an image that is no file of the guest's, unless it has one of this name already. */
 struct object *symbols_adopt(struct symbols *symbols, const char *name, struct image *image);
 
+/* The host's path of a debug file with the kernel's build ID, or NULL. The caller frees it. */
+char *symbols_find_kernel(const struct symbols *symbols);
+
 struct source_file {
     const struct object *object;
     char *path;

@@ -2,6 +2,7 @@
 
 #include "debug/checkpoints.h"
 #include "machine/probes.h"
+#include "run/keyframe.h"
 #include "run/playback.h"
 #include "run/seek.h"
 #include "store/names.h"
@@ -17,6 +18,7 @@ enum {
 };
 
 enum {
+    CROWD = 256,      /* hits after which a search for the last one leaps ahead */
     APPROACH = 16,    /* each checkpoint is this many times nearer to the goal than the last */
     RUN_PER_TAKE = 8, /* on a long way, how much more time goes to running than to checkpoints */
 };
@@ -41,6 +43,7 @@ struct scan {
     uint64_t origin; /* where the search began, so that a hit there is not news */
     bool wants_last;
     bool found;
+    size_t hits;
     struct timeline_hit hit;
 };
 
@@ -138,6 +141,7 @@ static void offer(struct scan *scan, struct timeline_hit hit) {
     hit.event.size = 0;
     scan->hit = hit;
     scan->found = true;
+    scan->hits++;
     if (hit.cause == TIMELINE_EVENT && !scan->wants_last)
         machine_cancel(machine_of(scan->timeline)); /* which stops it before another instruction */
 }
@@ -190,6 +194,10 @@ static void set_probes(struct timeline *timeline, const struct timeline_search *
     machine_set_watches(machine_of(timeline), search->watches, search->watch_count);
 }
 
+static bool wants_more(const struct scan *scan, uint64_t left) {
+    return !scan->found || (scan->wants_last && (scan->hits < CROWD || left < CROWD));
+}
+
 /* Gives why it stopped, unless that was for a hit. */
 static bool run(struct scan *scan, uint64_t until, enum timeline_cause *cause, struct error *err) {
     struct timeline *timeline = scan->timeline;
@@ -200,8 +208,8 @@ static bool run(struct scan *scan, uint64_t until, enum timeline_cause *cause, s
     bool ended = false;
     *cause = TIMELINE_LIMIT;
     set_probes(timeline, search);
-    for (uint64_t now; ok && !ended && (now = timeline_now(timeline)) < until &&
-                       (!scan->found || scan->wants_last);) {
+    for (uint64_t now;
+         ok && !ended && (now = timeline_now(timeline)) < until && wants_more(scan, until - now);) {
         if (search->interrupted && search->interrupted(search->context)) {
             *cause = TIMELINE_INTERRUPTED;
             break;
@@ -253,27 +261,86 @@ bool timeline_forward(struct timeline *timeline, const struct timeline_search *s
     return true;
 }
 
+/* Lists the pages that a hit has to write. It fails if there are other kinds of hit. */
+static bool list_written_pages(const struct timeline_search *search, struct buffer *out) {
+    for (size_t i = 0; i < search->watch_count; i++) {
+        const struct engine_watch *watch = &search->watches[i];
+        if (watch->is_virtual || watch->kinds & ENGINE_WATCH_READ)
+            return false;
+        for (uint64_t page = watch->address / ENGINE_PAGE_SIZE;
+             page * ENGINE_PAGE_SIZE < watch->address + watch->size; page++)
+            buffer_append(out, &page, sizeof page);
+    }
+    return !search->breakpoint_count && !search->event_kinds;
+}
+
+/* Gives the earliest time from which, as the keyframes tell, none is written up to `time`. */
+static uint64_t skip_unwritten(struct timeline *timeline, const struct buffer *pages,
+                               uint64_t time) {
+    const struct keyframes *keyframes = &timeline->playback.keyframes;
+    for (size_t i = keyframes->count; i-- > 0 && keyframes->items[i].instructions >= time;) {
+        const struct keyframe *keyframe = &keyframes->items[i];
+        uint64_t start = keyframe->instructions - keyframe->written_span;
+        bool written = true;
+        struct error ignored;
+        if (start < time &&
+            keyframe_wrote_any(keyframe, (const uint64_t *)pages->data,
+                               pages->size / sizeof(uint64_t),
+                               runner_pages(timeline->playback.runner), &written, &ignored) &&
+            !written)
+            time = start;
+    }
+    return time;
+}
+
+/* Where hits are dense, stopping at each would take far longer than running. So this leaves a
+ * checkpoint among them and another half way to `end`, and the search goes on from those. */
+static bool leap(struct timeline *timeline, uint64_t end, struct error *err) {
+    struct scan blind = {.timeline = timeline, .search = &nothing};
+    enum timeline_cause cause = TIMELINE_LIMIT;
+    uint64_t now = timeline_now(timeline);
+    take_checkpoint(timeline);
+    if (!run(&blind, now + (end - now) / 2, &cause, err))
+        return false;
+    take_checkpoint(timeline);
+    return true;
+}
+
 bool timeline_backward(struct timeline *timeline, const struct timeline_search *search,
                        uint64_t since, struct timeline_hit *out, struct error *err) {
     struct scan scan = {timeline, search, .origin = timeline_now(timeline), .wants_last = true};
     enum timeline_cause cause = TIMELINE_LIMIT;
     uint64_t searched = scan.origin; /* nothing is from here on */
+    AUTO_BUFFER struct buffer pages = {0};
+    bool may_skip = !timeline->altered && list_written_pages(search, &pages);
+    struct timeline_hit last = {.cause = TIMELINE_LIMIT};
     if (since < timeline->start)
         since = timeline->start;
-    while (searched > since && !scan.found) {
+    while ((searched = may_skip ? skip_unwritten(timeline, &pages, searched) : searched) > since) {
         if (!load(timeline, find_base(timeline, searched - 1), err) ||
             (timeline_now(timeline) < since && !run_to(timeline, since, err)))
             return false;
         uint64_t from = timeline_now(timeline);
+        scan.found = false;
+        scan.hits = 0;
         if (!run(&scan, searched, &cause, err))
             return false;
         if (cause == TIMELINE_INTERRUPTED)
             break;
-        cause = TIMELINE_LIMIT;
-        searched = from;
+        if (scan.found) {
+            last = scan.hit;
+            since = timeline_now(timeline);
+        }
+        if (cause == TIMELINE_END || timeline_now(timeline) >= searched)
+            searched = from;
+        else if (!leap(timeline, searched, err))
+            return false;
     }
-    *out = scan.found && cause == TIMELINE_LIMIT ? scan.hit
-                                                 : (struct timeline_hit){.cause = cause, searched};
+    if (cause == TIMELINE_INTERRUPTED)
+        *out = (struct timeline_hit){.cause = cause, searched};
+    else
+        *out = last.cause == TIMELINE_LIMIT ? (struct timeline_hit){.cause = TIMELINE_LIMIT, since}
+                                            : last;
     return timeline_go(timeline, out->time - (out->cause == TIMELINE_WATCH), err);
 }
 

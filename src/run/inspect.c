@@ -88,8 +88,8 @@ void guest_threads_free(struct guest_threads *threads) {
     *threads = (struct guest_threads){0};
 }
 
-const char *guest_thread_state(const struct guest_thread *thread) {
-    return states[thread->facts.state];
+const char *guest_state_name(enum abi_thread_state state) {
+    return states[state];
 }
 
 struct file_reader {

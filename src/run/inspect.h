@@ -23,7 +23,7 @@ struct guest_threads {
 /* The caller releases *out, even after a failure. */
 bool inspect_threads(struct guest_threads *out, struct machine *machine, struct error *err);
 void guest_threads_free(struct guest_threads *threads);
-const char *guest_thread_state(const struct guest_thread *thread);
+const char *guest_state_name(enum abi_thread_state state);
 
 struct guest_file {
     struct abi_file facts;

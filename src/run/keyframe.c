@@ -3,31 +3,62 @@
 #include "machine/parts.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 _Static_assert((int)STORED_PAGE_SIZE == (int)ENGINE_PAGE_SIZE, "guest pages are stored whole");
 _Static_assert(
-    (int)KEYFRAMES_VERSION == (int)MACHINE_SNAPSHOT_VERSION,
+    (int)KEYFRAMES_STATE_VERSION == (int)MACHINE_SNAPSHOT_VERSION,
     "replay compares states byte by byte, so lists with other states must be told apart");
 
 #define MAX_STATE_SIZE (1ULL << 32)
 #define NO_PAGE UINT64_MAX
 
-bool keyframe_put_state(struct keyframe *keyframe, struct buffer *state, struct page_store *pages,
-                        struct error *err) {
+static bool put_bytes(struct digest *root, struct buffer *bytes, struct page_store *pages,
+                      struct error *err) {
     AUTO_PAGE_TREE struct page_tree tree = {0};
-    keyframe->state_size = state->size;
-    buffer_pad(state, state->size + -state->size % STORED_PAGE_SIZE);
-    for (size_t i = 0; i < state->size / STORED_PAGE_SIZE; i++) {
-        const uint8_t *page = state->data + i * STORED_PAGE_SIZE;
+    buffer_pad(bytes, bytes->size + -bytes->size % STORED_PAGE_SIZE);
+    for (size_t i = 0; i < bytes->size / STORED_PAGE_SIZE; i++) {
+        const uint8_t *page = bytes->data + i * STORED_PAGE_SIZE;
         struct digest id = page_tree_id(page);
         if (pages && !page_tree_id_is_zero(&id) && !page_store_put(pages, &id, page, err))
             return false;
         page_tree_set(&tree, i, &id);
     }
     bool ok = page_tree_flush(&tree, pages, err);
-    keyframe->state = tree.root;
+    *root = tree.root;
     return ok;
+}
+
+bool keyframe_put_state(struct keyframe *keyframe, struct buffer *state, struct page_store *pages,
+                        struct error *err) {
+    keyframe->state_size = state->size;
+    return put_bytes(&keyframe->state, state, pages, err);
+}
+
+bool keyframe_put_written(struct keyframe *keyframe, const uint64_t *numbers, size_t count,
+                          struct page_store *pages, struct error *err) {
+    AUTO_BUFFER struct buffer bits = {0};
+    buffer_pad(&bits, count ? numbers[count - 1] / CHAR_BIT + 1 : 0);
+    for (size_t i = 0; i < count; i++)
+        bits.data[numbers[i] / CHAR_BIT] |= 1 << numbers[i] % CHAR_BIT;
+    return put_bytes(&keyframe->written, &bits, pages, err);
+}
+
+bool keyframe_wrote_any(const struct keyframe *keyframe, const uint64_t *numbers, size_t count,
+                        struct page_store *pages, bool *out, struct error *err) {
+    uint8_t bits[STORED_PAGE_SIZE];
+    uint64_t held = NO_PAGE;
+    *out = false;
+    for (size_t i = 0; i < count && !*out; i++) {
+        uint64_t byte = numbers[i] / CHAR_BIT;
+        if (byte / sizeof bits != held &&
+            !page_tree_read(pages, &keyframe->written, byte / sizeof bits, bits, err))
+            return false;
+        held = byte / sizeof bits;
+        *out = bits[byte % sizeof bits] >> numbers[i] % CHAR_BIT & 1;
+    }
+    return true;
 }
 
 static bool add_entry(void *entries, unsigned level, uint64_t index, const struct digest *id,

@@ -20,6 +20,7 @@ enum {
     FIRST_NS_PER_PAGE = 1000, /* a guess at the copying, until it has been timed */
 };
 #define SLOWING_BYTES (2ULL << 30) /* ...and that much again for each time this has been stored */
+#define NEVER UINT64_MAX
 #define SPARED_DISK_BYTES (256ULL << 20)
 
 /* While `working`, the worker has everything from `pages` on to itself. */
@@ -29,6 +30,7 @@ struct keyframer {
     uint64_t taken_ns, due_ns;
     uint64_t copied_pages, copying_ns;
     bool following, working;
+    uint64_t written_since; /* from when the changes are all the writes there were, or NEVER */
     pthread_t worker;
     atomic_bool finished, abandoned;
 
@@ -58,6 +60,7 @@ struct keyframer *keyframer_create(const struct store *store, uint64_t interval_
     struct keyframer *keyframer = memory_new(1, sizeof *keyframer);
     keyframer->store = store;
     keyframer->interval_ns = interval_ns;
+    keyframer->written_since = NEVER;
     keyframer->taken_ns = units_host_ns();
     keyframer->pages = page_store_open(store);
     return keyframer;
@@ -70,6 +73,7 @@ void keyframer_build_on(struct keyframer *keyframer, struct machine *machine) {
     for (size_t i = 0; i < list.size / sizeof *entries; i++)
         page_tree_set(&keyframer->memory, entries[i].page, &entries[i].digest);
     machine_follow_changes(machine, true);
+    keyframer->written_since = machine_position(machine).instructions;
     keyframer->following = true;
 }
 
@@ -123,7 +127,9 @@ static bool store_keyframe(struct keyframer *keyframer, struct error *err) {
         page_tree_set(&keyframer->memory, numbers[i], &id);
         buffer_append(&keyframer->digests, &id, sizeof id);
     }
+    size_t written = keyframer->next.written_span ? keyframer->numbers.size / sizeof *numbers : 0;
     if (!page_tree_flush(&keyframer->memory, keyframer->pages, err) ||
+        !keyframe_put_written(&keyframer->next, numbers, written, keyframer->pages, err) ||
         !keyframe_put_state(&keyframer->next, &keyframer->state, keyframer->pages, err))
         return false;
     keyframer->next.memory = keyframer->memory.root;
@@ -177,6 +183,9 @@ static void take(struct keyframer *keyframer, struct machine *machine) {
     keyframer->taken_ns = units_host_ns();
     keyframer->next = (struct keyframe){
         .step = at.step, .after_step = at.after_step, .instructions = at.instructions};
+    if (keyframer->written_since != NEVER)
+        keyframer->next.written_span = at.instructions - keyframer->written_since;
+    keyframer->written_since = at.instructions;
     buffer_truncate(&keyframer->state, 0);
     buffer_truncate(&keyframer->numbers, 0);
     machine_save_state(machine, &keyframer->state);
@@ -225,6 +234,7 @@ void keyframer_stop(struct keyframer *keyframer, struct machine *machine) {
 
 void keyframer_take_last(struct keyframer *keyframer, struct machine *machine) {
     machine_follow_changes(machine, false);
+    keyframer->written_since = NEVER;
     if (has_room(keyframer, machine_count_changes(machine)))
         take(keyframer, machine);
     join(keyframer);

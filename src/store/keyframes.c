@@ -38,16 +38,22 @@ bool keyframes_load(struct keyframes *list, const struct store *store, const str
     if (!store_map_sealed(store, STORE_KEYFRAMES, run, &file, &size, err))
         return err->code == ENOENT;
     struct header header = {MAGIC, KEYFRAMES_VERSION, *run};
-    struct keyframe keyframe;
+    struct keyframe keyframe = {0};
+    size_t item_size = sizeof keyframe;
+    if (size >= sizeof header &&
+        memcmp(file.data + MAGIC_SIZE, &(uint64_t){1}, sizeof header.version) == 0) {
+        header.version = 1;
+        item_size = offsetof(struct keyframe, written_span);
+    }
     if (size >= sizeof header && memcmp(file.data, &header, offsetof(struct header, run)) != 0)
         return true;
     if (size < sizeof header || memcmp(file.data, &header, sizeof header) != 0 ||
-        (size - sizeof header) % sizeof keyframe) {
+        (size - sizeof header) % item_size) {
         AUTO_FREE char *path = store_path(store, STORE_KEYFRAMES, run);
         return error_set(err, "%s is damaged: it does not hold this run's keyframes", path);
     }
-    for (size_t at = sizeof header; at < size; at += sizeof keyframe) {
-        memcpy(&keyframe, file.data + at, sizeof keyframe);
+    for (size_t at = sizeof header; at < size; at += item_size) {
+        memcpy(&keyframe, file.data + at, item_size);
         if (keyframe.instructions <= limit)
             keyframes_add(list, &keyframe);
     }
@@ -71,7 +77,8 @@ bool keyframes_walk(const struct keyframes *list, struct page_store *pages,
                     const struct page_visitor *visitor, struct error *err) {
     for (size_t i = 0; i < list->count; i++)
         if (!page_tree_walk(pages, &list->items[i].state, visitor, err) ||
-            !page_tree_walk(pages, &list->items[i].memory, visitor, err))
+            !page_tree_walk(pages, &list->items[i].memory, visitor, err) ||
+            !page_tree_walk(pages, &list->items[i].written, visitor, err))
             return false;
     return true;
 }

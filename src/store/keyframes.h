@@ -4,7 +4,10 @@
 
 #include "store/page_tree.h"
 
-enum { KEYFRAMES_VERSION = 1 };
+enum {
+    KEYFRAMES_VERSION = 2,
+    KEYFRAMES_STATE_VERSION = 1, /* of the snapshots in every version of a list that is read */
+};
 
 struct keyframe {
     uint64_t step, after_step; /* its position */
@@ -12,6 +15,10 @@ struct keyframe {
     uint64_t state_size;
     struct digest state;  /* a page tree of everything but memory, padded with zeros */
     struct digest memory; /* a page tree */
+    /* A page tree with a bit for each page that may have been written in the last `written_span`
+     * instructions. That is 0 if nothing is known. */
+    uint64_t written_span;
+    struct digest written;
 };
 
 /* In rising order of instructions. A zeroed list is empty. */
@@ -35,6 +42,6 @@ bool keyframes_save(const struct keyframes *list, const struct store *store,
                     const struct digest *run, struct error *err);
 void keyframes_drop(const struct store *store, const struct digest *run);
 
-/* Walks both trees of each keyframe, which is every page that the list needs. */
+/* Walks the trees of each keyframe, which is every page that the list needs. */
 bool keyframes_walk(const struct keyframes *list, struct page_store *pages,
                     const struct page_visitor *visitor, struct error *err);

@@ -98,3 +98,18 @@ bool page_tree_walk(struct page_store *pages, const struct digest *root,
                     const struct page_visitor *visitor, struct error *err) {
     return walk(pages, root, PAGE_TREE_LEVELS, 0, visitor, err);
 }
+
+bool page_tree_read(struct page_store *pages, const struct digest *root, uint64_t index,
+                    uint8_t *page, struct error *err) {
+    struct digest id = index >> PAGE_TREE_LEVELS * LEVEL_BITS ? (struct digest){0} : *root;
+    for (unsigned level = PAGE_TREE_LEVELS; !page_tree_id_is_zero(&id); level--) {
+        if (!page_store_get(pages, &id, page, err))
+            return false;
+        if (level == 0)
+            return true;
+        size_t slot = (index >> (level - 1) * LEVEL_BITS) % PAGE_TREE_FAN_OUT;
+        memcpy(&id, page + slot * sizeof id, sizeof id);
+    }
+    memset(page, 0, STORED_PAGE_SIZE);
+    return true;
+}

@@ -37,3 +37,7 @@ struct page_visitor {
 
 bool page_tree_walk(struct page_store *pages, const struct digest *root,
                     const struct page_visitor *visitor, struct error *err);
+
+/* Reads one page of the array into `page`. */
+bool page_tree_read(struct page_store *pages, const struct digest *root, uint64_t index,
+                    uint8_t *page, struct error *err);

@@ -80,7 +80,7 @@ static void threads_are_whole_or_refused(void **state UNUSED) {
         if (!inspect_threads(&threads, (struct machine *)&random, &err))
             assert_fails(false, &err, "malformed");
         for (size_t i = 0; i < threads.count; i++, seen++) {
-            assert_non_null(guest_thread_state(&threads.items[i]));
+            assert_non_null(guest_state_name(threads.items[i].facts.state));
             assert_true(strlen(threads.items[i].facts.name) < ABI_NAME_SIZE);
         }
     }

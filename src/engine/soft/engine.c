@@ -56,7 +56,8 @@ static struct engine_exit soft_run(void *self, const struct engine_counts *limit
     struct soft *engine = self;
     engine->limits = *limits;
     engine->stopping = false;
-    engine->watches.has_hit = false;
+    engine->watches.has_hit = engine->watches.monitor_hit;
+    engine->watches.monitor_hit = false;
     host_fault_attach(engine);
     x87_put(engine->cpu);
     const uint8_t *code = dispatch(engine, NULL, MODE_FAST);
@@ -121,6 +122,7 @@ static uint8_t *soft_memory_writable(void *self, uint64_t address, uint64_t size
     struct soft *engine = self;
     if (!soft_memory(engine, address, size))
         return NULL;
+    watches_note_monitor(&engine->watches, address, size);
     for (uint64_t at = address, end = address + size; at < end; at += page_room(at))
         frames_write(engine, at, end - at < page_room(at) ? (unsigned)(end - at) : page_room(at));
     return engine->frames.memory + address;

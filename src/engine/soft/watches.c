@@ -9,6 +9,7 @@ void watches_set(void *self, const struct engine_watch *watches, size_t count) {
         return;
     own->items = memory_resize(own->items, count + 1, sizeof *watches);
     own->count = 0;
+    own->monitor_hit = false;
     for (size_t i = 0; i < count; i++)
         own->items[own->count++] = watches[i];
     tlb_flush(&engine->tlb);
@@ -64,5 +65,19 @@ void watches_note(struct soft *engine, uint64_t address, uint64_t physical, unsi
             .written = written,
             .user = cpu_in_user(engine->cpu),
         };
+    }
+}
+
+void watches_note_monitor(struct watches *watches, uint64_t physical, uint64_t size) {
+    for (size_t i = 0; i < watches->count && !watches->monitor_hit; i++) {
+        const struct engine_watch *watch = &watches->items[i];
+        if (watch->kinds & ENGINE_WATCH_MONITOR && physical < watch->address + watch->size &&
+            watch->address < physical + size) {
+            watches->monitor_hit = true;
+            watches->hit = (struct engine_watch_hit){
+                .index = i,
+                .physical = physical > watch->address ? physical : watch->address,
+                .by_monitor = true};
+        }
     }
 }

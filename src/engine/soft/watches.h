@@ -8,7 +8,8 @@
 struct watches {
     struct engine_watch *items;
     size_t count;
-    bool has_hit; /* by the instruction in progress */
+    bool has_hit;     /* by the instruction in progress */
+    bool monitor_hit; /* since the last run */
     struct engine_watch_hit hit;
 };
 
@@ -23,3 +24,6 @@ unsigned watches_kinds(const struct watches *watches, uint64_t address, uint64_t
 /* Notes an access to one page that the instruction at rip is going to make. */
 void watches_note(struct soft *engine, uint64_t address, uint64_t physical, unsigned size,
                   bool write);
+
+/* Notes that the monitor is going to write there. */
+void watches_note_monitor(struct watches *watches, uint64_t physical, uint64_t size);

@@ -1,0 +1,75 @@
+/* What the parts of the gdb server share. */
+#pragma once
+
+#include "base/tally.h"
+#include "debug/gdb/connection.h"
+#include "debug/gdb/server.h"
+#include "debug/guest_files.h"
+#include "debug/motion.h"
+#include "debug/symbols.h"
+
+/* The id of a thread that stands for the CPU, while that runs none of the process's. */
+#define GDB_CPU_THREAD 0x7fffffffU
+
+/* A byte for a page that the process has yet to get a copy of its own of. */
+struct owed_byte {
+    uint64_t address;
+    uint8_t value;
+};
+
+struct gdb_server {
+    struct trace *trace;
+    struct symbols *symbols;
+    struct view view;
+    struct motion motion;
+    bool kernel_frames;
+
+    struct guest_files *files;
+    struct tally fetched;              /* the keys of objects' paths */
+    struct string_list source_folders; /* in which the host's files are not the guest's */
+    bool uses_cplusplus;
+
+    struct gdb_connection connection;
+    bool follows_exec;
+    struct tally open_files; /* the descriptors that gdb has been given */
+    struct halt halt;        /* the latest */
+    uint32_t tid;            /* that gdb last spoke of */
+    uint32_t stepped_tid;    /* that it has chosen to resume, or 0 */
+    struct buffer owed;      /* of struct owed_byte */
+};
+
+/* Answers one kind of packet. `text` is what follows its name. An empty reply says that the packet
+ * is not known, and failing ends the session. */
+typedef bool gdb_handler(struct gdb_server *server, const char *text, struct buffer *reply,
+                         struct error *err);
+
+/* server.c */
+bool gdb_reply_status(struct buffer *reply, bool done);
+/* Answers "OFFSET,LENGTH" with that part of a document. */
+bool gdb_reply_part(struct buffer *reply, const char *text, const struct buffer *document);
+/* Reads "pPID.TID". It gives 0 for any thread, and for all. */
+uint32_t gdb_take_thread(const char **text);
+bool gdb_find_thread(struct gdb_server *server, uint32_t tid, struct guest_task *out);
+
+/* registers.c */
+gdb_handler gdb_describe_registers, gdb_read_registers, gdb_write_register;
+bool gdb_shows_kernel(const struct gdb_server *server, const struct guest_task *task);
+
+/* memory.c */
+gdb_handler gdb_read_memory, gdb_write_memory, gdb_locate_thread_local;
+size_t gdb_read(struct gdb_server *server, uint64_t address, void *out, size_t size);
+/* Comes before each change. */
+bool gdb_alter(struct gdb_server *server, struct error *err);
+/* Writes the owed bytes, for which the process has to run. It fails with *out if it cannot. */
+bool gdb_settle(struct gdb_server *server, struct halt *out, struct error *err);
+
+/* resume.c */
+gdb_handler gdb_report_halt, gdb_resume, gdb_step_back, gdb_continue_back, gdb_add_probe,
+    gdb_remove_probe, gdb_pass_signals;
+
+/* files.c. Copies what the process has loaded since it was last called. */
+void gdb_fetch_objects(struct gdb_server *server);
+
+/* host_io.c */
+gdb_handler gdb_open_file, gdb_read_file, gdb_close_file;
+void gdb_close_files(struct gdb_server *server);

@@ -1,0 +1,43 @@
+#include "debug/lifetime.h"
+
+#include "base/memory.h"
+#include "base/tally.h"
+
+struct reading {
+    struct lifetime *out;
+    uint32_t pid;
+    uint64_t time;
+    struct tally loaded; /* by pid */
+};
+
+static bool note_event(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct reading *self = context;
+    bool is_birth = event->kind == EVENT_FORK && event->values[0] != event->pid;
+    uint64_t pid = is_birth ? event->values[0] : event->pid;
+    bool begins = is_birth || event->kind == EVENT_EXEC;
+    if (event->instructions > self->time) {
+        if (begins && pid == self->pid)
+            self->out->next_began = event->instructions;
+        return !self->out->next_began;
+    }
+    if (begins) {
+        uint64_t loaded = is_birth ? tally_get(&self->loaded, event->pid) : event->instructions;
+        *tally_at(&self->loaded, pid) = loaded;
+        if (pid == self->pid)
+            *self->out = (struct lifetime){.began = event->instructions, .loaded = loaded};
+    } else if (event->kind == EVENT_EXIT && event->values[1] && pid == self->pid) {
+        self->out->ended = event->instructions;
+    }
+    return true;
+}
+
+bool lifetime_read(struct lifetime *out, struct trace *trace, uint32_t pid, uint64_t time,
+                   struct error *err) {
+    struct reading reading = {out, pid, time, {0}};
+    uint64_t kinds =
+        event_kind_bit(EVENT_FORK) | event_kind_bit(EVENT_EXEC) | event_kind_bit(EVENT_EXIT);
+    *out = (struct lifetime){0};
+    bool ok = trace_visit(trace, trace_query_kinds(kinds), note_event, &reading, err);
+    tally_free(&reading.loaded);
+    return ok;
+}
