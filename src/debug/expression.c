@@ -357,13 +357,12 @@ bool expression_evaluate(struct evaluation *out, const struct stack *stack, size
     struct buffer type = {0};
     type_describe(&value->type, &type);
     out->type = (char *)type.data;
-    out->in_memory = value->location.in_memory;
-    out->address = out->in_memory ? value->location.address : 0;
     out->bit_offset = value->bit_offset;
     out->bit_size = value->bit_size;
     out->size =
         value->bit_size ? (value->bit_offset + value->bit_size + 7) / 8 : type_size(&value->type);
-    out->text = print_value(value);
+    out->in_memory = location_address(&value->location, out->size, &out->address);
+out->text = print_value(value);
     return true;
 }
 

@@ -42,8 +42,15 @@ struct location location_advance(const struct location *location, uint64_t offse
     if (offset < LOCATION_MAX_BYTES) {
         memcpy(rest.bytes, location->bytes + offset, LOCATION_MAX_BYTES - offset);
         memcpy(rest.known, location->known + offset, LOCATION_MAX_BYTES - offset);
-    }
-    return rest;
+memcpy(rest.homes, location->homes + offset, (LOCATION_MAX_BYTES - offset) * sizeof *rest.homes);
+} return rest; }
+
+bool location_address(const struct location *location, uint64_t size, uint64_t *out) {
+    *out = location->in_memory ? location->address : location->homes[0];
+    for (uint64_t i = 0; !location->in_memory && i < size; i++)
+        if (!*out || i == LOCATION_MAX_BYTES || location->homes[i] != *out + i)
+            return false;
+    return location->in_memory || *out;
 }
 
 static void push(struct evaluator *self, uint64_t value) {
@@ -368,7 +375,9 @@ static void evaluate(struct location *out, const struct frame_state *frame,
                    location_read(&piece, frame->process, out->bytes + filled, op->number),
                    op->number);
             out->absence = piece.absence ? piece.absence : out->absence;
-            filled += op->number;
+            for (uint64_t i = 0; piece.in_memory && i < op->number; i++)
+out->homes[filled + i] = piece.address + i;
+filled += op->number;
         } else if (self.failed) {
             continue;
         } else if (op->atom == DW_OP_skip || op->atom == DW_OP_bra) {

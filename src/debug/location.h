@@ -12,6 +12,7 @@ struct location {
     /* Otherwise these, from registers or computed. */
     uint8_t bytes[LOCATION_MAX_BYTES];
     bool known[LOCATION_MAX_BYTES];
+ uint64_t homes[LOCATION_MAX_BYTES]; /* of those that were read from memory, or 0 */
     const char *absence; /* why bytes are not known, if the optimiser is not the reason */
 };
 
@@ -25,3 +26,5 @@ void location_hold(struct location *out, const void *bytes, size_t size);
 bool location_read(const struct location *location, struct process *process, void *out,
                    size_t size);
 struct location location_advance(const struct location *location, uint64_t offset);
+/* Whether its first `size` bytes are together in memory, as a field of a split variable may be. */
+bool location_address(const struct location *location, uint64_t size, uint64_t *out);
