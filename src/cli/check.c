@@ -72,7 +72,9 @@ static bool read_config(struct search_config *config, const struct arguments *ar
     config->all = arguments_has(arguments, "all");
     config->narrow = !arguments_has(arguments, "no-narrow");
     config->cut_off = !arguments_has(arguments, "timeout");
+    const char *strategy = arguments_value(arguments, "strategy");
     return scope_read(config, arguments, err) &&
+           (!strategy || strategy_parse(&config->strategy, strategy, err)) &&
            arguments_time(arguments, "budget", &config->budget_ns, err) &&
            arguments_number(arguments, "jobs", 1, MAX_JOBS, &config->jobs, err) &&
            arguments_number(arguments, "search-seed", 0, UINT64_MAX, &config->seed, err);
@@ -116,6 +118,10 @@ static const struct option_group options = {
         {"budget", "TIME", "Stop trying after this much real time.", 0},
         {"jobs", "N", "How many to run at once. Default: one for each CPU, up to 32.", 'j'},
         {"search-seed", "N", "Which sequence of schedules. Default: 0.", 0},
+        {"strategy", "NAME",
+         "Use one way of choosing holds alone, to compare it with the mix: suspects, memory, "
+         "calls, blind or coin.",
+         0},
         {"all", NULL, "Try them all and count each outcome, instead of stopping.", 0},
         {"no-narrow", NULL, "Do not drop the holds that make no difference.", 0},
         OPTION_JSON,

@@ -10,6 +10,7 @@ struct followed_thread follow_describe(const struct machine *machine, uint32_t n
         .key = thread->key,
         .calls = thread->count,
         .origin = machine->state.counted_user - thread->instructions,
+        .switched_ns = machine->state.quiet_since_ns,
     };
 }
 
@@ -23,6 +24,14 @@ void follow_tell(const struct machine *machine, enum thread_news news, uint32_t 
         observer->news(observer->context, news, &thread);
     if (pilot)
         pilot->news(pilot->context, news, &thread);
+}
+
+void machine_stop_following(struct machine *machine) {
+    if (machine->schedule.observer)
+        engine_observe(machine->engine, (struct engine_observer){0});
+    machine->schedule.observer = NULL;
+    machine->schedule.pilot = NULL;
+    machine->arrivals.stale = true;
 }
 
 static void pass_accesses(void *context, const struct engine_access *accesses, size_t count) {

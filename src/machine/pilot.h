@@ -13,6 +13,7 @@ struct followed_thread {
     uint64_t calls; /* the system calls that it has made */
     /* What an access's position would be at the return from the last of them. */
     uint64_t origin;
+    uint64_t switched_ns; /* when a thread of the job last came or went on the CPU */
 };
 
 enum thread_news {

@@ -22,6 +22,13 @@ void forks_free(struct forks *forks) {
     *forks = (struct forks){0};
 }
 
+struct fork_point *forks_last_schedule(const struct forks *forks) {
+    for (size_t i = forks->count; i-- > 0;)
+        if (forks->items[i].has_schedule)
+            return &forks->items[i];
+    return NULL;
+}
+
 uint64_t forks_shared(const struct forks *forks, size_t count) {
     uint64_t shared = UINT64_MAX;
     for (size_t i = count; i < forks->count; i++)

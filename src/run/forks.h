@@ -31,6 +31,9 @@ void forks_free(struct forks *forks);
  * points. A point beyond what is shared with its own run is never reached. */
 uint64_t forks_shared(const struct forks *forks, size_t count);
 
+/* The last point that brings a schedule, or NULL. */
+struct fork_point *forks_last_schedule(const struct forks *forks);
+
 void forks_to_fields(const struct forks *forks, struct fields *out);
 bool forks_from_fields(struct forks *out, const struct fields *fields, struct error *err);
 /* Takes the fields of a run, and gives the id of its ancestor with the first `count` points. */

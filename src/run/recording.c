@@ -5,6 +5,7 @@
 #include "run/branch.h"
 #include "trace/writer.h"
 
+#include <string.h>
 #include <time.h>
 
 struct recorder {
@@ -28,10 +29,35 @@ static const char *name_root(const struct runner *runner, const struct run_spec 
     return host_view_allows_host(spec->host) ? "/" : "";
 }
 
+static bool is_among(const struct decision *hold, const struct decision *list, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (list[i].place == hold->place && list[i].address == hold->address &&
+            list[i].count == hold->count && strcmp(list[i].thread, hold->thread) == 0)
+            return true;
+    return false;
+}
+
+static void add_piloted_holds(struct run_record *record, size_t inherited) {
+    struct fork_point *point = forks_last_schedule(&record->spec.forks);
+    struct holds *holds = point ? &point->holds : &record->spec.holds;
+    size_t given = holds->count;
+    for (size_t i = inherited; i < record->applied.count; i++) {
+        const struct decision *hold = &record->applied.items[i];
+        if (hold->place == DECISION_AT_ADDRESS && !is_among(hold, holds->items, given))
+            holds_add(holds, hold);
+    }
+}
+
 static bool describe_run(struct run_record *record, struct runner *runner,
-                         const struct run_spec *spec, const struct machine_result *result,
+                         const struct run_request *request, const struct machine_result *result,
                          struct error *err) {
+    const struct run_spec *spec = request->spec;
+    size_t count = 0;
+    const struct decision *applied = machine_decisions(runner_machine(runner), &count);
+    holds_add_all(&record->applied, applied, count);
     spec_copy(&record->spec, spec);
+    if (request->pilot)
+        add_piloted_holds(record, request->branch ? request->branch->holds : 0);
     if (spec->host) {
         struct digest inventory;
         if (!machine_take_inventory(runner_machine(runner), &inventory, err))
@@ -44,9 +70,6 @@ static bool describe_run(struct run_record *record, struct runner *runner,
     record->message = memory_copy_string(result->message);
     record->not_started = result->not_started;
     record->root_name = memory_copy_string(name_root(runner, spec));
-    size_t count = 0;
-    const struct decision *applied = machine_decisions(runner_machine(runner), &count);
-    holds_add_all(&record->applied, applied, count);
     return true;
 }
 
@@ -93,7 +116,7 @@ bool recording_branch(struct recording *out, struct runner *runner,
     bool executed = execute(runner, &recorded, history, recorder.writer, &result, err);
     if (out->keyframer)
         keyframer_stop(out->keyframer, runner_machine(runner));
-    if (!executed || !describe_run(&out->record, runner, request->spec, &result, err))
+    if (!executed || !describe_run(&out->record, runner, request, &result, err))
         return false;
     out->record.has_trace_base = request->branch != NULL;
     if (request->branch)

@@ -147,12 +147,18 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
     return machine_set_job(runner->watch.machine, &job, err);
 }
 
-static bool set_schedule(struct runner *runner, uint64_t seed, const struct holds *holds,
-                         bool profile, struct error *err) {
+/* The spec's own if `point` is NULL. */
+static bool set_schedule(struct runner *runner, const struct run_request *request,
+                         const struct fork_point *point, struct error *err) {
+    const struct run_spec *spec = request->spec;
+    const struct holds *holds = point ? &point->holds : &spec->holds;
+    bool last = point == forks_last_schedule(&spec->forks);
     struct machine_schedule schedule = {.decisions = holds->items,
                                         .decision_count = holds->count,
-                                        .seed = seed,
-                                        .profile = profile};
+                                        .seed = point ? point->schedule : spec->schedule,
+                                        .profile = request->profile,
+                                        .observer = last ? request->observer : NULL,
+                                        .pilot = last ? request->pilot : NULL};
     return machine_set_schedule(runner->watch.machine, &schedule, err);
 }
 
@@ -167,8 +173,7 @@ static bool apply_forks(struct runner *runner, const struct run_request *request
         if ((leaving ? point->instructions != now : point->instructions >= now) ||
             point->instructions > forks_shared(forks, i + 1))
             continue;
-        if (point->has_schedule &&
-            !set_schedule(runner, point->schedule, &point->holds, request->profile, err))
+        if (point->has_schedule && !set_schedule(runner, request, point, err))
             return false;
         if (point->has_schedule && leaving)
             machine_restart_arrivals(machine);
@@ -185,8 +190,7 @@ static bool apply_forks(struct runner *runner, const struct run_request *request
 
 static bool resume(struct runner *runner, const struct run_request *request, struct error *err) {
     const struct run_spec *spec = request->spec;
-    return set_job(runner, spec, err) &&
-           set_schedule(runner, spec->schedule, &spec->holds, request->profile, err) &&
+    return set_job(runner, spec, err) && set_schedule(runner, request, NULL, err) &&
            apply_forks(runner, request, false, err);
 }
 

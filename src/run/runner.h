@@ -51,6 +51,10 @@ struct run_request {
      * every other request with that number. It then starts from there, and its profile does too. */
     uint64_t shared_instructions;
     bool profile;
+    /* Either may be NULL. They follow the last of the run's schedules. The pilot's holds become
+     * part of the spec of a recording. */
+    const struct machine_observer *observer;
+    const struct machine_pilot *pilot;
     struct keyframer *keyframer; /* or NULL */
 };
 

@@ -225,7 +225,7 @@ bool cause_narrow_clock(struct trial *trial, const struct trial_rules *rules, st
             .cause = CAUSE_CLOCK, .variation = trial->variation, .timeout_ns = trial->timeout_ns};
         simpler.variation.clock_edge = edge;
         ++*runs;
-        if (!trial_run(&simpler, rules, runner, false, err))
+        if (!trial_run(&simpler, rules, runner, err))
             return false;
         if (verdict_alike(&simpler.verdict, &trial->verdict)) {
             struct trial rarer = *trial;

@@ -1,6 +1,7 @@
 #include "search/places.h"
 
 #include "base/tally.h"
+#include "search/calls.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,82 +22,8 @@
 #define WEIGHT_ALONE_THREAD 0.5 /* the same among threads, which another hold soon changes */
 #define REPETITION_DISCOUNT 0.6 /* N alike stretches together weigh N to the power 1 - this */
 
-enum {
-    /* Up to this length, every instruction of a stretch counts. Beyond it, few do. */
-    SHORT_STRETCH = 400,
-    /* ld.so makes all its system calls within this distance of its entry point. */
-    LOADER_REACH = 256 << 10,
-    LOWEST_LIBRARY_BIT = 46,
-};
-
-/* Calls that concern only the caller. */
-static const int32_t private_calls[] = {
-    SYS_brk,
-    SYS_mmap,
-    SYS_mprotect,
-    SYS_madvise,
-    SYS_mremap,
-    SYS_munmap,
-    SYS_rt_sigprocmask,
-    SYS_rt_sigreturn,
-    SYS_sigaltstack,
-    SYS_rt_sigaction,
-    SYS_arch_prctl,
-    SYS_rseq,
-    SYS_set_robust_list,
-    SYS_set_tid_address,
-    SYS_prlimit64,
-    SYS_getpid,
-    SYS_gettid,
-    SYS_getppid,
-    SYS_getuid,
-    SYS_geteuid,
-    SYS_getgid,
-    SYS_getegid,
-    SYS_getpgrp,
-    SYS_uname,
-    SYS_sysinfo,
-    SYS_getrandom,
-    SYS_getcwd,
-    SYS_umask,
-    SYS_sched_getaffinity,
-    SYS_sched_yield,
-    SYS_clock_gettime,
-    SYS_gettimeofday,
-    SYS_getrusage,
-};
-
-/* Calls that mostly look at things that nobody is changing. */
-static const int32_t looking_calls[] = {
-    SYS_stat,   SYS_fstat,     SYS_lstat,      SYS_newfstatat, SYS_statx,
-    SYS_access, SYS_faccessat, SYS_faccessat2, SYS_readlink,   SYS_lseek,
-    SYS_ioctl,  SYS_pread64,   SYS_fcntl,      SYS_dup2,       SYS_close,
-};
-
-static const int32_t sleeping_calls[] = {SYS_nanosleep, SYS_clock_nanosleep};
-
-/* What ld.so does before a program starts. */
-static const int32_t loader_calls[] = {
-    SYS_brk,
-    SYS_mmap,
-    SYS_munmap,
-    SYS_mprotect,
-    SYS_access,
-    SYS_openat,
-    SYS_newfstatat,
-    SYS_fstat,
-    SYS_read,
-    SYS_pread64,
-    SYS_close,
-    SYS_arch_prctl,
-    SYS_set_tid_address,
-    SYS_set_robust_list,
-    SYS_rseq,
-    SYS_prlimit64,
-    SYS_readlink,
-    SYS_open,
-    SYS_fcntl,
-};
+/* Up to this length, every instruction of a stretch counts. Beyond it, few do. */
+enum { SHORT_STRETCH = 400 };
 
 /* Stretches between these pairs of calls are the C library making or ending a thread. */
 enum { THREAD_START = -2 };
@@ -125,19 +52,11 @@ static bool is_plumbing(int32_t before, int32_t after) {
     return false;
 }
 
-#define IS_ONE_OF(call, list) is_one_of(call, list, ARRAY_LENGTH(list))
-
-static bool is_one_of(int32_t call, const int32_t *list, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (list[i] == call)
-            return true;
-    return false;
-}
-
 static double weight_of_call(int32_t call) {
-    if (IS_ONE_OF(call, private_calls))
-        return WEIGHT_PRIVATE_CALL;
-    return IS_ONE_OF(call, looking_calls) ? WEIGHT_LOOKING_CALL : 1;
+    static const double weights[] = {[CALL_PRIVATE] = WEIGHT_PRIVATE_CALL,
+                                     [CALL_LOOKING] = WEIGHT_LOOKING_CALL,
+                                     [CALL_SHARED] = 1};
+    return weights[calls_reach(call)];
 }
 
 static double weight_of_length(uint64_t instructions) {
@@ -150,8 +69,7 @@ struct thread_state {
     uint64_t name_key;
     bool has_siblings; /* in its process, at some time */
     int32_t last_call;
-    bool loading;
-    uint64_t entry;
+    struct loading loading;
     double last_call_weight;
     double total[PLACE_KIND_COUNT];
 };
@@ -173,19 +91,12 @@ static struct thread_state *begin_threads(const struct machine_profile *profile)
     return threads;
 }
 
-static void follow_loader(struct thread_state *thread, const struct machine_stretch *stretch) {
-    if (thread->last_call == SYS_execve) {
-        thread->entry = stretch->rip;
-        thread->loading = stretch->rip == 0 || stretch->rip >> LOWEST_LIBRARY_BIT;
-    }
-    thread->loading = thread->loading && IS_ONE_OF(stretch->system_call, loader_calls) &&
-                      stretch->rip - thread->entry + LOADER_REACH < 2 * LOADER_REACH;
-}
-
 /* Leaves the stretch's own weights in `running`. */
 static struct stretch weigh(struct thread_state *thread, const struct machine_stretch *stretch) {
-    follow_loader(thread, stretch);
-    double stage = thread->loading ? WEIGHT_LOADER : 1;
+    if (thread->last_call == SYS_execve)
+        loading_begin(&thread->loading, stretch->rip);
+    double stage =
+        loading_follow(&thread->loading, stretch->system_call, stretch->rip) ? WEIGHT_LOADER : 1;
     double start = thread->last_call_weight / 2;
     double end = weight_of_call(stretch->system_call);
     thread->last_call_weight = stage * end;
@@ -245,7 +156,7 @@ void places_from_profile(struct places *out, const struct machine_profile *profi
         const struct machine_stretch *stretch = &profile->stretches[i];
         out->stretches[out->count] = weigh(&threads[stretch->thread], stretch);
         out->count += stretch->others_alive > 0 && stretch->instructions > 0;
-        out->has_sleeps = out->has_sleeps || IS_ONE_OF(stretch->system_call, sleeping_calls);
+        out->has_sleeps = out->has_sleeps || calls_sleeps(stretch->system_call);
         out->has_threads = out->has_threads || threads[stretch->thread].has_siblings;
     }
     out->stretches = memory_resize(out->stretches, out->count, sizeof *out->stretches);
@@ -258,7 +169,7 @@ void places_free(struct places *places) {
     *places = (struct places){0};
 }
 
-static double random_fraction(struct random *random) {
+double random_fraction(struct random *random) {
     const uint64_t steps = 1ULL << 53;
     return (double)random_below(random, steps) / (double)steps;
 }

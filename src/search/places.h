@@ -53,3 +53,5 @@ bool places_draw_earlier(const struct places *places, size_t index, struct rando
 
 /* A number from `least` to `most`, with the same chance for every order of magnitude. */
 uint64_t random_magnitude(struct random *random, uint64_t least, uint64_t most);
+/* From 0 up to, but without, 1. */
+double random_fraction(struct random *random);

@@ -3,7 +3,8 @@
 #include "base/units.h"
 #include "run/replay.h"
 #include "search/narrow.h"
-#include "search/strategy.h"
+
+#include "search/survey.h"
 #include "search/workers.h"
 #include "store/names.h"
 
@@ -14,6 +15,9 @@
 /* A trial is planned from the results of all but the latest few, however many of those have come
  * in by then. More jobs than this lead would have nothing to do. */
 enum { SHORTEST_LEAD = 8, LEAD_GROWTH_DIVISOR = 2 };
+
+/* About half a minute's worth. */
+enum { SURVEYED_ACCESSES = 1 << 29 };
 
 struct search {
     const struct run_context *context;
@@ -66,15 +70,23 @@ static bool keep_unperturbed(struct search *search, struct error *err) {
     return names_set_last(store, &recording->record.id, err);
 }
 
-static bool run_unperturbed(struct search *search, struct places *places, struct error *err) {
+static bool run_unperturbed(struct search *search, struct clues *clues, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
-    struct run_request request = {
-        .spec = search->config->spec, .branch = search->rules.branch, .profile = true};
+    AUTO_SURVEY struct survey *survey =
+        search->config->causes.listed[CAUSE_SCHEDULE] ? survey_create(SURVEYED_ACCESSES) : NULL;
+    struct run_request request = {.spec = search->config->spec,
+                                  .branch = search->rules.branch,
+                                  .profile = true,
+                                  .observer = survey ? survey_observer(survey) : NULL};
     enter_stage(search, SEARCH_UNPERTURBED);
-    if (!recording_make(recording, search->runner, &request, err))
+    bool ok = recording_make(recording, search->runner, &request, err);
+    machine_stop_following(runner_machine(search->runner));
+    if (!ok)
         return false;
+    if (survey)
+        survey_finish(survey, &clues->sharing);
     struct machine_profile profile = machine_profile(runner_machine(search->runner));
-    places_from_profile(places, &profile);
+    places_from_profile(&clues->places, &profile);
     struct verdict *verdict = &search->result->unperturbed_verdict;
     const struct store *store = search->context->store;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
@@ -96,7 +108,7 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
         return false;
     count_run(search, trial->cause, &trial->recording, &trial->verdict);
     if (trial->cause == CAUSE_SCHEDULE)
-        strategy_learn(search->strategy, &record->applied, &trial->places);
+        strategy_learn(search->strategy, trial);
     if (first_to_differ) {
         result->found = true;
         result->tried = result->runs;
@@ -119,7 +131,7 @@ static bool give_trial(struct search *search) {
     if (!turns_take(&search->turns, &trial.cause, &number))
         return false;
     if (trial.cause == CAUSE_SCHEDULE)
-        strategy_plan(search->strategy, &trial.holds);
+        strategy_plan(search->strategy, &trial);
     else
         cause_plan(&search->planner, number, &trial);
     workers_give(search->workers, &trial);
@@ -161,7 +173,7 @@ static struct run_record explored_part(const struct search *search) {
     return part;
 }
 
-static bool explore(struct search *search, struct places *places, struct error *err) {
+static bool explore(struct search *search, struct clues *clues, struct error *err) {
     const struct search_config *config = search->config;
     uint64_t jobs = config->jobs;
     struct workers_config workers = {&search->rules, search->context,
@@ -172,7 +184,7 @@ static bool explore(struct search *search, struct places *places, struct error *
         !cause_planner_read_run(&search->planner, &search->rules, search->context->store, err))
         return false;
     if (search->turns.left[CAUSE_SCHEDULE])
-        search->strategy = strategy_create(config->seed, &explored, places);
+        search->strategy = strategy_create(config->strategy, config->seed, &explored, clues);
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
     strategy_destroy(search->strategy);
@@ -221,7 +233,7 @@ static bool narrow(struct search *search, struct error *err) {
            (ok || stop_error(err));
 }
 
-static bool follow_up(struct search *search, struct places *places, struct error *err) {
+static bool follow_up(struct search *search, struct clues *clues, struct error *err) {
     struct search_result *result = search->result;
     if (search->branch.ended || (result->unperturbed_verdict.decisive && !search->config->all)) {
         result->end = SEARCH_DECIDED;
@@ -230,12 +242,12 @@ static bool follow_up(struct search *search, struct places *places, struct error
     const struct search_config *config = search->config;
     search->planner =
         (struct cause_planner){.search_seed = config->seed, .own_seed = config->spec->seed};
-    search->turns = turns_start(&config->causes, places->count > 0);
+    search->turns = turns_start(&config->causes, clues->places.count > 0);
     if (turns_are_over(search->turns)) {
-        result->end = places->count ? SEARCH_COMPLETE : SEARCH_NO_THREADS;
+        result->end = clues->places.count ? SEARCH_COMPLETE : SEARCH_NO_THREADS;
         return true;
     }
-    if (explore(search, places, err) &&
+    if (explore(search, clues, err) &&
         (!result->found ||
          ((!search->config->narrow || narrow(search, err)) && confirm_both(search, err))))
         return true;
@@ -248,9 +260,9 @@ bool search_run(struct search_result *out, const struct run_context *context,
     *out = (struct search_result){0};
     struct search search = {context, config, out,
                             .rules = {&out->unperturbed.record, config->cut_off}};
-    CLEANUP(places_free) struct places places = {0};
-    bool ok = reach_branch(&search, err) && run_unperturbed(&search, &places, err) &&
-              follow_up(&search, &places, err);
+    CLEANUP(clues_free) struct clues clues = {0};
+    bool ok = reach_branch(&search, err) && run_unperturbed(&search, &clues, err) &&
+              follow_up(&search, &clues, err);
     runner_destroy(search.runner);
     branch_free(&search.branch);
     if (!out->found)

@@ -4,6 +4,7 @@
 
 #include "judge/census.h"
 #include "search/causes.h"
+#include "search/strategy.h"
 
 enum search_stage {
     SEARCH_SHARING,
@@ -24,6 +25,7 @@ struct search_config {
     const struct run_spec *spec;
     const struct properties *properties; /* or NULL */
     uint64_t seed;
+    enum strategy_kind strategy;
     struct cause_limits causes;
     struct branch_choice from;
     uint64_t budget_ns; /* real time for the trials, or 0 for no limit */

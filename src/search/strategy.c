@@ -1,303 +1,115 @@
 #include "search/strategy.h"
 
-#include "base/tally.h"
-#include "base/units.h"
+#include "search/directed.h"
+#include "search/pace.h"
+#include "search/undirected.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define LONGEST_HOLD_NS (5 * NS_PER_SECOND)
-#define LONGEST_STALL_NS (60 * NS_PER_SECOND)
-#define SLEEPERS_TURN_NS (2 * NS_PER_MS)
-#define INTERPRETER_SLICE_NS (6 * NS_PER_MS) /* a CPython thread asks for its turn after 5 */
-
-enum {
-    WHOLE = 100,
-    /* In how many trials of a hundred. */
-    SHARE_FOLLOWING_LEADS = 40,
-    SHARE_SINGLE = 45,
-    SHARE_FEW = 15, /* and the rest have many */
-    SHARE_STALLING_IF_SLEEPY = 35,
-    SHARE_STALLING = 8,
-    SHARE_ENDING_A_SLICE = 20, /* before those, among threads that work for longer than one */
-    /* In how many holds of a hundred. */
-    SHARE_WITH_EARLIER = 50,
-    SHARE_BRIEF = 25,
-    SHARE_OUTLASTING_NAPS = 50,
-
-    FEW_HOLDS = 3,
-    MANY_HOLDS = 64,
-    NEAREST_STRETCHES = 4,
-    CANDIDATES = 3,
-    HANDOVER_CALLS = 5,
-    BRIEFEST_INSTRUCTIONS = 4000, /* little more than switching threads takes */
-    MAX_LEADS = 32,
-    MAX_LEAD_STRETCHES = 1 << 21,
+static const char *const names[] = {
+    [STRATEGY_MIX] = "mix",     [STRATEGY_SUSPECTS] = "suspects", [STRATEGY_MEMORY] = "memory",
+    [STRATEGY_CALLS] = "calls", [STRATEGY_BLIND] = "blind",       [STRATEGY_COIN] = "coin",
 };
 
-/* How many holds of a hundred are of each kind. */
-static const unsigned thread_shares[PLACE_KIND_COUNT] = {
-    [PLACE_EDGE] = 25, [PLACE_INSIDE] = 65, [PLACE_START] = 10};
-static const unsigned process_shares[PLACE_KIND_COUNT] = {
-    [PLACE_EDGE] = 60, [PLACE_INSIDE] = 5, [PLACE_START] = 35};
-static const unsigned thread_stall_shares[PLACE_KIND_COUNT] = {
-    [PLACE_INSIDE] = 50, [PLACE_STALL] = 35, [PLACE_START] = 15};
-static const unsigned process_stall_shares[PLACE_KIND_COUNT] = {
-    [PLACE_STALL] = 70, [PLACE_START] = 30};
+/* They take turns in this order. One that has nothing to work with passes to the next in the enum.
+ */
+static const enum strategy_kind thread_turns[] = {
+    STRATEGY_SUSPECTS, STRATEGY_MEMORY, STRATEGY_MEMORY, STRATEGY_BLIND, STRATEGY_SUSPECTS,
+    STRATEGY_MEMORY,   STRATEGY_CALLS,  STRATEGY_MEMORY, STRATEGY_CALLS, STRATEGY_BLIND,
+};
+static const enum strategy_kind process_turns[] = {STRATEGY_BLIND, STRATEGY_CALLS, STRATEGY_BLIND};
 
-/* Having tried a place in one style says little about the others. */
-enum style { STYLE_ALONE, STYLE_AMONG_OTHERS, STYLE_STALL };
-
-/* A run that new trials are variations of. */
-struct lead {
-    struct holds holds;
-    struct places places;
-    size_t first_novelty; /* the stretch in which it did something that no run had before */
+/* A survey of a trial finds the code that only other orders reach. It is the rarer, the more it
+ * costs. */
+enum {
+    SMALL_SURVEY = 1 << 18,
+    LARGE_SURVEY = 1 << 25,
+    SMALL_SURVEY_PERIOD = 7,
+    LARGE_SURVEY_PERIOD = 31
 };
 
 struct strategy {
-    struct random random;
-    uint64_t briefest_ns, longest_ns;
-    uint64_t sleep_ns; /* a bound on the unperturbed run's sleeps */
-    struct lead unperturbed;
-    struct lead leads[MAX_LEADS];
-    size_t lead_count;
-    struct tally behaviours; /* those seen in any run */
-    struct tally tries;      /* of each place */
+    enum strategy_kind kind;
+    struct directed *directed;
+    struct undirected *undirected;
+    struct string_list paths;
+    struct holds given; /* the unperturbed run's own */
+    bool shares_memory;
+    uint64_t accesses; /* that its survey took */
+    uint64_t planned;
 };
 
-static uint64_t lesser(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
+bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err) {
+    for (*out = 0; *out < ARRAY_LENGTH(names); ++*out)
+        if (strcmp(name, names[*out]) == 0)
+            return true;
+    error_set(err, "there is no strategy '%s'", name);
+    return error_hint(err, "use mix, suspects, memory, calls, blind or coin");
 }
 
-static uint64_t busy_ns(const struct run_record *run) {
-    const struct run_ending *ending = &run->ending;
-    return lesser(time_model_elapsed(run->spec.time_model, ending->instructions, ending->steps),
-                  ending->virtual_ns);
-}
-
-uint64_t strategy_longest_hold(const struct run_record *unperturbed) {
-    return lesser(busy_ns(unperturbed) + NS_PER_MS, LONGEST_HOLD_NS);
-}
-
-/* Returns the first stretch that is new, or the count. */
-static size_t note_behaviours(struct strategy *strategy, const struct places *places) {
-    size_t first = places->count;
-    for (size_t i = 0; i < places->count; i++)
-        if ((*tally_at(&strategy->behaviours, places->stretches[i].behaviour))++ == 0)
-            first = lesser(first, i);
-    return first;
-}
-
-static struct lead make_lead(const struct holds *holds, struct places *places, size_t novelty) {
-    struct lead lead = {.places = *places, .first_novelty = novelty};
-    holds_add_all(&lead.holds, holds->items, holds->count);
-    *places = (struct places){0};
-    return lead;
-}
-
-static void lead_free(struct lead *lead) {
-    holds_free(&lead->holds);
-    places_free(&lead->places);
-}
-
-struct strategy *strategy_create(uint64_t seed, const struct run_record *unperturbed,
-                                 struct places *places) {
+struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed,
+                                 const struct run_record *unperturbed, struct clues *clues) {
     struct strategy *strategy = memory_new(1, sizeof *strategy);
-    strategy->random = random_seeded(seed, 0);
-    strategy->briefest_ns =
-        time_model_elapsed(unperturbed->spec.time_model, BRIEFEST_INSTRUCTIONS, 2);
-    strategy->longest_ns = strategy_longest_hold(unperturbed);
-    /* A wait with a timeout shows only as idleness, but a sleep may pass while others work. */
-    strategy->sleep_ns =
-        unperturbed->ending.virtual_ns - (places->has_sleeps ? 0 : busy_ns(unperturbed));
-    note_behaviours(strategy, places);
-    strategy->unperturbed = make_lead(&unperturbed->applied, places, 0);
+    const struct places *places = &clues->places;
+    strategy->kind = kind;
+    for (size_t i = 0; i < places->paths.count; i++)
+        string_list_add(&strategy->paths, places->paths.items[i]);
+    holds_add_all(&strategy->given, unperturbed->applied.items, unperturbed->applied.count);
+    strategy->shares_memory = clues->sharing.variables.size > 0;
+    strategy->accesses = clues->sharing.accesses;
+    struct directed_config config = {seed, pace_longest_hold(unperturbed),
+                                     pace_longest_sleep(unperturbed, places->has_sleeps),
+                                     &strategy->paths};
+    strategy->directed = directed_create(&config, &clues->sharing);
+    strategy->undirected = undirected_create(seed, unperturbed, &clues->places);
     return strategy;
 }
 
 void strategy_destroy(struct strategy *strategy) {
     if (!strategy)
         return;
-    lead_free(&strategy->unperturbed);
-    for (size_t i = 0; i < strategy->lead_count; i++)
-        lead_free(&strategy->leads[i]);
-    tally_free(&strategy->behaviours);
-    tally_free(&strategy->tries);
+    directed_destroy(strategy->directed);
+    undirected_destroy(strategy->undirected);
+    string_list_free(&strategy->paths);
+    holds_free(&strategy->given);
     free(strategy);
 }
 
-/* A stretch of a new length has taken a new way through the code: a lock was found taken, or a
- * compare-and-swap had to retry. Bugs that need several holds lie beyond such runs. */
-void strategy_learn(struct strategy *strategy, const struct holds *applied, struct places *places) {
-    size_t novelty = note_behaviours(strategy, places);
-    size_t room = lesser(MAX_LEADS, 1 + MAX_LEAD_STRETCHES / (places->count + 1));
-    if (novelty == places->count ||
-        applied->count > strategy->unperturbed.holds.count + MANY_HOLDS) {
-        places_free(places);
-        return;
+static bool plan_directed(struct strategy *strategy, enum strategy_kind approach,
+                          struct trial *out) {
+    if (approach == STRATEGY_COIN) {
+        directed_plan_coin(strategy->directed, &out->course);
+        return true;
     }
-    size_t slot = strategy->lead_count;
-    if (slot < room) {
-        strategy->lead_count++;
+    return (approach <= STRATEGY_SUSPECTS &&
+            directed_plan_suspect(strategy->directed, &out->holds, &out->course)) ||
+           (approach <= STRATEGY_MEMORY &&
+            directed_plan_memory(strategy->directed, &out->course)) ||
+           (approach <= STRATEGY_CALLS && directed_plan_calls(strategy->directed, &out->course));
+}
+
+void strategy_plan(struct strategy *strategy, struct trial *out) {
+    uint64_t number = strategy->planned++;
+    enum strategy_kind approach = strategy->shares_memory
+                                      ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
+                                      : process_turns[number % ARRAY_LENGTH(process_turns)];
+    if (strategy->kind != STRATEGY_MIX)
+        approach = strategy->kind;
+    if (plan_directed(strategy, approach, out)) {
+        holds_add_all(&out->holds, strategy->given.items, strategy->given.count);
     } else {
-        slot = random_below(&strategy->random, strategy->lead_count);
-        lead_free(&strategy->leads[slot]);
+        undirected_plan(strategy->undirected, &out->holds);
+        out->wants_places = true;
     }
-    strategy->leads[slot] = make_lead(applied, places, novelty);
+    uint64_t period = strategy->accesses < SMALL_SURVEY ? SMALL_SURVEY_PERIOD : LARGE_SURVEY_PERIOD;
+    if (strategy->accesses < LARGE_SURVEY && number % period == 1)
+        out->survey_accesses = 2 * strategy->accesses + SMALL_SURVEY;
 }
 
-static bool chance(struct strategy *strategy, unsigned share) {
-    return random_below(&strategy->random, WHOLE) < share;
-}
-
-static uint64_t key_of_place(const struct decision *hold, enum style style) {
-    uint64_t key = tally_key_bytes(style, hold->thread, strlen(hold->thread));
-    return tally_key(tally_key(key, hold->count), hold->instructions);
-}
-
-static enum place_kind draw_kind(struct strategy *strategy, const unsigned *shares) {
-    enum place_kind kind = 0;
-    for (uint64_t drawn = random_below(&strategy->random, WHOLE); drawn >= shares[kind]; kind++)
-        drawn -= shares[kind];
-    return kind;
-}
-
-/* Takes the least tried of a few, so that likely places come first but do not come for ever. */
-static size_t draw_fresh(struct strategy *strategy, const struct places *places,
-                         const unsigned *shares, struct stretch_range range, enum style style,
-                         struct decision *out) {
-    size_t chosen = places_draw(places, draw_kind(strategy, shares), range, &strategy->random, out);
-    uint64_t fewest = tally_get(&strategy->tries, key_of_place(out, style));
-    for (size_t i = 1; i < CANDIDATES && fewest > 0; i++) {
-        struct decision candidate = *out;
-        size_t index =
-            places_draw(places, draw_kind(strategy, shares), range, &strategy->random, &candidate);
-        uint64_t tries = tally_get(&strategy->tries, key_of_place(&candidate, style));
-        if (tries < fewest) {
-            fewest = tries;
-            chosen = index;
-            *out = candidate;
-        }
-    }
-    ++*tally_at(&strategy->tries, key_of_place(out, style));
-    return chosen;
-}
-
-/* Adds a hold until the others block, and returns its stretch. `total` is how many are being added.
- * Threads that spin never block, so the more holds there are, the shorter their bound. */
-static size_t add_hold(struct strategy *strategy, const struct places *places,
-                       struct stretch_range range, uint64_t total, struct holds *out) {
-    const unsigned *shares = places->has_threads ? thread_shares : process_shares;
-    struct decision hold = {0};
-    size_t index = draw_fresh(strategy, places, shares, range,
-                              total == 1 ? STYLE_ALONE : STYLE_AMONG_OTHERS, &hold);
-    hold.max_ns = strategy->longest_ns * lesser(total, FEW_HOLDS) / total;
-
-    /* One hold only lets in what came after it. For what came before, that must be held too: it is
-     * then the older hold, and so the first to be released. */
-    struct decision earlier = hold;
-    if (total <= FEW_HOLDS && chance(strategy, SHARE_WITH_EARLIER) &&
-        places_draw_earlier(places, index, &strategy->random, &earlier))
-        holds_add(out, &earlier);
-
-    if (total > 1 && chance(strategy, SHARE_BRIEF))
-        hold.max_ns = random_magnitude(&strategy->random, strategy->briefest_ns, hold.max_ns);
-    /* A short sleep must not pass for being blocked. */
-    if (strategy->unperturbed.places.has_sleeps && total <= FEW_HOLDS &&
-        chance(strategy, SHARE_OUTLASTING_NAPS))
-        hold.min_ns = lesser(SLEEPERS_TURN_NS, hold.max_ns);
-    holds_add(out, &hold);
-    return index;
-}
-
-/* Adds a hold that outlasts the others' sleep, for programs that wait by sleeping. It is no longer
- * than that needs, so as not to trip a generous deadline. */
-static size_t add_stall(struct strategy *strategy, const struct places *places,
-                        struct stretch_range range, struct holds *out) {
-    const unsigned *shares = places->has_threads ? thread_stall_shares : process_stall_shares;
-    struct decision hold = {0};
-    size_t index = draw_fresh(strategy, places, shares, range, STYLE_STALL, &hold);
-    hold.min_ns = lesser(strategy->sleep_ns, LONGEST_STALL_NS) + SLEEPERS_TURN_NS;
-    if (random_below(&strategy->random, 2))
-        hold.min_ns = random_magnitude(&strategy->random, SLEEPERS_TURN_NS / 2, hold.min_ns);
-    hold.max_ns = hold.min_ns + strategy->longest_ns;
-    holds_add(out, &hold);
-    return index;
-}
-
-/* Holding the owner of an interpreter's lock lets nobody else in. It must be held until another
- * thread has asked for the lock, and again over the calls that hand it over, or it takes it back.
- * The program itself runs in the long stretches; the short ones only work the lock. */
-static void add_slice_end(struct strategy *strategy, const struct places *places,
-                          struct holds *out) {
-    struct stretch_range range = {0, places->count};
-    struct decision hold = {0};
-    uint64_t longest = 0;
-    for (size_t i = 0; i < CANDIDATES; i++) {
-        struct decision candidate = {.min_ns = INTERPRETER_SLICE_NS,
-                                     .max_ns = strategy->longest_ns};
-        size_t index = places_draw(places, PLACE_INSIDE, range, &strategy->random, &candidate);
-        if (places->stretches[index].instructions > longest) {
-            longest = places->stretches[index].instructions;
-            hold = candidate;
-        }
-    }
-    hold.instructions = random_below(&strategy->random, longest);
-    holds_add(out, &hold);
-    hold.instructions = 0;
-    for (size_t i = 0; i < HANDOVER_CALLS; i++) {
-        hold.count++;
-        holds_add(out, &hold);
-    }
-}
-
-/* Holds work together when they are close, but how close is unknown. */
-static struct stretch_range around(struct strategy *strategy, const struct places *places,
-                                   size_t middle) {
-    size_t reach = random_magnitude(&strategy->random, NEAREST_STRETCHES, 2 * places->count);
-    return (struct stretch_range){middle - lesser(middle, reach),
-                                  lesser(middle + reach + 1, places->count)};
-}
-
-static uint64_t draw_hold_count(struct strategy *strategy) {
-    uint64_t drawn = random_below(&strategy->random, WHOLE);
-    if (drawn < SHARE_SINGLE)
-        return 1;
-    if (drawn < SHARE_SINGLE + SHARE_FEW)
-        return 2 + random_below(&strategy->random, FEW_HOLDS - 1);
-    return random_magnitude(&strategy->random, 2 * FEW_HOLDS, MANY_HOLDS);
-}
-
-/* The simpler of two. */
-static const struct lead *draw_lead(struct strategy *strategy) {
-    const struct lead *a = &strategy->leads[random_below(&strategy->random, strategy->lead_count)];
-    const struct lead *b = &strategy->leads[random_below(&strategy->random, strategy->lead_count)];
-    return a->holds.count <= b->holds.count ? a : b;
-}
-
-void strategy_plan(struct strategy *strategy, struct holds *out) {
-    const struct lead *base = &strategy->unperturbed;
-    if (base->places.has_threads && strategy->longest_ns >= INTERPRETER_SLICE_NS &&
-        chance(strategy, SHARE_ENDING_A_SLICE)) {
-        holds_add_all(out, base->holds.items, base->holds.count);
-        add_slice_end(strategy, &base->places, out);
-        return;
-    }
-
-    bool following = strategy->lead_count && chance(strategy, SHARE_FOLLOWING_LEADS);
-    const struct lead *lead = following ? draw_lead(strategy) : base;
-    const struct places *places = &lead->places;
-    holds_add_all(out, lead->holds.items, lead->holds.count);
-
-    struct stretch_range range = following ? around(strategy, places, lead->first_novelty)
-                                           : (struct stretch_range){0, places->count};
-    bool sleeps = strategy->sleep_ns > SLEEPERS_TURN_NS / 2;
-    bool stalling = chance(strategy, sleeps ? SHARE_STALLING_IF_SLEEPY : SHARE_STALLING);
-    uint64_t total = stalling ? 1 + random_below(&strategy->random, 2) : draw_hold_count(strategy);
-    size_t first = stalling ? add_stall(strategy, places, range, out)
-                            : add_hold(strategy, places, range, total, out);
-    range = around(strategy, places, first);
-    for (uint64_t i = 1; i < total; i++)
-        add_hold(strategy, places, range, total, out);
+void strategy_learn(struct strategy *strategy, struct trial *trial) {
+    directed_learn(strategy->directed, &trial->clues.sharing);
+    if (trial->wants_places)
+        undirected_learn(strategy->undirected, &trial->recording.record.applied,
+                         &trial->clues.places);
 }

@@ -2,22 +2,30 @@
  * of its seed and of the order of the calls made to it. */
 #pragma once
 
-#include "run/record.h"
-#include "search/places.h"
+#include "search/trial.h"
+
+/* The mix is the one to use. The others are there to measure it against. */
+enum strategy_kind {
+    STRATEGY_MIX,
+    STRATEGY_SUSPECTS,
+    STRATEGY_MEMORY,
+    STRATEGY_CALLS,
+    STRATEGY_BLIND,
+    STRATEGY_COIN,
+};
+
+bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err);
 
 struct strategy;
 
-/* Takes over *places, which are those of the unperturbed run and must not be empty. The caller
- * releases the result with strategy_destroy(), which accepts NULL. */
-struct strategy *strategy_create(uint64_t seed, const struct run_record *unperturbed,
-                                 struct places *places);
+/* Takes over *clues, which are the unperturbed run's and must have places. The caller releases
+ * the result with strategy_destroy(), which accepts NULL. */
+struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed,
+                                 const struct run_record *unperturbed, struct clues *clues);
 void strategy_destroy(struct strategy *strategy);
 
-/* *out starts empty. */
-void strategy_plan(struct strategy *strategy, struct holds *out);
+/* Fills in the holds, the course and what to survey, of a trial that starts empty. */
+void strategy_plan(struct strategy *strategy, struct trial *out);
 
-/* Tells it of a trial that applied these holds, and takes over *places. */
-void strategy_learn(struct strategy *strategy, const struct holds *applied, struct places *places);
-
-/* A bound on a hold that is long enough for every other thread to do all that it has to. */
-uint64_t strategy_longest_hold(const struct run_record *unperturbed);
+/* Tells it of a trial that it planned, and takes over its clues. */
+void strategy_learn(struct strategy *strategy, struct trial *trial);

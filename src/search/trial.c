@@ -1,6 +1,7 @@
 #include "search/trial.h"
 
 #include "base/units.h"
+#include "search/survey.h"
 
 #include <string.h>
 
@@ -13,6 +14,10 @@ static uint64_t saturating_add(uint64_t a, uint64_t b) {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }
 
+static uint64_t instructions_in(struct time_model model, uint64_t ns) {
+    return model.kind == TIME_MODEL_STEPS ? ns : time_model_instructions(model, ns);
+}
+
 /* Others may spin for the whole of each hold, and that is not their fault. */
 static uint64_t instruction_limit(const struct trial *trial, const struct trial_rules *rules) {
     struct time_model model = rules->unperturbed->spec.time_model;
@@ -20,12 +25,9 @@ static uint64_t instruction_limit(const struct trial *trial, const struct trial_
     uint64_t own = rules->unperturbed->ending.instructions - shared;
     uint64_t limit =
         shared + own * (trial->cause == CAUSE_SPEED ? SLOW_HANG_FACTOR : HANG_FACTOR) + HANG_MARGIN;
-    for (size_t i = 0; i < trial->holds.count; i++) {
-        uint64_t ns = trial->holds.items[i].max_ns;
-        limit = saturating_add(
-            limit, model.kind == TIME_MODEL_STEPS ? ns : time_model_instructions(model, ns));
-    }
-    return limit;
+    for (size_t i = 0; i < trial->holds.count; i++)
+        limit = saturating_add(limit, instructions_in(model, trial->holds.items[i].max_ns));
+    return saturating_add(limit, instructions_in(model, course_longest_spin_ns(&trial->course)));
 }
 
 static bool note_instructions(void *instructions, uint64_t index UNUSED,
@@ -54,7 +56,8 @@ bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profi
 
 static uint64_t shared_instructions(const struct trial *trial, const struct trial_rules *rules) {
     for (size_t i = 0; i < trial->holds.count; i++)
-        if (trial->holds.items[i].count < rules->solo_calls &&
+        if (trial->holds.items[i].place == DECISION_AFTER_SYSTEM_CALL &&
+            trial->holds.items[i].count < rules->solo_calls &&
             strcmp(trial->holds.items[i].thread, "1") == 0)
             return 0;
     /* The user's own holds may have changed the length of the solo. */
@@ -90,27 +93,53 @@ static void change_from_branch(struct run_spec *spec, const struct trial *trial,
     forks_add(&spec->forks, &point);
 }
 
+static void take_piloted_holds(struct trial *trial) {
+    const struct run_spec *spec = &trial->recording.record.spec;
+    const struct fork_point *point = forks_last_schedule(&spec->forks);
+    const struct holds *holds = point ? &point->holds : &spec->holds;
+    holds_free(&trial->holds);
+    holds_add_all(&trial->holds, holds->items, holds->count);
+    course_free(&trial->course);
+}
+
 static bool record_trial(struct trial *trial, const struct trial_rules *rules,
-                         struct runner *runner, bool profile, struct error *err) {
+                         struct runner *runner, struct error *err) {
     AUTO_SPEC struct run_spec spec;
     spec_copy(&spec, &rules->unperturbed->spec);
     if (rules->branch)
         change_from_branch(&spec, trial, rules->branch);
     else
         change_from_start(&spec, trial);
+    AUTO_STEERING struct steering *steering =
+        trial->course.points.size ? steering_create(&trial->course) : NULL;
+    AUTO_SURVEY struct survey *survey =
+        trial->survey_accesses ? survey_create(trial->survey_accesses) : NULL;
     struct run_request request = {.spec = &spec,
                                   .branch = rules->branch,
                                   .shared_instructions = shared_instructions(trial, rules),
-                                  .profile = profile};
+                                  .profile = trial->wants_places,
+                                  .observer = survey ? survey_observer(survey) : NULL,
+                                  .pilot = steering ? steering_pilot(steering) : NULL};
     if (rules->cut_off && !trial->timeout_ns)
         request.instruction_limit = instruction_limit(trial, rules);
-    return recording_make(&trial->recording, runner, &request, err);
+    bool ok = recording_make(&trial->recording, runner, &request, err);
+    machine_stop_following(runner_machine(runner));
+    if (!ok)
+        return false;
+    if (steering)
+        take_piloted_holds(trial);
+    if (survey)
+        survey_finish(survey, &trial->clues.sharing);
+    if (trial->wants_places && !trial->recording.cut_off) {
+        struct machine_profile seen = machine_profile(runner_machine(runner));
+        places_from_profile(&trial->clues.places, &seen);
+    }
+    return true;
 }
 
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
-               bool profile, struct error *err) {
-    profile = profile && trial->cause == CAUSE_SCHEDULE;
-    if (!record_trial(trial, rules, runner, profile, err))
+               struct error *err) {
+    if (!record_trial(trial, rules, runner, err))
         return false;
 
     /* A limit in instructions is not an input. So that the hang replays, it is run again with a
@@ -118,19 +147,24 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
     if (trial->recording.cut_off) {
         trial->timeout_ns = (trial->recording.record.ending.virtual_ns / NS_PER_MS + 1) * NS_PER_MS;
         recording_free(&trial->recording);
-        if (!record_trial(trial, rules, runner, false, err))
+        trial->wants_places = false;
+        trial->survey_accesses = 0;
+        if (!record_trial(trial, rules, runner, err))
             return false;
-    } else if (profile) {
-        struct machine_profile seen = machine_profile(runner_machine(runner));
-        places_from_profile(&trial->places, &seen);
     }
     return verdict_reach(&trial->verdict, &rules->judging, &trial->recording, runner, err);
+}
+
+void clues_free(struct clues *clues) {
+    places_free(&clues->places);
+    sharing_free(&clues->sharing);
 }
 
 void trial_free(struct trial *trial) {
     holds_free(&trial->holds);
     recording_free(&trial->recording);
     verdict_free(&trial->verdict);
-    places_free(&trial->places);
+    course_free(&trial->course);
+    clues_free(&trial->clues);
     *trial = (struct trial){0};
 }

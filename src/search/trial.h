@@ -4,6 +4,7 @@
 #include "judge/verdict.h"
 #include "run/branch.h"
 #include "search/places.h"
+#include "search/steering.h"
 
 enum cause {
     CAUSE_SCHEDULE,
@@ -32,22 +33,33 @@ struct trial_rules {
 bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profile *profile,
                            const struct store *store, struct error *err);
 
+/* What a run has shown of where holds are worth trying. A zeroed one is empty. */
+struct clues {
+    struct places places;
+    struct sharing sharing;
+};
+
+void clues_free(struct clues *clues);
+
 /* A zeroed one is empty. */
 struct trial {
     enum cause cause; /* which says which of the next three it has */
     struct holds holds;
     uint64_t seed;
     struct abi_variation variation;
-    uint64_t timeout_ns; /* or 0 for the unperturbed run's */
+    uint64_t timeout_ns;  /* or 0 for the unperturbed run's */
+    struct course course; /* the holds that it leads to are added to `holds` */
+    bool wants_places;
+    uint64_t survey_accesses; /* how many to follow, or 0 for no survey */
 
     struct recording recording; /* always of a run that ended */
     struct verdict verdict;
-    struct places places;
+    struct clues clues;
 };
 
 #define AUTO_TRIAL CLEANUP(trial_free)
 
-/* Fills in the recording and the verdict, and with `profile` the places. */
+/* Fills in the recording and the verdict, and the clues that it asks for. */
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
-               bool profile, struct error *err);
+               struct error *err);
 void trial_free(struct trial *trial);

@@ -48,7 +48,7 @@ static void *work(void *context) {
     for (struct slot *slot; (slot = start_next(workers));) {
         slot->ok = (runner || runner_open(&runner, &workers->context, &rules->unperturbed->spec,
                                           &slot->err)) &&
-                   trial_run(&slot->trial, rules, runner, true, &slot->err);
+                   trial_run(&slot->trial, rules, runner, &slot->err);
         pthread_mutex_lock(&workers->lock);
         slot->done = true;
         pthread_cond_signal(&workers->has_result);

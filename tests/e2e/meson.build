@@ -4,7 +4,7 @@ foreach name : ['abba_deadlock', 'lost_wakeup', 'nonatomic_counter', 'spin_wait'
   foreach suffix, flags : {'': [], '_fixed': ['-DFIXED']}
     racy_programs += executable(
       name + suffix,
-      'programs' / name + '.c',
+      '../races' / name + '.c',
       c_args: flags,
       dependencies: dependency('threads'),
       override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false'],
@@ -61,7 +61,7 @@ foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worke
   foreach suffix, flags : {'': [], '_fixed': ['-DFIXED']}
     varied_programs += executable(
       name + suffix,
-      'programs' / name + '.c',
+      '../races' / name + '.c',
       kwargs: guest_program + {'c_args': guest_program['c_args'] + flags},
     )
   endforeach

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "search/strategy.h"
+#include "search/undirected.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -65,12 +65,12 @@ static uint64_t plan_many(uint64_t seed, uint64_t idle_ns, struct buffer *text) 
     enum { PLANS = 300, WORK = 1000000 };
     struct run_record run = {.ending = {.instructions = WORK, .virtual_ns = WORK + idle_ns}};
     struct places places = sample_places();
-    struct strategy *strategy = strategy_create(seed, &run, &places);
+    struct undirected *planner = undirected_create(seed, &run, &places);
     uint64_t longest = 0;
     for (size_t i = 0; i < PLANS; i++) {
         AUTO_HOLDS struct holds holds = {0};
         AUTO_FIELDS struct fields fields = {0};
-        strategy_plan(strategy, &holds);
+        undirected_plan(planner, &holds);
         assert_true(holds.count > 0);
         for (size_t at = 0; at < holds.count; at++) {
             assert_true(holds.items[at].min_ns <= holds.items[at].max_ns);
@@ -80,9 +80,9 @@ static uint64_t plan_many(uint64_t seed, uint64_t idle_ns, struct buffer *text) 
         fields_format(&fields, text);
         places = sample_places();
         places.stretches[i].behaviour = i;
-        strategy_learn(strategy, &holds, &places);
+        undirected_learn(planner, &holds, &places);
     }
-    strategy_destroy(strategy);
+    undirected_destroy(planner);
     return longest;
 }
 
@@ -108,17 +108,17 @@ static void some_holds_outlast_an_interpreters_slice_and_its_handover(void **sta
     enum { PLANS = 300, WORK = 50000000 };
     struct run_record run = {.ending = {.instructions = WORK, .virtual_ns = WORK}};
     struct places places = sample_places();
-    struct strategy *strategy = strategy_create(1, &run, &places);
+    struct undirected *planner = undirected_create(1, &run, &places);
     size_t found = 0;
     for (size_t i = 0; i < PLANS; i++) {
         AUTO_HOLDS struct holds holds = {0};
-        strategy_plan(strategy, &holds);
+        undirected_plan(planner, &holds);
         const struct decision *first = holds.items;
         found += holds.count > 1 && first->min_ns > 5 * NS_PER_MS &&
                  strcmp(first[1].thread, first->thread) == 0 &&
                  first[1].count == first->count + 1 && first[1].min_ns == first->min_ns;
     }
-    strategy_destroy(strategy);
+    undirected_destroy(planner);
     assert_in_range(found, PLANS / 10, PLANS / 3);
 }
 

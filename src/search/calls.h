@@ -1,0 +1,25 @@
+/* What a system call can mean to other threads. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum call_reach {
+    CALL_PRIVATE, /* it concerns only the caller */
+    CALL_LOOKING, /* it mostly looks at things that nobody is changing */
+    CALL_SHARED,
+};
+
+enum call_reach calls_reach(int32_t call);
+bool calls_sleeps(int32_t call);
+
+/* Follows a thread through ld.so. A zeroed one is not in it. */
+struct loading {
+    bool active;
+    uint64_t entry;
+};
+
+/* After an exec. `rip` is where the program starts or makes its first call, or 0 if unknown. */
+void loading_begin(struct loading *loading, uint64_t rip);
+/* Returns whether this call, made near `rip`, is still the loader's. */
+bool loading_follow(struct loading *loading, int32_t call, uint64_t rip);

@@ -1,0 +1,33 @@
+/* Plans trials from what threads are known to share. */
+#pragma once
+
+#include "base/text.h"
+#include "run/holds.h"
+#include "search/steering.h"
+
+struct directed;
+
+struct directed_config {
+    uint64_t seed;
+    uint64_t longest_hold_ns, longest_sleep_ns;
+    const struct string_list
+        *paths; /* of the unperturbed run's threads; must outlive the planner */
+};
+
+/* Takes over *sharing, which is the unperturbed run's. The caller releases the result with
+ * directed_destroy(). */
+struct directed *directed_create(const struct directed_config *config, struct sharing *sharing);
+void directed_destroy(struct directed *planner);
+
+void directed_learn(struct directed *planner, const struct sharing *sharing);
+
+/* Each of these returns false, having planned nothing, if it has nothing to work with. */
+
+/* One hold, which reverses a conflict of the unperturbed run. The likeliest come first. */
+bool directed_plan_suspect(struct directed *planner, struct holds *holds, struct course *course);
+/* Steering at some of the points in memory. */
+bool directed_plan_memory(struct directed *planner, struct course *course);
+/* Steering at system calls. */
+bool directed_plan_calls(struct directed *planner, struct course *course);
+/* Even odds at every point. It plans a run without holds if there are none. */
+void directed_plan_coin(struct directed *planner, struct course *course);

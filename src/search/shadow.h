@@ -1,0 +1,51 @@
+/* For every four bytes of guest memory, who last read and wrote them.
+ *
+ * It is kept in lines, of which there are only so many. When they run out, those that were swept
+ * through go first, so that a rare access to something shared outlasts a pass over a large array.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SHADOW_CELL_BYTES = 4,
+    SHADOW_LINE_BYTES = 256,
+    SHADOW_LANE_BITS = 9,
+};
+
+/* All zeros if there was none. */
+struct __attribute__((packed)) touch {
+    uint64_t position : 44; /* user instructions before it, and one more, since the survey began */
+    uint64_t lane : SHADOW_LANE_BITS;
+    uint64_t bytes : SHADOW_CELL_BYTES;
+    uint64_t flags : 7;
+    uint32_t site;
+};
+
+struct cell {
+    struct touch write, read;
+    struct touch other_read; /* the last by another thread than `read` */
+    uint32_t object;         /* a number of the caller's, or 0 */
+};
+
+struct shadow_line {
+    uint64_t key;
+    uint32_t next;    /* in its chain, from 1 */
+    uint16_t used;    /* how many cells the caller has touched */
+    bool has_objects; /* set by the caller */
+    struct cell cells[SHADOW_LINE_BYTES / SHADOW_CELL_BYTES];
+};
+
+/* A zeroed one is empty. */
+struct shadow {
+    uint32_t *chains;
+    struct shadow_line **lines;
+    size_t line_count, line_capacity;
+    size_t hand; /* where the search for a line to reuse goes on */
+};
+
+/* A line may be given to another key by a later call. */
+struct shadow_line *shadow_line(struct shadow *shadow, uint64_t key);
+void shadow_free(struct shadow *shadow);

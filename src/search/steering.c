@@ -1,0 +1,252 @@
+#include "search/steering.h"
+
+#include "base/random.h"
+#include "search/calls.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+
+enum { RAX = 0, RDI = 7 };
+
+/* A thread that spins never blocks, so each hold that it waits for lasts as long as it may. */
+enum { MAX_OVERDUE = 8 };
+
+/* What a thread is about to do. System calls other than on a futex all touch the kernel. */
+struct operation {
+    uint64_t address, size;
+    bool writes;
+};
+
+#define KERNEL ((struct operation){UINT64_MAX - 1, 1, true})
+
+struct steered {
+    uint64_t priority;
+    uint64_t remaining; /* arrivals */
+    uint64_t calls;     /* at its latest */
+    struct operation next;
+    bool takes_part; /* it is known to come to the points, or not known at all */
+    bool held;
+};
+
+struct steering {
+    struct machine_pilot pilot;
+    const struct course *course;
+    struct buffer sites;
+    struct random random;
+    struct buffer threads; /* by number */
+    struct buffer alive;   /* numbers */
+    bool started;
+    uint64_t skipped, holds, overdue;
+    /* When this thread was released, all that were not held were blocked. They still are, unless it
+     * has made a call since. */
+    uint32_t alone;
+};
+
+void course_free(struct course *course) {
+    buffer_free(&course->points);
+    buffer_free(&course->addresses);
+    tally_free(&course->arrivals);
+    *course = (struct course){0};
+}
+
+uint64_t course_longest_spin_ns(const struct course *course) {
+    return (MAX_OVERDUE + 1) * course->max_ns + course->max_holds * course->min_ns;
+}
+
+static struct steered *thread_at(const struct steering *steering, uint32_t number) {
+    return (struct steered *)steering->threads.data + number;
+}
+
+static uint32_t *list_alive(const struct steering *steering, size_t *count) {
+    *count = steering->alive.size / sizeof(uint32_t);
+    return (uint32_t *)steering->alive.data;
+}
+
+/* 0 is below any that is drawn, and UINT64_MAX above. */
+static uint64_t draw_priority(struct steering *steering) {
+    return 1 + (random_next(&steering->random) >> 1);
+}
+
+static void add_thread(struct steering *steering, const struct followed_thread *followed) {
+    uint64_t known = tally_get(&steering->course->arrivals, followed->key);
+    buffer_pad(&steering->threads, (followed->number + 1) * sizeof(struct steered));
+    buffer_append(&steering->alive, &followed->number, sizeof followed->number);
+    *thread_at(steering, followed->number) = (struct steered){.priority = draw_priority(steering),
+                                                              .remaining = known ? known - 1 : 1,
+                                                              .takes_part = known != 1};
+}
+
+static void remove_thread(struct steering *steering, uint32_t number) {
+    size_t count = 0;
+    uint32_t *alive = list_alive(steering, &count);
+    for (size_t i = 0; i < count; i++)
+        if (alive[i] == number)
+            alive[i] = alive[count - 1];
+    buffer_truncate(&steering->alive, (count - 1) * sizeof *alive);
+}
+
+static void take_news(void *context, enum thread_news news, const struct followed_thread *thread) {
+    struct steering *steering = context;
+    bool known = thread->number < steering->threads.size / sizeof(struct steered);
+    if (news == THREAD_FOUND || news == THREAD_BORN || !known)
+        add_thread(steering, thread);
+    if (news == THREAD_ENDED)
+        remove_thread(steering, thread->number);
+    thread_at(steering, thread->number)->held = news == THREAD_HELD;
+    steering->started |= news == THREAD_HELD;
+    steering->overdue += news == THREAD_OVERDUE;
+    if (news != THREAD_HELD && thread->number != steering->alone)
+        steering->alone = 0;
+}
+
+static bool overlaps(struct operation a, struct operation b) {
+    return a.address - b.address < b.size || b.address - a.address < a.size;
+}
+
+/* Returns false if this arrival is no point. */
+static bool find_operation(const struct steering *steering, struct engine *engine,
+                           const struct point *point, struct operation *out) {
+    struct engine_access access;
+    if (point->traits & TRAIT_CALL) {
+        struct engine_registers registers;
+        engine_registers(engine, &registers);
+        int32_t call = (int32_t)registers.general[RAX];
+        *out = call == SYS_futex
+                   ? (struct operation){registers.general[RDI], sizeof(uint32_t), true}
+                   : KERNEL;
+        return calls_reach(call) != CALL_PRIVATE;
+    }
+    if (!engine_next_access(engine, &access))
+        return false;
+    *out = (struct operation){access.address, access.size, access.kinds & ENGINE_ACCESS_WRITE};
+    const uint64_t *addresses = (const uint64_t *)steering->course->addresses.data;
+    size_t count = steering->course->addresses.size / sizeof *addresses;
+    for (size_t i = 0; i < count; i++)
+        if (overlaps(*out, (struct operation){.address = addresses[i], .size = sizeof(uint32_t)}))
+            return true;
+    return count == 0;
+}
+
+static void draw_by_remaining(struct steering *steering) {
+    size_t count = 0;
+    const uint32_t *alive = list_alive(steering, &count);
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += thread_at(steering, alive[i])->remaining;
+    uint64_t drawn = random_below(&steering->random, total);
+    for (size_t i = 0; i < count; i++) {
+        struct steered *thread = thread_at(steering, alive[i]);
+        thread->priority = drawn < thread->remaining ? UINT64_MAX : draw_priority(steering);
+        drawn -= thread->remaining;
+    }
+}
+
+static void let_go(struct steering *steering, struct steered *going) {
+    going->priority = draw_priority(steering);
+    if (steering->course->policy == POLICY_UNIFORM) {
+        going->remaining -= going->remaining > 1;
+        draw_by_remaining(steering);
+    }
+    size_t count = 0;
+    const uint32_t *alive = list_alive(steering, &count);
+    for (size_t i = 0; steering->course->policy == POLICY_PRIORITIES && i < count; i++) {
+        struct steered *other = thread_at(steering, alive[i]);
+        if (other->held && other->priority && overlaps(other->next, going->next) &&
+            (other->next.writes || going->next.writes))
+            other->priority = draw_priority(steering);
+    }
+}
+
+/* With `only_held`, or while it is alone, those that are not held are left out. */
+static bool is_outranked(const struct steering *steering, uint32_t number, bool only_held) {
+    size_t count = 0;
+    const uint32_t *alive = list_alive(steering, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct steered *other = thread_at(steering, alive[i]);
+        if ((other->held || (other->takes_part && !only_held && steering->alone != number)) &&
+            other->priority > thread_at(steering, number)->priority)
+            return true;
+    }
+    return false;
+}
+
+static bool wants_to_hold(struct steering *steering, uint32_t number, const struct point *point) {
+    const struct course *course = steering->course;
+    if (course->policy == POLICY_COIN)
+        return steering->holds < course->max_holds && random_below(&steering->random, 2);
+    if (course->policy != POLICY_DELAYS)
+        return steering->holds < course->max_holds && is_outranked(steering, number, false);
+    uint64_t arrivals = point->arrivals < PILOT_MAX_ARRIVALS ? point->arrivals : PILOT_MAX_ARRIVALS;
+    uint64_t chances = arrivals * steering->pilot.site_count;
+    return random_below(&steering->random,
+                        chances > 2 * course->max_holds ? chances : 2 * course->max_holds) <
+           course->max_holds;
+}
+
+static bool arrive(void *context, struct engine *engine, const struct followed_thread *followed,
+                   size_t site, struct decision *hold) {
+    struct steering *steering = context;
+    const struct course *course = steering->course;
+    const struct point *point = (const struct point *)course->points.data + site;
+    struct steered *thread = thread_at(steering, followed->number);
+    if (followed->number != steering->alone || followed->calls != thread->calls)
+        steering->alone = 0;
+    thread->calls = followed->calls;
+    hold->max_ns = course->max_ns;
+    /* An exit would take the held threads with it, and whatever they were going to do. */
+    if (point->traits & TRAIT_EXIT) {
+        thread->priority = 0;
+        return is_outranked(steering, followed->number, true);
+    }
+    if ((course->after_hold && !steering->started) || steering->overdue > MAX_OVERDUE ||
+        !find_operation(steering, engine, point, &thread->next) ||
+        steering->skipped++ < course->skipped)
+        return false;
+    thread->takes_part = true;
+    if (!wants_to_hold(steering, followed->number, point)) {
+        let_go(steering, thread);
+        return false;
+    }
+    steering->holds++;
+    hold->min_ns = course->min_ns;
+    hold->max_ns += course->min_ns;
+    return true;
+}
+
+static size_t choose(void *context, const uint32_t *numbers, size_t count) {
+    struct steering *steering = context;
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (thread_at(steering, numbers[i])->priority >
+            thread_at(steering, numbers[best])->priority)
+            best = i;
+    steering->alone = numbers[best];
+    let_go(steering, thread_at(steering, numbers[best]));
+    return best;
+}
+
+struct steering *steering_create(const struct course *course) {
+    struct steering *steering = memory_new(1, sizeof *steering);
+    const struct point *points = (const struct point *)course->points.data;
+    size_t count = course->points.size / sizeof *points;
+    for (size_t i = 0; i < count; i++)
+        buffer_append(&steering->sites, &points[i].address, sizeof points[i].address);
+    steering->pilot = (struct machine_pilot){
+        (const uint64_t *)steering->sites.data, count, take_news, arrive, choose, steering};
+    steering->course = course;
+    steering->random = random_seeded(course->seed, 0);
+    return steering;
+}
+
+void steering_destroy_at(struct steering **steering) {
+    if (!*steering)
+        return;
+    buffer_free(&(*steering)->sites);
+    buffer_free(&(*steering)->threads);
+    buffer_free(&(*steering)->alive);
+    free(*steering);
+}
+
+const struct machine_pilot *steering_pilot(struct steering *steering) {
+    return &steering->pilot;
+}
