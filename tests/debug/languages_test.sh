@@ -16,7 +16,7 @@ follow() {
     expect 0 rewind blame last --at failure "$5" --json
     holds ".[0] | .line == $(line_of clears) and (.file | endswith(\"/$SOURCE\"))"
 
-    drive failure --no-kernel -- bt 'set language c' "watch -l ${6:-$5}" reverse-continue bt delete \
+    drive failure --no-kernel -- "set \$address = $(jq -r '.[0].value_address' out)" bt 'set language c' "watch -l ${6:-$5}" reverse-continue bt delete \
         "break $(place_of counts)" reverse-continue bt delete reverse-finish bt
     in_order "^#[0-9]+ .*$(place_of crashes)" 'New value' "^#0 .*$(place_of clears)" \
         "Breakpoint 2, .*$(place_of counts)" "^#1 .*$(place_of 'first call')" \
@@ -34,7 +34,8 @@ test_c_optimised() { follow cleared.c 2 139 take shelf.item; }
 test_cplusplus_plain() { follow cleared.cc 0 139 store::Box::take 'this->item'; }
 test_cplusplus_optimised() { follow cleared.cc 2 139 store::Box::take store::shelf.item; }
 test_rust_plain() { follow cleared.rs 0 139 cleared::take 'shelf->item'; }
-test_rust_optimised() { follow cleared.rs 2 139 cleared::take cleared::SHELF.item "'cleared::SHELF'.item"; }
+# The compiler splits that variable, and gdb can then watch only an address.
+test_rust_optimised() { follow cleared.rs 2 139 cleared::take cleared::SHELF.item "*(long *)\$address"; }
 test_go_plain() { follow cleared.go 0 2 main.take 'b->item' b.item; }
 test_go_optimised() { follow cleared.go 2 2 main.take main.shelf.item "'main.shelf'.item"; }
 

@@ -36,7 +36,8 @@ static uint64_t touch(struct scene *scene, unsigned lane, uint64_t address, unsi
 }
 
 static void begin(struct scene *scene) {
-    *scene = (struct scene){conflicts_create((struct conflict_listener){ignore_site, note, scene})};
+    *scene = (struct scene){
+        .conflicts = conflicts_create((struct conflict_listener){ignore_site, note, scene})};
     scene->parent = conflicts_add_lane(scene->conflicts, CONFLICTS_LANES, 0);
     touch(scene, scene->parent, DATA, WRITE);
     scene->a = conflicts_add_lane(scene->conflicts, scene->parent, scene->position);
