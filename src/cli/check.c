@@ -119,8 +119,8 @@ static const struct option_group options = {
         {"jobs", "N", "How many to run at once. Default: one for each CPU, up to 32.", 'j'},
         {"search-seed", "N", "Which sequence of schedules. Default: 0.", 0},
         {"strategy", "NAME",
-         "Use one way of choosing holds alone, to compare it with the mix: suspects, memory, "
-         "calls, blind or coin.",
+         "Use one way of choosing holds alone, to compare it with the mix: suspects, steered, "
+         "blind or coin.",
          0},
         {"all", NULL, "Try them all and count each outcome, instead of stopping.", 0},
         {"no-narrow", NULL, "Do not drop the holds that make no difference.", 0},

@@ -10,6 +10,7 @@ enum {
     JUST_NOW = 2000,           /* instructions */
     LONGEST_SECTION = 1 << 20, /* instructions after the taking of a lock */
     RECENT_LINES = 1 << 9,
+    NESTING = 4, /* how many atomic instructions back a lock is looked for */
 };
 
 enum touch_flag {
@@ -20,11 +21,15 @@ enum touch_flag {
     TOUCH_REPORTED = 1 << 4,
 };
 
+struct atomic {
+    uint64_t position, address;
+};
+
 /* For each lane, the position up to which it is known to have come before. */
 struct lane {
     uint64_t joined[CONFLICTS_LANES], synced[CONFLICTS_LANES];
     uint64_t last_atomic;
-    struct buffer atomics; /* positions */
+    struct buffer atomics; /* of struct atomic */
     uint64_t end;          /* or 0 while it goes on */
 };
 
@@ -150,18 +155,38 @@ static void add_site(struct conflicts *conflicts, struct object *object, uint32_
     conflicts->listener.site(conflicts->listener.context, site, object->traits);
 }
 
-/* Holding a thread inside a lock only makes the other wait for it. */
-static uint64_t start_of_section(const struct lane *lane, uint64_t position) {
-    const uint64_t *atomics = (const uint64_t *)lane->atomics.data;
+/* Gives the lane's last atomic instructions before `position`, and returns how many. */
+static size_t recent_atomics(const struct lane *lane, uint64_t position,
+                             const struct atomic **out) {
+    const struct atomic *atomics = (const struct atomic *)lane->atomics.data;
     size_t low = 0;
     for (size_t high = lane->atomics.size / sizeof *atomics; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (atomics[middle] < position)
+        if (atomics[middle].position < position)
             low = middle + 1;
         else
             high = middle;
     }
-    return low > 0 && position - atomics[low - 1] < LONGEST_SECTION ? atomics[low - 1] : position;
+    size_t count = 0;
+    while (count < low && count < NESTING &&
+           position - atomics[low - count - 1].position < LONGEST_SECTION)
+        count++;
+    *out = count ? &atomics[low - count] : NULL;
+    return count;
+}
+
+/* Where the earlier thread took a lock that this one has taken too, or 0. Much else orders two
+ * accesses by chance, such as a count of threads or the allocator's own lock. */
+static uint64_t common_lock(const struct visit *visit, const struct touch *earlier) {
+    struct lane *const *lanes = visit->conflicts->lanes;
+    const struct atomic *theirs = NULL;
+    const struct atomic *ours = NULL;
+    size_t our_count = recent_atomics(lanes[visit->now.lane], visit->now.position, &ours);
+    for (size_t i = recent_atomics(lanes[earlier->lane], earlier->position - 1, &theirs); i-- > 0;)
+        for (size_t j = 0; j < our_count; j++)
+            if (theirs[i].address == ours[j].address)
+                return theirs[i].position + 1;
+    return 0;
 }
 
 static enum suspicion suspicion_of(unsigned trait, unsigned flags) {
@@ -178,11 +203,13 @@ static void report(const struct visit *visit, struct touch *earlier) {
     struct conflicts *conflicts = visit->conflicts;
     const struct conflict_listener *listener = &conflicts->listener;
     struct known_object *object = object_of(visit);
+    bool ordered = earlier->position <= conflicts->lanes[visit->now.lane]->synced[earlier->lane];
+    uint64_t locked = 0;
     unsigned trait = TRAIT_RACY;
     if (((earlier->flags | visit->now.flags) & TOUCH_ATOMIC) ||
         (object && (object->sync_bytes & earlier->bytes)))
         trait = TRAIT_SYNC;
-    else if (earlier->position <= conflicts->lanes[visit->now.lane]->synced[earlier->lane])
+    else if (ordered && (locked = common_lock(visit, earlier)))
         trait = TRAIT_GUARDED;
     listener->site(listener->context, visit->now.site, trait);
     if (object)
@@ -197,8 +224,11 @@ static void report(const struct visit *visit, struct touch *earlier) {
     }
     struct conflict conflict = {suspicion_of(trait, earlier->flags), earlier->site,
                                 earlier->position - 1, visit->cell->object};
-    if (trait == TRAIT_GUARDED)
-        conflict.position = start_of_section(conflicts->lanes[earlier->lane], conflict.position);
+    /* Holding a thread inside a lock only makes the other wait for it. */
+    if (locked)
+        conflict.position = locked - 1;
+    else if (ordered && trait == TRAIT_RACY && conflict.suspicion != SUSPECT_LOST_UPDATE)
+        conflict.suspicion = SUSPECT_GUARDED;
     listener->conflict(listener->context, &conflict);
 }
 
@@ -256,11 +286,12 @@ static inline void remember(const struct visit *visit, unsigned kinds) {
         cell->read = now;
         return;
     }
-    if (!(kinds & ENGINE_ACCESS_READ) && is_own(visit, &cell->read) &&
-        cell->read.position > cell->write.position) {
-        now.flags |= TOUCH_UPDATES;
-        if (visit->conflicts->lanes[now.lane]->last_atomic > cell->read.position)
-            now.flags |= TOUCH_SPLIT;
+    if (is_own(visit, &cell->read) && cell->read.position > cell->write.position) {
+        bool split = visit->conflicts->lanes[now.lane]->last_atomic > cell->read.position;
+        now.flags |= split ? TOUCH_UPDATES | TOUCH_SPLIT : TOUCH_UPDATES;
+        if (now.flags & TOUCH_REPEATS)
+            visit->conflicts->listener.site(visit->conflicts->listener.context, now.site,
+                                            TRAIT_ACTS);
     }
     cell->write = now;
 }
@@ -308,9 +339,18 @@ void conflicts_access(struct conflicts *conflicts, unsigned lane, uint32_t site,
     if (atomic) {
         struct lane *own = conflicts->lanes[lane];
         own->last_atomic = access->position + 1;
-        if (own->atomics.size < MAX_ATOMICS * sizeof access->position)
-            buffer_append(&own->atomics, &access->position, sizeof access->position);
+        struct atomic done = {access->position, location->line * SHADOW_LINE_BYTES +
+                                                    location->address % SHADOW_LINE_BYTES};
+        if (own->atomics.size < MAX_ATOMICS * sizeof done)
+            buffer_append(&own->atomics, &done, sizeof done);
     }
+}
+
+void conflicts_adopt(struct conflicts *conflicts, uint32_t site, const struct location *location) {
+    const struct cell *cell = begin_visit(conflicts, location).cell;
+    struct object *object = cell->object ? &conflicts->objects[cell->object - 1].facts : NULL;
+    if (object && object->traits)
+        add_site(conflicts, object, site);
 }
 
 void conflicts_announce_end(struct conflicts *conflicts, unsigned lane,

@@ -2,7 +2,8 @@
  *
  * Two orders are followed, each with vector clocks whose time is the count of user instructions.
  * What making and joining threads has ordered cannot be otherwise, and is no conflict. What only
- * atomic instructions have ordered is guarded, and what nothing has is racy. No library is assumed.
+ * atomic instructions have ordered is guarded if both threads have just used one on the same word,
+ * and otherwise racy. No library is assumed.
  */
 #pragma once
 
@@ -56,6 +57,10 @@ struct location {
 /* The access lies within the line. Positions never decrease. */
 void conflicts_access(struct conflicts *conflicts, unsigned lane, uint32_t site,
                       const struct location *location, const struct engine_access *access);
+
+/* For afterwards: only a thread's last accesses are compared with another's, so this counts a site
+ * among those of what it touched, if that has turned out to be shared. */
+void conflicts_adopt(struct conflicts *conflicts, uint32_t site, const struct location *location);
 
 /* Whoever touches this location from now on has joined the lane, which has ended. */
 void conflicts_announce_end(struct conflicts *conflicts, unsigned lane,

@@ -9,21 +9,21 @@
 /* What is left of a suspect's weight after a try, and the least that is still worth one. */
 #define TRIED_DISCOUNT 0.125
 #define LEAST_WEIGHT 0.01
+#define LIKELY_WEIGHT 4
 
 static const double suspicion_weights[SUSPICION_COUNT] = {
     [SUSPECT_LOST_UPDATE] = 64, [SUSPECT_SPLIT_UPDATE] = 32, [SUSPECT_SECOND_LOOK] = 8,
-    [SUSPECT_RACE] = 6,         [SUSPECT_SYNC] = 1,          [SUSPECT_GUARDED] = 1,
+    [SUSPECT_FILE] = 8,         [SUSPECT_RACE] = 6,          [SUSPECT_SYNC] = 1,
+    [SUSPECT_GUARDED] = 1,
 };
 
 enum {
     WHOLE = 100,
-    /* In how many steered trials of a hundred. */
-    SHARE_EVERYTHING = 20,
-    SHARE_NEIGHBOURS = 45, /* and the rest take a few variables */
-    SHARE_UNIFORM = 20,
-    SHARE_DELAYS = 10,
+    /* In how many trials of a hundred. */
     SHARE_DELAYS_IF_BUSY = 50,
     SHARE_OUTLASTING_NAPS = 30,
+    SHARE_GATHERING_ALL = 70,
+    SHARE_ALL_CALLS = 75,
 
     MAX_POINTS = 256,
     FEW = 3,
@@ -38,20 +38,25 @@ struct directed {
     struct directed_config config;
     struct random random;
     struct sharing known;
-    unsigned *tries; /* of each suspect */
+    unsigned *tries;   /* of each suspect */
+    struct tally aims; /* how often each point has been the first of a policy */
 };
 
 struct directed *directed_create(const struct directed_config *config, struct sharing *sharing) {
     struct directed *planner = memory_new(1, sizeof *planner);
     *planner = (struct directed){
-        *config, random_seeded(config->seed, 1), *sharing,
-        memory_new(sharing->suspects.size / sizeof(struct suspect) + 1, sizeof(unsigned))};
+        *config,
+        random_seeded(config->seed, 1),
+        *sharing,
+        memory_new(sharing->suspects.size / sizeof(struct suspect) + 1, sizeof(unsigned)),
+        {0}};
     *sharing = (struct sharing){0};
     return planner;
 }
 
 void directed_destroy(struct directed *planner) {
     sharing_free(&planner->known);
+    tally_free(&planner->aims);
     free(planner->tries);
     free(planner);
 }
@@ -129,47 +134,73 @@ static uint64_t count_arrivals(const struct directed *planner, struct course *co
         for (size_t i = 0; i < count; i++)
             *arrivals += tally_get(&planner->known.thread_arrivals,
                                    sharing_arrivals_key(threads[t], points[i].address));
+        course->all_arrivals += *arrivals - 1;
     }
     return total;
 }
 
-static void choose_policy(struct directed *planner, struct course *course) {
+static void outlast_naps(struct directed *planner, struct course *course) {
+    if (chance(planner, SHARE_OUTLASTING_NAPS) &&
+        planner->config.longest_sleep_ns > PACE_SLEEPERS_TURN_NS / 2)
+        course->min_ns = PACE_SLEEPERS_TURN_NS;
+}
+
+/* Early ones are somewhat the likelier. */
+static uint64_t draw_arrival(struct directed *planner, uint64_t arrivals) {
+    uint64_t drawn = random_below(&planner->random, arrivals ? arrivals : 1);
+    return chance(planner, WHOLE / 2) ? drawn : random_below(&planner->random, drawn + 1);
+}
+
+static void aim_at_first_point(struct directed *planner, struct course *course, uint64_t arrivals) {
+    size_t count = 0;
+    uint64_t own = course_points(course, &count)->arrivals;
+    own = own < PILOT_MAX_ARRIVALS ? own : PILOT_MAX_ARRIVALS;
+    bool gathers = course->policy == POLICY_GATHER;
+    course->skipped =
+        gathers && chance(planner, SHARE_GATHERING_ALL) ? 0 : draw_arrival(planner, own);
+    course->cut_after = draw_arrival(planner, arrivals);
+    course->max_holds = gathers ? FEW_ARRIVALS / FEW : 2;
+    outlast_naps(planner, course);
+}
+
+static void set_policy(struct directed *planner, struct course *course, enum policy policy) {
     uint64_t arrivals = count_arrivals(planner, course);
     bool busy = arrivals > FEW_ARRIVALS;
-    if (chance(planner, busy ? SHARE_DELAYS_IF_BUSY : SHARE_DELAYS)) {
+    course->policy = policy;
+
+    if (policy == POLICY_GATHER || policy == POLICY_CUT) {
+        aim_at_first_point(planner, course, arrivals);
+    } else if (policy == POLICY_DELAYS || (busy && chance(planner, SHARE_DELAYS_IF_BUSY))) {
         course->policy = POLICY_DELAYS;
         course->max_holds = random_magnitude(&planner->random, 1, busy ? FEW_ARRIVALS / FEW : FEW);
-        if (chance(planner, SHARE_OUTLASTING_NAPS) &&
-            planner->config.longest_sleep_ns > PACE_SLEEPERS_TURN_NS / 2)
-            course->min_ns = PACE_SLEEPERS_TURN_NS;
-        return;
+        outlast_naps(planner, course);
+    } else {
+        course->max_holds =
+            busy ? random_magnitude(&planner->random, FEW_ARRIVALS / FEW, MOST_HOLDS) : MOST_HOLDS;
+        if (busy && !course->after_hold && !course->addresses.size && chance(planner, WHOLE / 2))
+            course->skipped = random_below(&planner->random, arrivals);
     }
-    course->policy = chance(planner, SHARE_UNIFORM) ? POLICY_UNIFORM : POLICY_PRIORITIES;
-    course->max_holds =
-        busy ? random_magnitude(&planner->random, FEW_ARRIVALS / FEW, MOST_HOLDS) : MOST_HOLDS;
-    if (busy && !course->after_hold && !course->addresses.size && random_below(&planner->random, 2))
-        course->skipped = random_below(&planner->random, arrivals);
 }
 
 /* Without points so far, the course only keeps a process from leaving its held threads behind. */
-static bool finish_course(struct directed *planner, struct course *course) {
-    bool steers = course->points.size > 0;
-    if (steers)
-        choose_policy(planner, course);
+static void finish_course(struct directed *planner, struct course *course, enum policy policy) {
+    if (course->points.size > 0)
+        set_policy(planner, course, policy);
     add_points(planner, course, TRAIT_EXIT, 0, UINT64_MAX);
     course->seed = random_next(&planner->random);
     course->max_ns = planner->config.longest_hold_ns;
-    return steers;
 }
 
-bool directed_plan_suspect(struct directed *planner, struct holds *holds, struct course *course) {
+bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
+                           struct course *course) {
     size_t count = 0;
     const struct suspect *suspects = sharing_suspects(&planner->known, &count);
     struct lottery lottery = {0};
     for (size_t i = 0; i < count; i++) {
         double weight =
             suspicion_weights[suspects[i].suspicion] * pow(TRIED_DISCOUNT, planner->tries[i]);
-        enter(planner, &lottery, i, weight < LEAST_WEIGHT ? 0 : weight);
+        enter(planner, &lottery, i,
+              weight < (only_likely ? LIKELY_WEIGHT : LEAST_WEIGHT) ? 0 : weight);
     }
     if (lottery.total == 0)
         return false;
@@ -195,7 +226,9 @@ bool directed_plan_suspect(struct directed *planner, struct holds *holds, struct
     if (tries >= instances && instance->variable)
         add_variable(planner, course,
                      &sharing_variables(&planner->known, &count)[instance->variable - 1]);
-    finish_course(planner, course);
+    if (tries >= instances && suspect->suspicion == SUSPECT_FILE)
+        add_points(planner, course, TRAIT_CALL, 0, UINT64_MAX);
+    finish_course(planner, course, POLICY_PRIORITIES);
     return true;
 }
 
@@ -243,38 +276,80 @@ static void add_neighbours(struct directed *planner, struct course *course,
                random_magnitude(&planner->random, NEAREST_BYTES, FARTHEST_BYTES));
 }
 
-bool directed_plan_memory(struct directed *planner, struct course *course) {
-    const struct variable *variable = draw_variable(planner);
-    if (!variable)
-        return false;
-    uint64_t drawn = random_below(&planner->random, WHOLE);
-    if (drawn < SHARE_EVERYTHING) {
-        add_variable(planner, course, variable);
-        add_points(planner, course, TRAIT_RACY | TRAIT_SYNC, 0, UINT64_MAX);
-    } else if (drawn < SHARE_EVERYTHING + SHARE_NEIGHBOURS) {
-        add_neighbours(planner, course, variable);
-    } else {
-        add_few_variables(planner, course, variable);
-    }
-    return finish_course(planner, course);
-}
-
 /* The fewer calls are points, the likelier any one order of them is. */
-bool directed_plan_calls(struct directed *planner, struct course *course) {
+static void add_calls(struct directed *planner, struct course *course) {
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
     uint64_t salt = random_next(&planner->random);
-    unsigned share = chance(planner, WHOLE / 2) ? WHOLE : WHOLE / 2;
+    unsigned share = chance(planner, SHARE_ALL_CALLS) ? WHOLE : WHOLE / 2;
     for (size_t i = 0; i < count; i++)
         if ((points[i].traits & TRAIT_CALL) && tally_key(salt, points[i].call) % WHOLE < share)
             add_point(course, &points[i]);
-    return course->points.size > 0 && finish_course(planner, course);
+}
+
+/* Each is drawn the less often, the more it has been. */
+static const struct point *draw_point(struct directed *planner, enum policy policy) {
+    const double acts = 6;
+    const double racy = 2;
+    size_t count = 0;
+    const struct point *points = sharing_points(&planner->known, &count);
+    struct lottery lottery = {0};
+    for (size_t i = 0; i < count; i++) {
+        unsigned traits = points[i].traits;
+        double weight = (traits & TRAIT_ACTS ? acts : 1) * (traits & TRAIT_RACY ? racy : 1);
+        uint64_t tries = tally_get(&planner->aims, tally_key(points[i].address, policy));
+        if (traits & (TRAIT_RACY | TRAIT_SYNC | TRAIT_CALL))
+            enter(planner, &lottery, i,
+                  weight / pow(1 + (double)tries, policy == POLICY_GATHER ? FEW : 1));
+    }
+    if (lottery.total == 0)
+        return NULL;
+    ++*tally_at(&planner->aims, tally_key(points[lottery.winner].address, policy));
+    return &points[lottery.winner];
+}
+
+/* One point, and for a cut also those that touch what it does. */
+static void add_one(struct directed *planner, struct course *course, enum policy policy) {
+    const struct point *point = draw_point(planner, policy);
+    if (!point)
+        return;
+    add_point(course, point);
+    if (policy != POLICY_CUT)
+        return;
+    size_t count = 0;
+    size_t index = (size_t)(point - sharing_points(&planner->known, &count));
+    const struct variable *variables = sharing_variables(&planner->known, &count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < variables[i].point_count; j++)
+            if (variables[i].points[j] == index)
+                add_variable(planner, course, &variables[i]);
+    if (point->traits & TRAIT_CALL)
+        add_calls(planner, course);
+}
+
+bool directed_plan(struct directed *planner, struct tactic tactic, struct course *course) {
+    enum selection selection = tactic.selection;
+    const struct variable *variable = draw_variable(planner);
+    if (selection == SELECT_ONE)
+        add_one(planner, course, tactic.policy);
+    else if (selection == SELECT_CALLS)
+        add_calls(planner, course);
+    else if (selection == SELECT_ALL)
+        add_points(planner, course, TRAIT_RACY | TRAIT_SYNC | TRAIT_CALL, 0, UINT64_MAX);
+    else if (variable)
+        (selection == SELECT_NEIGHBOURS ? add_neighbours : add_few_variables)(planner, course,
+                                                                              variable);
+    if (!course->points.size)
+        return false;
+    finish_course(planner, course, tactic.policy);
+    course->has_slow_threads = tactic.has_slow_threads;
+    return true;
 }
 
 void directed_plan_coin(struct directed *planner, struct course *course) {
     add_points(planner, course, TRAIT_RACY | TRAIT_SYNC | TRAIT_GUARDED | TRAIT_CALL, 0,
                UINT64_MAX);
-    finish_course(planner, course);
+    finish_course(planner, course, POLICY_COIN);
     course->policy = POLICY_COIN;
     course->max_holds = MOST_HOLDS;
     course->skipped = course->min_ns = 0;

@@ -24,10 +24,24 @@ void directed_learn(struct directed *planner, const struct sharing *sharing);
 /* Each of these returns false, having planned nothing, if it has nothing to work with. */
 
 /* One hold, which reverses a conflict of the unperturbed run. The likeliest come first. */
-bool directed_plan_suspect(struct directed *planner, struct holds *holds, struct course *course);
-/* Steering at some of the points in memory. */
-bool directed_plan_memory(struct directed *planner, struct course *course);
-/* Steering at system calls. */
-bool directed_plan_calls(struct directed *planner, struct course *course);
+bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
+                           struct course *course);
+
+/* Which of the points a trial steers at. */
+enum selection {
+    SELECT_ALL,
+    SELECT_NEIGHBOURS, /* those near one in the code */
+    SELECT_VARIABLES,  /* those of a few */
+    SELECT_CALLS,
+    SELECT_ONE, /* for POLICY_GATHER and POLICY_CUT */
+};
+
+struct tactic {
+    enum selection selection;
+    enum policy policy;
+    bool has_slow_threads;
+};
+
+bool directed_plan(struct directed *planner, struct tactic tactic, struct course *course);
 /* Even odds at every point. It plans a run without holds if there are none. */
 void directed_plan_coin(struct directed *planner, struct course *course);

@@ -6,6 +6,7 @@ search_dep = declare_dependency(
     'causes.c',
     'conflicts.c',
     'directed.c',
+    'file_suspects.c',
     'narrow.c',
     'pace.c',
     'places.c',

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "run/replay.h"
+#include "search/file_suspects.h"
 #include "search/narrow.h"
 
 #include "search/survey.h"
@@ -91,6 +92,7 @@ static bool run_unperturbed(struct search *search, struct clues *clues, struct e
     const struct store *store = search->context->store;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
     if (!keep_unperturbed(search, err) ||
+        (survey && !file_suspects_add(&clues->sharing, &profile, store, &recording->record, err)) ||
         !trial_rules_find_solo(&search->rules, &profile, store, err) ||
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;

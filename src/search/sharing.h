@@ -12,6 +12,7 @@ enum trait {
     TRAIT_GUARDED = 1 << 2, /* ordered by those, which could have gone the other way */
     TRAIT_CALL = 1 << 3,    /* a system call that other threads can notice */
     TRAIT_EXIT = 1 << 4,    /* the end of a process that has threads */
+    TRAIT_ACTS = 1 << 5,    /* besides one of those: it writes what the thread has just read */
 };
 
 /* An instruction before which it matters who runs. */
@@ -39,6 +40,7 @@ enum suspicion {
     SUSPECT_LOST_UPDATE,  /* an unguarded write of what the thread had read */
     SUSPECT_SPLIT_UPDATE, /* a guarded one, with the lock let go since that read */
     SUSPECT_SECOND_LOOK,  /* an unguarded access to what the thread has just touched */
+    SUSPECT_FILE,         /* a system call on a file that another thread then uses */
     SUSPECT_RACE,
     SUSPECT_SYNC,
     SUSPECT_GUARDED,

@@ -11,6 +11,7 @@ struct site {
     uint64_t pending; /* arrivals by the current thread that are not in `arrivals` yet */
     uint32_t suspects[SUSPICION_COUNT]; /* indexes, from 1 */
     uint64_t last_conflict;
+    struct location latest; /* that it touched */
 };
 
 /* Instructions of one thread, with no system call or other thread in between. */
@@ -87,7 +88,7 @@ void sites_enter(struct sites *sites, const struct followed_thread *thread, uint
         buffer_append(&sites->spans, current, sizeof *current);
 }
 
-uint32_t sites_arrive(struct sites *sites, uint64_t address) {
+uint32_t sites_arrive(struct sites *sites, uint64_t address, const struct location *location) {
     __auto_type recent = &sites->recent[address % RECENT_SITES];
     if (recent->address != address || !sites->all.size) {
         uint64_t *index = tally_at(&sites->index, address);
@@ -99,13 +100,15 @@ uint32_t sites_arrive(struct sites *sites, uint64_t address) {
         recent->address = address;
         recent->site = *index - 1;
     }
+    site_at(sites, recent->site)->latest = *location;
     if (site_at(sites, recent->site)->pending++ == 0)
         buffer_append(&sites->pending, &recent->site, sizeof recent->site);
     return recent->site;
 }
 
 void sites_call(struct sites *sites, uint64_t address, int32_t call, enum trait trait) {
-    struct point *point = &site_at(sites, sites_arrive(sites, address))->point;
+    struct point *point =
+        &site_at(sites, sites_arrive(sites, address, &(struct location){0}))->point;
     point->call = point->traits ? point->call : call;
     point->traits |= trait;
 }
@@ -163,7 +166,7 @@ static void add_points(const struct sites *sites, struct sharing *out) {
     buffer_append(&out->thread_keys, keys, sites->keys.size);
     for (size_t i = 0; i < sites->all.size / sizeof(struct site); i++) {
         const struct point *point = &site_at(sites, i)->point;
-        if (!point->traits)
+        if (!(point->traits & ~TRAIT_ACTS))
             continue;
         sharing_add_point(out, point);
         for (size_t j = 0; j < sites->keys.size / sizeof *keys; j++) {
@@ -188,8 +191,11 @@ static uint32_t add_variable(const struct sites *sites, const struct object *obj
     return object->traits ? sharing_add_variable(out, &variable) : 0;
 }
 
-void sites_finish(struct sites *sites, const struct conflicts *conflicts, struct sharing *out) {
+void sites_finish(struct sites *sites, struct conflicts *conflicts, struct sharing *out) {
     settle(sites);
+    for (size_t i = 0; i < sites->all.size / sizeof(struct site); i++)
+        if (site_at(sites, i)->latest.address)
+            conflicts_adopt(conflicts, i, &site_at(sites, i)->latest);
     add_points(sites, out);
     AUTO_TALLY struct tally variables = {0};
     const struct object *object = NULL;

@@ -16,9 +16,9 @@ void sites_enter(struct sites *sites, const struct followed_thread *thread, uint
                  uint64_t position);
 
 /* Counts an arrival, and returns the site's number. */
-uint32_t sites_arrive(struct sites *sites, uint64_t address);
+uint32_t sites_arrive(struct sites *sites, uint64_t address, const struct location *location);
 void sites_call(struct sites *sites, uint64_t address, int32_t call, enum trait trait);
 
 struct conflict_listener sites_listener(struct sites *sites);
 
-void sites_finish(struct sites *sites, const struct conflicts *conflicts, struct sharing *out);
+void sites_finish(struct sites *sites, struct conflicts *conflicts, struct sharing *out);

@@ -11,13 +11,14 @@ enum { RAX = 0, RDI = 7 };
 /* A thread that spins never blocks, so each hold that it waits for lasts as long as it may. */
 enum { MAX_OVERDUE = 8 };
 
-/* What a thread is about to do. System calls other than on a futex all touch the kernel. */
+enum { SLOW_ONE_IN = 3, SLOW_SHIFT = 6 };
+
+/* What a thread is about to do. System calls other than on a futex conflict with nothing: most
+ * pairs of them commute, and drawing again at each would never let one wait for long. */
 struct operation {
     uint64_t address, size;
     bool writes;
 };
-
-#define KERNEL ((struct operation){UINT64_MAX - 1, 1, true})
 
 struct steered {
     uint64_t priority;
@@ -25,7 +26,7 @@ struct steered {
     uint64_t calls;     /* at its latest */
     struct operation next;
     bool takes_part; /* it is known to come to the points, or not known at all */
-    bool held;
+    bool held, slow;
 };
 
 struct steering {
@@ -36,7 +37,8 @@ struct steering {
     struct buffer threads; /* by number */
     struct buffer alive;   /* numbers */
     bool started;
-    uint64_t skipped, holds, overdue;
+    uint64_t skipped, passed, holds, overdue;
+    uint64_t unborn; /* the arrivals of threads that are still to be made */
     /* When this thread was released, all that were not held were blocked. They still are, unless it
      * has made a call since. */
     uint32_t alone;
@@ -63,17 +65,21 @@ static uint32_t *list_alive(const struct steering *steering, size_t *count) {
 }
 
 /* 0 is below any that is drawn, and UINT64_MAX above. */
-static uint64_t draw_priority(struct steering *steering) {
-    return 1 + (random_next(&steering->random) >> 1);
+static uint64_t draw_priority(struct steering *steering, const struct steered *thread) {
+    return 1 + (random_next(&steering->random) >> (thread->slow ? SLOW_SHIFT : 1));
 }
 
 static void add_thread(struct steering *steering, const struct followed_thread *followed) {
     uint64_t known = tally_get(&steering->course->arrivals, followed->key);
     buffer_pad(&steering->threads, (followed->number + 1) * sizeof(struct steered));
     buffer_append(&steering->alive, &followed->number, sizeof followed->number);
-    *thread_at(steering, followed->number) = (struct steered){.priority = draw_priority(steering),
-                                                              .remaining = known ? known - 1 : 1,
-                                                              .takes_part = known != 1};
+    struct steered *thread = thread_at(steering, followed->number);
+    *thread = (struct steered){.remaining = known ? known - 1 : 1,
+                               .takes_part = known != 1,
+                               .slow = steering->course->has_slow_threads &&
+                                       random_below(&steering->random, SLOW_ONE_IN) == 0};
+    thread->priority = draw_priority(steering, thread);
+    steering->unborn -= known && known - 1 <= steering->unborn ? known - 1 : 0;
 }
 
 static void remove_thread(struct steering *steering, uint32_t number) {
@@ -113,7 +119,7 @@ static bool find_operation(const struct steering *steering, struct engine *engin
         int32_t call = (int32_t)registers.general[RAX];
         *out = call == SYS_futex
                    ? (struct operation){registers.general[RDI], sizeof(uint32_t), true}
-                   : KERNEL;
+                   : (struct operation){0};
         return calls_reach(call) != CALL_PRIVATE;
     }
     if (!engine_next_access(engine, &access))
@@ -130,19 +136,21 @@ static bool find_operation(const struct steering *steering, struct engine *engin
 static void draw_by_remaining(struct steering *steering) {
     size_t count = 0;
     const uint32_t *alive = list_alive(steering, &count);
-    uint64_t total = 0;
+    uint64_t total = steering->unborn;
     for (size_t i = 0; i < count; i++)
         total += thread_at(steering, alive[i])->remaining;
     uint64_t drawn = random_below(&steering->random, total);
     for (size_t i = 0; i < count; i++) {
         struct steered *thread = thread_at(steering, alive[i]);
-        thread->priority = drawn < thread->remaining ? UINT64_MAX : draw_priority(steering);
-        drawn -= thread->remaining;
+        /* The oldest is the likeliest to make the others. */
+        uint64_t share = thread->remaining + (i ? 0 : steering->unborn);
+        thread->priority = drawn < share ? UINT64_MAX : draw_priority(steering, thread);
+        drawn -= share;
     }
 }
 
 static void let_go(struct steering *steering, struct steered *going) {
-    going->priority = draw_priority(steering);
+    going->priority = draw_priority(steering, going);
     if (steering->course->policy == POLICY_UNIFORM) {
         going->remaining -= going->remaining > 1;
         draw_by_remaining(steering);
@@ -153,7 +161,7 @@ static void let_go(struct steering *steering, struct steered *going) {
         struct steered *other = thread_at(steering, alive[i]);
         if (other->held && other->priority && overlaps(other->next, going->next) &&
             (other->next.writes || going->next.writes))
-            other->priority = draw_priority(steering);
+            other->priority = draw_priority(steering, other);
     }
 }
 
@@ -163,7 +171,8 @@ static bool is_outranked(const struct steering *steering, uint32_t number, bool 
     const uint32_t *alive = list_alive(steering, &count);
     for (size_t i = 0; i < count; i++) {
         const struct steered *other = thread_at(steering, alive[i]);
-        if ((other->held || (other->takes_part && !only_held && steering->alone != number)) &&
+        bool competes = other->takes_part || steering->unborn > 0;
+        if ((other->held || (competes && !only_held && steering->alone != number)) &&
             other->priority > thread_at(steering, number)->priority)
             return true;
     }
@@ -174,6 +183,11 @@ static bool wants_to_hold(struct steering *steering, uint32_t number, const stru
     const struct course *course = steering->course;
     if (course->policy == POLICY_COIN)
         return steering->holds < course->max_holds && random_below(&steering->random, 2);
+    if (course->policy == POLICY_GATHER)
+        return steering->holds < course->max_holds;
+    if (course->policy == POLICY_CUT)
+        return steering->holds == 0 ||
+               (steering->holds < course->max_holds && steering->passed++ == course->cut_after);
     if (course->policy != POLICY_DELAYS)
         return steering->holds < course->max_holds && is_outranked(steering, number, false);
     uint64_t arrivals = point->arrivals < PILOT_MAX_ARRIVALS ? point->arrivals : PILOT_MAX_ARRIVALS;
@@ -198,7 +212,9 @@ static bool arrive(void *context, struct engine *engine, const struct followed_t
         thread->priority = 0;
         return is_outranked(steering, followed->number, true);
     }
-    if ((course->after_hold && !steering->started) || steering->overdue > MAX_OVERDUE ||
+    bool waits_for_first = course->policy == POLICY_CUT && !steering->holds && site > 0;
+    if (waits_for_first || (course->after_hold && !steering->started) ||
+        steering->overdue > MAX_OVERDUE ||
         !find_operation(steering, engine, point, &thread->next) ||
         steering->skipped++ < course->skipped)
         return false;
@@ -215,8 +231,9 @@ static bool arrive(void *context, struct engine *engine, const struct followed_t
 
 static size_t choose(void *context, const uint32_t *numbers, size_t count) {
     struct steering *steering = context;
-    size_t best = 0;
-    for (size_t i = 1; i < count; i++)
+    size_t best = 0; /* the oldest */
+    bool in_order = steering->course->policy == POLICY_CUT;
+    for (size_t i = 1; i < count && !in_order; i++)
         if (thread_at(steering, numbers[i])->priority >
             thread_at(steering, numbers[best])->priority)
             best = i;
@@ -234,6 +251,7 @@ struct steering *steering_create(const struct course *course) {
     steering->pilot = (struct machine_pilot){
         (const uint64_t *)steering->sites.data, count, take_news, arrive, choose, steering};
     steering->course = course;
+    steering->unborn = course->all_arrivals;
     steering->random = random_seeded(course->seed, 0);
     return steering;
 }

@@ -12,6 +12,10 @@ enum policy {
     POLICY_UNIFORM,
     /* A few arrivals wait for everyone else. */
     POLICY_DELAYS,
+    /* Every thread that comes to the first point waits there for everyone else. */
+    POLICY_GATHER,
+    /* One arrival at the first point waits for everyone else, and then one at any point. */
+    POLICY_CUT,
     /* Every other arrival gives way, to any thread. */
     POLICY_COIN,
 };
@@ -24,7 +28,11 @@ struct course {
     struct buffer addresses; /* if there are any, accesses to other memory are no points */
     /* By a thread's key, one more than its arrivals in a run. It has no entry for a stranger. */
     struct tally arrivals;
-    bool after_hold;    /* it starts once a decision has held a thread */
+    uint64_t all_arrivals; /* of those threads */
+    bool after_hold;       /* it starts once a decision has held a thread */
+    uint64_t cut_after;    /* how many arrivals are let pass between the two holds of a cut */
+    bool has_slow_threads; /* one in three is behind the others nearly always */
+
     uint64_t skipped;   /* how many arrivals are let pass first */
     uint64_t max_holds; /* for delays, how many to expect */
     uint64_t min_ns, max_ns;

@@ -8,24 +8,53 @@
 #include <string.h>
 
 static const char *const names[] = {
-    [STRATEGY_MIX] = "mix",     [STRATEGY_SUSPECTS] = "suspects", [STRATEGY_MEMORY] = "memory",
-    [STRATEGY_CALLS] = "calls", [STRATEGY_BLIND] = "blind",       [STRATEGY_COIN] = "coin",
+    [STRATEGY_MIX] = "mix",     [STRATEGY_SUSPECTS] = "suspects", [STRATEGY_STEERED] = "steered",
+    [STRATEGY_BLIND] = "blind", [STRATEGY_COIN] = "coin",
 };
 
-/* They take turns in this order. One that has nothing to work with passes to the next in the enum.
+/* One turn. It tries its parts in this order, and plans blindly if none has anything to work with.
  */
-static const enum strategy_kind thread_turns[] = {
-    STRATEGY_SUSPECTS, STRATEGY_MEMORY, STRATEGY_MEMORY, STRATEGY_BLIND, STRATEGY_SUSPECTS,
-    STRATEGY_MEMORY,   STRATEGY_CALLS,  STRATEGY_MEMORY, STRATEGY_CALLS, STRATEGY_BLIND,
+struct approach {
+    enum { NO_SUSPECT, LIKELY_SUSPECT, ANY_SUSPECT } suspect;
+    bool steers;
+    struct tactic tactic;
 };
-static const enum strategy_kind process_turns[] = {STRATEGY_BLIND, STRATEGY_CALLS, STRATEGY_BLIND};
+
+#define STEER(...) .steers = true, .tactic = {__VA_ARGS__}
+
+/* Each way is much the best for some bug in tests/races, and useless for another. */
+static const struct approach thread_turns[] = {
+    {LIKELY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, false)},
+    {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
+    {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
+    {STEER(SELECT_ALL, POLICY_PRIORITIES, true)},
+    {LIKELY_SUSPECT, STEER(SELECT_NEIGHBOURS, POLICY_PRIORITIES, false)},
+    {STEER(SELECT_ONE, POLICY_GATHER, false)},
+    {0},
+    {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
+    {STEER(SELECT_VARIABLES, POLICY_UNIFORM, false)},
+    {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {ANY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, true)},
+    {STEER(SELECT_ONE, POLICY_CUT, false)},
+    {STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
+};
+static const struct approach process_turns[] = {
+    {LIKELY_SUSPECT, STEER(SELECT_ONE, POLICY_GATHER, false)},
+    {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {ANY_SUSPECT, STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {0},
+    {LIKELY_SUSPECT, STEER(SELECT_ONE, POLICY_CUT, false)},
+    {STEER(SELECT_CALLS, POLICY_COIN, false)},
+    {0},
+};
 
 /* A survey of a trial finds the code that only other orders reach. It is the rarer, the more it
  * costs. */
 enum {
     SMALL_SURVEY = 1 << 18,
     LARGE_SURVEY = 1 << 25,
-    SMALL_SURVEY_PERIOD = 7,
+    SMALL_SURVEY_PERIOD = 11,
     LARGE_SURVEY_PERIOD = 31
 };
 
@@ -45,7 +74,7 @@ bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err
         if (strcmp(name, names[*out]) == 0)
             return true;
     error_set(err, "there is no strategy '%s'", name);
-    return error_hint(err, "use mix, suspects, memory, calls, blind or coin");
+    return error_hint(err, "use mix, suspects, steered, blind or coin");
 }
 
 struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed,
@@ -76,26 +105,28 @@ void strategy_destroy(struct strategy *strategy) {
     free(strategy);
 }
 
-static bool plan_directed(struct strategy *strategy, enum strategy_kind approach,
-                          struct trial *out) {
-    if (approach == STRATEGY_COIN) {
+static bool plan_directed(struct strategy *strategy, struct approach approach, struct trial *out) {
+    enum strategy_kind kind = strategy->kind;
+    if (kind == STRATEGY_COIN) {
         directed_plan_coin(strategy->directed, &out->course);
         return true;
     }
-    return (approach <= STRATEGY_SUSPECTS &&
-            directed_plan_suspect(strategy->directed, &out->holds, &out->course)) ||
-           (approach <= STRATEGY_MEMORY &&
-            directed_plan_memory(strategy->directed, &out->course)) ||
-           (approach <= STRATEGY_CALLS && directed_plan_calls(strategy->directed, &out->course));
+    if (kind == STRATEGY_SUSPECTS)
+        approach = (struct approach){.suspect = ANY_SUSPECT};
+    if (kind == STRATEGY_STEERED)
+        approach.suspect = NO_SUSPECT;
+    return kind != STRATEGY_BLIND &&
+           ((approach.suspect &&
+             directed_plan_suspect(strategy->directed, approach.suspect == LIKELY_SUSPECT,
+                                   &out->holds, &out->course)) ||
+            (approach.steers && directed_plan(strategy->directed, approach.tactic, &out->course)));
 }
 
 void strategy_plan(struct strategy *strategy, struct trial *out) {
     uint64_t number = strategy->planned++;
-    enum strategy_kind approach = strategy->shares_memory
-                                      ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
-                                      : process_turns[number % ARRAY_LENGTH(process_turns)];
-    if (strategy->kind != STRATEGY_MIX)
-        approach = strategy->kind;
+    struct approach approach = strategy->shares_memory
+                                   ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
+                                   : process_turns[number % ARRAY_LENGTH(process_turns)];
     if (plan_directed(strategy, approach, out)) {
         holds_add_all(&out->holds, strategy->given.items, strategy->given.count);
     } else {

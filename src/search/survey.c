@@ -188,8 +188,8 @@ static void take_accesses(void *context, const struct engine *engine,
         access.size = access.size < room ? access.size : room;
         access.position -= survey->first_position;
         struct location location = locate(survey, engine, process, access.address);
-        conflicts_access(survey->conflicts, thread->lane, sites_arrive(survey->sites, access.rip),
-                         &location, &access);
+        conflicts_access(survey->conflicts, thread->lane,
+                         sites_arrive(survey->sites, access.rip, &location), &location, &access);
     }
 }
 

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr int items_each = 2;
+constexpr int items_each = 1;
 
 std::mutex lock;
 std::condition_variable filled;
@@ -39,7 +39,7 @@ void produce(int count) {
 int main() {
     std::thread background(consume, items_each);
     produce(items_each);
-    produce(items_each);
     consume(items_each);
+    produce(items_each);
     background.join();
 }
