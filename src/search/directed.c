@@ -65,6 +65,10 @@ void directed_learn(struct directed *planner, const struct sharing *sharing) {
     sharing_merge(&planner->known, sharing);
 }
 
+const struct sharing *directed_knowledge(const struct directed *planner) {
+    return &planner->known;
+}
+
 static bool chance(struct directed *planner, unsigned share) {
     return random_below(&planner->random, WHOLE) < share;
 }

@@ -20,6 +20,7 @@ struct directed *directed_create(const struct directed_config *config, struct sh
 void directed_destroy(struct directed *planner);
 
 void directed_learn(struct directed *planner, const struct sharing *sharing);
+const struct sharing *directed_knowledge(const struct directed *planner);
 
 /* Each of these returns false, having planned nothing, if it has nothing to work with. */
 

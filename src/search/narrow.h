@@ -4,6 +4,7 @@
 #include "search/trial.h"
 
 /* Replaces *trial with one that has the same outcome and as few holds as could be found. It is
- * such a trial at every moment, even after a failure. Adds the runs made to *runs. */
+ * such a trial at every moment, even after a failure. Holds may move to the addresses in `points`.
+ * Adds the runs made to *runs. */
 bool narrow_trial(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
-                  uint64_t *runs, struct error *err);
+                  const struct buffer *points, uint64_t *runs, struct error *err);

@@ -31,6 +31,7 @@ struct search {
     struct cause_planner planner;
     struct strategy *strategy;
     struct workers *workers;
+    struct buffer points; /* the addresses that the strategy came to know */
 };
 
 static void enter_stage(const struct search *search, enum search_stage stage) {
@@ -189,6 +190,8 @@ static bool explore(struct search *search, struct clues *clues, struct error *er
         search->strategy = strategy_create(config->strategy, config->seed, &explored, clues);
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
+    if (search->result->found && search->strategy)
+        strategy_list_points(search->strategy, &search->result->different.holds, &search->points);
     strategy_destroy(search->strategy);
     if (!ok && err->code == ECANCELED && !stop_requested(search->context->stop)) {
         search->result->end = SEARCH_OUT_OF_BUDGET;
@@ -227,8 +230,11 @@ static bool confirm_both(struct search *search, struct error *err) {
 static bool narrow(struct search *search, struct error *err) {
     struct search_result *result = search->result;
     enter_stage(search, SEARCH_NARROWING);
-    bool ok = (result->different.cause == CAUSE_SCHEDULE ? narrow_trial : cause_narrow_clock)(
-        &result->different, &search->rules, search->runner, &result->narrowing_runs, err);
+    bool ok = result->different.cause == CAUSE_SCHEDULE
+                  ? narrow_trial(&result->different, &search->rules, search->runner,
+                                 &search->points, &result->narrowing_runs, err)
+                  : cause_narrow_clock(&result->different, &search->rules, search->runner,
+                                       &result->narrowing_runs, err);
     if (!ok && err->code != ECANCELED)
         return false;
     return recording_keep(&result->different.recording, search->context->store, true, err) &&
@@ -267,6 +273,7 @@ bool search_run(struct search_result *out, const struct run_context *context,
               follow_up(&search, &clues, err);
     runner_destroy(search.runner);
     branch_free(&search.branch);
+    buffer_free(&search.points);
     if (!out->found)
         out->tried = out->runs;
     return ok;

@@ -144,3 +144,21 @@ void strategy_learn(struct strategy *strategy, struct trial *trial) {
         undirected_learn(strategy->undirected, &trial->recording.record.applied,
                          &trial->clues.places);
 }
+
+static void add_address(struct buffer *out, struct tally *listed, uint64_t address) {
+    if (address && (*tally_at(listed, address))++ == 0)
+        buffer_append(out, &address, sizeof address);
+}
+
+void strategy_list_points(const struct strategy *strategy, const struct holds *holds,
+                          struct buffer *out) {
+    enum { MAX_POINTS = 512, MAX_ARRIVALS = 2000 };
+    AUTO_TALLY struct tally listed = {0};
+    size_t count = 0;
+    const struct point *points = sharing_points(directed_knowledge(strategy->directed), &count);
+    for (size_t i = 0; i < holds->count; i++)
+        add_address(out, &listed, holds->items[i].address);
+    for (size_t i = 0; i < count && listed.count < MAX_POINTS; i++)
+        if (points[i].arrivals <= MAX_ARRIVALS)
+            add_address(out, &listed, points[i].address);
+}

@@ -28,3 +28,8 @@ void strategy_plan(struct strategy *strategy, struct trial *out);
 
 /* Tells it of a trial that it planned, and takes over its clues. */
 void strategy_learn(struct strategy *strategy, struct trial *trial);
+
+/* Appends the addresses of the holds, and of as many other points as a run can afford to stop at.
+ */
+void strategy_list_points(const struct strategy *strategy, const struct holds *holds,
+                          struct buffer *out);

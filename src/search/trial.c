@@ -119,7 +119,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
                                   .shared_instructions = shared_instructions(trial, rules),
                                   .profile = trial->wants_places,
                                   .observer = survey ? survey_observer(survey) : NULL,
-                                  .pilot = steering ? steering_pilot(steering) : NULL};
+                                  .pilot = steering ? steering_pilot(steering) : trial->passenger};
     if (rules->cut_off && !trial->timeout_ns)
         request.instruction_limit = instruction_limit(trial, rules);
     bool ok = recording_make(&trial->recording, runner, &request, err);

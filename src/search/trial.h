@@ -47,8 +47,9 @@ struct trial {
     struct holds holds;
     uint64_t seed;
     struct abi_variation variation;
-    uint64_t timeout_ns;  /* or 0 for the unperturbed run's */
-    struct course course; /* the holds that it leads to are added to `holds` */
+    uint64_t timeout_ns;                   /* or 0 for the unperturbed run's */
+    struct course course;                  /* the holds that it leads to are added to `holds` */
+    const struct machine_pilot *passenger; /* holds nothing; it may be there if no course is */
     bool wants_places;
     uint64_t survey_accesses; /* how many to follow, or 0 for no survey */
 
