@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/inputs.h"
+#include "cli/nix_inputs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -62,14 +63,27 @@ static bool take_option(struct parser *parser, struct error *err) {
     return true;
 }
 
+/* A word before the dashes is for Nix, or else a command that is in the wrong place. */
+static bool take_installable(struct parser *parser, struct error *err) {
+    struct arguments *out = parser->out;
+    const char *word = *parser->words++;
+    if (out->installable ||
+        !(nix_inputs_is_installable(word) || arguments_has_any(out, &installable_options)))
+        return error_set(err, "put -- before the command: rewind %s [OPTION...] -- %s ...",
+                         parser->command->name, word);
+    out->installable = word;
+    return true;
+}
+
 static bool take_words(struct parser *parser, struct error *err) {
     enum operands operands = parser->command->operands;
     for (bool options_ended = false; *parser->words && !parser->out->help;) {
         const char *word = *parser->words;
-        if (options_ended || word[0] != '-' || !word[1]) {
-            if (!options_ended && operands == OPERANDS_DASHED_COMMAND)
-                return error_set(err, "put -- before the command: rewind %s [OPTION...] -- %s ...",
-                                 parser->command->name, word);
+        bool is_plain = word[0] != '-' || !word[1];
+        if (is_plain && !options_ended && operands == OPERANDS_DASHED_COMMAND) {
+            if (!take_installable(parser, err))
+                return false;
+        } else if (options_ended || is_plain) {
             options_ended = options_ended || operands == OPERANDS_COMMAND;
             string_list_add(&parser->out->operands, *parser->words++);
         } else if (strcmp(word, "--") == 0) {
@@ -90,8 +104,8 @@ static bool check_operands(const struct command *command, const struct arguments
     size_t wanted = command->operands != OPERANDS_NONE;
     if (command->operands > OPERANDS_RUN &&
         (arguments_has(arguments, "root") || arguments_has(arguments, "entrypoint") ||
-         arguments_has(arguments, "run")))
-        wanted = 0; /* a container image or a run may bring its command */
+         arguments_has(arguments, "run") || nix_inputs_are_given(arguments)))
+        wanted = 0; /* a container image, a run or a derivation may bring its command */
     if (operands->count < wanted && command->operands == OPERANDS_RUN)
         return error_set(err, "`rewind %s` needs a run: an id, a prefix of one, or `last`",
                          command->name);

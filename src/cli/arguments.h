@@ -12,6 +12,7 @@ struct arguments {
     struct given_option *options; /* in the order given */
     size_t option_count;
     struct string_list operands;
+    const char *installable; /* given to `check` in place of a command, or NULL */
     bool help;
 };
 

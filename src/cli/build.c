@@ -69,10 +69,11 @@ void build_print_rows(const struct build *build, const struct run_record *record
     putchar('\n');
 }
 
-bool build_contents(struct contents *out, struct session *session, const struct run_record *record,
-                    const struct string_list *paths, struct error *err) {
+bool build_contents(struct contents *out, const struct run_context *context,
+                    const struct run_record *record, const struct string_list *paths,
+                    struct error *err) {
     AUTO_RUNNER struct runner *runner = NULL;
-    return seek_text(&runner, &session->context, record, "end", err) &&
+    return seek_text(&runner, context, record, "end", err) &&
            contents_of_guest(out, runner_machine(runner), paths, err);
 }
 
@@ -91,26 +92,27 @@ json_t *build_differences(struct contents *before, struct contents *after) {
     return array;
 }
 
-void build_print_differences(const json_t *differences) {
+void build_describe_differences(struct buffer *out, const json_t *differences) {
     size_t count = json_array_size(differences);
     for (size_t i = 0; i < count && i < MAX_SHOWN_DIFFERENCES; i++) {
         const json_t *item = json_array_get(differences, i);
-        printf("    %-11s", json_string_value(json_object_get(item, "change")));
-        print_escaped(stdout, json_string_value(json_object_get(item, "path")));
-        putchar('\n');
+        const char *path = json_string_value(json_object_get(item, "path"));
+        buffer_format(out, "    %-11s", json_string_value(json_object_get(item, "change")));
+        text_escape(out, path, strlen(path));
+        buffer_format(out, "\n");
     }
     if (count > MAX_SHOWN_DIFFERENCES)
-        printf("    and %zu more, which --json lists\n", count - MAX_SHOWN_DIFFERENCES);
+        buffer_format(out, "    and %zu more, which --json lists\n", count - MAX_SHOWN_DIFFERENCES);
 }
 
-bool build_compare_runs(json_t **differences, struct session *session,
+bool build_compare_runs(json_t **differences, const struct run_context *context,
                         const struct run_record *before, const struct run_record *after,
                         struct error *err) {
     AUTO_BUILD struct build first = {0};
     AUTO_BUILD struct build second = {0};
     *differences = NULL;
-    if (!build_load(&first, session->store, before, err) ||
-        !build_load(&second, session->store, after, err))
+    if (!build_load(&first, context->store, before, err) ||
+        !build_load(&second, context->store, after, err))
         return false;
     CLEANUP(string_list_free) struct string_list paths = {0};
     for (size_t i = 0; i < first.output_count; i++) {
@@ -120,8 +122,8 @@ bool build_compare_runs(json_t **differences, struct session *session,
     }
     AUTO_CONTENTS struct contents old = {0};
     AUTO_CONTENTS struct contents new = {0};
-    if (paths.count && !(build_contents(&old, session, before, &paths, err) &&
-                         build_contents(&new, session, after, &paths, err)))
+    if (paths.count && !(build_contents(&old, context, before, &paths, err) &&
+                         build_contents(&new, context, after, &paths, err)))
         return false;
     *differences = build_differences(&old, &new);
     return true;

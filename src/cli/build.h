@@ -1,8 +1,8 @@
 /* Showing a Nix build: its phases, its outputs, and how they differ from another build's. */
 #pragma once
 
-#include "cli/session.h"
 #include "nix/contents.h"
+#include "run/runner.h"
 #include "trace/build.h"
 
 #include <jansson.h>
@@ -17,14 +17,16 @@ void build_add_json(json_t *object, const struct build *build, const struct run_
 void build_print_rows(const struct build *build, const struct run_record *record);
 
 /* Lists what is at and below the paths at the end of a stored run. */
-bool build_contents(struct contents *out, struct session *session, const struct run_record *record,
-                    const struct string_list *paths, struct error *err);
+bool build_contents(struct contents *out, const struct run_context *context,
+                    const struct run_record *record, const struct string_list *paths,
+                    struct error *err);
 /* An array of {path, change}, which the caller owns. */
 json_t *build_differences(struct contents *before, struct contents *after);
-void build_print_differences(const json_t *differences);
+/* Appends a line for each, safe to print. */
+void build_describe_differences(struct buffer *out, const json_t *differences);
 
 /* Sets *differences for the outputs that two runs both made, but with other hashes. The caller
  * owns it, even after a failure. */
-bool build_compare_runs(json_t **differences, struct session *session,
+bool build_compare_runs(json_t **differences, const struct run_context *context,
                         const struct run_record *before, const struct run_record *after,
                         struct error *err);

@@ -2,6 +2,7 @@
 #include "cli/check_report.h"
 #include "cli/check_scope.h"
 #include "cli/inputs.h"
+#include "cli/nix_inputs.h"
 #include "cli/print.h"
 #include "cli/properties.h"
 #include "store/names.h"
@@ -55,12 +56,6 @@ static void suggest_more(const struct search_result *result, const struct argume
         printf("To also vary seeds, directory order, the clock, speed and I/O, add --vary all.\n");
 }
 
-static bool make_spec(struct run_spec *out, struct search_config *config, struct session *session,
-                      const struct arguments *arguments, struct error *err) {
-    return arguments_has(arguments, "run") ? scope_load_run(out, config, session, arguments, err)
-                                           : inputs_make_spec(out, session, arguments, err);
-}
-
 static uint64_t usable_cpus(void) {
     cpu_set_t set;
     return sched_getaffinity(0, sizeof set, &set) == 0 ? (uint64_t)CPU_COUNT(&set) : 1;
@@ -88,7 +83,8 @@ static bool check_main(struct session *session, const struct arguments *argument
     struct search_config config = {
         .spec = &spec, .properties = &properties, .listener = {show_stage, show_run, &display}};
     if (!read_config(&config, arguments, err) || !properties_read(&properties, arguments, err) ||
-        !make_spec(&spec, &config, session, arguments, err) || !artifacts_prepare(arguments, err))
+        !scope_make_spec(&spec, &config, session, arguments, err) ||
+        !artifacts_prepare(arguments, err))
         return false;
 
     AUTO_SEARCH_RESULT struct search_result result;
@@ -100,6 +96,7 @@ static bool check_main(struct session *session, const struct arguments *argument
     if (display.json && failing && failing->not_started)
         print_note("%s", failing->message);
     ok = check_report(session, arguments, &config, &result, status, err);
+    ok = ok && (display.json || scope_suggest(session->store, &config, &result, err));
     if (ok)
         suggest_more(&result, arguments);
     fflush(stdout);
@@ -136,14 +133,16 @@ const struct command check_command = {
                    "instructions, until a run ends differently. Shows the holds that matter and "
                    "where the two runs part. Exits 0 if every run passed, 1 if runs ended "
                    "differently, and 2 if every run failed alike. Without --budget, the answer "
-                   "does not depend on --jobs.",
+                   "does not depend on --jobs. Given a Nix derivation, it builds that as `rewind "
+                   "nix` does, and outputs with another hash are a failure too.",
     .examples = "rewind check --root rootfs/ -- ./flaky_test\n"
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
                 "rewind check --root image.tar --service redis-server --vary all -- pytest\n"
+                "rewind check .#mylib --from-phase buildPhase\n"
                 "rewind check --root rootfs/ --json -- ./flaky_test >holds.json",
     .operands = OPERANDS_DASHED_COMMAND,
-    .groups = {&options, &scope_options, &property_options, &input_options, &artifact_options,
-               &execution_options},
+    .groups = {&options, &scope_options, &property_options, &installable_options, &input_options,
+               &artifact_options, &execution_options},
     .executes = true,
     .main = check_main,
 };

@@ -110,6 +110,9 @@ json_t *check_json(const struct dossier *dossier, bool stacks) {
     json_object_set_new(object, "failure",
                         json_of_text(dossier->verdict ? dossier->verdict->title : NULL));
     json_object_set_new(object, "findings", findings_json(dossier->verdict));
+    if (dossier->unperturbed->spec.derivation)
+        json_object_set_new(object, "differences",
+                            json_incref(dossier->differences) ?: json_array());
     json_object_set_new(object, "epoch", json_of_number(dossier->unperturbed->spec.epoch));
     json_object_set_new(object, "runs", json_of_number(result->runs));
     add_groups(object, &result->census);

@@ -1,5 +1,9 @@
 #include "cli/check_scope.h"
 
+#include "cli/build.h"
+#include "cli/inputs.h"
+#include "cli/nix_inputs.h"
+#include "cli/print.h"
 #include "run/needs.h"
 #include "store/names.h"
 
@@ -18,6 +22,8 @@ const struct option_group scope_options = {
         {"from-log", "REGEX",
          "Share one run up to the first line of output that matches, and vary only the rest.", 0},
         {"schedule-from", "STEP", "The same, up to this step.", 0},
+        {"from-phase", "NAME",
+         "The same, up to this phase of a derivation. Default: checkPhase, if it has one.", 0},
         {"run", "RUN", "Search around a recorded run, instead of a command.", 0},
         {0},
     },
@@ -68,6 +74,7 @@ static bool read_branch(struct branch_choice *from, const struct arguments *argu
                         struct error *err) {
     const char *step = arguments_value(arguments, "schedule-from");
     from->log = arguments_value(arguments, "from-log");
+    from->phase = arguments_value(arguments, "from-phase");
     from->has_position = step != NULL;
     if (step && !arguments_has(arguments, "run")) {
         if (strcmp(step, "end") == 0 || strcmp(step, "failure") == 0)
@@ -84,10 +91,10 @@ bool scope_read(struct search_config *config, const struct arguments *arguments,
            read_branch(&config->from, arguments, err);
 }
 
-bool scope_load_run(struct run_spec *out, struct search_config *config, struct session *session,
-                    const struct arguments *arguments, struct error *err) {
+static bool load_run(struct run_spec *out, struct search_config *config, struct session *session,
+                     const struct arguments *arguments, struct error *err) {
     const char *step = arguments_value(arguments, "schedule-from");
-    if (arguments->operands.count)
+    if (arguments->operands.count || nix_inputs_are_given(arguments))
         return error_set(err, "--run takes the place of a command: give only one of them");
     struct arguments naming = *arguments;
     CLEANUP(string_list_free) struct string_list name = {0};
@@ -104,5 +111,49 @@ bool scope_load_run(struct run_spec *out, struct search_config *config, struct s
     free(session->root_name);
     session->root_name = memory_copy_string(run.root_name);
     session->context.root_name = session->root_name;
+    return true;
+}
+
+static bool make_spec(struct run_spec *out, struct search_config *config, struct session *session,
+                      const struct arguments *arguments, struct error *err) {
+    if (arguments_has(arguments, "run"))
+        return load_run(out, config, session, arguments, err);
+    if (!nix_inputs_are_given(arguments))
+        return inputs_make_spec(out, session, arguments, err);
+    if (arguments->operands.count)
+        return error_set(err, "a derivation takes the place of a command: give only one of them");
+    AUTO_NIX_INPUTS struct nix_inputs inputs = {0};
+    return nix_inputs_make_spec(out, &inputs, session, arguments, arguments->installable, err);
+}
+
+bool scope_make_spec(struct run_spec *out, struct search_config *config, struct session *session,
+                     const struct arguments *arguments, struct error *err) {
+    struct branch_choice *from = &config->from;
+    if (!make_spec(out, config, session, arguments, err))
+        return false;
+    if (from->phase && !out->derivation) {
+        error_set(err, "--from-phase is for a Nix derivation, and a command has no phases");
+        return error_hint(err, "--from-log takes a line of its output instead");
+    }
+    from->prefers_tests = out->derivation && !branch_is_needed(out, from);
+    return true;
+}
+
+bool scope_suggest(const struct store *store, const struct search_config *config,
+                   const struct search_result *result, struct error *err) {
+    if (!config->from.prefers_tests || result->found || !result->unperturbed_verdict.passed)
+        return true;
+    AUTO_BUILD struct build build;
+    if (!build_load(&build, store, &result->unperturbed.record, err))
+        return false;
+    for (size_t i = 0; i < build.phase_count; i++) {
+        const char *name = build.phases[i].name;
+        if (!build_phase_runs_tests(name, strlen(name)))
+            continue;
+        printf("It was built once, and varied only from ");
+        print_escaped(stdout, name);
+        printf(". To vary the whole build, add --schedule-from 0.\n");
+        break;
+    }
     return true;
 }

@@ -1,6 +1,7 @@
 #include "cli/check_text.h"
 
 #include "base/units.h"
+#include "cli/build.h"
 #include "cli/check_repeat.h"
 #include "cli/print.h"
 #include "cli/summary.h"
@@ -161,6 +162,9 @@ static void say_failure(struct page *page) {
         SAY(page, "\nHow it fails:\n");
     for (size_t i = 0; i < dossier->fault_count; i++)
         say_remark(page, "", &dossier->faults[i]);
+    if (json_array_size(dossier->differences))
+        SAY(page, "\nThe files that differ:\n");
+    build_describe_differences(&page->text, dossier->differences);
     if (dossier->output.count)
         SAY(page, "\nIts output ends:\n");
     for (size_t i = 0; i < dossier->output.count; i++)

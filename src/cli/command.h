@@ -31,7 +31,7 @@ enum operands {
     OPERANDS_NONE,
     OPERANDS_RUN,
     OPERANDS_COMMAND,        /* after "--", or from the first word that is not an option */
-    OPERANDS_DASHED_COMMAND, /* only after "--" */
+    OPERANDS_DASHED_COMMAND, /* only after "--"; or a Nix installable in its place */
 };
 
 enum { COMMAND_MAX_GROUPS = 8 };

@@ -1,5 +1,6 @@
 #include "cli/dossier.h"
 
+#include "cli/build.h"
 #include "cli/summary.h"
 #include "judge/rival.h"
 #include "trace/compare.h"
@@ -231,6 +232,15 @@ static bool find_group_sites(struct dossier *dossier, const struct run_context *
     return true;
 }
 
+/* A search that was stopped has no time left to execute its runs again. */
+static bool find_differences(struct dossier *dossier, const struct run_context *context,
+                             struct error *err) {
+    return !dossier->different || dossier->result->end == SEARCH_STOPPED ||
+           build_compare_runs(&dossier->differences, context, dossier->unperturbed,
+                              dossier->different, err) ||
+           error_wrap(err, "cannot tell how the outputs differ");
+}
+
 bool dossier_make(struct dossier *out, const struct run_context *context,
                   const struct search_result *result, bool counted, struct error *err) {
     *out = (struct dossier){
@@ -252,6 +262,7 @@ bool dossier_make(struct dossier *out, const struct run_context *context,
            (!out->different ||
             (find_holds(&different, err) && find_parting(&unperturbed, &different, err))) &&
            (!out->counts_groups || find_group_sites(out, context, err)) &&
+           find_differences(out, context, err) &&
            find_faults(differs ? &different : &unperturbed, err) &&
            find_output(differs ? &different : &unperturbed, err);
 }
@@ -275,6 +286,7 @@ void dossier_free(struct dossier *dossier) {
     free(dossier->group_sites);
     free(dossier->holds);
     free(dossier->faults);
+    json_decref(dossier->differences);
     story_free(&dossier->story);
     string_list_free(&dossier->output);
     *dossier = (struct dossier){0};

@@ -5,6 +5,8 @@
 #include "cli/story.h"
 #include "search/search.h"
 
+#include <jansson.h>
+
 /* A line of plain text about something that a thread did, and where. A zeroed one is empty. */
 struct remark {
     char *text;
@@ -33,6 +35,7 @@ struct dossier {
     struct remark *faults; /* what is wrong in `failing` */
     size_t fault_count;
     struct string_list output; /* its last lines, safe to print */
+    json_t *differences;       /* between the outputs of two builds, as in build.h; or NULL */
 
     bool counts_groups;       /* the search went on to count, and runs were not all alike */
     struct site *group_sites; /* then, where the first few groups of the census fail */

@@ -31,9 +31,12 @@ void command_print_help(const struct command *command, FILE *out) {
         [OPERANDS_COMMAND] = " -- COMMAND [ARGUMENT...]",
         [OPERANDS_DASHED_COMMAND] = " -- COMMAND [ARGUMENT...]",
     };
-    fprintf(out, "Usage: rewind %s [OPTION...]%s%s%s\n\n", command->name,
-            operands[command->operands], command->more_operands ? " " : "",
+    fprintf(out, "Usage: rewind %s [OPTION...]%s%s%s\n", command->name, operands[command->operands],
+            command->more_operands ? " " : "",
             command->more_operands ? command->more_operands : "");
+    if (command->operands == OPERANDS_DASHED_COMMAND)
+        fprintf(out, "       rewind %s [OPTION...] INSTALLABLE\n", command->name);
+    fputc('\n', out);
     print_wrapped(command->description, 0, out);
     if (command->operands == OPERANDS_RUN) {
         fputc('\n', out);

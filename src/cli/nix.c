@@ -69,11 +69,13 @@ static bool compare_with_host(struct comparer *comparer, json_t *object,
     string_list_add(&paths, output->path);
     if (!contents_of_host(&theirs, comparer->host, store_home(comparer->session->store), &paths,
                           err) ||
-        !build_contents(&ours, comparer->session, comparer->record, &paths, err))
+        !build_contents(&ours, &comparer->session->context, comparer->record, &paths, err))
         return error_wrap(err, "cannot tell how %s differs from the host's", output->path);
     json_t *differences = build_differences(&theirs, &ours);
-    if (!comparer->json)
-        build_print_differences(differences);
+    AUTO_BUFFER struct buffer text = {0};
+    build_describe_differences(&text, differences);
+    if (!comparer->json && text.size)
+        fputs((const char *)text.data, stdout);
     json_object_set_new(object, "differences", differences);
     return true;
 }

@@ -39,6 +39,10 @@ bool nix_inputs_is_installable(const char *word) {
            ((*word == '.' || *word == '/') && is_directory(word));
 }
 
+bool nix_inputs_are_given(const struct arguments *arguments) {
+    return arguments->installable || arguments_has_any(arguments, &installable_options);
+}
+
 static void add_pair(struct string_list *words, const char *option, const char *value) {
     string_list_add(words, option);
     string_list_add(words, value);

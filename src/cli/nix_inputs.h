@@ -17,6 +17,8 @@ struct nix_inputs {
 
 /* Whether a word that stands alone is meant for Nix, rather than being a program. */
 bool nix_inputs_is_installable(const char *word);
+/* Whether `check` was given a derivation. */
+bool nix_inputs_are_given(const struct arguments *arguments);
 
 /* As inputs_make_spec(). `installable` may be NULL. *inputs starts zeroed. */
 bool nix_inputs_make_spec(struct run_spec *out, struct nix_inputs *inputs, struct session *session,

@@ -1,5 +1,6 @@
 #include "run/branch.h"
 
+#include "trace/build.h"
 #include "trace/writer.h"
 
 #include <inttypes.h>
@@ -14,13 +15,16 @@ enum { MAX_LINE = 1 << 16 };
 struct watcher {
     struct runner *runner;
     struct trace_writer *writer;
-    bool awaits_helpers, awaits_line, has_pattern;
+    const struct branch_choice *choice;
+    bool awaits_helpers, awaits_line, awaits_phase, has_pattern;
+    struct buffer phases; /* the names of those that have begun */
     regex_t pattern;
     struct buffer lines[2]; /* the unfinished one of each stream */
 };
 
 static void watcher_free(struct watcher *watcher) {
     trace_writer_destroy(watcher->writer);
+    buffer_free(&watcher->phases);
     if (watcher->has_pattern)
         regfree(&watcher->pattern);
     for (size_t i = 0; i < ARRAY_LENGTH(watcher->lines); i++)
@@ -50,7 +54,8 @@ static bool has_helpers(const struct run_spec *spec) {
 }
 
 bool branch_is_needed(const struct run_spec *spec, const struct branch_choice *choice) {
-    return choice->has_position || choice->log || has_helpers(spec) || spec->forks.count;
+    return choice->has_position || choice->log || choice->phase || choice->prefers_tests ||
+           has_helpers(spec) || spec->forks.count;
 }
 
 static bool matches(const struct watcher *watcher, const struct buffer *line, bool whole) {
@@ -76,8 +81,15 @@ static bool shows_line(struct watcher *watcher, const struct event *event) {
     return false;
 }
 
+static bool begins_phase(struct watcher *watcher, const struct event *event) {
+    const char *wanted = watcher->choice->phase;
+    buffer_format(&watcher->phases, " %.*s", (int)event->size, event->data);
+    return wanted ? build_phase_is(event->data, event->size, wanted)
+                  : build_phase_runs_tests(event->data, event->size);
+}
+
 static bool is_waiting(const struct watcher *watcher) {
-    return watcher->awaits_helpers || watcher->awaits_line;
+    return watcher->awaits_helpers || watcher->awaits_line || watcher->awaits_phase;
 }
 
 static bool watch(void *context, const struct event *event, struct error *err) {
@@ -88,6 +100,8 @@ static bool watch(void *context, const struct event *event, struct error *err) {
         watcher->awaits_helpers = false;
     if (watcher->awaits_line && event->kind == EVENT_OUTPUT && shows_line(watcher, event))
         watcher->awaits_line = false;
+    if (watcher->awaits_phase && event->kind == EVENT_PHASE && begins_phase(watcher, event))
+        watcher->awaits_phase = false;
     if (was_waiting && !is_waiting(watcher))
         runner_pause(watcher->runner);
     return trace_writer_add(watcher->writer, event, err);
@@ -127,6 +141,13 @@ static bool explain_end(const struct watcher *watcher, const struct branch_choic
                         const struct machine_result *result, struct error *err) {
     char outcome[OUTCOME_TEXT_SIZE];
     outcome_format(result->outcome, outcome);
+    if (watcher->awaits_phase) {
+        error_set(err, "the builder ended with %s, and began no phase '%s'", outcome,
+                  choice->phase);
+        return watcher->phases.size
+                   ? error_hint(err, "its phases were:%s", (const char *)watcher->phases.data)
+                   : error_hint(err, "it announces no phases; --from-log takes a line instead");
+    }
     if (watcher->awaits_line)
         error_set(err, "no line of the output matches '%s'; the command ended with %s", choice->log,
                   outcome);
@@ -145,6 +166,7 @@ static void take_keyframe(struct branch *branch, struct runner *runner) {
         keyframer_take_last(branch->keyframer, runner_machine(runner));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, for a builder that turns out to have no tests
 bool branch_make(struct branch *out, struct runner *runner, const struct run_spec *spec,
                  const struct branch_choice *choice, struct error *err) {
     const struct store *store = runner_context(runner)->store;
@@ -154,12 +176,15 @@ bool branch_make(struct branch *out, struct runner *runner, const struct run_spe
         return false;
     AUTO_FREE char *name = memory_format("the run's events to %s", store_home(store));
     CLEANUP(watcher_free)
-    struct watcher watcher = {runner, trace_writer_create(file.fd, name),
-                              .awaits_helpers = has_helpers(spec)};
+    struct watcher watcher = {runner, trace_writer_create(file.fd, name), choice,
+                              .awaits_helpers = has_helpers(spec),
+                              .awaits_phase = choice->phase || choice->prefers_tests};
     struct machine_result result;
     if (!compile(&watcher, choice->log, err) || !advance(&watcher, spec, choice, &result, err))
         return false;
     out->ended = result.stop == MACHINE_ENDED;
+    if (out->ended && choice->prefers_tests)
+        return branch_make(out, runner, spec, &(struct branch_choice){0}, err);
     if (out->ended && !watcher.awaits_helpers && !result.not_started)
         return explain_end(&watcher, choice, &result, err);
 

@@ -11,7 +11,9 @@
 struct branch_choice {
     bool has_position;
     struct position position;
-    const char *log; /* an extended regular expression for a line of output, or NULL */
+    const char *log;    /* an extended regular expression for a line of output, or NULL */
+    const char *phase;  /* of a Nix builder, or NULL */
+    bool prefers_tests; /* a builder's first phase that runs tests, if it has one */
 };
 
 /* A zeroed one is empty. */

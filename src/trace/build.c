@@ -58,6 +58,12 @@ bool build_phase_is(const void *name, size_t size, const char *wanted) {
     return size == length && length > 0 && memcmp(name, wanted, length) == 0;
 }
 
+bool build_phase_runs_tests(const void *name, size_t size) {
+    static const char ending[] = "check" PHASE_SUFFIX;
+    size_t length = strlen(ending);
+    return size >= length && strncasecmp((const char *)name + size - length, ending, length) == 0;
+}
+
 const struct build_phase *build_find_phase(const struct build *build, const char *wanted,
                                            struct error *err) {
     AUTO_BUFFER struct buffer known = {0};

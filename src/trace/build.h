@@ -30,6 +30,8 @@ void build_free(struct build *build);
 
 /* Whether people who say `wanted` mean this phase: "check" will do for "checkPhase". */
 bool build_phase_is(const void *name, size_t size, const char *wanted);
+/* Whether it is checkPhase, or one like installCheckPhase. */
+bool build_phase_runs_tests(const void *name, size_t size);
 /* Each result is borrowed, or NULL. The first sets an error that lists the phases. */
 const struct build_phase *build_find_phase(const struct build *build, const char *wanted,
                                            struct error *err);
