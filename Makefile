@@ -1,6 +1,6 @@
 # The commands that people type. Meson does the building, and scripts/ the rest.
 
-.PHONY: all test test-long lint demo bench clean
+.PHONY: all test test-long lint demo bench bundle clean
 .NOTPARALLEL:
 
 all:
@@ -9,7 +9,7 @@ all:
 	@ninja -C build $(NINJAFLAGS)
 
 # The groups of scripts/packages that the goals need, so that one question covers them all.
-needs = $(patsubst test-long,test debian podman,$(patsubst bench,bench debian,\
+needs = $(patsubst test-long,test long debian podman,$(patsubst bench,bench debian,\
 	$(filter test test-long lint demo bench,$1)))
 
 test: all
@@ -26,6 +26,9 @@ demo: all
 
 bench: all
 	@python3 -B bench/main.py $(BENCH)
+
+bundle: all
+	@scripts/bundle build/bundle build
 
 clean:
 	rm -rf build

@@ -9,13 +9,14 @@ import tempfile
 from pathlib import Path
 
 from debugging import DEBUG_PARTS
+from host_files import HOST_PARTS
 from measure import TOP, BenchError, Native, Rewind
 from parts import PARTS_WITH_QEMU, RUN_PARTS, Bench
 from qemu import Qemu
 from search import SEARCH_PARTS
 from travel import TRAVEL_PARTS
 
-PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS
+PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS
 
 
 def parse_arguments() -> argparse.Namespace:

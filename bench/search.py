@@ -52,7 +52,7 @@ def check(bench: Bench, command: list[str], *options: str) -> dict[str, Any]:
 
 def search_seeds(bench: Bench, race: Race, seeds: int, *options: str) -> list[dict[str, Any]]:
     """The reports of the searches that found the bug and named its cause."""
-    vary = [] if race.cause == "schedule" else ["--vary", "all"]
+    vary = [] if race.cause == "schedule" else ["--vary", race.cause]
     reports = (
         check(bench, race.faulty, "--search-seed", str(seed), *vary, *options)
         for seed in range(1, seeds + 1)

@@ -107,31 +107,47 @@ static void shorten_stall(struct narrowing *narrowing, size_t index) {
     }
 }
 
+static void shorten_list(struct narrowing *narrowing) {
+    drop_tail(narrowing);
+    keep_few(narrowing, 1);
+    for (size_t size = narrowing_count(narrowing) / 2; size > 1; size /= 2)
+        drop_groups(narrowing, size, false);
+    while (drop_groups(narrowing, 1, false) || drop_groups(narrowing, 1, true) ||
+           keep_few(narrowing, 2) || keep_few(narrowing, 3) || drop_pair(narrowing))
+        continue;
+    narrowing_replace(narrowing);
+    narrowing_renew(narrowing);
+    narrowing_postpone(narrowing);
+    drop_groups(narrowing, 1, false);
+}
+
+/* To be sure of a livelock takes billions of instructions. So it is narrowed with little patience,
+ * and only the result gets all of it. Returns whether that stood. */
+static bool shorten_hastily(struct narrowing *narrowing) {
+    AUTO_TRIAL struct trial best = {.timeout_ns = narrowing->best->timeout_ns};
+    struct narrowing hasty = *narrowing;
+    hasty.best = &best;
+    hasty.hang = &narrowing->best->verdict;
+    bool hangs = narrowing_attempt(&hasty, narrowing_copy(narrowing));
+    if (hangs)
+        shorten_list(&hasty);
+    narrowing->all_runs = hasty.all_runs;
+    narrowing->failed = hasty.failed;
+    return hangs && narrowing_attempt(narrowing, narrowing_copy(&hasty));
+}
+
 bool narrow_trial(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                   const struct buffer *points, uint64_t *runs, struct error *err) {
     struct narrowing narrowing = {trial, rules, runner, points, .err = err};
-    drop_tail(&narrowing);
-    keep_few(&narrowing, 1);
-    for (size_t size = narrowing_count(&narrowing) / 2; size > 1; size /= 2)
-        drop_groups(&narrowing, size, false);
-    while (drop_groups(&narrowing, 1, false) || drop_groups(&narrowing, 1, true) ||
-           keep_few(&narrowing, 2) || keep_few(&narrowing, 3) || drop_pair(&narrowing))
-        continue;
-    narrowing_replace(&narrowing);
-    *runs += narrowing.runs;
-    narrowing.runs = 0;
-    narrowing_postpone(&narrowing);
-    drop_groups(&narrowing, 1, false);
-    *runs += narrowing.runs;
-    narrowing.runs = 0;
+    if (!trial->timeout_ns || !shorten_hastily(&narrowing))
+        shorten_list(&narrowing);
+    narrowing_renew(&narrowing);
     for (size_t i = 0; i < narrowing_count(&narrowing); i++)
         shorten_stall(&narrowing, i);
     /* The run is the same without the holds that it never reached, but its id is not. */
-    if (trial->holds.count > narrowing_count(&narrowing)) {
-        *runs += narrowing.runs;
-        narrowing.runs = 0;
+    narrowing_renew(&narrowing);
+    if (trial->holds.count > narrowing_count(&narrowing))
         narrowing_attempt(&narrowing, narrowing_copy(&narrowing));
-    }
-    *runs += narrowing.runs;
+    *runs += narrowing.all_runs;
     return !narrowing.failed;
 }

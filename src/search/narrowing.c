@@ -1,10 +1,11 @@
 #include "search/narrowing.h"
 
-enum { FEWEST_RUNS = 100, MOST_RUNS = 12000 };
+enum { FEWEST_RUNS = 100, MOST_RUNS = 12000, HASTY_FACTOR = 3 };
 
 /* What narrowing may spend: about a minute. */
 #define ALLOWANCE 60000000000ULL
 #define RUN_OVERHEAD 1000000ULL
+#define HASTY_MARGIN_NS (20 * NS_PER_MS)
 
 static size_t inherited(const struct narrowing *narrowing) {
     return narrowing->rules->branch ? narrowing->rules->branch->holds : 0;
@@ -29,18 +30,33 @@ bool narrowing_may_go_on(const struct narrowing *narrowing) {
            (narrowing->runs < FEWEST_RUNS || narrowing->spent < ALLOWANCE);
 }
 
+void narrowing_renew(struct narrowing *narrowing) {
+    narrowing->runs = 0;
+}
+
+static uint64_t timeout_for(const struct narrowing *narrowing, const struct holds *holds) {
+    uint64_t enough =
+        HASTY_FACTOR * narrowing->rules->unperturbed->ending.virtual_ns + HASTY_MARGIN_NS;
+    for (size_t i = 0; i < holds->count; i++)
+        enough += holds->items[i].max_ns;
+    uint64_t given = narrowing->best->timeout_ns;
+    return narrowing->hang && enough < given ? enough : given;
+}
+
 bool narrowing_attempt(struct narrowing *narrowing, struct holds holds) {
     const struct trial_rules *rules = narrowing->rules;
-    AUTO_TRIAL struct trial trial = {.holds = holds, .timeout_ns = narrowing->best->timeout_ns};
+    AUTO_TRIAL struct trial trial = {.holds = holds, .timeout_ns = timeout_for(narrowing, &holds)};
     if (!narrowing_may_go_on(narrowing))
         return false;
     narrowing->runs++;
+    narrowing->all_runs++;
     narrowing->failed = !trial_run(&trial, rules, narrowing->runner, narrowing->err);
     if (narrowing->failed)
         return false;
     narrowing->spent += RUN_OVERHEAD + trial.recording.record.ending.instructions -
                         (rules->branch ? rules->branch->at.instructions : 0);
-    if (!verdict_alike(&trial.verdict, &narrowing->best->verdict))
+    if (!verdict_alike(&trial.verdict,
+                       narrowing->hang ? narrowing->hang : &narrowing->best->verdict))
         return false;
     struct trial worse = *narrowing->best;
     *narrowing->best = trial;

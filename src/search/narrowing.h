@@ -9,7 +9,9 @@ struct narrowing {
     struct runner *runner;
     const struct buffer *points; /* addresses at which threads conflict */
     uint64_t runs, spent;        /* the second in instructions, so that it ends alike everywhere */
-    bool failed;                 /* and `err` says why */
+    uint64_t all_runs;
+    const struct verdict *hang; /* if not NULL, what a trial must match when given little time */
+    bool failed;                /* and `err` says why */
     struct error *err;
 };
 
@@ -19,6 +21,8 @@ size_t narrowing_count(const struct narrowing *narrowing);
 struct holds narrowing_copy(const struct narrowing *narrowing);
 
 bool narrowing_may_go_on(const struct narrowing *narrowing);
+/* Allows a few more runs, however much has been spent. */
+void narrowing_renew(struct narrowing *narrowing);
 /* Takes over `holds`, and makes them the best if they fail alike. */
 bool narrowing_attempt(struct narrowing *narrowing, struct holds holds);
 

@@ -1,0 +1,138 @@
+#!/bin/bash
+# Derivations in the machine, held against what real Nix makes of them.
+# shellcheck disable=SC2016 # the guest's shell expands the scripts
+# shellcheck source=tests/nix/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+CASES=$TOP/tests/nix/cases.nix
+
+check_case() { rewind check --epoch "$EPOCH" --memory 256M -f "$CASES" "$@"; }
+
+# matches_nix NAME: every output has the hash that Nix gets afterwards.
+matches_nix() {
+    needs_sandbox
+    expect 0 build -f "$CASES" "$1" --json
+    holds '.outputs | length > 0'
+    nix-build --no-out-link "$CASES" -A "$1" >/dev/null
+    jq -r '.outputs[] | "\(.path) \(.nar_hash)"' out | while read -r path hash; do
+        same "$hash" "$(nix-store -q --hash "$path")"
+    done
+    expect 0 build -f "$CASES" "$1" --json --must-match
+    holds '.outputs | all(.matches_host == true)'
+}
+
+test_the_sandbox() { matches_nix sandbox; }
+test_several_outputs() { matches_nix outputs; }
+test_pass_as_file() { matches_nix passAsFile; }
+test_placeholders() { matches_nix placeholders; }
+test_structured_attributes() { matches_nix structured; }
+test_a_graph_of_references() { matches_nix graph; }
+
+test_phases() {
+    needs_sandbox
+    expect 0 build -f "$CASES" phases --json
+    holds '.outputs.out.matches_host == null'
+    has err '@nixie stays'
+    lacks err setPhase
+    expect 0 rewind events last --kind phase --json
+    holds 'map(.name) == ["buildPhase", "checkPhase"]'
+    expect 0 rewind shell last checkPhase -- sh -c 'cat /build/made; echo "$own"'
+    same "$(cat out)" $'made\nvalue'
+    expect 0 rewind replay last
+}
+
+test_another_hash_on_the_host_names_the_file() {
+    needs_sandbox
+    nix-build --no-out-link "$CASES" -A phases >/dev/null
+    expect 1 build -f "$CASES" phases --must-match --json
+    holds '.outputs.out | .matches_host == false and (.differences | map(.path | sub(".*/"; "")) == ["random"])'
+}
+
+test_binary_caches() {
+    needs_sandbox
+    local path
+    path=$(nix-build --no-out-link "$CASES" -A middle)
+    nix copy --to "file://$PWD/cache" "$path"
+    mkdir empty
+    expect 0 build -f "$CASES" middle --cache "file://$PWD/cache" --cache "file://$PWD/empty" --json
+    holds '.outputs.out.caches | map(.matches) == [true, null]'
+    sed -i "s/^NarHash: .*/NarHash: sha256:$(printf '0%.0s' {1..52})/" cache/*.narinfo
+    expect 1 build -f "$CASES" middle --cache "file://$PWD/cache" --must-match
+    has out 'DIFFERS from file:'
+}
+
+test_check_names_the_files_that_differ() {
+    needs_sandbox
+    expect 0 check_case racy --schedules 8
+    has out 'varied only from checkPhase'
+    expect 1 check_case racy --from-phase buildPhase --json
+    holds '.found and (.differences | map(.path | sub(".*/"; "")) == ["order"])'
+    expect 1 check_case phases --vary seed
+    has out '/random$'
+    refused 'installPhase' check_case racy --from-phase installPhase
+    refused 'has no phases' rewind check --from-phase buildPhase -- true
+}
+
+test_check_finds_mylibs_race_and_builds_once() {
+    needs_stdenv
+    copy_checkout
+    expect 1 rewind check --epoch "$EPOCH" .#mylib --json
+    holds '.found and (.decisions | any(.file | endswith("pool.c")))'
+    local began
+    began=$(steps_of '.kind == "phase" and .name == "checkPhase"')
+    expect 0 rewind ls --json
+    holds "map(select(.fork == null)) | length == 1"
+    holds "map(.fork.step | values) | length > 0 and all(. >= $began)"
+    expect 0 rewind where last failure --json
+    holds '.frames[0].source.lines | any(test("p->queue"))'
+    expect 0 rewind check --epoch "$EPOCH" .#mylib-fixed --schedules 32
+}
+
+test_a_shell_with_a_package() {
+    needs_stdenv
+    expect 0 run -- true
+    expect 0 rewind shell last end --with greeter -- greet
+    has out '^greetings'
+    refused 'with absent' rewind shell last end --with absent -- true
+}
+
+test_nix_itself_builds_in_the_machine() {
+    needs_sandbox
+    "$TOP/scripts/bundle" bundle "$BUILD"
+    in_rewind() {
+        nix-build --no-out-link "${@:3}" -E "(import $TOP/nix { rewind = ./bundle; }).inRewind { $1 } (import $CASES).$2"
+    }
+    local first second
+    first=$(in_rewind 'seed = 1;' phases)
+    same "$(cat "$STORE$first/same")" same
+    in_rewind 'seed = 1;' phases --check
+    second=$(in_rewind 'seed = 2; schedule = 3;' phases)
+    ! cmp -s "$STORE$first/random" "$STORE$second/random" || fail "the seed changed nothing"
+    first=$(in_rewind '' outputs)
+    has "$STORE$first/bin/tool" "echo $first "
+    expect 100 in_rewind '' failing
+    has err cannot
+}
+
+test_failing_builders() {
+    needs_sandbox
+    expect 3 build -f "$CASES" failing
+    has err cannot
+    expect 1 build -f "$CASES" lazy
+    has err 'output'
+    expect 1 build -f "$CASES" fifo
+    refused 'failing' build -f "$CASES" badInput
+}
+
+test_refusals() {
+    refused aarch64-linux build -f "$CASES" foreign
+    refused builtin build -f "$CASES" builtin
+    refused kvm build -f "$CASES" kvm
+    refused 'fixed' build -f "$CASES" fixed
+    refused 'content-addressed' build -f "$CASES" floating
+    refused 'cannot find the derivation' build -f "$CASES" absent
+    refused 'does not go with a derivation' build -f "$CASES" middle --cwd /
+    PATH=/nowhere refused '[Nn]ix' build -f "$CASES" middle
+}
+
+run_tests

@@ -1,0 +1,1 @@
+test('races', find_program('races_test.sh'), suite: 'races', kwargs: black_box)
