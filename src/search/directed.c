@@ -350,6 +350,23 @@ bool directed_plan(struct directed *planner, struct tactic tactic, struct course
     return true;
 }
 
+bool directed_plan_handovers(struct directed *planner, struct course *course) {
+    enum { DRAWS = 32 };
+    size_t count = 0;
+    const struct point *points = sharing_points(&planner->known, &count);
+    for (size_t i = 0; planner->known.has_timed_waits && count && i < DRAWS; i++) {
+        const struct point *point = &points[random_below(&planner->random, count)];
+        if (point->traits & TRAIT_GUARDED)
+            add_point(course, point);
+    }
+    if (!course->points.size)
+        return false;
+    finish_course(planner, course, POLICY_DELAYS);
+    course->max_holds = random_magnitude(&planner->random, FEW * FEW, FEW_ARRIVALS);
+    course->min_ns = PACE_INTERPRETER_SLICE_NS;
+    return true;
+}
+
 void directed_plan_coin(struct directed *planner, struct course *course) {
     add_points(planner, course, TRAIT_RACY | TRAIT_SYNC | TRAIT_GUARDED | TRAIT_CALL, 0,
                UINT64_MAX);

@@ -44,5 +44,8 @@ struct tactic {
 };
 
 bool directed_plan(struct directed *planner, struct tactic tactic, struct course *course);
+/* Stalls inside locks. An interpreter's lock is handed over when another thread tires of waiting.
+ */
+bool directed_plan_handovers(struct directed *planner, struct course *course);
 /* Even odds at every point. It plans a run without holds if there are none. */
 void directed_plan_coin(struct directed *planner, struct course *course);

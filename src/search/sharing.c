@@ -54,6 +54,7 @@ static void merge_arrivals(struct sharing *sharing, const struct sharing *more, 
 
 void sharing_merge(struct sharing *sharing, const struct sharing *more) {
     size_t count = 0;
+    sharing->has_timed_waits |= more->has_timed_waits;
     const struct point *points = sharing_points(more, &count);
     AUTO_FREE uint32_t *indexes = memory_new(count + 1, sizeof *indexes);
     for (size_t i = 0; i < count; i++) {

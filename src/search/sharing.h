@@ -69,6 +69,7 @@ struct sharing {
     struct tally point_index, variable_index; /* by address and by set of points, from 1 */
     struct buffer thread_keys;
     struct tally thread_arrivals; /* see sharing_arrivals_key() */
+    bool has_timed_waits;         /* a thread has waited for another, but only for so long */
     uint64_t accesses;            /* how many it took to learn this */
 };
 

@@ -16,7 +16,7 @@ static const char *const names[] = {
  */
 struct approach {
     enum { NO_SUSPECT, LIKELY_SUSPECT, ANY_SUSPECT } suspect;
-    bool steers;
+    bool hands_over, steers;
     struct tactic tactic;
 };
 
@@ -27,17 +27,17 @@ static const struct approach thread_turns[] = {
     {LIKELY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, false)},
     {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
     {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
-    {STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
+    {.hands_over = true, STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
     {STEER(SELECT_ALL, POLICY_PRIORITIES, true)},
     {LIKELY_SUSPECT, STEER(SELECT_NEIGHBOURS, POLICY_PRIORITIES, false)},
     {STEER(SELECT_ONE, POLICY_GATHER, false)},
     {0},
     {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
-    {STEER(SELECT_VARIABLES, POLICY_UNIFORM, false)},
+    {.hands_over = true, STEER(SELECT_VARIABLES, POLICY_UNIFORM, false)},
     {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
     {ANY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, true)},
     {STEER(SELECT_ONE, POLICY_CUT, false)},
-    {STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
+    {.hands_over = true, STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
 };
 static const struct approach process_turns[] = {
     {LIKELY_SUSPECT, STEER(SELECT_ONE, POLICY_GATHER, false)},
@@ -119,6 +119,7 @@ static bool plan_directed(struct strategy *strategy, struct approach approach, s
            ((approach.suspect &&
              directed_plan_suspect(strategy->directed, approach.suspect == LIKELY_SUSPECT,
                                    &out->holds, &out->course)) ||
+            (approach.hands_over && directed_plan_handovers(strategy->directed, &out->course)) ||
             (approach.steers && directed_plan(strategy->directed, approach.tactic, &out->course)));
 }
 

@@ -8,13 +8,14 @@
 #include "search/conflicts.h"
 #include "search/sites.h"
 
+#include <linux/futex.h>
 #include <linux/sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { RAX = 0, RDX = 2, RDI = 7, R10 = 10 };
+enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
 enum { NO_LANE = CONFLICTS_LANES, LONGEST_ACCESS = 32 };
 
 struct process {
@@ -40,6 +41,7 @@ struct survey {
     struct sites *sites;
     struct buffer threads, processes;
     struct tally by_pid; /* indexes of processes, from 1 */
+    bool has_timed_waits;
     uint64_t spaces, alive;
     uint64_t accesses, max_accesses;
     uint64_t first_position; /* or UINT64_MAX; all others are counted from here */
@@ -216,6 +218,9 @@ static void take_call(void *context, const struct engine *engine,
     int32_t call = (int32_t)general[RAX];
     thread->called_at = since_start(survey, engine_counts(engine).user_instructions);
     thread->waits = call == SYS_wait4 || call == SYS_waitid;
+    uint64_t operation = general[RSI] & FUTEX_CMD_MASK & UINT32_MAX;
+    survey->has_timed_waits |= call == SYS_futex && general[R10] &&
+                               (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
     if (call == SYS_clone || call == SYS_clone3)
         thread->child_end_address = find_end_address(engine, general);
     if (call == SYS_shmat ||
@@ -266,5 +271,6 @@ const struct machine_observer *survey_observer(struct survey *survey) {
 
 void survey_finish(struct survey *survey, struct sharing *out) {
     sites_finish(survey->sites, survey->conflicts, out);
+    out->has_timed_waits = survey->has_timed_waits;
     out->accesses = survey->accesses;
 }

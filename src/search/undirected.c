@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define INTERPRETER_SLICE_NS (6 * NS_PER_MS) /* a CPython thread asks for its turn after 5 */
-
 enum {
     WHOLE = 100,
     /* In how many trials of a hundred. */
@@ -221,7 +219,8 @@ static void add_slice_end(struct undirected *planner, const struct places *place
     struct decision hold = {0};
     uint64_t longest = 0;
     for (size_t i = 0; i < CANDIDATES; i++) {
-        struct decision candidate = {.min_ns = INTERPRETER_SLICE_NS, .max_ns = planner->longest_ns};
+        struct decision candidate = {.min_ns = PACE_INTERPRETER_SLICE_NS,
+                                     .max_ns = planner->longest_ns};
         size_t index = places_draw(places, PLACE_INSIDE, range, &planner->random, &candidate);
         if (places->stretches[index].instructions > longest) {
             longest = places->stretches[index].instructions;
@@ -263,7 +262,7 @@ static const struct lead *draw_lead(struct undirected *planner) {
 
 void undirected_plan(struct undirected *planner, struct holds *out) {
     const struct lead *base = &planner->unperturbed;
-    if (base->places.has_threads && planner->longest_ns >= INTERPRETER_SLICE_NS &&
+    if (base->places.has_threads && planner->longest_ns >= PACE_INTERPRETER_SLICE_NS &&
         chance(planner, SHARE_ENDING_A_SLICE)) {
         holds_add_all(out, base->holds.items, base->holds.count);
         add_slice_end(planner, &base->places, out);

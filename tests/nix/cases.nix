@@ -86,7 +86,7 @@ rec {
     two lines"; export >/build/env-vars
     printf '@nix { "phase" : "checkPhase", ' >&2; echo '"action": "setPhase" }' >&2
     echo checking
-    echo '@nix {"action":"msg","msg":"no phase"}'
+    echo '@nix {"action":"msg","level":3,"msg":"no phase"}'
     mkdir $out; echo same >$out/same; head -c 8 /dev/urandom >$out/random
   '' { own = "value"; };
 

@@ -121,7 +121,7 @@ test_failing_builders() {
     expect 1 build -f "$CASES" lazy
     has err 'output'
     expect 1 build -f "$CASES" fifo
-    refused 'failing' build -f "$CASES" badInput
+    refused 'could not build its inputs' build -f "$CASES" badInput
 }
 
 test_refusals() {
@@ -132,7 +132,7 @@ test_refusals() {
     refused 'content-addressed' build -f "$CASES" floating
     refused 'cannot find the derivation' build -f "$CASES" absent
     refused 'does not go with a derivation' build -f "$CASES" middle --cwd /
-    PATH=/nowhere refused '[Nn]ix' build -f "$CASES" middle
+    refused '[Nn]ix' env PATH=/nowhere "$REWIND" nix -f "$CASES" middle
 }
 
 run_tests

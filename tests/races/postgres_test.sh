@@ -1,7 +1,7 @@
 #!/bin/bash
 # The lost update in examples/stock, with the host's PostgreSQL as a service.
 # shellcheck source=tests/e2e/lib.sh
-. "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/../e2e/lib.sh"
 export PATH=/usr/bin:/bin
 
 check_stock() {
