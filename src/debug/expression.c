@@ -362,7 +362,7 @@ bool expression_evaluate(struct evaluation *out, const struct stack *stack, size
     out->size =
         value->bit_size ? (value->bit_offset + value->bit_size + 7) / 8 : type_size(&value->type);
     out->in_memory = location_address(&value->location, out->size, &out->address);
-out->text = print_value(value);
+    out->text = print_value(value);
     return true;
 }
 

@@ -42,8 +42,11 @@ struct location location_advance(const struct location *location, uint64_t offse
     if (offset < LOCATION_MAX_BYTES) {
         memcpy(rest.bytes, location->bytes + offset, LOCATION_MAX_BYTES - offset);
         memcpy(rest.known, location->known + offset, LOCATION_MAX_BYTES - offset);
-memcpy(rest.homes, location->homes + offset, (LOCATION_MAX_BYTES - offset) * sizeof *rest.homes);
-} return rest; }
+        memcpy(rest.homes, location->homes + offset,
+               (LOCATION_MAX_BYTES - offset) * sizeof *rest.homes);
+    }
+    return rest;
+}
 
 bool location_address(const struct location *location, uint64_t size, uint64_t *out) {
     *out = location->in_memory ? location->address : location->homes[0];
@@ -376,8 +379,8 @@ static void evaluate(struct location *out, const struct frame_state *frame,
                    op->number);
             out->absence = piece.absence ? piece.absence : out->absence;
             for (uint64_t i = 0; piece.in_memory && i < op->number; i++)
-out->homes[filled + i] = piece.address + i;
-filled += op->number;
+                out->homes[filled + i] = piece.address + i;
+            filled += op->number;
         } else if (self.failed) {
             continue;
         } else if (op->atom == DW_OP_skip || op->atom == DW_OP_bra) {

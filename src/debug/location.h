@@ -12,7 +12,7 @@ struct location {
     /* Otherwise these, from registers or computed. */
     uint8_t bytes[LOCATION_MAX_BYTES];
     bool known[LOCATION_MAX_BYTES];
- uint64_t homes[LOCATION_MAX_BYTES]; /* of those that were read from memory, or 0 */
+    uint64_t homes[LOCATION_MAX_BYTES]; /* of those that were read from memory, or 0 */
     const char *absence; /* why bytes are not known, if the optimiser is not the reason */
 };
 

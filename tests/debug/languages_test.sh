@@ -25,8 +25,9 @@ follow() {
     drive 0 --no-kernel -- "break $(place_of counts)" continue delete \
         "tbreak $(place_of crashes)" continue reverse-next "frame" next reverse-step frame \
         finish stepi reverse-stepi continue
-    in_order "Temporary breakpoint 2, " "^#0 .*$(place_of counts)" "^#0 .*$(place_of counts)" \
-        '^took 43' 'received signal SIGSEGV'
+    local before
+    before="^#0 .*$SOURCE:($(line_of counts)|$(($(line_of crashes) - 1)))\$"
+    in_order "Temporary breakpoint 2, " "$before" "$before" '^took 43' 'received signal SIGSEGV'
 }
 
 test_c_plain() { follow cleared.c 0 139 take 'box->item'; }

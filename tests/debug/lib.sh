@@ -53,7 +53,7 @@ in_order() {
 # Records mylib's race, as the last run.
 record_mylib_failure() {
     cp "$TOP"/examples/mylib/{Makefile,*.[ch]} .
-    make -s
+    make -s BUILD=build
     expect 1 rewind check --json --epoch "$EPOCH" -- build/pool_test
     mv out found.json
     expect 139 rewind run --epoch "$EPOCH" --decisions found.json -- build/pool_test

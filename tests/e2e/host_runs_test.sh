@@ -76,7 +76,7 @@ test_an_imported_run_gets_none_of_the_importers_files() {
     same "$(cat out)" "$seen"
     expect 125 rewind cat last end "$unseen"
     has err "not recorded.*/$unseen"
-    expect 0 rewind shell last end -- sh -c 'cat first; ls'
+    expect 0 rewind shell last end -- sh -c 'cat first; echo *'
     same "$(xargs <out)" "first first $seen"
     fork_to_other_side
     has err "not recorded.*/$unseen"

@@ -14,6 +14,7 @@ test_a_command_starts_as_it_would_here() {
          echo "$HOME $PATH $CFLAGS $LC_TIME ${MY_TOKEN-unset} $A"' --mount other:/mnt/here -e A=1
     same "$(xargs <out)" "$(pwd -P) $(id -u) $(id -g) $(id -G | tr ' ' '\n' | sort -nu | xargs)\
  mounted /some/home $PATH -O3 C unset 1"
+    chmod 755 .
     expect 0 on_host --cwd "$PWD/project" --user 12:34 -- sh -c 'echo "$PWD $(id -u) $(id -G)"'
     same "$(cat out)" "$PWD/project 12 34"
 }
@@ -134,7 +135,7 @@ test_a_huge_file_costs_only_what_is_read() {
     expect 0 script 'stat -c %s huge; head -c 3 huge | od -An -tu1; tail -c 4 huge'
     same "$(xargs <out)" "107374182404 0 0 0 end"
     expect 0 rewind show last --inputs
-    has out '/huge \(4.00 MiB of it\)'
+    has out '/huge \(4.0 MiB of it\)'
     rm huge
     expect 0 rewind replay last
 }

@@ -27,7 +27,7 @@ test_a_file_is_as_it_was_at_each_write() {
 test_a_call_that_is_under_way_changes_no_more() {
     expect 0 run -- sh -c ': >/bin/pool_test; unlink /bin/grep'
     local step
-    step=$(steps_of '.path == "/bin/pool_test"')
+    step=$(steps_of '.path == "/bin/pool_test" and .kind == "open"')
     rewind cat last $((step - 1)) /bin/pool_test | cmp - "$ROOT/bin/pool_test"
     same "$(rewind cat last "$step" /bin/pool_test)" ""
     step=$(steps_of '.kind == "unlink"')

@@ -76,15 +76,16 @@ test_a_damaged_record_is_named_and_hides_no_other() {
 test_every_command_has_help_with_examples() {
     expect 0 rewind --version
     has out '^rewind [0-9]+\.[0-9]+'
+    cat "$TOP"/docs/*.md >manual
     for command in run check replay ls show log events threads diff ps files cat shell doctor \
-        export import remove prune gc bugreport; do
+        export import remove prune gc bugreport fork nix where blame gdb; do
         expect 0 rewind --help
         has out "^  $command "
         expect 0 rewind $command --help
         has out "^  rewind $command"
         # The manual has every option.
         grep -oE '^ +(-., )?--[a-z-]+' out | grep -oE -- '--.*' | while read -r option; do
-            has "$TOP/docs/commands.md" "$option\\b"
+            has manual "$option\\b"
         done
     done
 }

@@ -35,14 +35,16 @@ static void localhost_joins_the_roots_own_hosts(void **state UNUSED) {
 }
 
 static void file_work_makes_events(void **state UNUSED) {
-    assert_contains(RUN("/probe", "file_events")->events.data,
-                    "100 open 577 0 0 /tmp/first\n"
-                    "100 write 5 0 5 /tmp/first\n"
-                    "100 rename 0 0 0 /tmp/first|/second\n"
-                    "100 unlink 0 0 0 /second\n"
-                    "100 open 577 0 0 /dev/rewind\n"
-                    "100 mark 0 0 0 halfway\n"
-                    "100 exit 0 1 0 \n");
+    const void *events = RUN("/probe", "file_events")->events.data;
+    assert_contains(events, "100 create 33188 ");
+    assert_contains(events, " /tmp/first\n100 open 577 ");
+    assert_contains(events, " /tmp/first\n100 write 5 0 5 /tmp/first\n100 close 5 ");
+    assert_contains(events, " /tmp/first\n"
+                            "100 rename 0 0 0 /tmp/first|/second\n"
+                            "100 unlink 0 0 0 /second\n"
+                            "100 open 577 0 0 /dev/rewind\n"
+                            "100 mark 0 0 0 halfway\n"
+                            "100 exit 0 1 0 \n");
 }
 
 static void processes_make_events(void **state UNUSED) {

@@ -48,8 +48,9 @@ static struct host_answer look(struct asker *asker, const char *relative) {
     struct host_answer answer = {.question.key = ABI_HOST_ROOT_KEY};
     struct error err;
     for (char *rest = path; rest && !answer.error;) {
-        assert_ok(host_view_look(asker->view, answer.question.key, strsep(&rest, "/"), &answer, &err),
-                  &err);
+        assert_ok(
+            host_view_look(asker->view, answer.question.key, strsep(&rest, "/"), &answer, &err),
+            &err);
         note(asker, &answer);
     }
     return answer;

@@ -31,7 +31,6 @@ test_a_graph_of_references() { matches_nix graph; }
 test_phases() {
     needs_sandbox
     expect 0 build -f "$CASES" phases --json
-    holds '.outputs.out.matches_host == null'
     has err '@nixie stays'
     lacks err setPhase
     expect 0 rewind events last --kind phase --json

@@ -142,9 +142,15 @@ static bool take_text(struct parser *parser, char *out, uint64_t size, size_t li
 static bool take_part(struct parser *parser, struct host_node *node) {
     struct stored_part stored;
     if (!take(parser, &stored, sizeof stored) || stored.index >= host_part_count(node) ||
-        stored.error > HOST_NOT_RECORDED || host_tree_part(parser->tree, node, stored.index) ||
-        stored.size > (size_t)(parser->end - parser->at))
+        stored.error > HOST_NOT_RECORDED || stored.size > (size_t)(parser->end - parser->at))
         return false;
+    /* A file may have been read through several of its hard links. */
+    const struct host_part *known = host_tree_part(parser->tree, node, stored.index);
+    struct digest again = {0};
+    if (known)
+        return node->group && (int)stored.error == known->error &&
+               stored.size == (known->error ? 0 : DIGEST_SIZE) &&
+               take(parser, &again, stored.size) && digest_equal(&again, &known->digest);
     struct host_part *part = host_tree_add_part(parser->tree, node, stored.index);
     part->error = (int)stored.error;
     if (S_ISDIR(node->status.mode))

@@ -9,7 +9,7 @@ static mut SHELF: Shelf = Shelf { item: &VALUE, uses: 0 };
 #[inline(never)]
 unsafe fn take(shelf: *mut Shelf, extra: i64) -> i64 {
     (*shelf).uses += 1; // counts
-    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    std::arch::asm!(""); // keeps the lines in order
     *(*shelf).item + extra // crashes
 }
 
