@@ -107,7 +107,8 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     const struct run_record *record = &trial->recording.record;
     bool first_to_differ = !result->found && trial->verdict.differs;
     /* Only the runs that a report rests on are worth waiting for the disk. */
-    if (!recording_keep(&trial->recording, search->context->store, first_to_differ, err))
+    if (!trial->is_stored &&
+        !recording_keep(&trial->recording, search->context->store, first_to_differ, err))
         return false;
     count_run(search, trial->cause, &trial->recording, &trial->verdict);
     if (trial->cause == CAUSE_SCHEDULE)
@@ -180,7 +181,8 @@ static bool explore(struct search *search, struct clues *clues, struct error *er
     const struct search_config *config = search->config;
     uint64_t jobs = config->jobs;
     struct workers_config workers = {&search->rules, search->context,
-                                     jobs < WORKERS_MAX_THREADS ? jobs : WORKERS_MAX_THREADS};
+                                     jobs < WORKERS_MAX_THREADS ? jobs : WORKERS_MAX_THREADS,
+                                     config->all};
     enter_stage(search, SEARCH_TRIALS);
     struct run_record explored = explored_part(search);
     if (config->causes.listed[CAUSE_CLOCK] &&

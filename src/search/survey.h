@@ -10,7 +10,7 @@ struct survey;
 
 /* It stops looking at memory after `max_accesses`. */
 struct survey *survey_create(uint64_t max_accesses);
-void survey_destroy_at(struct survey **survey);
+void survey_destroy_at(struct survey **at);
 
 /* For the run's schedule. */
 const struct machine_observer *survey_observer(struct survey *survey);

@@ -11,6 +11,7 @@
 struct slot {
     struct trial trial;
     bool done, ok;
+    bool is_plain; /* it has run, and gives the search no reason to end */
     struct error err;
 };
 
@@ -26,6 +27,7 @@ struct workers {
     pthread_mutex_t lock;
     pthread_cond_t has_trial, has_result;
     uint64_t given, started, taken;
+    uint64_t plain; /* all trials before this one are */
     struct slot slots[WORKERS_MAX_TRIALS];
 };
 
@@ -41,6 +43,22 @@ static struct slot *start_next(struct workers *workers) {
     return slot;
 }
 
+/* Whether the search is sure to come to this trial, and to go on after it. */
+static bool is_on_the_way(struct workers *workers, struct slot *slot) {
+    pthread_mutex_lock(&workers->lock);
+    slot->is_plain = workers->config.takes_all || !slot->trial.verdict.differs;
+    while (workers->plain < workers->started &&
+           workers->slots[workers->plain % WORKERS_MAX_TRIALS].is_plain)
+        workers->plain++;
+    uint64_t number = workers->taken + (uint64_t)(slot - workers->slots + WORKERS_MAX_TRIALS -
+                                                  workers->taken % WORKERS_MAX_TRIALS) %
+                                           WORKERS_MAX_TRIALS;
+    bool sure = number < workers->plain && !slot->trial.verdict.differs;
+    pthread_mutex_unlock(&workers->lock);
+    return sure;
+}
+
+/* Storing a short run is a fifth of its cost, so that is done here too wherever it can be. */
 static void *work(void *context) {
     struct workers *workers = context;
     const struct trial_rules *rules = workers->config.rules;
@@ -49,6 +67,9 @@ static void *work(void *context) {
         slot->ok = (runner || runner_open(&runner, &workers->context, &rules->unperturbed->spec,
                                           &slot->err)) &&
                    trial_run(&slot->trial, rules, runner, &slot->err);
+        if (slot->ok && is_on_the_way(workers, slot))
+            slot->ok = slot->trial.is_stored =
+                recording_keep(&slot->trial.recording, workers->context.store, false, &slot->err);
         pthread_mutex_lock(&workers->lock);
         slot->done = true;
         pthread_cond_signal(&workers->has_result);
@@ -117,7 +138,9 @@ bool workers_take(struct workers *workers, uint64_t deadline_ns, struct trial *o
     pthread_mutex_unlock(&workers->lock);
     if (!done)
         return stop_error(err);
+    pthread_mutex_lock(&workers->lock);
     workers->taken++;
+    pthread_mutex_unlock(&workers->lock);
     *out = slot->trial;
     slot->trial = (struct trial){0};
     if (!slot->ok)

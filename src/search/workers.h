@@ -12,7 +12,8 @@ struct workers;
 struct workers_config {
     const struct trial_rules *rules;
     const struct run_context *context;
-    size_t count; /* of threads, at most WORKERS_MAX_THREADS */
+    size_t count;   /* of threads, at most WORKERS_MAX_THREADS */
+    bool takes_all; /* the search does not end at a trial that differs */
 };
 
 /* The caller owns *out. What `config` points to must outlive it. */

@@ -9,7 +9,7 @@ enum {
     KIND_SHIFT = 56,
     /* A search claims a file for each trial, and the kernel walks a list of all locks for every new
      * one. Sharing bytes keeps that list short. */
-    FILE_BITS = 16,
+    FILE_BITS = 10,
     GATE = CLAIM_EVERYTHING, /* held for writing by whoever removes things */
 };
 
