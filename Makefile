@@ -1,6 +1,6 @@
 # The commands that people type. Meson does the building, and scripts/ the rest.
 
-.PHONY: all test test-long lint demo bench bundle clean
+.PHONY: all test test-long lint demo bench bundle desktop clean
 .NOTPARALLEL:
 
 all:
@@ -29,6 +29,9 @@ bench: all
 
 bundle: all
 	@scripts/bundle build/bundle build
+
+desktop: all
+	@app/desktop/install build/rewind
 
 clean:
 	rm -rf build

@@ -33,6 +33,8 @@ subdir('src/nix')
 subdir('src/debug')
 subdir('src/judge')
 subdir('src/search')
+subdir('app')
+subdir('src/serve')
 subdir('src/cli')
 rewind = executable('rewind', dependencies: cli_dep)
 

@@ -62,7 +62,7 @@ extern const struct command bugreport_command, export_command, gc_command, impor
 extern const struct command cat_command, diff_command, files_command, ps_command, shell_command,
     threads_command;
 
-extern const struct command blame_command, fork_command, gdb_command, where_command;
+extern const struct command blame_command, fork_command, gdb_command, open_command, where_command;
 extern const struct command nix_builder_command, nix_command;
 
 #define OPTION_DRY_RUN                                                                             \

@@ -1,3 +1,5 @@
+#include "cli/import.h"
+
 #include "base/units.h"
 #include "cli/print.h"
 #include "cli/session.h"
@@ -43,22 +45,36 @@ static void report(const struct store *store, const struct parcel *parcel,
                    plural(parcel->skipped));
 }
 
+static bool take_in(struct parcel *parcel, int *fd, struct import_report *added,
+                    struct run_record *stored, struct session *session, const char *source,
+                    struct error *err) {
+    bool fetched = fetch_rwd(fd, source, (struct rwd_progress){show_progress, NULL}, err);
+    print_progress_end();
+    /* The home is not so much as created for a file that is refused. */
+    return (fetched && parcel_open(parcel, *fd, err) &&
+            (session->store || session_open_store(session, STORE_WRITE, err)) &&
+            share_import(added, session->store, parcel, err) &&
+            record_load(stored, session->store, &parcel->lineage.runs[parcel->lineage.count - 1].id,
+                        err)) ||
+           error_wrap(err, "cannot import %s", source);
+}
+
+bool import_quietly(struct run_record *out, struct session *session, const char *source,
+                    struct error *err) {
+    AUTO_CLOSE int fd = -1;
+    AUTO_PARCEL struct parcel parcel = {0};
+    struct import_report added;
+    return take_in(&parcel, &fd, &added, out, session, source, err);
+}
+
 static bool import_main(struct session *session, const struct arguments *arguments,
                         int *status UNUSED, struct error *err) {
-    const char *source = arguments->operands.items[0];
     AUTO_CLOSE int fd = -1;
     AUTO_PARCEL struct parcel parcel = {0};
     AUTO_RECORD struct run_record stored = {0};
     struct import_report added;
-    bool fetched = fetch_rwd(&fd, source, (struct rwd_progress){show_progress, NULL}, err);
-    print_progress_end();
-    /* The home is not so much as created for a file that is refused. */
-    if (!fetched || !parcel_open(&parcel, fd, err) ||
-        !session_open_store(session, STORE_WRITE, err) ||
-        !share_import(&added, session->store, &parcel, err) ||
-        !record_load(&stored, session->store, &parcel.lineage.runs[parcel.lineage.count - 1].id,
-                     err))
-        return error_wrap(err, "cannot import %s", source);
+    if (!take_in(&parcel, &fd, &added, &stored, session, arguments->operands.items[0], err))
+        return false;
     report(session->store, &parcel, &stored, &added, arguments_has(arguments, "json"));
     return true;
 }

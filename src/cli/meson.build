@@ -2,6 +2,7 @@ cli_needs = [
   debug_dep,
   nix_dep,
   search_dep,
+  serve_dep,
   dependency('jansson'),
   declare_dependency(compile_args: '-DREWIND_VERSION="@0@"'.format(meson.project_version())),
 ]
@@ -14,6 +15,7 @@ commands_dep = declare_dependency(
     'artifacts.c',
     'blame.c',
     'blame_report.c',
+    'browser.c',
     'bugreport.c',
     'build.c',
     'cat.c',
@@ -53,6 +55,7 @@ commands_dep = declare_dependency(
     'nix.c',
     'nix_builder.c',
     'nix_inputs.c',
+    'open.c',
     'packing.c',
     'plan.c',
     'print.c',

@@ -15,7 +15,7 @@ struct guest_files;
 bool guest_files_open(struct guest_files **out, const struct run_context *context,
                       const struct run_record *record, struct position position, uint32_t pid,
                       struct error *err);
-void guest_files_close_at(struct guest_files **files);
+void guest_files_close_at(struct guest_files **at);
 
 /* Gives the path of a copy, borrowed until the close, or NULL if the guest has no such regular
  * file. Links are followed. Asking again costs nothing. */

@@ -64,11 +64,12 @@ bool hear_junit(const struct hearing *hearing, struct machine *machine, struct e
         .flags = ABI_FILES_GLOB | ABI_FILES_CHILDREN | ABI_FILES_CONTENTS | ABI_FILES_THROUGH_LINKS,
         .warnings = &warnings,
     };
+    const char *path = patterns.count ? patterns.items[0] : "";
     struct collector collector = {.hearing = hearing};
     struct file_visitor visitor = {begin_file, add_data, &collector};
     bool ok = inspect_files(machine, &request, &visitor, err);
     finish_file(&collector);
     if (ok && collector.reports == 0)
-        complain(hearing, patterns.items[0], "is not there at the end of the run");
-    return ok || error_wrap(err, "cannot read %s in the guest", patterns.items[0]);
+        complain(hearing, path, "is not there at the end of the run");
+    return ok || error_wrap(err, "cannot read %s in the guest", path);
 }

@@ -54,6 +54,7 @@ bool hear_script(const struct hearing *hearing, const struct property *property,
     const struct mapped_file *toolbox = &hearing->properties->toolbox;
     struct machine_inspection inspection = {
         .kind = ABI_INSPECT_SHELL,
+        // NOLINTNEXTLINE(*missing-comma): the launcher is one word
         .arguments = (const char *const[]){"/bin/sh", "-c", LAUNCHER, property->argument,
                                            property->script, interpreter, NULL},
         .environment = (const char *const[]){outcome, NULL},

@@ -38,6 +38,7 @@ static bool conclude(struct verdict *verdict, const struct verdict *reference, s
     bool ok = true;
     if (gained || (ends_alike && !lost && ours->count > 0)) {
         const struct finding *finding = gained ? gained : &ours->items[0];
+        // NOLINTNEXTLINE(*NullDereference): a list that has a count has items
         verdict->signature = finding->key;
         verdict->finding = finding;
         buffer_format(&title, "%s", finding->text);

@@ -145,6 +145,7 @@ static struct hold *ask_pilot(struct machine *machine, uint64_t now) {
             buffer_append(&numbers, &hold->thread, sizeof hold->thread);
     const uint32_t *list = (const uint32_t *)numbers.data;
     uint32_t chosen =
+        // NOLINTNEXTLINE(*NullDereference): it is called with a ripe hold
         list[schedule->pilot->choose(schedule->pilot->context, list, numbers.size / sizeof *list)];
     struct hold *hold = next_hold(machine, NULL, HOLD_PARKED);
     while (hold->thread != chosen)

@@ -60,6 +60,7 @@ static bool take_string(struct parser *parser, char **out) {
 /* It goes on Nix's command line, where anything else could be taken for an option. */
 static bool take_path(struct parser *parser, char **out, bool may_be_empty) {
     return take_string(parser, out) &&
+           // NOLINTNEXTLINE(*NullDereference): a failure returns false
            (**out == '/' || (may_be_empty && !**out) || unexpected(parser, "an absolute path"));
 }
 

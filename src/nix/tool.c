@@ -29,6 +29,7 @@ static int spawn(pid_t *child, char *const *words, int output, bool quiet) {
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     if (quiet)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    // NOLINTNEXTLINE(*NullDereference): there is always a program
     int error = posix_spawnp(child, words[0], &actions, &attributes, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

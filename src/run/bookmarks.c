@@ -31,6 +31,7 @@ static void drop(struct bookmarks *list, struct position position) {
     size_t at = 0;
     if (!find(list, position, &at))
         return;
+    // NOLINTNEXTLINE(*NullDereference): it has been found
     free(list->items[at].note);
     memmove(list->items + at, list->items + at + 1, (--list->count - at) * sizeof *list->items);
 }
@@ -152,6 +153,7 @@ bool bookmarks_merge(const struct store *store, const struct bookmarks *offered,
     for (size_t i = 0; i < offered->count; i++) {
         const struct bookmark *item = &offered->items[i];
         size_t at = 0;
+        // NOLINTNEXTLINE(*NullDereference): it has been found
         const char *ours = find(&list, item->position, &at) ? list.items[at].note : "";
         AUTO_FREE char *note = strstr(item->note, ours) ? memory_copy_string(item->note)
                                : strstr(ours, item->note)

@@ -101,6 +101,7 @@ bool trace_add_base(struct trace *trace, const char *path, struct error *err) {
 }
 
 static const struct trace *owner_of(const struct trace *trace, const struct trace_chunk *chunk) {
+    // NOLINTNEXTLINE(*NullDereference): an index below the length is in a chunk
     return trace->base && chunk->first_event < trace->base->length ? trace->base : trace;
 }
 

@@ -64,6 +64,7 @@ static bool fetch(struct asker *asker, const char *path, char text[MAX_TEXT], st
     memset(text, 0, MAX_TEXT);
     if (answer.error)
         return true;
+    // NOLINTNEXTLINE(*NullDereference): an answer without an error has a node
     if (!(S_ISDIR(answer.node->status.mode)
               ? host_view_list(asker->view, key, &listing, &answer, err)
               : host_view_read(asker->view, key, 0, text, MAX_TEXT - 1, &answer, err)))

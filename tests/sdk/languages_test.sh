@@ -47,6 +47,7 @@ tells_the_flaky_case_apart() {
         --property junit=/tmp/report.xml -- "$@"
     holds '.found and .tried > 1 and .outcomes == {(.outcomes | keys[0]): .runs}'
     holds '.failure | test("flaky"; "i")'
+    # shellcheck disable=SC2016 # jq expands it
     holds '.runs as $runs | .tests | map({(.name | ascii_downcase | sub("^test_?"; "")): .failures})
         | add == {passes: 0, fails: $runs, flaky: 1}'
 }

@@ -21,7 +21,7 @@ struct gdb_options {
 bool gdb_server_open(struct gdb_server **out, const struct run_context *context,
                      const struct run_record *record, const struct gdb_options *options,
                      struct error *err);
-void gdb_server_close_at(struct gdb_server **server);
+void gdb_server_close_at(struct gdb_server **at);
 
 /* A private directory, which goes with the server. It has the guest's files that gdb needs. */
 const char *gdb_server_directory(const struct gdb_server *server);

@@ -115,7 +115,7 @@ bool host_view_look(struct host_view *view, uint64_t key, const char *name, stru
     LOCKED(view);
     struct host_node *directory = *name ? host_tree_node(&view->tree, key) : NULL;
     struct host_node *node = host_tree_node(&view->tree, *name ? host_child_key(key, name) : key);
-    if (!node && !add_node(view, directory, name, &node, err))
+    if (!node && (!add_node(view, directory, name, &node, err) || !node))
         return false;
     if (*name && (node->parent != directory || strcmp(node->name, name) != 0))
         return error_set(err, "%s has the same hash as the file %s in %s: rename either",

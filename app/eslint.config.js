@@ -1,0 +1,23 @@
+import js from "@eslint/js";
+import typescript from "typescript-eslint";
+
+const globals = (names) => Object.fromEntries(names.split(" ").map((name) => [name, "readonly"]));
+
+export default typescript.config(
+  js.configs.recommended,
+  {
+    files: ["src/**/*.{ts,tsx}"],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+  },
+  {
+    // These run in Node.js, and pass functions to a page.
+    files: ["tests/**"],
+    languageOptions: {
+      globals: {
+        ...globals("Buffer URL console performance process setTimeout"),
+        ...globals("DataTransfer File PointerEvent document requestAnimationFrame window"),
+      },
+    },
+  },
+);

@@ -1,0 +1,101 @@
+// Two runs' events side by side, from just before they part.
+import { diffArrays } from "diff";
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import { attempt, goTo, openRun, show, swapRuns } from "../actions";
+import { plain, shortId } from "../format";
+import { Empty, List, Outcome, Row } from "../parts/common";
+import { compared, comparison, step } from "../state";
+import type { Comparison, Deed, Run } from "../types";
+
+interface Pair {
+  ours?: Deed;
+  theirs?: Deed;
+  alike: boolean;
+}
+
+/** The ids of threads shift from one schedule to another, so they make no difference. */
+const gist = ({ path, kind, text }: Deed): string => `${path} ${kind === "fork" ? kind : text}`;
+
+function align({ ours, theirs }: Comparison): Pair[] {
+  const [left, right] = [[...ours.deeds], [...theirs.deeds]];
+  return diffArrays(left.map(gist), right.map(gist)).flatMap(({ added, removed, value }) =>
+    value.map(() => ({
+      ours: added ? undefined : left.shift(),
+      theirs: removed ? undefined : right.shift(),
+      alike: !added && !removed,
+    })),
+  );
+}
+
+function Cell({
+  deed,
+  mark,
+  go,
+}: {
+  deed?: Deed;
+  mark: string;
+  go: (step: number) => void;
+}): JSX.Element {
+  if (!deed) return <div />;
+  return (
+    <Row class={mark} title={plain(deed.text)} onClick={() => go(deed.step)}>
+      <span class="step">{deed.step}</span>
+      <span class="quiet">{deed.path}</span>
+      <span class="text">{plain(deed.text)}</span>
+    </Row>
+  );
+}
+
+function Only({ run, deed }: { run: Run; deed: Deed | null }): JSX.Element | null {
+  return (
+    deed && (
+      <div>
+        Only in <code>{shortId(run.id)}</code>, thread {deed.path} gets{" "}
+        <code class="strong">{plain(deed.text)}</code> at step {deed.step}.
+      </div>
+    )
+  );
+}
+
+export function Compare({ run }: { run: Run }): JSX.Element {
+  const [other, found] = [compared.value, comparison.value];
+  const pairs = useMemo(() => (found ? align(found) : []), [found]);
+  if (!other)
+    return (
+      <Empty>
+        No run is being compared. <button onClick={() => show("runs")}>Choose one</button>
+      </Empty>
+    );
+  if (!found) return <Empty>Finding where they part…</Empty>;
+  const goOver = (at: number): void => attempt(openRun(other.id, { step: at, after: 0 }, run.id));
+  return (
+    <>
+      <div class="card">
+        <Only run={run} deed={found.ours.own} />
+        <Only run={other} deed={found.theirs.own} />
+        {!found.ours.own && !found.theirs.own && "Every thread does the same in both runs."}
+      </div>
+      <div class="pair">
+        <div class="bar">
+          <b>This run</b> <code>{shortId(run.id)}</code> <Outcome outcome={run.outcome} />
+        </div>
+        <div class="bar">
+          <code>{shortId(other.id)}</code> <Outcome outcome={other.outcome} />
+          <span class="spacer" />
+          <button onClick={() => attempt(swapRuns())}>Swap</button>
+        </div>
+      </div>
+      <List class="mono twins">
+        {pairs.flatMap(({ ours, theirs, alike }) => [
+          <Cell
+            deed={ours}
+            mark={`${alike ? "" : "only-ours"} ${ours?.step === step.value ? "now" : ""}`}
+            go={goTo}
+          />,
+          <Cell deed={theirs} mark={alike ? "" : "only-theirs"} go={goOver} />,
+        ])}
+      </List>
+    </>
+  );
+}

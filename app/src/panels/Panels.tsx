@@ -1,0 +1,77 @@
+// The tabs on the right.
+import type { JSX } from "preact";
+import { show } from "../actions";
+import { Empty } from "../parts/common";
+import { panel, PANELS, type Panel } from "../state";
+import type { Run } from "../types";
+import { Bookmarks } from "./Bookmarks";
+import { Compare } from "./Compare";
+import { Explore } from "./Explore";
+import { FileView } from "./FileView";
+import { Runs } from "./Runs";
+import { Search } from "./Search";
+import { Source } from "./Source";
+import { Terminal } from "./Terminal";
+import { Threads } from "./Threads";
+import { useRef } from "preact/hooks";
+
+/** These keep their work while another is on top. */
+const LASTING: Panel[] = ["search", "shell", "gdb", "explore"];
+
+function Content({ name, run }: { name: Panel; run: Run }): JSX.Element {
+  if (PANELS[name].needsMachine && !run.replayable)
+    return (
+      <Empty>
+        {PANELS[name].title} needs the machine, and this run holds only its trace. Ask for a file
+        made with <code>rewind export --replayable</code>.
+      </Empty>
+    );
+  if (name === "shell" || name === "gdb") return <Terminal run={run} program={name} />;
+  const Shown = {
+    source: Source,
+    threads: Threads,
+    compare: Compare,
+    file: FileView,
+    search: Search,
+    bookmarks: Bookmarks,
+    explore: Explore,
+    runs: Runs,
+  }[name];
+  return <Shown run={run} />;
+}
+
+export function Panels({ run }: { run: Run }): JSX.Element {
+  const names = Object.keys(PANELS) as Panel[];
+  const visited = useRef(new Set<Panel>()).current.add(panel.value);
+  const mounted = names.filter(
+    (name) => name === panel.value || (visited.has(name) && LASTING.includes(name)),
+  );
+  return (
+    <div class="column panels">
+      <nav role="tablist">
+        {names.map((name) => (
+          <button
+            role="tab"
+            class={PANELS[name].needsMachine && !run.replayable ? "lacking" : ""}
+            aria-selected={name === panel.value}
+            title={`Key: ${PANELS[name].key}`}
+            onClick={() => show(name)}
+          >
+            {PANELS[name].title}
+          </button>
+        ))}
+      </nav>
+      {mounted.map((name) => (
+        <section
+          key={name}
+          class="panel"
+          role="tabpanel"
+          aria-label={PANELS[name].title}
+          hidden={name !== panel.value}
+        >
+          <Content name={name} run={run} />
+        </section>
+      ))}
+    </div>
+  );
+}

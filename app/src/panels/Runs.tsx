@@ -1,0 +1,132 @@
+// The home's runs as a tree: schedules under their unperturbed run, and forks under their parents.
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { attempt, compareWith, openRun, show } from "../actions";
+import { useSlowAnswer } from "../answers";
+import { commandText, count, shortId } from "../format";
+import { Empty, List, Outcome, Row } from "../parts/common";
+import { compared } from "../state";
+import type { Run, RunSummary } from "../types";
+
+type Tree = Map<string, RunSummary[]>;
+
+const TOP = "";
+const FOLDED_FROM = 3;
+const MOST_ROWS = 500;
+
+function plant(runs: RunSummary[]): Tree {
+  const tree: Tree = new Map();
+  const known = new Set(runs.map(({ id }) => id));
+  const oldestFirst = runs.toSorted((a, b) => a.recorded - b.recorded);
+  const heads = new Map<string, string>();
+  for (const run of oldestFirst) {
+    if (!run.parent && !run.holds) heads.set(run.family, run.id);
+    const above = run.parent && known.has(run.parent) ? run.parent : (heads.get(run.family) ?? TOP);
+    const key = above === run.id ? TOP : above;
+    const siblings = tree.get(key) ?? [];
+    tree.set(key, siblings);
+    siblings.push(run);
+  }
+  tree.get(TOP)?.reverse();
+  return tree;
+}
+
+function origin(run: RunSummary, depth: number): string {
+  if (run.parent) return `fork at step ${count(run.forkStep)}`;
+  return depth ? `${count(run.holds)} hold${run.holds === 1 ? "" : "s"}` : commandText(run.command);
+}
+
+interface Props {
+  tree: Tree;
+  depth: number;
+  shown?: Run;
+}
+
+function Branch({ run, ...props }: Props & { run: RunSummary }): JSX.Element {
+  const { depth, shown } = props;
+  const compare = (): void => {
+    attempt(compareWith(run.id));
+    show("compare");
+  };
+  return (
+    <>
+      <div class="with-tools">
+        <Row
+          class={run.id === shown?.id ? "now" : ""}
+          depth={depth}
+          title={new Date(run.recorded).toLocaleString()}
+          onClick={() => attempt(openRun(run.id))}
+        >
+          <code>{shortId(run.id)}</code>
+          <Outcome outcome={run.outcome} />
+          <span class="text">{origin(run, depth)}</span>
+          <span class="quiet">{count(run.steps)} steps</span>
+        </Row>
+        {shown && (
+          <button disabled={run.id === shown.id || run.id === compared.value?.id} onClick={compare}>
+            Compare
+          </button>
+        )}
+      </div>
+      <Children {...props} of={run.id} depth={depth + 1} />
+    </>
+  );
+}
+
+function Fold({ runs, ...props }: Props & { runs: RunSummary[] }): JSX.Element {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Row class="fold" depth={props.depth} onClick={() => setOpen(!open)}>
+        <span class="quiet">
+          {open ? "▾" : "▸"} {count(runs.length)} runs alike
+        </span>
+        <Outcome outcome={runs[0]?.outcome ?? ""} />
+      </Row>
+      {open &&
+        runs
+          .slice(0, MOST_ROWS)
+          .map((run) => <Branch key={run.id} {...props} run={run} depth={props.depth + 1} />)}
+    </>
+  );
+}
+
+/** Runs that are in use, or have runs below them, are never folded. */
+function Children({ of, ...props }: Props & { of: string }): JSX.Element {
+  const groups = new Map<string, RunSummary[]>();
+  for (const run of props.tree.get(of) ?? []) {
+    const apart =
+      of === TOP ||
+      props.tree.has(run.id) ||
+      run.id === props.shown?.id ||
+      run.id === compared.value?.id;
+    const key = apart ? run.id : `${run.outcome} ${run.forkStep}`;
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(run);
+  }
+  return (
+    <>
+      {[...groups]
+        .slice(0, MOST_ROWS)
+        .flatMap(([key, runs]) =>
+          runs.length < FOLDED_FROM ? (
+            runs.map((run) => <Branch key={run.id} {...props} run={run} />)
+          ) : (
+            <Fold key={key} {...props} runs={runs} />
+          ),
+        )}
+    </>
+  );
+}
+
+export function Runs({ run }: { run?: Run }): JSX.Element {
+  const { value, error } = useSlowAnswer<RunSummary[]>({ op: "runs", near: run?.id }, 0);
+  const tree = useMemo(() => plant(value ?? []), [value]);
+  return (
+    <List class="runs">
+      <Children tree={tree} of={TOP} depth={0} shown={run} />
+      {error && <Empty>{error}</Empty>}
+    </List>
+  );
+}

@@ -1,0 +1,92 @@
+// Text that cannot be edited, coloured by its file's name.
+import { StreamLanguage, syntaxHighlighting, type StreamParser } from "@codemirror/language";
+import { cpp, java } from "@codemirror/legacy-modes/mode/clike";
+import { go } from "@codemirror/legacy-modes/mode/go";
+import { javascript, json } from "@codemirror/legacy-modes/mode/javascript";
+import { properties } from "@codemirror/legacy-modes/mode/properties";
+import { python } from "@codemirror/legacy-modes/mode/python";
+import { rust } from "@codemirror/legacy-modes/mode/rust";
+import { shell } from "@codemirror/legacy-modes/mode/shell";
+import { xml } from "@codemirror/legacy-modes/mode/xml";
+import { yaml } from "@codemirror/legacy-modes/mode/yaml";
+import { EditorState, type Extension } from "@codemirror/state";
+import { Decoration, EditorView, highlightSpecialChars, lineNumbers } from "@codemirror/view";
+import { classHighlighter } from "@lezer/highlight";
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+const LANGUAGES: [RegExp, StreamParser<unknown>][] = [
+  [/\.(c|h|cc|hh|[ch]pp|[ch]xx|tcc)$/, cpp],
+  [/\.java$/, java],
+  [/\.go$/, go],
+  [/\.[cm]?[jt]sx?$/, javascript],
+  [/\.json$/, json],
+  [/\.(conf|ini|toml|env|cfg)$/, properties],
+  [/\.py$/, python],
+  [/\.rs$/, rust],
+  [/(\.(ba)?sh|\.mk|Makefile)$/, shell],
+  [/\.(xml|html|svg)$/, xml],
+  [/\.ya?ml$/, yaml],
+];
+
+interface Props {
+  path: string;
+  text: string;
+  firstLine?: number;
+  /** The line to mark, as the file numbers it. */
+  line?: number | null;
+  onPick?: (expression: string) => void;
+}
+
+/** The name at a column, with what it is a member of, as in `p->jobs[i].next`. */
+function expressionAt(line: string, column: number): string | undefined {
+  const end = column + (/^\w*/.exec(line.slice(column))?.[0].length ?? 0);
+  return /(?:[A-Za-z_]\w*(?:\[[\w\s+-]*\])*(?:->|\.|::))*\b[A-Za-z_]\w*$/.exec(
+    line.slice(0, end),
+  )?.[0];
+}
+
+export function Code({ path, text, firstLine = 1, line, onPick }: Props): JSX.Element {
+  const parent = useRef<HTMLDivElement>(null);
+  const pick = useRef(onPick);
+  pick.current = onPick;
+  useLayoutEffect(() => {
+    const parser = LANGUAGES.find(([names]) => names.test(path))?.[1];
+    const { doc } = EditorState.create({ doc: text });
+    const marked =
+      line && line >= firstLine && line - firstLine < doc.lines
+        ? doc.line(line - firstLine + 1).from
+        : null;
+    const extensions: Extension[] = [
+      EditorState.readOnly.of(true),
+      EditorView.editable.of(false),
+      lineNumbers({ formatNumber: (number) => `${number + firstLine - 1}` }),
+      highlightSpecialChars(),
+      syntaxHighlighting(classHighlighter),
+      parser ? StreamLanguage.define(parser) : [],
+      marked === null
+        ? []
+        : EditorView.decorations.of(
+            Decoration.set(Decoration.line({ class: "now" }).range(marked)),
+          ),
+      EditorView.domEventHandlers({
+        click(event, view) {
+          const at = view.posAtCoords(event);
+          if (at === null || !getSelection()?.isCollapsed) return;
+          const row = view.state.doc.lineAt(at);
+          const expression = at < row.to ? expressionAt(row.text, at - row.from) : undefined;
+          if (expression) pick.current?.(expression);
+        },
+      }),
+    ];
+    const view = new EditorView({
+      parent: parent.current ?? undefined,
+      doc,
+      extensions,
+      scrollTo: EditorView.scrollIntoView(marked ?? 0, { y: "center" }),
+    });
+    view.scrollDOM.tabIndex = 0;
+    return () => view.destroy();
+  }, [path, text, line]);
+  return <div class={`code ${onPick ? "pickable" : ""}`} ref={parent} />;
+}

@@ -1,0 +1,126 @@
+// What the server and the commands answer. Every text in them is the guest's.
+
+/** A step, and a count of instructions after it. */
+export interface Position {
+  step: number;
+  after: number;
+}
+
+export interface RunSummary {
+  id: string;
+  outcome: string;
+  steps: number;
+  ns: number;
+  command: string[];
+  holds: number;
+  family: string;
+  recorded: number;
+  parent: string | null;
+  forkStep: number;
+}
+
+export interface Run extends RunSummary {
+  bookmarks: (Position & { note: string })[];
+  replayable: boolean;
+}
+
+export interface RunEvent {
+  step: number;
+  ns: number;
+  pid: number;
+  tid: number;
+  kind: string;
+  text: string;
+  output?: string;
+  fd?: number;
+}
+
+/** Both lists begin with the nearest. The first includes the step itself. */
+export interface Near {
+  before: RunEvent[];
+  after: RunEvent[];
+}
+
+export interface Filter {
+  kind?: string;
+  pid?: number;
+  tid?: number;
+  path?: string;
+}
+
+export interface Thread {
+  pid: number;
+  tid: number;
+  path: string;
+  first: number;
+  last?: number;
+  outcome?: string;
+  programs: { step: number; text: string }[];
+}
+
+export interface Outline {
+  threads: Thread[];
+  files: { path: string; first: number; removed?: number }[];
+  marks: RunEvent[];
+  band: number[];
+  failure: number | null;
+  shortened: boolean;
+}
+
+export interface Lane {
+  path: string;
+  name: string;
+  tid: number;
+  turns: [number, number, string][];
+}
+
+export type Deed = RunEvent & { path: string };
+
+export interface Side {
+  deeds: Deed[];
+  own: Deed | null;
+}
+
+export interface Comparison {
+  ours: Side;
+  theirs: Side;
+}
+
+export interface Variable {
+  name: string;
+  type: string;
+  value: string;
+}
+
+export interface Place {
+  function: string | null;
+  file: string | null;
+  line: number | null;
+}
+
+export interface Frame extends Place {
+  address: string;
+  module: string | null;
+  own: boolean;
+  arguments?: Variable[];
+  locals?: Variable[];
+  advice?: string | null;
+  source?: { first_line: number; lines: string[] } | null;
+}
+
+export interface Where {
+  tid: number;
+  name: string;
+  state: string;
+  frames: Frame[];
+}
+
+export interface Blame extends Place {
+  expression: string;
+  value: string;
+  written: boolean;
+  at: string;
+  tid: number;
+  before: string | null;
+  others: (Place & { tid: number; state: string })[];
+}

@@ -1,0 +1,178 @@
+#include "serve/job.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_MESSAGES = 1 << 14, SIGNALED = 128, REFUSED = 125, TERMINAL_NAME_SIZE = 64 };
+
+struct inquirer {
+    const struct question_kind *kind;
+    const struct store *store;
+    json_t *request;
+    int fd;
+    bool ok;
+    struct error err;
+};
+
+static bool read_words(struct string_list *out, const json_t *request, struct error *err) {
+    static const char *const commands[] = {"blame", "cat",    "check", "fork",
+                                           "gdb",   "import", "shell", "where"};
+    const json_t *words = json_object_get(request, "words");
+    string_list_add(out, "rewind");
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        if (!word)
+            return error_set(err, "a command's words must be text");
+        string_list_add(out, word);
+    }
+    for (size_t i = 0; out->count > 1 && i < ARRAY_LENGTH(commands); i++)
+        if (strcmp(out->items[1], commands[i]) == 0)
+            return true;
+    return error_set(err, "that is no command that the app runs");
+}
+
+static bool connect_terminal(struct job *job, posix_spawn_file_actions_t *actions,
+                             const json_t *request) {
+    char name[TERMINAL_NAME_SIZE];
+    job->fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (job->fd < 0 || unlockpt(job->fd) != 0 || ptsname_r(job->fd, name, sizeof name) != 0)
+        return false;
+    job_resize(job, request);
+    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, name, O_RDWR, 0);
+    posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDERR_FILENO);
+    return true;
+}
+
+static bool connect_pipe(struct job *job, posix_spawn_file_actions_t *actions, int *theirs) {
+    int ends[2];
+    struct error ignored;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    job->fd = ends[0];
+    *theirs = ends[1];
+    if (!file_open_temporary(&job->messages, NULL, &ignored))
+        return false;
+    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(actions, *theirs, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(actions, job->messages, STDERR_FILENO);
+    return true;
+}
+
+/* In a session of its own, so that all that it starts can be ended with it. */
+static bool spawn(struct job *job, const struct string_list *words,
+                  posix_spawn_file_actions_t *actions) {
+    CLEANUP(string_list_free) struct string_list environment = {0};
+    for (char **each = environ; *each; each++)
+        if (strncmp(*each, "TERM=", strlen("TERM=")) != 0)
+            string_list_add(&environment, *each);
+    string_list_add(&environment, "TERM=xterm-256color");
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    posix_spawnattr_init(&attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+    errno = posix_spawn(&job->child, "/proc/self/exe", actions, &attributes, words->items,
+                        environment.items);
+    posix_spawnattr_destroy(&attributes);
+    return errno == 0;
+}
+
+bool job_start_command(struct job *out, const json_t *request, struct error *err) {
+    CLEANUP(string_list_free) struct string_list words = {0};
+    AUTO_CLOSE int theirs = -1;
+    *out = (struct job){.fd = -1, .messages = -1};
+    if (!read_words(&words, request, err))
+        return false;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    bool ok = (json_object_get(request, "rows") ? connect_terminal(out, &actions, request)
+                                                : connect_pipe(out, &actions, &theirs)) &&
+              spawn(out, &words, &actions);
+    if (!ok) {
+        error_errno(err, "cannot start `rewind %s`", words.items[1]);
+        file_close_at(&out->fd);
+        file_close_at(&out->messages);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    return ok;
+}
+
+static void *inquire(void *context) {
+    struct inquirer *self = context;
+    AUTO_OPEN_RUN struct open_run run = {0};
+    json_auto_t *answer = NULL;
+    self->ok = question_answer(&answer, self->kind, self->store, self->request, &run, &self->err);
+    AUTO_FREE char *text = self->ok ? json_dumps(answer, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
+    self->ok = text && file_write_fd(self->fd, "the answer", text, strlen(text), &self->err);
+    close(self->fd);
+    return NULL;
+}
+
+bool job_start_question(struct job *out, const struct question_kind *kind,
+                        const struct store *store, const json_t *request, struct error *err) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_errno(err, "cannot make a pipe");
+    *out = (struct job){
+        .fd = ends[0], .messages = -1, .inquirer = memory_new(1, sizeof *out->inquirer)};
+    *out->inquirer = (struct inquirer){kind, store, json_deep_copy(request), .fd = ends[1]};
+    if (pthread_create(&out->thread, NULL, inquire, out->inquirer) == 0)
+        return true;
+    close(ends[0]);
+    close(ends[1]);
+    json_decref(out->inquirer->request);
+    free(out->inquirer);
+    return error_set(err, "cannot start a thread: this user may have too many processes");
+}
+
+void job_resize(const struct job *job, const json_t *request) {
+    struct winsize size = {.ws_row = (uint16_t)json_integer_value(json_object_get(request, "rows")),
+                           .ws_col =
+                               (uint16_t)json_integer_value(json_object_get(request, "columns"))};
+    ioctl(job->fd, TIOCSWINSZ, &size);
+}
+
+void job_stop(const struct job *job) {
+    if (job->child)
+        kill(-job->child, SIGTERM);
+}
+
+static json_t *finish_question(struct job *job, bool wait) {
+    if ((wait ? pthread_join : pthread_tryjoin_np)(job->thread, NULL) != 0)
+        return NULL;
+    AUTO_FREE struct inquirer *inquirer = job->inquirer;
+    json_decref(inquirer->request);
+    return json_pack("{s:i, s:o}", "status", inquirer->ok ? 0 : REFUSED, "message",
+                     json_of_text(inquirer->ok ? "" : inquirer->err.message));
+}
+
+json_t *job_finish(struct job *job, bool wait) {
+    int status = 0;
+    if (!job->child)
+        return finish_question(job, wait);
+    if (waitpid(job->child, &status, wait ? 0 : WNOHANG) == 0)
+        return NULL;
+    uint8_t text[MAX_MESSAGES];
+    off_t end = lseek(job->messages, 0, SEEK_END);
+    ssize_t size =
+        pread(job->messages, text, sizeof text, end > MAX_MESSAGES ? end - MAX_MESSAGES : 0);
+    file_close_at(&job->messages);
+    return json_pack("{s:i, s:o}", "status",
+                     WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALED + WTERMSIG(status),
+                     "message", json_of_bytes(text, size > 0 ? (size_t)size : 0));
+}

@@ -1,0 +1,28 @@
+serve_needs = [run_dep, dependency('jansson'), dependency('libwebsockets')]
+
+# The assembler does not say which files it includes, so this one depends on them by name.
+assets = custom_target(
+  'assets.o',
+  input: ['assets.S', app_files],
+  output: 'assets.o',
+  command: [meson.get_compiler('c').cmd_array(), '-c', '-Wa,-Iapp', '-o', '@OUTPUT@', '@INPUT0@'],
+)
+
+serve_dep = declare_dependency(
+  link_with: static_library(
+    'serve',
+    assets,
+    'events.c',
+    'guard.c',
+    'job.c',
+    'lanes.c',
+    'outline.c',
+    'question.c',
+    'runs.c',
+    'server.c',
+    'tab.c',
+    'twins.c',
+    dependencies: serve_needs,
+  ),
+  dependencies: serve_needs,
+)

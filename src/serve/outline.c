@@ -1,0 +1,117 @@
+/* What the app keeps of a whole run: its threads, files and landmarks, and where threads switched.
+ */
+#include "run/position.h"
+#include "serve/question.h"
+#include "trace/describe.h"
+#include "trace/mark.h"
+
+#include <string.h>
+
+enum { BAND_WIDTH = 2048, MOST_THREADS = 20000, MOST_FILES = 5000, MOST_MARKS = 2000 };
+
+struct outline {
+    uint64_t steps;
+    struct thread_table table;
+    struct tally file_numbers;
+    json_t *threads, *files, *marks;
+    uint64_t band[BAND_WIDTH];
+    bool shortened;
+};
+
+static bool add_unless_full(struct outline *self, json_t *list, size_t most, json_t *item) {
+    bool fits = json_array_size(list) < most;
+    if (fits)
+        json_array_append(list, item);
+    json_decref(item);
+    self->shortened |= !fits;
+    return fits;
+}
+
+static void note_thread(struct outline *self, const struct event *event) {
+    thread_table_add(&self->table, event);
+    for (size_t i = json_array_size(self->threads); i < self->table.count && i <= MOST_THREADS;
+         i++) {
+        const struct thread *thread = &self->table.threads[i];
+        AUTO_BUFFER struct buffer path = {0};
+        thread_table_path(&self->table, thread, &path);
+        add_unless_full(self, self->threads, MOST_THREADS,
+                        json_pack("{s:I, s:I, s:s, s:o, s:[{s:o, s:o}]}", "pid",
+                                  (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "path",
+                                  path.data, "first", json_of_number(event->step), "programs",
+                                  "step", json_of_number(event->step), "text",
+                                  json_of_text(thread->name)));
+    }
+    const struct thread *thread = thread_table_find(&self->table, event->tid);
+    json_t *item =
+        thread ? json_array_get(self->threads, (size_t)(thread - self->table.threads)) : NULL;
+    char text[OUTCOME_TEXT_SIZE];
+    if (item && event->kind == EVENT_EXEC)
+        json_array_append_new(json_object_get(item, "programs"),
+                              json_pack("{s:o, s:o}", "step", json_of_number(event->step), "text",
+                                        json_of_text(thread->name)));
+    if (item && event->kind == EVENT_EXIT)
+        json_object_update_new(
+            item, json_pack("{s:o, s:s}", "last", json_of_number(event->step), "outcome",
+                            outcome_format(outcome_of_wait_status((int)event->values[0]), text)));
+}
+
+/* A file that is removed and made again gets another entry. */
+static void note_path(struct outline *self, struct event_part path, uint64_t step, bool removed) {
+    uint64_t key = tally_key_bytes(0, path.data, path.size);
+    uint64_t number = tally_get(&self->file_numbers, key);
+    if (number && removed) {
+        json_object_set_new(json_array_get(self->files, number - 1), "removed",
+                            json_of_number(step));
+        *tally_at(&self->file_numbers, key) = 0;
+    } else if (!number && !removed &&
+               add_unless_full(self, self->files, MOST_FILES,
+                               json_pack("{s:o, s:o}", "path", json_of_bytes(path.data, path.size),
+                                         "first", json_of_number(step)))) {
+        *tally_at(&self->file_numbers, key) = json_array_size(self->files);
+    }
+}
+
+static void note_file(struct outline *self, const struct event *event) {
+    struct event_part path = {0};
+    event_next_part(event, &path);
+    note_path(self, path, event->step, event->kind != EVENT_WRITE);
+    if (event->kind == EVENT_RENAME && event_next_part(event, &path))
+        note_path(self, path, event->step, false);
+}
+
+static bool note_event(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct outline *self = context;
+    struct mark mark;
+    if (event->kind == EVENT_SWITCH)
+        self->band[(unsigned __int128)event->step * BAND_WIDTH / (self->steps + 1) % BAND_WIDTH]++;
+    else if (event->kind == EVENT_FORK || event->kind == EVENT_EXEC || event->kind == EVENT_EXIT)
+        note_thread(self, event);
+    else if (event->kind == EVENT_WRITE || event->kind == EVENT_RENAME ||
+             event->kind == EVENT_UNLINK)
+        note_file(self, event);
+    else if (event->kind == EVENT_HOLD || event->kind == EVENT_PHASE ||
+             (mark_parse(&mark, event) && mark_is_broken_assertion(&mark)))
+        add_unless_full(self, self->marks, MOST_MARKS, question_event(event));
+    return true;
+}
+
+bool outline_read(json_t **out, const struct question *question, struct error *err) {
+    const struct open_run *run = question->run;
+    struct outline self = {run->record.ending.steps, .threads = json_array(), .files = json_array(),
+                           .marks = json_array()};
+    uint64_t kinds = TRACE_ALL_KINDS & ~event_kind_bit(EVENT_OUTPUT);
+    bool ok = trace_visit(run->trace, trace_query_kinds(kinds), note_event, &self, err);
+    json_t *band = json_array();
+    for (size_t i = 0; i < BAND_WIDTH; i++)
+        json_array_append_new(band, json_of_number(self.band[i]));
+    struct position failure;
+    struct error passed;
+    bool failed = position_parse(&failure, "failure", run->trace, &run->record, &passed);
+    *out =
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "threads", self.threads, "files", self.files,
+                  "marks", self.marks, "band", band, "failure",
+                  failed ? json_of_number(failure.step) : json_null(), "shortened", self.shortened);
+    thread_table_free(&self.table);
+    tally_free(&self.file_numbers);
+    return ok;
+}

@@ -1,0 +1,72 @@
+#include "serve/question.h"
+
+#include "store/names.h"
+#include "trace/describe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHOWN_BYTES = 400 };
+
+static const struct question_kind kinds[] = {
+    {"run", runs_describe, true, false},    {"bookmark", runs_bookmark, true, false},
+    {"near", events_near, true, false},     {"runs", runs_list, false, true},
+    {"count", events_count, true, true},    {"search", events_search, true, true},
+    {"outline", outline_read, true, true},  {"lanes", lanes_read, true, true},
+    {"compare", twins_compare, true, true}, {"match", twins_match, true, true},
+};
+
+const struct question_kind *question_kind(const char *name) {
+    for (size_t i = 0; name && i < ARRAY_LENGTH(kinds); i++)
+        if (strcmp(kinds[i].name, name) == 0)
+            return &kinds[i];
+    return NULL;
+}
+
+bool open_run_change(struct open_run *run, const struct store *store, const char *name,
+                     struct error *err) {
+    struct digest id;
+    if (run->name && strcmp(run->name, name) == 0 && strcmp(name, "last") != 0)
+        return true;
+    open_run_close(run);
+    if (!names_resolve(store, name, &id, err) || !record_load(&run->record, store, &id, err) ||
+        !record_open_trace(&run->trace, store, &run->record, err))
+        return false;
+    run->name = memory_copy_string(name);
+    return true;
+}
+
+void open_run_close(struct open_run *run) {
+    trace_close(run->trace);
+    record_free(&run->record);
+    free(run->name);
+    *run = (struct open_run){0};
+}
+
+bool question_answer(json_t **out, const struct question_kind *kind, const struct store *store,
+                     const json_t *request, struct open_run *run, struct error *err) {
+    struct question question = {store, request, run};
+    *out = NULL;
+    return (!kind->takes_run ||
+            open_run_change(run, store, question_text(&question, "run"), err)) &&
+           kind->answer(out, &question, err);
+}
+
+uint64_t question_number(const struct question *question, const char *key) {
+    json_int_t number = json_integer_value(json_object_get(question->request, key));
+    return number > 0 ? (uint64_t)number : 0;
+}
+
+const char *question_text(const struct question *question, const char *key) {
+    const char *text = json_string_value(json_object_get(question->request, key));
+    return text ? text : "";
+}
+
+json_t *question_event(const struct event *event) {
+    AUTO_BUFFER struct buffer text = {0};
+    event_describe(&text, event, SHOWN_BYTES);
+    return json_pack("{s:o, s:o, s:I, s:I, s:s, s:o}", "step", json_of_number(event->step), "ns",
+                     json_of_number(event->virtual_ns), "pid", (json_int_t)event->pid, "tid",
+                     (json_int_t)event->tid, "kind", event_layout(event->kind)->name, "text",
+                     json_of_bytes(text.data, text.size));
+}

@@ -1,0 +1,20 @@
+/* The app's web server: its files over HTTP, and a WebSocket for each open page. */
+#pragma once
+
+#include "run/stop.h"
+#include "store/store.h"
+
+enum { SERVER_TOKEN_SIZE = 33 };
+
+struct server_config {
+    const struct store *store;
+    const struct stop *stop;
+    int listener;         /* a socket on loopback */
+    const char *token;    /* the first part of every path */
+    bool ends_with_pages; /* it returns once the last page has been gone for a while */
+};
+
+bool server_make_token(char out[SERVER_TOKEN_SIZE], struct error *err);
+
+/* Serves until it is asked to stop. No job is left running. */
+bool server_run(const struct server_config *config, struct error *err);
