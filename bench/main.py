@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from app import APP_PARTS
 from debugging import DEBUG_PARTS
 from host_files import HOST_PARTS
 from measure import TOP, BenchError, Native, Rewind
@@ -16,7 +17,7 @@ from qemu import Qemu
 from search import SEARCH_PARTS
 from travel import TRAVEL_PARTS
 
-PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS
+PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS | APP_PARTS
 
 
 def parse_arguments() -> argparse.Namespace:

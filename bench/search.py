@@ -14,9 +14,9 @@ from measure import TOP, BenchError, measure
 from parts import Bench, print_head, print_row
 
 RACES = TOP / "tests/races"
-SEEDS = {"basic": 20, "further": 5}
+SEEDS = {"basic": 20, "further": 3}
 NATIVE_RUNS = 1000
-NATIVE_SECONDS = 10
+NATIVE_SECONDS = 5
 NATIVE_HANG_SECONDS = 5
 FEW_TRIALS, MANY_TRIALS = 200, 2200
 

@@ -179,11 +179,12 @@ void frame_describe(const struct frame *frame, struct buffer *out) {
     AUTO_BUFFER struct buffer text = {0};
     if (frame->function)
         buffer_format(&text, "%s", frame->function);
-    else
+    else if (frame->file || !frame->module)
         buffer_format(&text, "0x%" PRIx64, frame->address);
     if (frame->file)
         buffer_format(&text, " at %s:%u", frame->file, frame->line);
     else if (frame->module)
-        buffer_format(&text, " in %s+0x%" PRIx64, frame->module, frame->offset);
+        buffer_format(&text, "%s%s+0x%" PRIx64, frame->function ? " at " : "", frame->module,
+                      frame->offset);
     text_escape(out, text.data, text.size);
 }

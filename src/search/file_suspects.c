@@ -63,7 +63,7 @@ static void suspect(struct reader *reader, struct use *earlier, const struct use
 static struct use use_of(struct reader *reader, const struct event *event, size_t thread) {
     const struct machine_profile *profile = reader->profile;
     for (; reader->passed < profile->stretch_count &&
-           profile->stretches[reader->passed].step <= event->step;
+           profile->stretches[reader->passed].step < event->step;
          reader->passed++)
         *tally_at(&reader->stretches, profile->stretches[reader->passed].thread + 1) =
             reader->passed + 1;

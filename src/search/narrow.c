@@ -107,13 +107,33 @@ static void shorten_stall(struct narrowing *narrowing, size_t index) {
     }
 }
 
+/* Stalls add up, so one that is as long as all of them may do. */
+static bool pool_stalls(struct narrowing *narrowing) {
+    enum { MOST_TRIED = 16 };
+    size_t count = narrowing_count(narrowing);
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += narrowing_holds(narrowing)[i].min_ns;
+    for (size_t i = 0; total && count > 1 && i < count && i < MOST_TRIED; i++) {
+        struct holds holds = {0};
+        struct decision hold = narrowing_holds(narrowing)[count - 1 - i];
+        hold.max_ns += total - hold.min_ns;
+        hold.min_ns = total;
+        holds_add(&holds, &hold);
+        if (narrowing_attempt(narrowing, holds))
+            return true;
+    }
+    return false;
+}
+
 static void shorten_list(struct narrowing *narrowing) {
     drop_tail(narrowing);
     keep_few(narrowing, 1);
     for (size_t size = narrowing_count(narrowing) / 2; size > 1; size /= 2)
         drop_groups(narrowing, size, false);
     while (drop_groups(narrowing, 1, false) || drop_groups(narrowing, 1, true) ||
-           keep_few(narrowing, 2) || keep_few(narrowing, 3) || drop_pair(narrowing))
+           pool_stalls(narrowing) || keep_few(narrowing, 2) || keep_few(narrowing, 3) ||
+           drop_pair(narrowing))
         continue;
     narrowing_replace(narrowing);
     narrowing_renew(narrowing);

@@ -7,7 +7,8 @@
 enum {
     SHORT_LIST = 3,
     RUNS_IF_SHORT = 150,
-    RUNS_IF_NEARLY_SHORT = 600,
+    EFFORT_IF_NEARLY_SHORT = 4,
+    EFFORT_IF_LONG = 24,
     MOST_REPLACED = 5,
     FARTHEST_STOP = 64,
     SIDESTEP_ONE_IN = 6,
@@ -15,7 +16,7 @@ enum {
 };
 
 /* What may go into bettering a list that is short already, or into moving its holds on. */
-#define POLISH_ALLOWANCE 2000000000ULL
+#define POLISH_ALLOWANCE 600000000ULL
 
 #define AUTO_ITINERARY CLEANUP(itinerary_free)
 
@@ -58,12 +59,14 @@ static bool attempt_replacement(struct narrowing *narrowing, const struct itiner
     return narrowing_attempt(narrowing, holds);
 }
 
+/* `runs` and `spent` are since the list last got shorter. */
 static bool is_worth_more(const struct narrowing *narrowing, uint64_t runs, uint64_t spent) {
     size_t count = narrowing_count(narrowing);
-    return count > 1 && narrowing_may_go_on(narrowing) &&
-           (count > SHORT_LIST + 1 ||
-            (spent < POLISH_ALLOWANCE &&
-             runs < (count > SHORT_LIST ? RUNS_IF_NEARLY_SHORT : RUNS_IF_SHORT)));
+    uint64_t effort = count <= SHORT_LIST       ? 1
+                      : count == SHORT_LIST + 1 ? EFFORT_IF_NEARLY_SHORT
+                                                : EFFORT_IF_LONG;
+    return count > 1 && narrowing_may_go_on(narrowing) && runs < effort * RUNS_IF_SHORT &&
+           spent < effort * POLISH_ALLOWANCE;
 }
 
 void narrowing_replace(struct narrowing *narrowing) {
@@ -78,8 +81,10 @@ void narrowing_replace(struct narrowing *narrowing) {
         if (changed && !read_itinerary(narrowing, &itinerary))
             return;
         changed = attempt_replacement(narrowing, &itinerary, &random);
-        if (narrowing_count(narrowing) < before)
+        if (narrowing_count(narrowing) < before) {
             runs = narrowing->runs;
+            spent = narrowing->spent;
+        }
     }
 }
 

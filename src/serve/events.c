@@ -21,7 +21,8 @@ struct filter {
 
 static struct filter read_filter(const struct question *question) {
     const char *kind = question_text(question, "kind");
-    struct filter filter = {*kind ? 0 : TRACE_ALL_KINDS, (uint32_t)question_number(question, "pid"),
+    struct filter filter = {*kind ? 0 : TRACE_ALL_KINDS & ~event_kind_bit(EVENT_INPUT),
+                            (uint32_t)question_number(question, "pid"),
                             (uint32_t)question_number(question, "tid"),
                             question_text(question, "path")};
     for (enum event_kind each = 0; each < EVENT_KIND_COUNT; each++)

@@ -1,5 +1,6 @@
 // The tabs on the right.
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
 import { show } from "../actions";
 import { Empty } from "../parts/common";
 import { panel, PANELS, type Panel } from "../state";
@@ -13,7 +14,6 @@ import { Search } from "./Search";
 import { Source } from "./Source";
 import { Terminal } from "./Terminal";
 import { Threads } from "./Threads";
-import { useRef } from "preact/hooks";
 
 /** These keep their work while another is on top. */
 const LASTING: Panel[] = ["search", "shell", "gdb", "explore"];

@@ -18,9 +18,16 @@ function plant(runs: RunSummary[]): Tree {
   const tree: Tree = new Map();
   const known = new Set(runs.map(({ id }) => id));
   const oldestFirst = runs.toSorted((a, b) => a.recorded - b.recorded);
-  const heads = new Map<string, string>();
+  const isHead = (run: RunSummary): boolean => !run.parent && !run.holds;
+  // A run goes under the latest that came before it, or else under the first.
+  const heads = new Map(
+    oldestFirst
+      .filter(isHead)
+      .reverse()
+      .map((run) => [run.family, run.id]),
+  );
   for (const run of oldestFirst) {
-    if (!run.parent && !run.holds) heads.set(run.family, run.id);
+    if (isHead(run)) heads.set(run.family, run.id);
     const above = run.parent && known.has(run.parent) ? run.parent : (heads.get(run.family) ?? TOP);
     const key = above === run.id ? TOP : above;
     const siblings = tree.get(key) ?? [];
@@ -121,7 +128,8 @@ function Children({ of, ...props }: Props & { of: string }): JSX.Element {
 }
 
 export function Runs({ run }: { run?: Run }): JSX.Element {
-  const { value, error } = useSlowAnswer<RunSummary[]>({ op: "runs", near: run?.id }, 0);
+  // Naming the open run has the list read again when that changes, as after a fork.
+  const { value, error } = useSlowAnswer<RunSummary[]>({ op: "runs", run: run?.id }, 0);
   const tree = useMemo(() => plant(value ?? []), [value]);
   return (
     <List class="runs">

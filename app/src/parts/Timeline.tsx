@@ -13,7 +13,7 @@ interface Landmark extends Position {
 
 const SYMBOLS: Record<string, string> = {
   failure: "✕",
-  divergence: "⑂",
+  divergence: "≠",
   decision: "▮",
   assertion: "!",
   bookmark: "★",

@@ -6,9 +6,8 @@ import { count, duration, parseStep, plain, programAt, stepText } from "../forma
 import { filter, outline, playhead, step } from "../state";
 import type { Filter, Near, Run } from "../types";
 
-const KINDS = "output exec fork exit signal open read write rename unlink hold mark console".split(
-  " ",
-);
+const KINDS =
+  "output exec fork exit signal open read write rename unlink hold mark console input".split(" ");
 const MOST_CHOICES = 500;
 
 function Choices({ label, choices }: { label: string; choices: [Filter, string][] }): JSX.Element {

@@ -34,7 +34,7 @@ function moveFocus(event: JSX.TargetedKeyboardEvent<HTMLElement>): void {
   const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   if (!by) return;
   const list = event.currentTarget;
-  const rows = [...list.querySelectorAll<HTMLElement>("button")];
+  const rows = [...list.querySelectorAll<HTMLElement>(".row")];
   const at = rows.indexOf(event.target as HTMLElement);
   (at < 0 ? (list.querySelector<HTMLElement>(".now") ?? rows[0]) : rows[at + by])?.focus();
   event.preventDefault();

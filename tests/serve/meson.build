@@ -1,0 +1,12 @@
+# They are beside the app, whose packages they use.
+foreach name : ['app', 'server']
+  test(
+    name,
+    find_program('node'),
+    args: ['--test-reporter=tap', meson.project_source_root() / 'app/tests' / name + '.test.js'],
+    suite: 'serve',
+    timeout: 600,
+    depends: rewind,
+    env: {'BUILD': meson.project_build_root()},
+  )
+endforeach
