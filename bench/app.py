@@ -21,8 +21,8 @@ def record(bench: Bench, lines: int) -> str:
 
 
 def app(bench: Bench) -> None:
-    """The app in Chromium, on a thousand lines of output and on a million."""
-    sizes = (MILLION // 1000, MILLION)
+    """The app in Chromium, on 5,000 lines of output and on a million."""
+    sizes = (MILLION // 200, MILLION)
     runs = [record(bench, lines) for lines in sizes]
     words = [str(bench.rewind.program), "open", "--no-browser"]
     with subprocess.Popen(

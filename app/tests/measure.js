@@ -1,19 +1,18 @@
 // For `make bench`: prints what the app costs at each address, as JSON.
 import { launch } from "./harness.js";
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const SCRUBS = 60;
-const DRAG_MS = 3000;
+const DRAG_MS = 2000;
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Runs in the page. Gives when the log was first shown, and then the cost of moving about. */
 async function measure({ scrubs, dragMs }) {
   const frame = () => new Promise(requestAnimationFrame);
-  const task = () => new Promise((resolve) => window.scheduler.postTask(resolve));
-  const shown = () =>
-    document.querySelector(".row.past") && !document.querySelector('.list[aria-busy="true"]');
-  while (!shown()) await frame();
+  const task = () => new Promise((resolve) => window.scheduler.postTask(resolve, { priority: "background" }));
+  const shown = () => !document.querySelector('.list[aria-busy="true"]');
+  while (!document.querySelector(".row.past") || !shown()) await frame();
   const first = performance.now();
   while (!document.querySelector(".lane")) await frame();
   const whole = performance.now();
@@ -22,7 +21,7 @@ async function measure({ scrubs, dragMs }) {
   const { left, width } = timeline.getBoundingClientRect();
   const dragTo = (share) =>
     timeline.dispatchEvent(
-      new PointerEvent("pointermove", { clientX: left + width * (0.2 + 0.8 * share), buttons: 1 }),
+      new PointerEvent("pointermove", { clientX: left + width * (0.7 + 0.3 * share), buttons: 1 }),
     );
   const jumps = [];
   for (let index = 1; index <= scrubs; index++) {
