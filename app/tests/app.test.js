@@ -81,6 +81,7 @@ scenario("from the failure to the line that caused it", failing, async (page) =>
   await sees(panel(page), /was last written at step \d+\+\d+, by thread 100 in pool_shutdown/);
   const [{ at }] = home.json("blame", race.failing, "--at", "failure", "p->queue");
   await until(() => page.url().includes(`step=${at}&panel=source`));
+  await picture(page, "blame");
   await page.reload();
   await markedLine(page, "p->queue = NULL").waitFor();
   await box(page, "Stack").getByText("main at").click();

@@ -10,7 +10,8 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 /** Runs in the page. Gives when the log was first shown, and then the cost of moving about. */
 async function measure({ scrubs, dragMs }) {
   const frame = () => new Promise(requestAnimationFrame);
-  const task = () => new Promise((resolve) => window.scheduler.postTask(resolve, { priority: "background" }));
+  const task = () =>
+    new Promise((resolve) => window.scheduler.postTask(resolve, { priority: "background" }));
   const shown = () => !document.querySelector('.list[aria-busy="true"]');
   while (!document.querySelector(".row.past") || !shown()) await frame();
   const first = performance.now();

@@ -20,6 +20,7 @@ export function Terminal({ run, program }: { run: Run; program: "shell" | "gdb" 
     const screen = new Screen({
       fontFamily: getComputedStyle(element).fontFamily,
       fontSize: 12,
+      minimumContrastRatio: 4.5,
       theme: { background: "#14171c" },
     });
     const fit = new FitAddon();
