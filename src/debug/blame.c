@@ -13,14 +13,6 @@ struct piece {
     uint64_t address, physical, size;
 };
 
-static const struct guest_mapping *mapping_at(const struct guest_mappings *mappings,
-                                              uint64_t address) {
-    for (size_t i = 0; i < mappings->count; i++)
-        if (address >= mappings->items[i].start && address < mappings->items[i].end)
-            return &mappings->items[i];
-    return NULL;
-}
-
 /* A process has no page of shared memory until it touches it, but another may. */
 static bool locate_in_others(struct guest *guest, const struct guest_mapping *ours,
                              uint64_t address, uint64_t *out) {
@@ -52,7 +44,7 @@ static bool list_pieces(struct buffer *out, struct guest *guest,
     CLEANUP(guest_mappings_free) struct guest_mappings mappings = {0};
     struct error ignored;
     guest_mappings(guest, subject->pid, &mappings, &ignored);
-    const struct guest_mapping *mapping = mapping_at(&mappings, subject->address);
+    const struct guest_mapping *mapping = guest_mapping_at(&mappings, subject->address);
     bool shared = mapping && mapping->shared;
     for (uint64_t done = 0; done < subject->size;) {
         struct piece piece = {.address = subject->address + done};

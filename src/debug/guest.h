@@ -76,6 +76,9 @@ struct guest_mappings {
 bool guest_mappings(struct guest *guest, uint32_t pid, struct guest_mappings *out,
                     struct error *err);
 void guest_mappings_free(struct guest_mappings *mappings);
+/* NULL if nothing is mapped there. */
+const struct guest_mapping *guest_mapping_at(const struct guest_mappings *mappings,
+                                             uint64_t address);
 
 /* Appends the process's auxiliary vector. The caller frees *executable. */
 bool guest_program(struct guest *guest, uint32_t pid, char **executable, struct buffer *auxv,

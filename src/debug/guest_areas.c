@@ -211,3 +211,11 @@ bool guest_absent_page(struct guest *guest, uint64_t task, uint64_t address, uin
     *source = is_vdso ? guest_word(guest, layout->vdso) + (address - start) : 0;
     return is_vdso || !guest_word(guest, area + layout->area_operations);
 }
+
+const struct guest_mapping *guest_mapping_at(const struct guest_mappings *mappings,
+                                             uint64_t address) {
+    for (size_t i = 0; i < mappings->count; i++)
+        if (address >= mappings->items[i].start && address < mappings->items[i].end)
+            return &mappings->items[i];
+    return NULL;
+}

@@ -78,10 +78,7 @@ void process_close(struct process *process) {
 }
 
 const struct guest_mapping *process_mapping_at(const struct process *process, uint64_t address) {
-    for (size_t i = 0; i < process->mappings.count; i++)
-        if (address >= process->mappings.items[i].start && address < process->mappings.items[i].end)
-            return &process->mappings.items[i];
-    return NULL;
+    return guest_mapping_at(&process->mappings, address);
 }
 
 static struct object *load_vdso(struct process *process, const struct guest_mapping *code) {

@@ -14,47 +14,11 @@ endforeach
 
 tricks = executable('tricks', 'programs/tricks.c', kwargs: guest_program)
 
-foreach name : ['check', 'determinism', 'host', 'host_runs', 'long', 'mount', 'read', 'refusal', 'run', 'inspect', 'shell', 'tracking', 'travel']
-  test(
-    name,
-    find_program(name + '_test.sh'),
-    suite: name == 'long' ? ['e2e', 'long'] : 'e2e',
-    protocol: 'tap',
-    timeout: 600,
-    depends: [rewind, racy_programs, tricks],
-    env: {'BUILD': meson.project_build_root()},
-  )
-endforeach
-
 fault = shared_module(
   'fault',
   'programs/fault.c',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
 )
-
-foreach name, suite : {'container': 'e2e', 'podman': ['e2e', 'long']}
-  test(
-    name,
-    find_program(name + '_test.sh'),
-    suite: suite,
-    protocol: 'tap',
-    timeout: 600,
-    depends: [rewind, racy_programs, tricks],
-    env: {'BUILD': meson.project_build_root()},
-  )
-endforeach
-
-foreach name : ['crash', 'share', 'storage']
-  test(
-    name,
-    find_program(name + '_test.sh'),
-    suite: 'e2e',
-    protocol: 'tap',
-    timeout: 600,
-    depends: [rewind, racy_programs, fault],
-    env: {'BUILD': meson.project_build_root()},
-  )
-endforeach
 
 varied_programs = [executable('manners', 'programs/manners.c', kwargs: guest_program)]
 foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worker']
@@ -67,14 +31,37 @@ foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worke
   endforeach
 endforeach
 
-foreach name : ['services', 'vary']
-  test(
-    name,
-    find_program(name + '_test.sh'),
-    suite: 'e2e',
-    protocol: 'tap',
-    timeout: 600,
-    depends: [rewind, racy_programs, varied_programs, tricks],
-    env: {'BUILD': meson.project_build_root()},
-  )
+# What such a test gives to test(), here and in the folders that follow.
+black_box = {
+  'protocol': 'tap',
+  'timeout': 600,
+  'depends': [rewind, racy_programs, varied_programs, tricks, fault],
+  'env': {'BUILD': meson.project_build_root()},
+}
+
+foreach name : [
+  'check',
+  'container',
+  'crash',
+  'determinism',
+  'host',
+  'host_runs',
+  'inspect',
+  'mount',
+  'read',
+  'refusal',
+  'run',
+  'services',
+  'share',
+  'shell',
+  'storage',
+  'tracking',
+  'travel',
+  'vary',
+]
+  test(name, find_program(name + '_test.sh'), suite: 'e2e', kwargs: black_box)
+endforeach
+
+foreach name : ['long', 'podman']
+  test(name, find_program(name + '_test.sh'), suite: ['e2e', 'long'], kwargs: black_box)
 endforeach

@@ -1,4 +1,4 @@
-foreach name : ['blob', 'names', 'pages', 'store', 'sweep']
+foreach name : ['blob', 'keyframes', 'names', 'pages', 'store', 'sweep']
   program = executable(name + '_test', name + '_test.c', dependencies: [support_dep, store_dep])
   test(name, program, suite: 'store', kwargs: cmocka)
 endforeach

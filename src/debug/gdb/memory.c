@@ -17,10 +17,7 @@ static const struct guest_mapping *find_mapping(struct gdb_server *server, uint6
     struct error ignored;
     if (!mappings->count)
         guest_mappings(server->view.guest, server->motion.pid, mappings, &ignored);
-    for (size_t i = 0; i < mappings->count; i++)
-        if (address >= mappings->items[i].start && address < mappings->items[i].end)
-            return &mappings->items[i];
-    return NULL;
+    return guest_mapping_at(mappings, address);
 }
 
 /* For a page that the process has not touched yet. */
