@@ -1,7 +1,7 @@
 // Everything that changes what is on view.
 import { batch } from "@preact/signals";
 import { commandText, parseStep, passed, stepText } from "./format";
-import { ask, command, upload } from "./link";
+import { ask, command, discardUpload, upload } from "./link";
 import * as state from "./state";
 import type { Blame, Comparison, Near, Outline, Position, Run, RunSummary } from "./types";
 
@@ -146,8 +146,16 @@ export async function followAddress(): Promise<void> {
   }
 }
 
-/** A dropped file, or a path or URL on the machine that serves the app. */
-export async function importRun(source: File | string): Promise<void> {
+let importing: Promise<unknown> = Promise.resolve();
+
+/** A dropped file, or a path or URL on the machine that serves the app. They take turns. */
+export function importRun(source: File | string): Promise<void> {
+  const mine = importing.then(() => importAlone(source)).finally(discardUpload);
+  importing = mine.catch(() => null);
+  return mine;
+}
+
+async function importAlone(source: File | string): Promise<void> {
   if (source instanceof File) await upload(source);
   const request =
     source instanceof File

@@ -100,9 +100,12 @@ export function command(...words: (string | number)[]): Request {
   return { op: "command", words: words.map(String) };
 }
 
+export function discardUpload(): void {
+  send(JSON.stringify({ op: "upload" }));
+}
+
 /** The next command with `uploaded` gets the file as its last word. */
 export async function upload(file: File): Promise<void> {
-  send(JSON.stringify({ op: "upload" }));
   for (let at = 0; at < file.size && connected.peek(); at += UPLOAD_PIECE) {
     send(await file.slice(at, at + UPLOAD_PIECE).arrayBuffer());
     while (socket.bufferedAmount > UPLOAD_BACKLOG && connected.peek())

@@ -318,6 +318,14 @@ scenario("a shell and gdb, which end with the page", failing, async (page) => {
   await sees(panel(page).locator(".xterm-rows"), /[#$] /);
   await page.keyboard.type("echo $((6 * 7)) answers\n");
   await sees(panel(page), "42 answers");
+  const pasted = `wc -c <<END\n${`${"x".repeat(99)}\n`.repeat(1000)}END\n`;
+  await page.evaluate((text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    document.activeElement.dispatchEvent(new window.ClipboardEvent("paste", { clipboardData }));
+  }, pasted);
+    await page.keyboard.press("Enter");
+  await sees(panel(page), "100000");
   await page.keyboard.press("F6");
   await page.keyboard.press("g");
   await sees(panel(page), "(gdb)");

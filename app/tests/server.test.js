@@ -124,6 +124,12 @@ test("every ill-formed request gets an ending", async () => {
   assert.deepEqual(statuses, [0, 125]);
 });
 
+test("a run that is open can still be removed", async () => {
+  const { run } = home.json("run", "--", "true");
+  await home.serve(run);
+  assert.deepEqual(home.json("remove", run).removed, [run]);
+});
+
 test("what cannot be opened is refused", () => {
   assert.throws(() => home.rewind("open", "ffff"), /ffff/);
   assert.throws(() => home.rewind("open", "last", "soon"), /not a step/);

@@ -4,7 +4,7 @@
 #include "cli/print.h"
 #include "run/position.h"
 #include "serve/server.h"
-#include "store/claim.h"
+
 #include "store/names.h"
 
 #include <stdlib.h>
@@ -63,8 +63,11 @@ static bool open_main(struct session *session, const struct arguments *arguments
     buffer_format(&address, "http://%s/%s/", listener.address, token);
     if (!describe_view(&address, session, arguments, err))
         return false;
-    /* Commands that the app starts claim what they use, and this one may stay for days. */
-    store_release(session->store, CLAIM_RUN);
+    /* This may stay for days, so it gives up its claims. The app's commands make their own. */
+    store_close(session->store);
+    session->store = NULL;
+    if (!session_open_store(session, STORE_WRITE, err))
+        return false;
     printf("%s\n", (const char *)address.data);
     fflush(stdout);
 

@@ -19,6 +19,7 @@ struct inquirer {
     const struct store *store;
     json_t *request;
     int fd;
+    atomic_bool cancelled;
     bool ok;
     struct error err;
 };
@@ -114,7 +115,7 @@ bool job_start_command(struct job *out, const json_t *request, struct error *err
 
 static void *inquire(void *context) {
     struct inquirer *self = context;
-    AUTO_OPEN_RUN struct open_run run = {0};
+    AUTO_OPEN_RUN struct open_run run = {.cancelled = &self->cancelled};
     json_auto_t *answer = NULL;
     self->ok = question_answer(&answer, self->kind, self->store, self->request, &run, &self->err);
     AUTO_FREE char *text = self->ok ? json_dumps(answer, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
@@ -150,6 +151,8 @@ void job_resize(const struct job *job, const json_t *request) {
 void job_stop(const struct job *job) {
     if (job->child)
         kill(-job->child, SIGTERM);
+    else
+        job->inquirer->cancelled = true;
 }
 
 static json_t *finish_question(struct job *job, bool wait) {

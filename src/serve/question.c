@@ -32,6 +32,7 @@ bool open_run_change(struct open_run *run, const struct store *store, const char
     if (!names_resolve(store, name, &id, err) || !record_load(&run->record, store, &id, err) ||
         !record_open_trace(&run->trace, store, &run->record, err))
         return false;
+    trace_heed(run->trace, run->cancelled);
     run->name = memory_copy_string(name);
     return true;
 }
@@ -40,7 +41,7 @@ void open_run_close(struct open_run *run) {
     trace_close(run->trace);
     record_free(&run->record);
     free(run->name);
-    *run = (struct open_run){0};
+    *run = (struct open_run){.cancelled = run->cancelled};
 }
 
 bool question_answer(json_t **out, const struct question_kind *kind, const struct store *store,

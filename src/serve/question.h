@@ -11,6 +11,7 @@ struct open_run {
     char *name; /* as it was asked for */
     struct run_record record;
     struct trace *trace;
+    const atomic_bool *cancelled; /* or NULL; it stays from one run to the next */
 };
 
 #define AUTO_OPEN_RUN CLEANUP(open_run_close)

@@ -19,7 +19,8 @@ enum frame_kind { FRAME_DATA, FRAME_END };
 struct task {
     uint32_t id;
     struct job job;
-    bool draining; /* its descriptor is closed */
+    struct buffer typed; /* what its terminal has had no room for yet */
+    bool draining;       /* its descriptor is closed */
 };
 
 struct tab {
@@ -81,6 +82,7 @@ static void drain(struct task *task) {
     if (!task->draining)
         close(task->job.fd);
     task->draining = true;
+    buffer_free(&task->typed);
 }
 
 static void stop(struct task *task) {
@@ -90,16 +92,23 @@ static void stop(struct task *task) {
 
 static void tell_job(struct task *task, const char *op, const json_t *request) {
     const json_t *text = json_object_get(request, "text");
-    struct error ignored;
     if (strcmp(op, "cancel") == 0)
         stop(task);
     else if (task->draining)
         return;
     else if (strcmp(op, "resize") == 0)
         job_resize(&task->job, request);
-    else
-        file_write_fd(task->job.fd, "the terminal", json_string_value(text),
-                      json_string_length(text), &ignored);
+    else if (task->job.child && task->job.messages < 0)
+        buffer_append(&task->typed, json_string_value(text), json_string_length(text));
+}
+
+static void pass_typing(struct task *task) {
+    struct buffer *typed = &task->typed;
+    ssize_t sent = typed->size ? write(task->job.fd, typed->data, typed->size) : 0;
+    if (sent <= 0)
+        return;
+    memmove(typed->data, typed->data + sent, typed->size - (size_t)sent);
+    buffer_truncate(typed, typed->size - (size_t)sent);
 }
 
 void tab_take_upload(struct tab *tab, const uint8_t *data, size_t size) {
@@ -142,7 +151,10 @@ static bool answer_at_once(struct tab *tab, uint32_t id, const struct question_k
 static bool serve(struct tab *tab, uint32_t id, const char *op, json_t *request,
                   struct error *err) {
     const struct question_kind *kind = question_kind(op);
-    if (kind && !kind->is_slow)
+    /* The index of a trace knows the kinds of its events, but not whose they are. */
+    bool may_scan = json_object_get(request, "pid") || json_object_get(request, "tid") ||
+                    json_object_get(request, "path");
+    if (kind && !kind->is_slow && !may_scan)
         return answer_at_once(tab, id, kind, request, err);
     if (kind || strcmp(op, "command") == 0)
         return start_job(tab, id, kind, request, err);
@@ -174,7 +186,9 @@ bool tab_list_descriptors(const struct tab *tab, struct buffer *out) {
     for (size_t i = 0; i < tab->task_count; i++) {
         ending |= tab->tasks[i].draining;
         if (!tab->tasks[i].draining && tab->frames.size < BACKLOG)
-            buffer_append(out, &(struct pollfd){tab->tasks[i].job.fd, POLLIN, 0},
+            buffer_append(out,
+                          &(struct pollfd){tab->tasks[i].job.fd,
+                                           tab->tasks[i].typed.size ? POLLIN | POLLOUT : POLLIN, 0},
                           sizeof(struct pollfd));
     }
     return ending;
@@ -184,6 +198,7 @@ void tab_pump(struct tab *tab) {
     for (size_t i = tab->task_count; i-- > 0;) {
         struct task *task = &tab->tasks[i];
         uint8_t piece[PIECE];
+        pass_typing(task);
         if (!task->draining && tab->frames.size < BACKLOG) {
             ssize_t size = read(task->job.fd, piece, sizeof piece);
             if (size > 0)

@@ -56,7 +56,7 @@ static bool read_side(json_t **out, struct trace *trace, uint64_t own, uint64_t 
 }
 
 bool twins_compare(json_t **out, const struct question *question, struct error *err) {
-    AUTO_OPEN_RUN struct open_run other = {0};
+    AUTO_OPEN_RUN struct open_run other = {.cancelled = question->run->cancelled};
     struct trace_parting parting;
     if (!open_run_change(&other, question->store, question_text(question, "other"), err) ||
         !trace_compare(other.trace, question->run->trace, &parting, err))
@@ -103,7 +103,7 @@ static bool visit_moment(struct moment *moment, struct trace *trace, uint64_t en
 }
 
 bool twins_match(json_t **out, const struct question *question, struct error *err) {
-    AUTO_OPEN_RUN struct open_run other = {0};
+    AUTO_OPEN_RUN struct open_run other = {.cancelled = question->run->cancelled};
     uint64_t step = question_number(question, "step");
     struct moment ours = {0};
     if (!open_run_change(&other, question->store, question_text(question, "other"), err) ||

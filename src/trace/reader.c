@@ -16,6 +16,7 @@ struct trace {
     size_t chunk_count;
     uint64_t length;
     struct trace *base; /* whose file has the first of the chunks, or NULL */
+    const atomic_bool *cancelled;
 
     const struct trace_chunk *loaded; /* the chunk that `events` holds, or NULL */
     struct event *events;
@@ -151,7 +152,13 @@ static bool unpack(struct trace *trace, const struct trace_chunk *chunk) {
     return at == room + chunk->size;
 }
 
+void trace_heed(struct trace *trace, const atomic_bool *cancelled) {
+    trace->cancelled = cancelled;
+}
+
 static bool load(struct trace *trace, const struct trace_chunk *chunk, struct error *err) {
+    if (trace->cancelled && *trace->cancelled)
+        return error_set(err, "reading the events was cancelled");
     if (trace->loaded != chunk)
         trace->loaded = unpack(trace, chunk) ? chunk : NULL;
     return trace->loaded || damaged(owner_of(trace, chunk), "list of events", err);

@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "trace/event.h"
 
+#include <stdatomic.h>
+
 struct trace;
 
 #define AUTO_TRACE CLEANUP(trace_close_at)
@@ -17,6 +19,9 @@ bool trace_open(struct trace **out, const char *path, struct error *err);
 bool trace_add_base(struct trace *trace, const char *path, struct error *err);
 void trace_close(struct trace *trace);
 void trace_close_at(struct trace **trace);
+
+/* Once *cancelled is set, reading a further chunk fails. It may be NULL. */
+void trace_heed(struct trace *trace, const atomic_bool *cancelled);
 
 uint64_t trace_length(const struct trace *trace);
 

@@ -51,6 +51,16 @@ test_a_change_lasts_only_in_the_fork() {
     same "$(rewind ls | grep -c .)" 1
 }
 
+test_commands_go_to_the_chosen_thread() {
+    scene deadlock 124
+    drive end --no-kernel -- 'thread 1' 'thread apply 2 echo' 'set $r15 = 77' \
+        'maintenance flush register-cache' 'print $r15'
+    has out '= 77$'
+    drive end --no-kernel -- 'info threads' 'thread 2' reverse-stepi 'print $_thread' \
+        'thread apply all bt' 'thread apply 1 echo' reverse-stepi 'print $_thread'
+    in_order '= 2$' '= 2$'
+}
+
 test_a_change_averts_a_crash() {
     build cleared.c 0
     expect 139 on_host -- ./program

@@ -23,6 +23,7 @@ struct gdb_server {
     struct view view;
     struct motion motion;
     bool kernel_frames;
+    bool has_executed_in_fork; /* so that there is no way back to the recorded run */
 
     struct guest_files *files;
     struct tally fetched;              /* the keys of objects' paths */
@@ -33,7 +34,8 @@ struct gdb_server {
     bool follows_exec;
     struct tally open_files; /* the descriptors that gdb has been given */
     struct halt halt;        /* the latest */
-    uint32_t tid;            /* that gdb last spoke of */
+    uint32_t tid;            /* whose registers gdb reads and writes */
+    uint32_t asked_tid;      /* that it has asked after since it last read anything, or 0 */
     uint32_t stepped_tid;    /* that it has chosen to resume, or 0 */
     struct buffer owed;      /* of struct owed_byte */
 };

@@ -101,16 +101,23 @@ bool gdb_write_memory(struct gdb_server *server, const char *text, struct buffer
     gdb_take_hex(&text, &bytes);
     if (size != bytes.size || !size)
         return gdb_reply_status(reply, size == bytes.size);
-    if (!gdb_alter(server, err))
-        return false;
-    for (size_t i = guest_write(server->view.guest, server->motion.pid, address, bytes.data, size);
-         i < size; i++) {
+    for (size_t i = 0; i < size && !guest_is_kernel_address(address); i++) {
         const struct guest_mapping *mapping = find_mapping(server, address + i, &mappings);
         if (!mapping || !mapping->writable)
             return gdb_reply_status(reply, false);
-        buffer_append(&server->owed, &(struct owed_byte){address + i, bytes.data[i]},
-                      sizeof(struct owed_byte));
     }
+    if (!gdb_alter(server, err))
+        return false;
+    /* Once any are owed, later ones have to come after those. */
+    size_t done =
+        server->owed.size && !guest_is_kernel_address(address)
+            ? 0
+            : guest_write(server->view.guest, server->motion.pid, address, bytes.data, size);
+    if (done < size && guest_is_kernel_address(address))
+        return gdb_reply_status(reply, false);
+    for (; done < size; done++)
+        buffer_append(&server->owed, &(struct owed_byte){address + done, bytes.data[done]},
+                      sizeof(struct owed_byte));
     return gdb_reply_status(reply, true);
 }
 

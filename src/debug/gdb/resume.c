@@ -107,7 +107,7 @@ bool gdb_report_halt(struct gdb_server *server, const char *text UNUSED, struct 
                  : halt->cause == HALT_INTERRUPTED ? SIGINT
                                                    : SIGTRAP;
     server->tid = choose_thread(server);
-    server->stepped_tid = 0;
+    server->stepped_tid = server->asked_tid = 0;
     buffer_format(reply, "T%02xthread:p%x.%x;", signal_for_gdb(number), server->motion.pid,
                   server->tid);
     if (halt->cause == HALT_BREAKPOINT)
@@ -144,6 +144,7 @@ static bool report_exec(struct gdb_server *server, struct buffer *reply, struct 
     AUTO_BUFFER struct buffer auxiliary = {0};
     struct motion *motion = &server->motion;
     motion->since = timeline_now(motion->timeline);
+    server->has_executed_in_fork = timeline_is_altered(motion->timeline);
     if (!server->follows_exec)
         return true;
     if (!guest_program(motion->guest, motion->pid, &program, &auxiliary, err))
@@ -216,8 +217,7 @@ static bool go_back(struct gdb_server *server, uint32_t tid, struct buffer *repl
     if (!move(server, tid, true, err))
         return false;
     if (server->halt.cause == HALT_BEGIN && timeline_is_altered(timeline) &&
-        timeline_now(timeline) == timeline_start(timeline) &&
-        timeline_start(timeline) >= server->motion.since) {
+        timeline_now(timeline) == timeline_start(timeline) && !server->has_executed_in_fork) {
         tell(server, "[Back in the recorded run: your changes are undone.]\n");
         if (!timeline_restore(timeline, err) || !move(server, tid, true, err))
             return false;
@@ -228,7 +228,8 @@ static bool go_back(struct gdb_server *server, uint32_t tid, struct buffer *repl
 /* The packet names no thread. gdb has just read from the one that it means, or chosen it. */
 bool gdb_step_back(struct gdb_server *server, const char *text UNUSED, struct buffer *reply,
                    struct error *err) {
-    return go_back(server, server->stepped_tid ? server->stepped_tid : server->tid, reply, err);
+    uint32_t tid = server->asked_tid ? server->asked_tid : server->tid;
+    return go_back(server, server->stepped_tid ? server->stepped_tid : tid, reply, err);
 }
 
 bool gdb_continue_back(struct gdb_server *server, const char *text UNUSED, struct buffer *reply,

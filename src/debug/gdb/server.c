@@ -108,6 +108,14 @@ static bool choose_thread(struct gdb_server *server, const char *text, struct bu
     return gdb_reply_status(reply, alive || !tid);
 }
 
+static bool check_thread(struct gdb_server *server, const char *text, struct buffer *reply,
+                         struct error *err UNUSED) {
+    struct guest_task task;
+    bool alive = gdb_find_thread(server, gdb_take_thread(&text), &task);
+    server->asked_tid = alive ? task.tid : 0;
+    return gdb_reply_status(reply, alive);
+}
+
 static bool choose_stepped(struct gdb_server *server, const char *text, struct buffer *reply,
                            struct error *err UNUSED) {
     server->stepped_tid = gdb_take_thread(&text);
@@ -170,7 +178,7 @@ static const struct {
     {"bc", gdb_continue_back, NULL},
     {"Hg", choose_thread, NULL},
     {"Hc", choose_stepped, NULL},
-    {"T", choose_thread, NULL},
+    {"T", check_thread, NULL},
     {"D", NULL, "OK"},
     {"vKill", NULL, "OK"},
     {"qAttached", NULL, "0"},
@@ -194,6 +202,8 @@ static const struct {
 
 static bool answer(struct gdb_server *server, const char *packet, struct buffer *reply,
                    struct error *err) {
+    if (*packet == 'g' || *packet == 'm')
+        server->asked_tid = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(packets); i++) {
         size_t length = strlen(packets[i].name);
         if (strncmp(packet, packets[i].name, length) != 0)
