@@ -21,7 +21,7 @@ test_hello_has_the_hash_that_nix_gets() {
     fetch_hello
     copy_checkout
     expect 0 rewind nix .#hello --json
-    has err '^PASS: tests/hello-1'
+    has err 'PASS.*: tests/hello-1'
     holds '.outputs.out.matches_host == null'
     nix build --no-link .#hello
     same "$(jq -r .outputs.out.nar_hash out)" "$(nix-store -q --hash "$(jq -r .outputs.out.path out)")"

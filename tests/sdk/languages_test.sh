@@ -43,8 +43,8 @@ RACE='rm -f /tmp/done; echo >/tmp/done & sleep 0.05; test -s /tmp/done'
 
 # tells_the_flaky_case_apart COMMAND...: its cases are passes, fails, skipped and flaky.
 tells_the_flaky_case_apart() {
-    expect 1 rewind check --memory 512M --json --no-narrow --schedules 2000 \
-        --property junit=/tmp/report.xml -- "$@"
+    expect 1 rewind check --memory 512M --json --no-narrow --schedules 2000 --epoch "$EPOCH" \
+        --vary "${CAUSE:-schedule}" --property junit=/tmp/report.xml -- "$@"
     holds '.found and .tried > 1 and .outcomes == {(.outcomes | keys[0]): .runs}'
     holds '.failure | test("flaky"; "i")'
     # shellcheck disable=SC2016 # jq expands it
@@ -77,15 +77,15 @@ END
 test_gotestsum() {
     cat >it_test.go <<END
 package it
-import ("os/exec"; "testing")
+import ("testing"; "time")
 func TestPasses(t *testing.T) {}
 func TestFails(t *testing.T) { t.Fatal("\x1b<&") }
 func TestSkipped(t *testing.T) { t.Skip() }
-func TestFlaky(t *testing.T) { if exec.Command("sh", "-c", "$RACE").Run() != nil { t.Fatal("late") } }
+func TestFlaky(t *testing.T) { if time.Now().Year() != 2023 { t.Fatal("late") } }
 END
     CGO_ENABLED=0 go test -vet=off -c -o it.test it_test.go
-    GOVERSION=go tells_the_flaky_case_apart gotestsum --junitfile /tmp/report.xml --raw-command -- \
-        "$(go env GOTOOLDIR)/test2json" -t -p it ./it.test -test.v
+    CAUSE=clock GOVERSION=go tells_the_flaky_case_apart gotestsum --junitfile /tmp/report.xml \
+        --raw-command -- "$(go env GOTOOLDIR)/test2json" -t -p it ./it.test -test.v
 }
 
 run_tests
