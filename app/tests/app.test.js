@@ -324,7 +324,7 @@ scenario("a shell and gdb, which end with the page", failing, async (page) => {
     clipboardData.setData("text/plain", text);
     document.activeElement.dispatchEvent(new window.ClipboardEvent("paste", { clipboardData }));
   }, pasted);
-    await page.keyboard.press("Enter");
+  await page.keyboard.press("Enter");
   await sees(panel(page), "100000");
   await page.keyboard.press("F6");
   await page.keyboard.press("g");

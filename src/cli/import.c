@@ -63,7 +63,7 @@ bool import_quietly(struct run_record *out, struct session *session, const char 
                     struct error *err) {
     AUTO_CLOSE int fd = -1;
     AUTO_PARCEL struct parcel parcel = {0};
-    struct import_report added;
+    struct import_report added = {0};
     return take_in(&parcel, &fd, &added, out, session, source, err);
 }
 
@@ -72,7 +72,7 @@ static bool import_main(struct session *session, const struct arguments *argumen
     AUTO_CLOSE int fd = -1;
     AUTO_PARCEL struct parcel parcel = {0};
     AUTO_RECORD struct run_record stored = {0};
-    struct import_report added;
+    struct import_report added = {0};
     if (!take_in(&parcel, &fd, &added, &stored, session, arguments->operands.items[0], err))
         return false;
     report(session->store, &parcel, &stored, &added, arguments_has(arguments, "json"));

@@ -37,9 +37,10 @@ void produce(int count) {
 } // namespace
 
 int main() {
-    std::thread background(consume, items_each);
+    std::thread first(consume, items_each);
+    std::thread second(consume, items_each);
     produce(items_each);
-    consume(items_each);
     produce(items_each);
-    background.join();
+    first.join();
+    second.join();
 }
