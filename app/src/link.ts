@@ -49,7 +49,7 @@ socket.onclose = () => {
 };
 
 function send(message: string | ArrayBuffer): void {
-  void opened.then(() => socket.send(message));
+  void opened.then(() => socket.readyState === WebSocket.OPEN && socket.send(message));
 }
 
 export function start(request: Request, data: (bytes: Uint8Array) => void): Job {

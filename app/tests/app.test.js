@@ -43,7 +43,11 @@ function scenario(name, address, body) {
     try {
       await page.goto(await address());
       await body(page);
-      assert.deepEqual(complaints, []);
+      // The browser may ask for the icon again after a test has stopped its server.
+      assert.deepEqual(
+        complaints.filter((text) => !text.includes("ERR_CONNECTION_REFUSED")),
+        [],
+      );
     } finally {
       await picture(page, name);
       await page.close();
