@@ -1,53 +1,13 @@
 #include "cli/artifacts.h"
 #include "cli/check_report.h"
 #include "cli/check_scope.h"
+#include "cli/check_slurm.h"
 #include "cli/inputs.h"
+#include "cli/merge_report.h"
 #include "cli/nix_inputs.h"
 #include "cli/print.h"
 #include "cli/properties.h"
 #include "store/names.h"
-
-#include <inttypes.h>
-#include <sched.h>
-
-enum { MAX_JOBS = 1024 };
-
-struct display {
-    bool json;
-    uint64_t trials_began_ns;
-};
-
-static void show_stage(void *context, enum search_stage stage) {
-    static const char *const doing[] = {
-        [SEARCH_SHARING] = "running the part that all runs share",
-        [SEARCH_UNPERTURBED] = "running the command unperturbed",
-        [SEARCH_TRIALS] = "searching",
-        [SEARCH_NARROWING] = "dropping what does not matter",
-        [SEARCH_REPLAYING] = "replaying both runs",
-    };
-    struct display *display = context;
-    if (stage == SEARCH_TRIALS)
-        display->trials_began_ns = units_host_ns();
-    print_progress("%s", doing[stage]);
-}
-
-static void show_run(void *context, uint64_t number, enum cause cause,
-                     const struct run_record *record) {
-    const struct display *display = context;
-    char outcome[OUTCOME_TEXT_SIZE];
-    char id[DIGEST_HEX_SIZE];
-    if (!display->json) {
-        print_progress_end();
-        printf("%-8s %3" PRIu64 ": %-16s %8" PRIu64 " steps  run %s\n", cause_name(cause), number,
-               outcome_format(record->ending.outcome, outcome), record->ending.steps,
-               names_shorten(&record->id, id));
-        fflush(stdout);
-    }
-    double seconds = (double)(units_host_ns() - display->trials_began_ns + 1) / NS_PER_SECOND;
-    if (number)
-        print_progress("searching: %" PRIu64 " runs in %.0f s, %.1f a second", number + 1, seconds,
-                       (double)number / seconds);
-}
 
 /* Not for a search that was told what to vary, or could not get going. */
 static void suggest_more(const struct search_result *result, const struct arguments *arguments) {
@@ -56,75 +16,61 @@ static void suggest_more(const struct search_result *result, const struct argume
         printf("To also vary seeds, directory order, the clock, speed and I/O, add --vary all.\n");
 }
 
-static uint64_t usable_cpus(void) {
-    cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) == 0 ? (uint64_t)CPU_COUNT(&set) : 1;
+static bool report_here(struct session *session, const struct check *check,
+                        const struct arguments *arguments, int *status, struct error *err) {
+    const struct search_result *result = &check->result;
+    const struct run_record *failing = check_failing_run(result);
+    bool json = arguments_has(arguments, "json");
+    if (failing && !names_set_last(session->store, &failing->id, err))
+        return false;
+    if (json && failing && failing->not_started)
+        print_note("%s", failing->message);
+    bool ok = check_report(session, arguments, &check->config, result, status, err) &&
+              (json || scope_suggest(session->store, &check->config, result, err));
+    if (ok)
+        suggest_more(result, arguments);
+    fflush(stdout);
+    /* A search that was stopped has no time left to execute a run again. */
+    return ok && (result->end == SEARCH_STOPPED ||
+                  artifacts_collect_stored(session, failing ? failing : &result->unperturbed.record,
+                                           arguments, err));
 }
 
-static bool read_config(struct search_config *config, const struct arguments *arguments,
-                        struct error *err) {
-    config->jobs = usable_cpus();
-    config->all = arguments_has(arguments, "all");
-    config->narrow = !arguments_has(arguments, "no-narrow");
-    config->cut_off = !arguments_has(arguments, "timeout");
-    const char *strategy = arguments_value(arguments, "strategy");
-    return scope_read(config, arguments, err) &&
-           (!strategy || strategy_parse(&config->strategy, strategy, err)) &&
-           arguments_time(arguments, "budget", &config->budget_ns, err) &&
-           arguments_number(arguments, "jobs", 1, MAX_JOBS, &config->jobs, err) &&
-           arguments_number(arguments, "search-seed", 0, UINT64_MAX, &config->seed, err);
+static bool report_shards(struct session *session, const struct check *check,
+                          const struct shard_set *set, const struct arguments *arguments,
+                          int *status, struct error *err) {
+    const struct shard_result *failure = merge_choose_failure(set);
+    AUTO_RECORD struct run_record failing = {0};
+    const struct run_record *last = failure ? &failing : &check->result.unperturbed.record;
+    if (failure && !session_load_named_run(session, failure->failing, &failing, err))
+        return false;
+    if (!arguments_has(arguments, "json"))
+        putchar('\n');
+    return names_set_last(session->store, &last->id, err) &&
+           merge_report(set, arguments, status, err) &&
+           (stop_requested(&session->stop) ||
+            artifacts_collect_stored(session, last, arguments, err));
 }
 
 static bool check_main(struct session *session, const struct arguments *arguments, int *status,
                        struct error *err) {
-    struct display display = {.json = arguments_has(arguments, "json")};
-    AUTO_SPEC struct run_spec spec = {0};
-    AUTO_PROPERTIES struct properties properties = {0};
-    struct search_config config = {
-        .spec = &spec, .properties = &properties, .listener = {show_stage, show_run, &display}};
-    if (!read_config(&config, arguments, err) || !properties_read(&properties, arguments, err) ||
-        !scope_make_spec(&spec, &config, session, arguments, err) ||
+    AUTO_CHECK struct check check = {.quiet = arguments_has(arguments, "json")};
+    AUTO_SHARD_SET struct shard_set set = {0};
+    if (!check_slurm_prepare(arguments, err) || !check_prepare(&check, session, arguments, err) ||
         !artifacts_prepare(arguments, err))
         return false;
-
-    AUTO_SEARCH_RESULT struct search_result result;
-    bool ok = search_run(&result, &session->context, &config, err);
-    print_progress_end();
-    const struct run_record *failing = ok ? check_failing_run(&result) : NULL;
-    if (!ok || (failing && !names_set_last(session->store, &failing->id, err)))
+    check.config.defers = arguments_has(arguments, "on");
+    if (!check_search(&check, session, err))
         return false;
-    if (display.json && failing && failing->not_started)
-        print_note("%s", failing->message);
-    ok = check_report(session, arguments, &config, &result, status, err);
-    ok = ok && (display.json || scope_suggest(session->store, &config, &result, err));
-    if (ok)
-        suggest_more(&result, arguments);
-    fflush(stdout);
-    /* A search that was stopped has no time left to execute a run again. */
-    return ok && (result.end == SEARCH_STOPPED ||
-                  artifacts_collect_stored(session, failing ? failing : &result.unperturbed.record,
-                                           arguments, err));
+    if (check.result.end == SEARCH_DEFERRED) {
+        if (!check_slurm_run(&set, session, &check, arguments, err))
+            return false;
+        if (set.count)
+            return report_shards(session, &check, &set, arguments, status, err);
+        check.result.end = SEARCH_STOPPED;
+    }
+    return report_here(session, &check, arguments, status, err);
 }
-
-static const struct option_group options = {
-    "Search",
-    (const struct option[]){
-        {"schedules", "N",
-         "How many trials to make. Default: up to 256 for each cause, or no limit with --budget.",
-         0},
-        {"budget", "TIME", "Stop trying after this much real time.", 0},
-        {"jobs", "N", "How many to run at once. Default: one for each CPU, up to 32.", 'j'},
-        {"search-seed", "N", "Which sequence of schedules. Default: 0.", 0},
-        {"strategy", "NAME",
-         "Use one way of choosing holds alone, to compare it with the mix: suspects, steered, "
-         "blind or coin.",
-         0},
-        {"all", NULL, "Try them all and count each outcome, instead of stopping.", 0},
-        {"no-narrow", NULL, "Do not drop the holds that make no difference.", 0},
-        OPTION_JSON,
-        {0},
-    },
-};
 
 const struct command check_command = {
     .name = "check",
@@ -138,11 +84,13 @@ const struct command check_command = {
     .examples = "rewind check --root rootfs/ -- ./flaky_test\n"
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
                 "rewind check --root image.tar --service redis-server --vary all -- pytest\n"
+                "rewind check --shard 2/4 --budget 10m --json -- make test >shard-2.json\n"
+                "rewind check --on slurm --shards 32 --budget 1h -- make test\n"
                 "rewind check .#mylib --from-phase buildPhase\n"
                 "rewind check --root rootfs/ --json -- ./flaky_test >holds.json",
     .operands = OPERANDS_DASHED_COMMAND,
-    .groups = {&options, &scope_options, &property_options, &installable_options, &input_options,
-               &artifact_options, &execution_options},
+    .groups = {&search_options, &scope_options, &property_options, &cluster_options,
+               &installable_options, &input_options, &artifact_options, &execution_options},
     .executes = true,
     .main = check_main,
 };

@@ -1,10 +1,14 @@
 #include "cli/check_files.h"
 
-#include "cli/check_text.h"
+#include "base/file.h"
 #include "store/names.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { SHOWN_GROUPS = 50, SHORTEST_FENCE = 3 };
 
@@ -26,9 +30,9 @@ static void add_xml(struct buffer *out, const char *text) {
     }
 }
 
-static char *command_line(const struct dossier *dossier) {
-    const struct string_list *words = &dossier->unperturbed->spec.arguments;
+static char *command_line(const struct string_list *words) {
     struct buffer line = {0};
+    buffer_extend(&line, 0);
     for (size_t i = 0; i < words->count; i++) {
         buffer_append(&line, " ", i > 0);
         text_quote_for_shell(&line, words->items[i], strlen(words->items[i]));
@@ -84,15 +88,14 @@ static void add_sighting(struct suite *suite, const struct sighting *sighting,
                                 sighting->failure ? "failure" : NULL, sighting->failure, body});
 }
 
-void check_format_junit(struct buffer *out, const struct dossier *dossier, const char *text) {
-    const struct census *census = &dossier->result->census;
+static void format_junit(struct buffer *out, const struct check_account *account) {
+    const struct census *census = account->census;
     struct suite suite = {0};
-    AUTO_FREE char *command = command_line(dossier);
-    AUTO_FREE char *headline = check_headline(dossier);
-    const char *unfinished = dossier->result->end == SEARCH_STOPPED ? "skipped" : NULL;
+    AUTO_FREE char *command = command_line(account->command);
+    const char *unfinished = account->unfinished ? "skipped" : NULL;
     add_case(&suite,
-             (struct test_case){"rewind.check", command, dossier->failing ? "failure" : unfinished,
-                                dossier->failing ? dossier->verdict->title : headline, text});
+             (struct test_case){"rewind.check", command, account->failure ? "failure" : unfinished,
+                                account->failure ?: account->headline, account->text});
     for (size_t i = 0; i < census->seen.sighting_count; i++)
         add_sighting(&suite, &census->seen.sightings[i], &census->counts[i]);
     AUTO_FREE char *counts =
@@ -131,14 +134,13 @@ static void add_cell(struct buffer *out, const char *text) {
     buffer_format(out, " %s", fence);
 }
 
-void check_format_summary(struct buffer *out, const struct dossier *dossier, const char *text) {
-    const struct census *census = &dossier->result->census;
-    AUTO_FREE char *command = command_line(dossier);
-    AUTO_FREE char *headline = check_headline(dossier);
-    const char *word = dossier->result->end == SEARCH_STOPPED ? "stopped" : "passed";
-    buffer_format(out, "## rewind check: %s\n", dossier->failing ? "failed" : word);
+static void format_summary(struct buffer *out, const struct check_account *account) {
+    const struct census *census = account->census;
+    AUTO_FREE char *command = command_line(account->command);
+    const char *word = account->unfinished ? "stopped" : "passed";
+    buffer_format(out, "## rewind check: %s\n", account->failure ? "failed" : word);
     add_block(out, command);
-    buffer_format(out, "\n%s\n\n| Runs | First | Outcome |\n|---:|---|---|\n", headline);
+    buffer_format(out, "\n%s\n\n| Runs | First | Outcome |\n|---:|---|---|\n", account->headline);
     for (size_t i = 0; i < census->group_count && i < SHOWN_GROUPS; i++) {
         char id[DIGEST_HEX_SIZE];
         buffer_format(out, "| %" PRIu64 " | `%s` | ", census->groups[i].count,
@@ -146,8 +148,46 @@ void check_format_summary(struct buffer *out, const struct dossier *dossier, con
         add_cell(out, census->groups[i].title);
         buffer_format(out, " |\n");
     }
-    const char *rest = text + strlen(headline);
+    const char *rest = account->text + strlen(account->headline);
     rest += strspn(rest, " \n");
     if (*rest)
         add_block(out, rest);
+}
+
+static bool prepare_report(const struct arguments *arguments, const char *option,
+                           struct error *err) {
+    const char *path = arguments_value(arguments, option);
+    struct stat facts;
+    if (!path)
+        return true;
+    bool exists = stat(path, &facts) == 0;
+    if (!*path || (exists && S_ISDIR(facts.st_mode)))
+        return error_set(err, "--%s needs the name of a file, which '%s' is not", option, path);
+    AUTO_FREE char *copy = memory_copy_string(path);
+    const char *folder = dirname(copy);
+    return (exists || file_make_directories(folder, err)) &&
+           (access(exists ? path : folder, W_OK) == 0 || error_errno(err, "cannot write %s", path));
+}
+
+bool check_files_prepare(const struct arguments *arguments, struct error *err) {
+    return prepare_report(arguments, "junit", err) && prepare_report(arguments, "summary", err);
+}
+
+/* Written in place, since it may be a pipe, or a file that a CI system has mounted. */
+static bool write_report(const char *path,
+                         void format(struct buffer *, const struct check_account *),
+                         const struct check_account *account, struct error *err) {
+    if (!path)
+        return true;
+    AUTO_BUFFER struct buffer contents = {0};
+    format(&contents, account);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    return (fd >= 0 || error_errno(err, "cannot write %s", path)) &&
+           file_write_fd(fd, path, contents.data, contents.size, err);
+}
+
+bool check_files_write(const struct check_account *account, const struct arguments *arguments,
+                       struct error *err) {
+    return write_report(arguments_value(arguments, "junit"), format_junit, account, err) &&
+           write_report(arguments_value(arguments, "summary"), format_summary, account, err);
 }

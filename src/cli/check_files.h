@@ -1,7 +1,25 @@
-/* The report of `check` as files for CI. `text` is check_text()'s. */
+/* The report of `check` or `merge` as files for CI. */
 #pragma once
 
-#include "cli/dossier.h"
+#include "cli/arguments.h"
+#include "judge/census.h"
 
-void check_format_junit(struct buffer *out, const struct dossier *dossier, const char *text);
-void check_format_summary(struct buffer *out, const struct dossier *dossier, const char *text);
+/* It borrows its parts. */
+struct check_account {
+    const struct string_list *command;
+    const struct census *census;
+    const char *headline;
+    const char *text;    /* the whole report, which starts with the headline */
+    const char *failure; /* a line about it, or NULL if nothing failed */
+    bool unfinished;
+};
+
+#define OPTIONS_OF_REPORT_FILES                                                                    \
+    {"junit", "FILE", "Also write the result as JUnit XML.", 0}, {                                 \
+        "summary", "FILE", "Also write the report as Markdown.", 0                                 \
+    }
+
+/* Refuses a file that could not be written, before any time is spent. */
+bool check_files_prepare(const struct arguments *arguments, struct error *err);
+bool check_files_write(const struct check_account *account, const struct arguments *arguments,
+                       struct error *err);

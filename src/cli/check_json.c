@@ -1,14 +1,9 @@
 #include "cli/check_json.h"
 
+#include "cli/check_counts.h"
 #include "cli/decisions.h"
 #include "cli/print.h"
 #include "cli/summary.h"
-#include "store/names.h"
-
-static json_t *id_json(const struct digest *id) {
-    char text[DIGEST_HEX_SIZE];
-    return json_string(names_shorten(id, text));
-}
 
 static void add_site(json_t *object, const struct site *site, bool stacks) {
     json_object_set_new(object, "file", json_of_text(site->file));
@@ -50,45 +45,6 @@ static json_t *findings_json(const struct verdict *verdict) {
     return array;
 }
 
-static void add_groups(json_t *object, const struct census *census) {
-    json_t *outcomes = json_object();
-    json_t *groups = json_array();
-    for (size_t i = 0; i < census->group_count; i++) {
-        const struct census_group *group = &census->groups[i];
-        char outcome[OUTCOME_TEXT_SIZE];
-        outcome_format(group->outcome, outcome);
-        json_int_t before = json_integer_value(json_object_get(outcomes, outcome));
-        json_object_set_new(outcomes, outcome, json_of_number((uint64_t)before + group->count));
-        json_array_append_new(
-            groups,
-            json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "outcome", outcome, "passed", group->passed,
-                      "property", json_of_text(group->property), "text", json_of_text(group->title),
-                      "runs", json_of_number(group->count), "first", id_json(&group->first)));
-    }
-    json_object_set_new(object, "outcomes", outcomes);
-    json_object_set_new(object, "groups", groups);
-}
-
-static void add_sightings(json_t *object, const struct census *census) {
-    json_t *tests = json_array();
-    json_t *unsatisfied = json_array();
-    for (size_t i = 0; i < census->seen.sighting_count; i++) {
-        const struct sighting *sighting = &census->seen.sightings[i];
-        const struct census_count *count = &census->counts[i];
-        if (sighting->kind == SIGHTING_TEST_CASE)
-            json_array_append_new(
-                tests,
-                json_pack("{s:o, s:o, s:o, s:o, s:o}", "suite", json_of_text(sighting->suite),
-                          "name", json_of_text(sighting->name), "runs", json_of_number(count->runs),
-                          "failures", json_of_number(count->failures), "first_failure",
-                          count->failures ? id_json(&count->first_failure) : json_null()));
-        else if (!sighting->satisfied)
-            json_array_append_new(unsatisfied, json_of_text(sighting->name));
-    }
-    json_object_set_new(object, "tests", tests);
-    json_object_set_new(object, "never_satisfied", unsatisfied);
-}
-
 json_t *check_json(const struct dossier *dossier, bool stacks) {
     const struct search_result *result = dossier->result;
     json_t *object = json_object();
@@ -115,8 +71,7 @@ json_t *check_json(const struct dossier *dossier, bool stacks) {
                             json_incref(dossier->differences) ?: json_array());
     json_object_set_new(object, "epoch", json_of_number(dossier->unperturbed->spec.epoch));
     json_object_set_new(object, "runs", json_of_number(result->runs));
-    add_groups(object, &result->census);
-    add_sightings(object, &result->census);
+    check_counts_add_json(object, &result->census);
     json_object_set_new(object, "stopped", json_boolean(result->end == SEARCH_STOPPED));
     return object;
 }

@@ -2,15 +2,15 @@
 
 #include "base/units.h"
 #include "cli/build.h"
+#include "cli/check_counts.h"
 #include "cli/check_repeat.h"
 #include "cli/print.h"
 #include "cli/summary.h"
-#include "store/names.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { SHOWN_HOLDS = 12, SHOWN_ROWS = 20 };
+enum { SHOWN_HOLDS = 12 };
 
 /* Less than this happens to any thread on a machine that is not even busy. */
 #define LONG_STALL_NS NS_PER_MS
@@ -174,55 +174,18 @@ static void say_failure(struct page *page) {
                   "If it is only slow,\ngive a --timeout of your own.\n");
 }
 
-static void say_groups(struct page *page) {
-    const struct search_result *result = page->dossier->result;
-    SAY(page, "\nOutcomes of %" PRIu64 " runs:\n", result->runs);
-    for (size_t i = 0; i < result->census.group_count && i < SHOWN_ROWS; i++) {
-        const struct census_group *group = &result->census.groups[i];
-        char id[DIGEST_HEX_SIZE];
-        SAY(page, "  %6" PRIu64 ", first in %s: %s\n", group->count,
-            names_shorten(&group->first, id), group->title);
-        if (i < page->dossier->group_site_count && page->dossier->group_sites[i].text)
-            SAY(page, "          in %s\n", page->dossier->group_sites[i].text);
-    }
-    if (result->census.group_count > SHOWN_ROWS)
-        SAY(page, "  and %zu more, which --json lists\n", result->census.group_count - SHOWN_ROWS);
+static void say_counts(struct page *page) {
+    const struct dossier *dossier = page->dossier;
+    const struct census *census = &dossier->result->census;
+    AUTO_FREE const char **sites = memory_new(census->group_count, sizeof *sites);
+    for (size_t i = 0; i < dossier->group_site_count; i++)
+        sites[i] = dossier->group_sites[i].text;
+    if (dossier->counts_groups)
+        check_counts_say_groups(&page->text, census, sites);
+    check_counts_say_sightings(&page->text, census);
 }
 
-static void say_sighting(struct page *page, const struct sighting *sighting,
-                         const struct census_count *count) {
-    char id[DIGEST_HEX_SIZE];
-    SAY(page, "  ");
-    if (sighting->kind == SIGHTING_SOMETIMES) {
-        text_quote(&page->text, sighting->name, strlen(sighting->name));
-        SAY(page, ", reached in %" PRIu64 " run%s\n", count->runs, plural(count->runs));
-        return;
-    }
-    text_escape(&page->text, sighting->suite, strlen(sighting->suite));
-    SAY(page, "%s", *sighting->suite ? "." : "");
-    text_escape(&page->text, sighting->name, strlen(sighting->name));
-    SAY(page, ": %" PRIu64 " of %" PRIu64 " run%s, first in %s\n", count->failures, count->runs,
-        plural(count->runs), names_shorten(&count->first_failure, id));
-}
-
-static void say_sightings(struct page *page, enum sighting_kind kind, const char *title) {
-    const struct census *census = &page->dossier->result->census;
-    size_t rows = 0;
-    for (size_t i = 0; i < census->seen.sighting_count; i++) {
-        const struct sighting *sighting = &census->seen.sightings[i];
-        if (sighting->kind != kind ||
-            (kind == SIGHTING_SOMETIMES ? sighting->satisfied : !sighting->failure))
-            continue;
-        if (rows++ == 0)
-            SAY(page, "\n%s:\n", title);
-        if (rows <= SHOWN_ROWS)
-            say_sighting(page, sighting, &census->counts[i]);
-    }
-    if (rows > SHOWN_ROWS)
-        SAY(page, "  and %zu more, which --json lists\n", rows - SHOWN_ROWS);
-}
-
-char *check_text(const struct dossier *dossier, const struct arguments *arguments) {
+char *check_text(const struct dossier *dossier, const struct arguments *arguments, bool counts) {
     struct page page = {.dossier = dossier, .stacks = arguments_has(arguments, "where")};
     AUTO_FREE char *headline = check_headline(dossier);
     SAY(&page, "%s", headline);
@@ -231,10 +194,8 @@ char *check_text(const struct dossier *dossier, const struct arguments *argument
     else
         SAY(&page, "\n");
     say_failure(&page);
-    if (dossier->counts_groups)
-        say_groups(&page);
-    say_sightings(&page, SIGHTING_TEST_CASE, "Tests that failed");
-    say_sightings(&page, SIGHTING_SOMETIMES, "No run satisfied these `sometimes`");
+    if (counts)
+        say_counts(&page);
     if (dossier_found(dossier))
         check_repeat(&page.text, dossier->failing, dossier->unperturbed, arguments);
     return (char *)page.text.data;

@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cli/dossier.h"
 
-/* The caller frees both. The first is one line, which the second starts with. */
+/* The caller frees both. The first is one line, which the second starts with. Without `counts`, it
+ * leaves out what is in check_counts.h. */
 char *check_headline(const struct dossier *dossier);
-char *check_text(const struct dossier *dossier, const struct arguments *arguments);
+char *check_text(const struct dossier *dossier, const struct arguments *arguments, bool counts);

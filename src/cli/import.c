@@ -52,7 +52,7 @@ static bool take_in(struct parcel *parcel, int *fd, struct import_report *added,
     print_progress_end();
     /* The home is not so much as created for a file that is refused. */
     return (fetched && parcel_open(parcel, *fd, err) &&
-            (session->store || session_open_store(session, STORE_WRITE, err)) &&
+            session_open_store(session, STORE_WRITE, err) &&
             share_import(added, session->store, parcel, err) &&
             record_load(stored, session->store, &parcel->lineage.runs[parcel->lineage.count - 1].id,
                         err)) ||

@@ -52,6 +52,8 @@ void session_end(struct session *session) {
 }
 
 bool session_open_store(struct session *session, enum store_access access, struct error *err) {
+    if (session->store)
+        return true;
     AUTO_FREE char *home = session->home ? memory_copy_string(session->home) : NULL;
     if ((!home && !store_default_home(&home, err)) ||
         !store_open(&session->store, home, access, err))

@@ -21,6 +21,7 @@ extern const struct option_group execution_options;
 bool session_start(struct session *session, const struct arguments *arguments, struct error *err);
 void session_end(struct session *session);
 
+/* Does nothing if it is open already. */
 bool session_open_store(struct session *session, enum store_access access, struct error *err);
 
 /* Opens the store and loads the command's RUN, refusing input options that disagree with it.

@@ -4,10 +4,10 @@
 #include "judge/verdict.h"
 
 struct census_group {
-    uint64_t signature;
+    uint64_t key; /* census_key() of each of its runs */
     struct outcome outcome;
     bool passed;
-    const char *property; /* as a finding has it, or NULL if it is only the outcome */
+    char *property; /* as a finding has it, or NULL if it is only the outcome */
     char *title;
     uint64_t count;
     struct digest first; /* the run's id */
@@ -23,12 +23,19 @@ struct census_count {
 struct census {
     struct census_group *groups;
     size_t group_count, group_capacity;
-    struct tally by_signature; /* one more than the index */
+    struct tally by_key; /* one more than the index */
     /* Its sightings are those of all runs, and each has the count with the same index. */
     struct findings seen;
     struct census_count *counts;
     size_t count_capacity;
 };
 
+/* The same for runs that are counted together, on any machine. */
+uint64_t census_key(const struct verdict *verdict);
+
 void census_add(struct census *census, const struct digest *run, const struct verdict *verdict);
+/* These two add runs that were counted elsewhere, and copy what they keep. */
+void census_add_group(struct census *census, const struct census_group *group);
+void census_add_sighting(struct census *census, const struct sighting *sighting,
+                         const struct census_count *count);
 void census_free(struct census *census);

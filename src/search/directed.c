@@ -61,6 +61,10 @@ void directed_destroy(struct directed *planner) {
     free(planner);
 }
 
+void directed_reseed(struct directed *planner, uint64_t seed) {
+    planner->random = random_seeded(seed, 1);
+}
+
 void directed_learn(struct directed *planner, const struct sharing *sharing) {
     sharing_merge(&planner->known, sharing);
 }

@@ -19,6 +19,9 @@ struct directed_config {
 struct directed *directed_create(const struct directed_config *config, struct sharing *sharing);
 void directed_destroy(struct directed *planner);
 
+/* Starts its random numbers afresh, and forgets nothing. */
+void directed_reseed(struct directed *planner, uint64_t seed);
+
 void directed_learn(struct directed *planner, const struct sharing *sharing);
 const struct sharing *directed_knowledge(const struct directed *planner);
 

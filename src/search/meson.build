@@ -15,6 +15,7 @@ search_dep = declare_dependency(
     'rearrange.c',
     'search.c',
     'shadow.c',
+    'shard.c',
     'sharing.c',
     'sites.c',
     'steering.c',

@@ -28,6 +28,7 @@ struct search {
     struct branch branch;
     struct runner *runner;
     struct turns turns;
+    uint64_t dealt; /* trials, to this shard or another */
     struct cause_planner planner;
     struct strategy *strategy;
     struct workers *workers;
@@ -74,8 +75,8 @@ static bool keep_unperturbed(struct search *search, struct error *err) {
 
 static bool run_unperturbed(struct search *search, struct clues *clues, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
-    AUTO_SURVEY struct survey *survey =
-        search->config->causes.listed[CAUSE_SCHEDULE] ? survey_create(SURVEYED_ACCESSES) : NULL;
+    bool surveys = search->config->causes.listed[CAUSE_SCHEDULE] && !search->config->defers;
+    AUTO_SURVEY struct survey *survey = surveys ? survey_create(SURVEYED_ACCESSES) : NULL;
     struct run_request request = {.spec = search->config->spec,
                                   .branch = search->rules.branch,
                                   .profile = true,
@@ -129,10 +130,20 @@ static uint64_t lead_after(uint64_t judged) {
 }
 
 /* Returns false if every cause has had all its turns. */
+static bool take_own_turn(struct search *search, enum cause *cause, uint64_t *number) {
+    while (turns_take(&search->turns, cause, number)) {
+        if (shard_owns(search->config->shard, search->dealt++))
+            return true;
+        if (*cause == CAUSE_SCHEDULE)
+            strategy_pass(search->strategy);
+    }
+    return false;
+}
+
 static bool give_trial(struct search *search) {
     struct trial trial = {0};
     uint64_t number = 0;
-    if (!turns_take(&search->turns, &trial.cause, &number))
+    if (!take_own_turn(search, &trial.cause, &number))
         return false;
     if (trial.cause == CAUSE_SCHEDULE)
         strategy_plan(search->strategy, &trial);
@@ -189,7 +200,8 @@ static bool explore(struct search *search, struct clues *clues, struct error *er
         !cause_planner_read_run(&search->planner, &search->rules, search->context->store, err))
         return false;
     if (search->turns.left[CAUSE_SCHEDULE])
-        search->strategy = strategy_create(config->strategy, config->seed, &explored, clues);
+        search->strategy = strategy_create(config->strategy, config->seed, config->shard.count > 1,
+                                           &explored, clues);
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
     if (search->result->found && search->strategy)
@@ -255,6 +267,10 @@ static bool follow_up(struct search *search, struct clues *clues, struct error *
     search->turns = turns_start(&config->causes, clues->places.count > 0);
     if (turns_are_over(search->turns)) {
         result->end = clues->places.count ? SEARCH_COMPLETE : SEARCH_NO_THREADS;
+        return true;
+    }
+    if (config->defers) {
+        result->end = SEARCH_DEFERRED;
         return true;
     }
     if (explore(search, clues, err) &&

@@ -4,6 +4,7 @@
 
 #include "judge/census.h"
 #include "search/causes.h"
+#include "search/shard.h"
 #include "search/strategy.h"
 
 enum search_stage {
@@ -28,11 +29,13 @@ struct search_config {
     enum strategy_kind strategy;
     struct cause_limits causes;
     struct branch_choice from;
+    struct shard shard;
     uint64_t budget_ns; /* real time for the trials, or 0 for no limit */
     uint64_t jobs;
     bool all;     /* go on after a run that differs */
     bool narrow;  /* drop the holds that do not matter */
     bool cut_off; /* as in trial_rules */
+    bool defers;  /* make only the unperturbed run, since the trials will be made elsewhere */
     struct search_listener listener;
 };
 
@@ -40,6 +43,7 @@ enum search_end {
     SEARCH_COMPLETE,   /* it found a difference, or made every trial */
     SEARCH_NO_THREADS, /* only schedules were to vary, but no two threads were alive together */
     SEARCH_DECIDED,    /* the unperturbed run already breaks a property */
+    SEARCH_DEFERRED,   /* as the config asks; there are trials to make */
     SEARCH_OUT_OF_BUDGET,
     SEARCH_STOPPED, /* by the context's stop; a difference may have been found, but not replayed */
 };

@@ -66,7 +66,9 @@ struct strategy {
     struct holds given; /* the unperturbed run's own */
     bool shares_memory;
     uint64_t accesses; /* that its survey took */
-    uint64_t planned;
+    uint64_t seed;
+    bool sharded;
+    uint64_t planned, passed; /* the first includes the second */
 };
 
 bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err) {
@@ -77,11 +79,13 @@ bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err
     return error_hint(err, "use mix, suspects, steered, blind or coin");
 }
 
-struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed,
+struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sharded,
                                  const struct run_record *unperturbed, struct clues *clues) {
     struct strategy *strategy = memory_new(1, sizeof *strategy);
     const struct places *places = &clues->places;
     strategy->kind = kind;
+    strategy->seed = seed;
+    strategy->sharded = sharded;
     for (size_t i = 0; i < places->paths.count; i++)
         string_list_add(&strategy->paths, places->paths.items[i]);
     holds_add_all(&strategy->given, unperturbed->applied.items, unperturbed->applied.count);
@@ -123,8 +127,14 @@ static bool plan_directed(struct strategy *strategy, struct approach approach, s
             (approach.steers && directed_plan(strategy->directed, approach.tactic, &out->course)));
 }
 
-void strategy_plan(struct strategy *strategy, struct trial *out) {
+static void plan(struct strategy *strategy, struct trial *out) {
     uint64_t number = strategy->planned++;
+    /* Shards learn different things, and so use up different amounts of one stream. With a stream
+     * for each trial they still agree on which suspect it takes, and no two draw alike. */
+    if (strategy->sharded) {
+        directed_reseed(strategy->directed, tally_key(strategy->seed, number));
+        undirected_reseed(strategy->undirected, tally_key(strategy->seed, number));
+    }
     struct approach approach = strategy->shares_memory
                                    ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
                                    : process_turns[number % ARRAY_LENGTH(process_turns)];
@@ -134,6 +144,17 @@ void strategy_plan(struct strategy *strategy, struct trial *out) {
         undirected_plan(strategy->undirected, &out->holds);
         out->wants_places = true;
     }
+}
+
+void strategy_pass(struct strategy *strategy) {
+    AUTO_TRIAL struct trial trial = {0};
+    plan(strategy, &trial);
+    strategy->passed++;
+}
+
+void strategy_plan(struct strategy *strategy, struct trial *out) {
+    uint64_t number = strategy->planned - strategy->passed;
+    plan(strategy, out);
     uint64_t period = strategy->accesses < SMALL_SURVEY ? SMALL_SURVEY_PERIOD : LARGE_SURVEY_PERIOD;
     if (strategy->accesses < LARGE_SURVEY && number % period == 1)
         out->survey_accesses = 2 * strategy->accesses + SMALL_SURVEY;

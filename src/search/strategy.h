@@ -19,12 +19,15 @@ struct strategy;
 
 /* Takes over *clues, which are the unperturbed run's and must have places. The caller releases
  * the result with strategy_destroy(), which accepts NULL. */
-struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed,
+struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sharded,
                                  const struct run_record *unperturbed, struct clues *clues);
 void strategy_destroy(struct strategy *strategy);
 
 /* Fills in the holds, the course and what to survey, of a trial that starts empty. */
 void strategy_plan(struct strategy *strategy, struct trial *out);
+
+/* Plans the next trial for another shard, so that it is not tried here as well. */
+void strategy_pass(struct strategy *strategy);
 
 /* Tells it of a trial that it planned, and takes over its clues. */
 void strategy_learn(struct strategy *strategy, struct trial *trial);

@@ -110,6 +110,10 @@ void undirected_destroy(struct undirected *planner) {
     free(planner);
 }
 
+void undirected_reseed(struct undirected *planner, uint64_t seed) {
+    planner->random = random_seeded(seed, 0);
+}
+
 /* A stretch of a new length has taken a new way through the code: a lock was found taken, or a
  * compare-and-swap had to retry. Bugs that need several holds lie beyond such runs. */
 void undirected_learn(struct undirected *planner, const struct holds *applied,

@@ -13,6 +13,9 @@ struct undirected *undirected_create(uint64_t seed, const struct run_record *unp
                                      struct places *places);
 void undirected_destroy(struct undirected *planner);
 
+/* Starts its random numbers afresh, and forgets nothing. */
+void undirected_reseed(struct undirected *planner, uint64_t seed);
+
 /* *out starts empty. */
 void undirected_plan(struct undirected *planner, struct holds *out);
 

@@ -1,0 +1,41 @@
+/* What `check --shard --json` prints and `merge` reads: the JSON of any `check`, and all else that
+ * a report needs on a machine that has none of the runs. docs/formats.md has the keys. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/dossier.h"
+
+enum { SHARD_RESULT_FORMAT = 1 };
+
+json_t *shard_result_json(const struct dossier *dossier, const struct search_config *config,
+                          const struct arguments *arguments);
+
+/* One that has been read and checked. Its texts are safe to print. A zeroed one is empty. */
+struct shard_result {
+    char *path;
+    json_t *json;
+    struct shard shard; /* zeroed if it was stopped before any run had ended, and has no more */
+    /* Objects of strings, in `json`. Shards of one search have the same of the first, and should
+     * have the same of the second. */
+    json_t *search, *inputs;
+    struct string_list command;
+
+    bool found, stopped;
+    uint64_t runs, tried;
+    struct census census;     /* its first group has the unperturbed run */
+    struct string_list sites; /* for each group, where it fails; or empty text */
+    struct string_list named; /* the id of each run that it names, once */
+    char *report;             /* check_text() without the counts */
+
+    /* The first is NULL, and the others are 0, unless a run failed. */
+    char *failure;
+    const char *failing; /* its id, in `json` */
+    uint64_t failure_key;
+    size_t holds;
+};
+
+#define AUTO_SHARD_RESULT CLEANUP(shard_result_free)
+
+/* The caller releases *out in any case. */
+bool shard_result_read(struct shard_result *out, const char *path, struct error *err);
+void shard_result_free(struct shard_result *result);
