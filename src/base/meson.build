@@ -8,6 +8,7 @@ base_dep = declare_dependency(
     'file.c',
     'json.c',
     'memory.c',
+    'program.c',
     'random.c',
     'tally.c',
     'text.c',

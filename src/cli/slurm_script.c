@@ -1,14 +1,13 @@
 #include "cli/slurm_script.h"
 
+#include "base/program.h"
 #include "cli/check_scope.h"
 #include "cli/properties.h"
 #include "cluster/exchange.h"
 #include "store/names.h"
 
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 static void add_word(struct buffer *out, const char *word) {
     buffer_format(out, " ");
@@ -58,12 +57,9 @@ static bool write_property_scripts(const char *folder, const struct properties *
     return true;
 }
 
-/* In a bundle the kernel started the dynamic loader, and a script beside that knows how. */
 static char *find_program(void) {
-    AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
-    if (!path)
-        return NULL;
-    return getauxval(AT_BASE) ? memory_copy_string(path) : memory_format("%s/start", dirname(path));
+    char *starter = program_bundle_starter();
+    return starter ? starter : realpath("/proc/self/exe", NULL);
 }
 
 /* Trials are stored on the node's own disk. The shell outlives a signal, to clear that up. */

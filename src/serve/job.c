@@ -1,6 +1,7 @@
 #include "serve/job.h"
 
 #include "base/file.h"
+#include "base/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,8 +88,9 @@ static bool spawn(struct job *job, const struct string_list *words,
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
-    errno = posix_spawn(&job->child, "/proc/self/exe", actions, &attributes, words->items,
-                        environment.items);
+    AUTO_FREE char *starter = program_bundle_starter();
+    errno = posix_spawn(&job->child, starter ? starter : "/proc/self/exe", actions, &attributes,
+                        words->items, environment.items);
     posix_spawnattr_destroy(&attributes);
     return errno == 0;
 }

@@ -3,6 +3,7 @@
 #include "cli/decisions.h"
 #include "cli/environment.h"
 #include "cli/print.h"
+#include "cli/text_file.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -24,6 +25,26 @@ static void variables_are_read_however_the_file_was_saved(void **state UNUSED) {
         assert_int_equal(spec.environment.count, 2);
         assert_string_equal(spec_variable(&spec, "A"), "caf\xc3\xa9 ");
         assert_string_equal(spec_variable(&spec, "B"), "x=y");
+    }
+}
+
+static void utf16_is_read_in_either_order_and_on_every_plane(void **state UNUSED) {
+    const char *const text =
+        "\x7f\xc2\x80\xdf\xbf\xe0\xa0\x80\xef\xbf\xbd\xf0\x90\x80\x80\xf4\x8f\xbf\xbf";
+    AUTO_FREE char *marked = memory_format("\xef\xbb\xbf%s", text);
+    struct error err;
+    put_text("plain", marked);
+    for (const char *order = "LB"; *order; order++) {
+        AUTO_BUFFER struct buffer read = {0};
+        shell("iconv -f UTF-8 -t UTF-16%cE <plain >saved", *order);
+        assert_ok(text_file_read("saved", &read, &err), &err);
+        assert_string_equal((const char *)read.data, text);
+        /* Half of a unit, and half of a pair. */
+        for (int cut = 1; cut <= 2; cut++) {
+            AUTO_BUFFER struct buffer rest = {0};
+            shell("head -c -%d saved >cut", cut);
+            assert_false(text_file_read("cut", &rest, &err));
+        }
     }
 }
 
@@ -104,6 +125,7 @@ static void any_bytes_make_valid_json(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(variables_are_read_however_the_file_was_saved),
+        SCRATCH_TEST(utf16_is_read_in_either_order_and_on_every_plane),
         SCRATCH_TEST(a_bad_line_is_named),
         SCRATCH_TEST(decisions_come_as_a_list_or_in_a_report),
         SCRATCH_TEST(bad_decisions_are_named),
