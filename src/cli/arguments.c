@@ -26,7 +26,7 @@ static const struct option *find_in(const struct option_group *group, const char
     return NULL;
 }
 
-static const struct option *find(const struct command *command, const char *word) {
+const struct option *arguments_find_option(const struct command *command, const char *word) {
     for (size_t i = 0; i < COMMAND_MAX_GROUPS && command->groups[i]; i++) {
         const struct option *option = find_in(command->groups[i], word);
         if (option)
@@ -42,7 +42,7 @@ static const char *attached_value(const char *word) {
 
 static bool take_option(struct parser *parser, struct error *err) {
     const char *word = *parser->words++;
-    const struct option *option = find(parser->command, word);
+    const struct option *option = arguments_find_option(parser->command, word);
     if (!option)
         return error_set(err, "`rewind %s` has no option %.*s", parser->command->name,
                          (int)strcspn(word, "="), word);

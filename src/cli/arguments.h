@@ -21,6 +21,9 @@ bool arguments_parse(struct arguments *out, const struct command *command, char 
                      struct error *err);
 void arguments_free(struct arguments *arguments);
 
+/* The command's option for "--name", "--name=value", "-l" or "-lvalue", or NULL. */
+const struct option *arguments_find_option(const struct command *command, const char *word);
+
 /* The last value that an option was given, or NULL. */
 const char *arguments_value(const struct arguments *arguments, const char *name);
 bool arguments_has(const struct arguments *arguments, const char *name);

@@ -70,4 +70,19 @@ extern const struct command merge_command, nix_builder_command, nix_command, slu
 #define OPTION_JSON                                                                                \
     { "json", NULL, "Print one JSON value and nothing else.", 0 }
 
+/* What help and the man pages both say. */
+#define HELP_ABOUT_REWIND                                                                          \
+    "Rewind runs Linux programs in a virtual machine where the same inputs always give the same "  \
+    "run, and searches for the thread schedule that breaks them."
+#define HELP_ABOUT_RUN                                                                             \
+    "RUN is an id, a unique prefix of one, or `last`. The input options of `rewind run` are "      \
+    "accepted if they agree with it."
+#define HELP_EXAMPLES                                                                              \
+    "rewind check -- make test\n"                                                                  \
+    "rewind where last failure\n"                                                                  \
+    "rewind run --root rootfs.tar -- ./flaky_test"
+
+/* Each way of calling it, with `separator` between. The caller frees the text. */
+char *command_usage(const struct command *command, const char *separator);
+void command_print_overview(const struct command *const *commands, size_t count, FILE *out);
 void command_print_help(const struct command *command, FILE *out);

@@ -1,3 +1,4 @@
+#include "cli/kernel_symbols.h"
 #include "cli/listen.h"
 #include "cli/look.h"
 #include "cli/print.h"
@@ -19,20 +20,19 @@ enum { PATIENCE_MS = 50 };
 #define AUTO_STRINGS CLEANUP(string_list_free)
 
 /* The kernel's symbols come after the program's, so that a name in both means the program's. */
-static void list_commands(struct string_list *out, struct gdb_server *server, const char *address,
-                          bool with_kernel) {
+static void list_commands(struct string_list *out, struct gdb_server *server,
+                          const struct run_record *record, const char *address, bool with_kernel) {
     AUTO_FREE char *target = memory_format("target remote %s", address);
-    AUTO_FREE char *ours = NULL;
-    struct error ignored;
     gdb_server_commands(server, out);
     string_list_add(out, target);
     if (!with_kernel)
         return;
-    session_find_guest_file("kernel.debug", &ours, &ignored);
+    AUTO_FREE char *ours = kernel_symbols_find();
     AUTO_FREE char *kernel = gdb_server_kernel(server, ours);
     if (!kernel) {
-        print_note("there are no symbols for this run's kernel: use the release of Rewind that "
-                   "recorded it, or name a server that has them in DEBUGINFOD_URLS");
+        struct error missing = {0};
+        kernel_symbols_explain(record, &missing);
+        print_refusal(&missing);
         return;
     }
     AUTO_BUFFER struct buffer command = {0};
@@ -97,13 +97,15 @@ static bool serve(struct session *session, struct gdb_server *server,
 }
 
 static bool serve_editor(struct session *session, struct gdb_server *server,
-                         const struct arguments *arguments, struct error *err) {
+                         const struct run_record *record, const struct arguments *arguments,
+                         struct error *err) {
     AUTO_LISTENER struct listener listener = {0};
     AUTO_STRINGS struct string_list commands = {0};
     AUTO_FREE char *script = NULL;
     if (!listener_open(&listener, arguments_value(arguments, "listen"), err))
         return false;
-    list_commands(&commands, server, listener.address, !arguments_has(arguments, "no-kernel"));
+    list_commands(&commands, server, record, listener.address,
+                  !arguments_has(arguments, "no-kernel"));
     if (!write_script(&script, server, &commands, err))
         return false;
     printf("target remote %s\n", listener.address);
@@ -114,14 +116,15 @@ static bool serve_editor(struct session *session, struct gdb_server *server,
 }
 
 static bool serve_child(struct session *session, struct gdb_server *server,
-                        const struct arguments *arguments, int *status, struct error *err) {
+                        const struct run_record *record, const struct arguments *arguments,
+                        int *status, struct error *err) {
     AUTO_LISTENER struct listener listener = {0};
     AUTO_STRINGS struct string_list commands = {0};
     /* The directory's own name may be too long for a socket. */
     int directory = open(gdb_server_directory(server), O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *path = memory_format("/proc/%d/fd/%d/.socket", getpid(), directory);
     pid_t child = 0;
-    list_commands(&commands, server, path, !arguments_has(arguments, "no-kernel"));
+    list_commands(&commands, server, record, path, !arguments_has(arguments, "no-kernel"));
     session->interrupt.lent = true;
     err->code = 0;
     bool started =
@@ -156,8 +159,8 @@ static bool gdb_main(struct session *session, const struct arguments *arguments,
     AUTO_GDB_SERVER struct gdb_server *server = NULL;
     if (!gdb_server_open(&server, &session->context, &record, &options, err))
         return false;
-    return listens ? serve_editor(session, server, arguments, err)
-                   : serve_child(session, server, arguments, status, err);
+    return listens ? serve_editor(session, server, &record, arguments, err)
+                   : serve_child(session, server, &record, arguments, status, err);
 }
 
 static const struct option_group options = {

@@ -24,35 +24,53 @@ static void print_option(const struct option *option, FILE *out) {
     print_wrapped(option->help, HELP_COLUMN, out);
 }
 
-void command_print_help(const struct command *command, FILE *out) {
+static void print_examples(const char *lines, FILE *out) {
+    fprintf(out, "\nExamples:\n");
+    while (*lines) {
+        int length = (int)strcspn(lines, "\n");
+        fprintf(out, "  %.*s\n", length, lines);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+char *command_usage(const struct command *command, const char *separator) {
     static const char *const operands[] = {
         [OPERANDS_NONE] = "",
         [OPERANDS_RUN] = " RUN",
         [OPERANDS_COMMAND] = " -- COMMAND [ARGUMENT...]",
         [OPERANDS_DASHED_COMMAND] = " -- COMMAND [ARGUMENT...]",
     };
-    fprintf(out, "Usage: rewind %s [OPTION...]%s%s%s\n", command->name, operands[command->operands],
-            command->more_operands ? " " : "",
-            command->more_operands ? command->more_operands : "");
+    struct buffer text = {0};
+    buffer_format(&text, "rewind %s [OPTION...]%s", command->name, operands[command->operands]);
+    if (command->more_operands)
+        buffer_format(&text, " %s", command->more_operands);
     if (command->operands == OPERANDS_DASHED_COMMAND)
-        fprintf(out, "       rewind %s [OPTION...] INSTALLABLE\n", command->name);
-    fputc('\n', out);
+        buffer_format(&text, "%srewind %s [OPTION...] INSTALLABLE", separator, command->name);
+    return (char *)text.data;
+}
+
+void command_print_overview(const struct command *const *commands, size_t count, FILE *out) {
+    print_wrapped(HELP_ABOUT_REWIND, 0, out);
+    fprintf(out, "\nUsage: rewind COMMAND [OPTION...]\n\nCommands:\n");
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    print_examples(HELP_EXAMPLES, out);
+    fprintf(out, "\n`rewind COMMAND --help` says more, and `rewind --version` names the release.\n"
+                 "Runs are kept in $REWIND_HOME, by default $XDG_DATA_HOME/rewind.\n");
+}
+
+void command_print_help(const struct command *command, FILE *out) {
+    AUTO_FREE char *usage = command_usage(command, "\n       ");
+    fprintf(out, "Usage: %s\n\n", usage);
     print_wrapped(command->description, 0, out);
     if (command->operands == OPERANDS_RUN) {
         fputc('\n', out);
-        print_wrapped("RUN is an id, a unique prefix of one, or `last`. The input options of "
-                      "`rewind run` are accepted if they agree with it.",
-                      0, out);
+        print_wrapped(HELP_ABOUT_RUN, 0, out);
     }
     for (size_t i = 0; i < COMMAND_MAX_GROUPS && command->groups[i]; i++) {
         fprintf(out, "\n%s:\n", command->groups[i]->title);
         for (const struct option *option = command->groups[i]->options; option->name; option++)
             print_option(option, out);
     }
-    fprintf(out, "\nExamples:\n");
-    for (const char *line = command->examples; *line;) {
-        int length = (int)strcspn(line, "\n");
-        fprintf(out, "  %.*s\n", length, line);
-        line += length + (line[length] == '\n');
-    }
+    print_examples(command->examples, out);
 }

@@ -1,3 +1,5 @@
+#include "cli/complete.h"
+#include "cli/manual.h"
 #include "cli/print.h"
 #include "cli/session.h"
 
@@ -17,20 +19,6 @@ static const struct command *const commands[] = {
     &gc_command,         &doctor_command, &bugreport_command, &nix_builder_command,
     &slurm_task_command,
 };
-
-static void print_overview(FILE *out) {
-    fprintf(out, "Rewind runs Linux programs in a virtual machine where the same inputs always "
-                 "give\nthe same run, and searches for the thread schedule that breaks them.\n\n"
-                 "Usage: rewind COMMAND [OPTION...]\n\nCommands:\n");
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-        fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
-    fprintf(out, "\nExamples:\n"
-                 "  rewind run --root rootfs.tar -- make test\n"
-                 "  rewind check --root rootfs.tar -- ./flaky_test\n"
-                 "  rewind replay last\n\n"
-                 "`rewind COMMAND --help` says more, and `rewind --version` names the release.\n"
-                 "Runs are kept in $REWIND_HOME, by default $XDG_DATA_HOME/rewind.\n");
-}
 
 static const struct command *find_command(const char *name, struct error *err) {
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
@@ -64,9 +52,18 @@ static bool invoke(const struct command *command, struct session *session, char 
     return true;
 }
 
+static bool print_manual(const char *name, struct error *err) {
+    const struct command *command = name ? find_command(name, err) : NULL;
+    if (command)
+        manual_print_command(command, stdout);
+    else if (!name)
+        manual_print_overview(commands, ARRAY_LENGTH(commands), stdout);
+    return command || !name;
+}
+
 static bool dispatch(struct session *session, char *const *words, int *status, struct error *err) {
     if (!words[0]) {
-        print_overview(stderr);
+        command_print_overview(commands, ARRAY_LENGTH(commands), stderr);
         *status = EXIT_REFUSED;
         return true;
     }
@@ -74,10 +71,16 @@ static bool dispatch(struct session *session, char *const *words, int *status, s
         printf("rewind %s\n", REWIND_VERSION);
         return true;
     }
+    if (strcmp(words[0], "--man") == 0)
+        return print_manual(words[1], err);
+    if (strcmp(words[0], "--complete") == 0) {
+        complete_print(commands, ARRAY_LENGTH(commands), session, words + 1);
+        return true;
+    }
     bool help = strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0 ||
                 strcmp(words[0], "help") == 0;
     if (help && !words[1]) {
-        print_overview(stdout);
+        command_print_overview(commands, ARRAY_LENGTH(commands), stdout);
         return true;
     }
     const struct command *command = find_command(words[help], err);

@@ -96,5 +96,6 @@ bool session_find_guest_file(const char *name, char **path, struct error *err) {
     if (access(*path, R_OK) == 0)
         return true;
     error_errno(err, "cannot read the guest's %s at %s", name, *path);
-    return error_hint(err, "`make` builds it; keep the `guest` folder beside the program");
+    return error_hint(err, "install Rewind again, or in its source run `make`; the `guest` folder "
+                           "must stay beside the program");
 }

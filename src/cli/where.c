@@ -1,3 +1,4 @@
+#include "cli/kernel_symbols.h"
 #include "cli/look.h"
 #include "cli/print.h"
 #include "cli/summary.h"
@@ -76,10 +77,9 @@ static bool find_stack(struct answer *answer, const struct question *question, s
 }
 
 static bool find_kernel(struct answer *answer, const struct guest_task *task, struct error *err) {
-    AUTO_FREE char *debug_file = NULL;
-    struct error ignored;
-    session_find_guest_file("kernel.debug", &debug_file, &ignored);
-    return stack_read_kernel(&answer->kernel, &answer->view, task, debug_file, err);
+    AUTO_FREE char *debug_file = kernel_symbols_find();
+    return stack_read_kernel(&answer->kernel, &answer->view, task, debug_file, err) ||
+           kernel_symbols_explain(&answer->record, err);
 }
 
 /* Where the command has no thread, as after a panic, there is still the kernel. */

@@ -154,11 +154,8 @@ bool stack_read_kernel(struct stack *out, const struct view *view, const struct 
         AUTO_FREE char *found = symbols_find_kernel(view->symbols);
         out->process = process_open_kernel(view, found);
     }
-    if (!out->process) {
-        error_set(err, "there are no symbols for this run's kernel");
-        return error_hint(err, "use the release of Rewind that recorded it, name a server that has "
-                               "them in DEBUGINFOD_URLS, or record it again");
-    }
+    if (!out->process)
+        return error_set(err, "there are no symbols for this run's kernel");
     unwind(out, &registers, false);
     return true;
 }

@@ -50,7 +50,7 @@ bool stack_at(struct stack *out, struct symbols *symbols, struct position positi
 
 /* A thread's frames in the kernel, or the CPU's if `task` is NULL. In user mode there are none.
  * `debug_file` is NULL, or the host's copy of a kernel with its symbols. Unless that is this run's,
- * one is looked for by build ID. */
+ * one is looked for by build ID, and it fails only if there is none. */
 bool stack_read_kernel(struct stack *out, const struct view *view, const struct guest_task *task,
                        const char *debug_file, struct error *err);
 
