@@ -1,8 +1,19 @@
 {
-  description = "Examples for `rewind nix` and `rewind check`, and inRewind";
+  description = "Rewind, a deterministic Linux VM that finds the races behind flaky tests";
 
-  outputs = { self, nixpkgs }: {
-    packages.x86_64-linux = import ./examples { pkgs = nixpkgs.legacyPackages.x86_64-linux; };
-    lib.withRewind = rewind: import ./nix { inherit rewind; };
-  };
+  outputs = { self, nixpkgs }:
+    let
+      pkgs = nixpkgs.legacyPackages.x86_64-linux;
+      rewind = pkgs.callPackage ./nix/package.nix { };
+    in
+    {
+      packages.x86_64-linux = import ./examples { inherit pkgs; } // {
+        inherit rewind;
+        default = rewind;
+        kernel-symbols = rewind.kernelSymbols;
+      };
+      nixosModules.default = ./nix/module.nix;
+      lib.fromRelease = pkgs.callPackage ./nix/release.nix;
+      lib.withRewind = rewind: import ./nix { inherit rewind; };
+    };
 }

@@ -16,7 +16,7 @@ let
         builder = "${tools}/bin/bash";
         args = [ "-e" ./setup.sh ];
         inherit tools;
-      } // builtins.removeAttrs attributes [ "meta" ]);
+      } // builtins.removeAttrs attributes [ "meta" "passthru" ]) // attributes.passthru or { };
 
     # The test that builds it puts the source here.
     hello = stdenv.mkDerivation {

@@ -20,7 +20,7 @@ configurePhase() {
     [ ! -x configure ] || ./configure --prefix="$out" --disable-dependency-tracking
 }
 
-buildPhase() { make ${makeFlags-}; }
+buildPhase() { [ -n "${dontBuild-}" ] || make ${makeFlags-}; }
 checkPhase() { make ${makeFlags-} check; }
 installPhase() { make ${makeFlags-} install; }
 
