@@ -11,13 +11,15 @@ from pathlib import Path
 from app import APP_PARTS
 from debugging import DEBUG_PARTS
 from host_files import HOST_PARTS
+from kvm import check_consent, kvm
 from measure import TOP, BenchError, Native, Rewind
 from parts import PARTS_WITH_QEMU, RUN_PARTS, Bench
 from qemu import Qemu
 from search import SEARCH_PARTS
 from travel import TRAVEL_PARTS
 
-PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS | APP_PARTS
+USUAL_PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS | APP_PARTS
+PARTS = USUAL_PARTS | {kvm.__name__: kvm}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="parts:\n" + "\n".join(f"  {name:10}{part.__doc__}" for name, part in PARTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help="default: all of them")
+    parser.add_argument("parts", nargs="*", metavar="PART", help="default: all but kvm")
     parser.add_argument("--workload", action="append", choices=workloads, help="may be repeated")
     parser.add_argument("--runs", type=int, default=3, help="for each median; default: 3")
     parser.add_argument("--no-qemu", action="store_true", help="leave out the slowest column")
@@ -39,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no part is called {min(unknown)}; there are {', '.join(PARTS)}")
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
-    arguments.parts = arguments.parts or list(PARTS)
+    arguments.parts = arguments.parts or list(USUAL_PARTS)
     arguments.workload = arguments.workload or workloads
     return arguments
 
@@ -51,6 +53,8 @@ def describe_host() -> str:
 
 
 def run(arguments: argparse.Namespace, scratch: Path) -> None:
+    if kvm.__name__ in arguments.parts:
+        check_consent()
     root = Path(subprocess.check_output([TOP / "scripts/debian-root"], text=True).strip())
     print(f"{describe_host()}. Times are medians of {arguments.runs}.", flush=True)
     wants_qemu = not arguments.no_qemu and not PARTS_WITH_QEMU.isdisjoint(arguments.parts)

@@ -1,5 +1,6 @@
 """Running one command and reporting what it cost."""
 
+import copy
 import os
 import shlex
 import shutil
@@ -84,6 +85,12 @@ class Rewind:
 
     def run(self, command: list[str]) -> Measurement:
         return measure([*self.start, "--", *command], self.env)
+
+    def on_engine(self, engine: str) -> "Rewind":
+        other = copy.copy(self)
+        other.name = engine
+        other.start = [*self.start, "--engine", engine]
+        return other
 
     def run_afresh(self, command: list[str], *options: str) -> Measurement:
         """Without earlier runs' pages, which would spare it storing its own."""

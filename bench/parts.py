@@ -54,9 +54,8 @@ def time_workload(name: str, trials: list[Trial], runs: int) -> list[float]:
     return seconds
 
 
-def speed(bench: Bench) -> None:
-    """Each workload natively, under QEMU (not counting its boot) and under Rewind."""
-    emulators: list[Runner] = [bench.qemu, bench.rewind] if bench.qemu else [bench.rewind]
+def compare_with_native(bench: Bench, emulators: list[Runner]) -> list[float]:
+    """Prints the table, and returns each emulator's geometric mean."""
     runners: list[Runner] = [bench.native, *emulators]
     print_head("Wall time, and times native", "workload", *(runner.name for runner in runners))
     ratios = []
@@ -67,6 +66,12 @@ def speed(bench: Bench) -> None:
         print_row(name, f"{native:.2f} s", *(f"{s:.2f} s, {s / native:.1f}x" for s in others))
     means = [geometric_mean(column) for column in zip(*ratios)]
     print_row("geometric mean", "", *(f"{mean:.2f}x" for mean in means))
+    return means
+
+
+def speed(bench: Bench) -> None:
+    """Each workload natively, under QEMU (not counting its boot) and under Rewind."""
+    means = compare_with_native(bench, [bench.qemu, bench.rewind] if bench.qemu else [bench.rewind])
     if bench.qemu:
         print(f"\nQEMU takes {means[0] / means[1]:.2f} times as long as Rewind.")
 

@@ -1,18 +1,14 @@
 """The yardstick: QEMU's own translator, with its clock pinned to the count of instructions."""
 
 import os
-import re
 import shlex
-import shutil
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
 
 from measure import GUEST_PATH, TOP, BenchError, Measurement, measure
 
-KERNEL_PACKAGE = "linux-image-cloud-amd64"
 # erofs finds its checksum routine by name at run time, so no dependency leads to it.
 MODULES = ["virtio_pci", "virtio_blk", "crc32c_generic", "erofs"]
 PATIENCE_SECONDS = 1800
@@ -30,52 +26,19 @@ reboot -f
 """
 
 
-def fetch_kernel(folder: Path) -> None:
-    """Unpack Debian's cloud kernel without installing it."""
-    print(f"Downloading {KERNEL_PACKAGE} for QEMU into {folder}, once.", file=sys.stderr)
-    partial = folder.with_suffix(".new")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    depends = measure(["apt-cache", "depends", KERNEL_PACKAGE]).output
-    package = re.search(r"linux-image-\d\S+", depends)
-    if not package:
-        raise BenchError(f"apt does not know {KERNEL_PACKAGE}; run apt-get update")
-    measure(["env", "-C", str(partial), "apt-get", "download", package[0]])
-    archive = next(partial.glob("*.deb"))
-    measure(["dpkg-deb", "--extract", str(archive), str(partial)])
-    archive.unlink()
-    partial.rename(folder)
-
-
-def in_loading_order(names: list[str], modules: dict[str, Path]) -> list[Path]:
-    """The modules with all that they need. One that is missing is built into the kernel."""
-    order: list[Path] = []
-    for path in (modules[name] for name in names if name in modules):
-        needs = re.search(rb"\0depends=([^\0]*)", path.read_bytes())
-        order += in_loading_order(needs[1].decode().split(",") if needs else [], modules)
-        order.append(path)
-    return list(dict.fromkeys(order))
-
-
 class Qemu:
     """Timed from the command's start to its end, unless asked to include the boot."""
 
     name = "qemu"
 
     def __init__(self, root: Path, scratch: Path) -> None:
-        kernel = root.parent / "qemu-kernel"
-        if not kernel.exists():
-            fetch_kernel(kernel)
-        self.kernel = next(kernel.glob("boot/vmlinuz-*"))
         self.image = scratch / "root.erofs"
         self.initramfs = scratch / "initramfs"
         env = {**os.environ, "PATH": GUEST_PATH}
         measure(["mkfs.erofs", "--quiet", str(self.image), str(root)], env)
         measure([str(TOP / "scripts/small-root"), str(self.initramfs)])
-        (self.initramfs / "modules").mkdir()
-        modules = {path.stem: path for path in kernel.rglob("*.ko")}
-        for place, path in enumerate(in_loading_order(MODULES, modules)):
-            shutil.copy(path, self.initramfs / "modules" / f"{place:02}-{path.name}")
+        fetch = [str(TOP / "scripts/cloud-kernel"), str(self.initramfs / "modules"), *MODULES]
+        self.kernel = measure(fetch).output.strip()
 
     def pack(self, command: list[str]) -> Path:
         init = self.initramfs / "init"
@@ -90,7 +53,7 @@ class Qemu:
         arguments = [
             *"qemu-system-x86_64 -accel tcg -icount shift=0,sleep=off -rtc clock=vm".split(),
             *"-cpu Haswell-v4 -m 2G -nodefaults -display none -serial stdio -no-reboot".split(),
-            *("-kernel", str(self.kernel), "-initrd", str(self.pack(command))),
+            *("-kernel", self.kernel, "-initrd", str(self.pack(command))),
             *("-drive", f"file={self.image},format=raw,if=virtio,readonly=on"),
             *("-append", "console=ttyS0 quiet panic=-1 nokaslr mitigations=off"),
         ]

@@ -44,7 +44,7 @@ enum abi_call {
     ABI_CALL_REFUSAL,
 
     /* From the kernel. */
-    ABI_CALL_HELLO,         /* [0] ABI_VERSION; answers whether the time model is `steps` */
+    ABI_CALL_HELLO,         /* [0] ABI_VERSION; answers ABI_MODEL_* bits */
     ABI_CALL_CLOCK,         /* refreshes `now`; a step only under `steps` */
     ABI_CALL_TIMER,         /* [0] nanoseconds until ABI_REASON_TIMER, or ABI_NEVER */
     ABI_CALL_DISK_READ,     /* [0] image, [1] offset; fills the data; answers whether it could */
@@ -80,6 +80,14 @@ enum abi_call {
 };
 
 #define ABI_NEVER (~0ULL)
+
+enum {
+    ABI_MODEL_STEPS = 1 << 0, /* the time model is `steps` */
+    /* A real CPU may be executing. ABI_VECTOR then comes only at HLT, or at a call that is made
+     * with interrupts on. A kernel that finds `reasons` set after any other call makes such a one.
+     */
+    ABI_MODEL_HARDWARE = 1 << 1,
+};
 
 /* Set in the page table entries of mappings that processes may share. CPUs ignore this bit. */
 #define ABI_PAGE_SHARED (1ULL << 52)

@@ -25,3 +25,5 @@ char *units_describe_size(uint64_t bytes, char text[UNITS_TEXT_SIZE]);
 
 /* The host's monotonic clock, which must never reach a guest. */
 uint64_t units_host_ns(void);
+/* The CPU time that the calling thread has used. */
+uint64_t units_thread_ns(void);

@@ -2,6 +2,7 @@
 #include "cli/look.h"
 #include "cli/print.h"
 #include "debug/focus.h"
+#include "run/seek.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -101,10 +102,12 @@ static bool open_court(struct court *court, struct session *session,
         !record_open_trace(&court->trace, session->store, &court->record, err))
         return false;
     court->symbols = symbols_create(&session->context, &court->record);
-    return focus_parse_step(&position, step ? step : "failure", court->symbols, court->trace,
-                            &court->record, err) &&
-           timeline_open(&court->timeline, &session->context, &court->record, position, err) &&
-           view_open(&court->view, court->symbols, timeline_runner(court->timeline), err) &&
+    if (!focus_parse_step(&position, step ? step : "failure", court->symbols, court->trace,
+                          &court->record, err) ||
+        !timeline_open(&court->timeline, &session->context, &court->record, position, err))
+        return false;
+    seek_look_ahead(&session->context, &court->record, position);
+    return view_open(&court->view, court->symbols, timeline_runner(court->timeline), err) &&
            focus_enter_life(&court->view, court->timeline, court->trace, (uint32_t)court->pid, err);
 }
 

@@ -60,7 +60,7 @@ static void print_result(const struct run_record *fork, const struct run_record 
     AUTO_FREE char *line = summary_line(fork);
     AUTO_FREE char *origin = summary_origin(fork);
     printf("%s; %s\n", line, origin);
-    if (point->instructions == parent->ending.instructions)
+    if (point->instructions == record_last_moment(parent))
         print_note("the run had already ended there, so nothing could change");
     else if (digest_equal(&fork->ending.machine_hash, &parent->ending.machine_hash))
         print_note("that changed nothing: the fork is the same as its parent throughout");

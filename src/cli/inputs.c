@@ -7,6 +7,7 @@
 #include "cli/image_settings.h"
 #include "cli/packing.h"
 #include "cli/plan.h"
+#include "engine/kvm/host.h"
 #include "store/blob.h"
 
 #include <stdlib.h>
@@ -54,19 +55,45 @@ const struct option_group input_options = {
          "instructions:S, where each takes 2^S ns and S is from -2 to 7, or steps. Default: "
          "instructions:0.",
          0},
-        {"engine", "ENGINE", "What executes the guest: soft, the translator.", 0},
+        {"engine", "ENGINE",
+         "What executes the guest: soft, the translator, or kvm, the real CPU, whose time model is "
+         "steps. Default: soft.",
+         0},
         {0},
     },
 };
 
-static bool check_engine(const char *engine, struct error *err) {
-    if (!engine || strcmp(engine, "soft") == 0)
+bool inputs_parse_engine(const char *name, bool *is_kvm, struct error *err) {
+    *is_kvm = strcmp(name, "kvm") == 0;
+    if (*is_kvm || strcmp(name, "soft") == 0)
         return true;
-    if (strcmp(engine, "kvm") == 0)
-        error_set(err, "this release has no KVM engine");
-    else
-        error_set(err, "there is no engine '%s'", engine);
-    return error_hint(err, "use --engine soft, which is the default");
+    error_set(err, "there is no engine '%s'", name);
+    return error_hint(err, "use --engine soft, which is the default, or --engine kvm");
+}
+
+/* A recorded run keeps its own CPU model, whatever this machine has. */
+static bool apply_engine(struct run_spec *spec, const char *name, struct error *err) {
+    bool is_kvm = false;
+    if (!name)
+        return true;
+    if (!inputs_parse_engine(name, &is_kvm, err))
+        return false;
+    if (!is_kvm) {
+        spec->cpu_model = CPU_MODEL_SOFT;
+        return true;
+    }
+    spec->time_model = (struct time_model){.kind = TIME_MODEL_STEPS};
+    return spec_is_for_kvm(spec) || kvm_host_model(&spec->cpu_model, err) ||
+           error_wrap(err, "--engine kvm");
+}
+
+static bool apply_time_model(struct run_spec *spec, const char *text, struct error *err) {
+    if (text && !time_model_parse(&spec->time_model, text, err))
+        return false;
+    if (!spec_is_for_kvm(spec) || spec->time_model.kind == TIME_MODEL_STEPS)
+        return true;
+    error_set(err, "KVM counts no instructions, so its time model is steps, not %s", text);
+    return error_hint(err, "drop --time-model, or use --engine soft");
 }
 
 static bool apply_memory(struct run_spec *spec, const char *text, struct error *err) {
@@ -86,9 +113,8 @@ static bool apply_memory(struct run_spec *spec, const char *text, struct error *
 
 static bool apply_machine(struct run_spec *spec, const struct arguments *arguments,
                           struct error *err) {
-    const char *model = arguments_value(arguments, "time-model");
-    return check_engine(arguments_value(arguments, "engine"), err) &&
-           (!model || time_model_parse(&spec->time_model, model, err)) &&
+    return apply_engine(spec, arguments_value(arguments, "engine"), err) &&
+           apply_time_model(spec, arguments_value(arguments, "time-model"), err) &&
            apply_memory(spec, arguments_value(arguments, "memory"), err) &&
            arguments_number(arguments, "cores", 1, MACHINE_MAX_CORES, &spec->cores, err) &&
            arguments_number(arguments, "seed", 0, UINT64_MAX, &spec->seed, err) &&

@@ -18,3 +18,5 @@ bool inputs_store_guest(struct run_spec *spec, const struct store *store, struct
 /* Opens the store and makes the spec of a new run. The caller releases *out in any case. */
 bool inputs_make_spec(struct run_spec *out, struct session *session,
                       const struct arguments *arguments, struct error *err);
+
+bool inputs_parse_engine(const char *name, bool *is_kvm, struct error *err);

@@ -16,7 +16,7 @@ static const struct command *const commands[] = {
     &ps_command,         &files_command,  &cat_command,       &shell_command,
     &where_command,      &gdb_command,    &blame_command,     &open_command,
     &export_command,     &import_command, &remove_command,    &prune_command,
-    &gc_command,         &doctor_command, &bugreport_command, &nix_builder_command,
+    &gc_command,         &doctor_command, &pmu_command, &bugreport_command, &nix_builder_command,
     &slurm_task_command,
 };
 
@@ -119,7 +119,7 @@ int main(int count, char **words) {
         error_hint(&err, "free some space, or set REWIND_HOME to a folder on another disk");
     if (!ok || !finish_output(&err)) {
         print_refusal(&err);
-        status = EXIT_REFUSED;
+        status = err.code == ETIME ? EXIT_HUNG : EXIT_REFUSED;
     }
     session_end(&session);
     return status;

@@ -67,6 +67,7 @@ commands_dep = declare_dependency(
     'open.c',
     'packing.c',
     'plan.c',
+    'pmu.c',
     'print.c',
     'properties.c',
     'ps.c',

@@ -2,6 +2,7 @@
 #include "cli/print.h"
 #include "cli/session.h"
 #include "cli/summary.h"
+#include "engine/kvm/host.h"
 #include "store/names.h"
 
 #include <inttypes.h>
@@ -13,6 +14,10 @@ static json_t *bisection_json(const struct bisection *found) {
                      "after_step", json_of_number(found->at.after_step), "rip",
                      json_of_address(found->rip), "exact", bisection_is_exact(found), "same_until",
                      json_of_number(found->same_until));
+}
+
+static uint64_t keyframe_count(const struct replay_report *report) {
+    return report->keyframe_steps.size / sizeof(uint64_t);
 }
 
 static json_t *report_json(const struct run_record *record, const struct replay_report *report,
@@ -27,8 +32,14 @@ static json_t *report_json(const struct run_record *record, const struct replay_
             json_of_text(found->replayed), "cause", json_of_text(report->cause), "bisection",
             bisected ? bisection_json(&report->bisection) : json_null());
     json_object_set_new(object, "identical", json_boolean(report->identical));
+    json_object_set_new(object, "translated", json_boolean(report->translated));
     json_object_set_new(object, "events", json_of_number(report->events));
-    json_object_set_new(object, "keyframes", json_of_number(report->keyframes));
+    json_object_set_new(object, "keyframes", json_of_number(keyframe_count(report)));
+    json_t *steps = json_array();
+    for (size_t i = 0; i < keyframe_count(report); i++)
+        json_array_append_new(steps,
+                              json_of_number(((const uint64_t *)report->keyframe_steps.data)[i]));
+    json_object_set_new(object, "keyframe_steps", steps);
     json_object_set_new(object, "difference", difference);
     return object;
 }
@@ -38,11 +49,14 @@ static void print_identical(const struct run_record *record, const struct replay
     char hash[DIGEST_HEX_SIZE];
     AUTO_FREE char *line = summary_line(record);
     printf("identical: run %s\n", line);
-    printf("  %s%s%sall %" PRIu64 " events and %" PRIu64
-           " keyframe%s match, and so does machine hash %s\n",
-           from ? "after step " : "", from ? from : "", from ? ", " : "", report->events,
-           report->keyframes, plural(report->keyframes),
-           digest_to_hex(&record->ending.machine_hash, hash));
+    printf("  %s%s%sall %" PRIu64 " events", from ? "after step " : "", from ? from : "",
+           from ? ", " : "", report->events);
+    if (report->translated)
+        printf(" match in the translator, whose machine cannot be compared with KVM's\n");
+    else
+        printf(" and %" PRIu64 " keyframe%s match, and so does machine hash %s\n",
+               keyframe_count(report), plural(keyframe_count(report)),
+               digest_to_hex(&record->ending.machine_hash, hash));
 }
 
 static void print_bisection(const struct bisection *found) {
@@ -73,11 +87,20 @@ static void print_different(const struct run_record *record, const struct replay
                                    : "the stored inputs are sound, so this is a bug in Rewind");
 }
 
+static bool needs_translator(const struct run_record *record) {
+    struct error why;
+    if (!spec_is_for_kvm(&record->spec) || kvm_host_check(record->spec.cpu_model, &why))
+        return false;
+    print_note("replaying in the translator: %s", why.message);
+    return true;
+}
+
 static bool replay_main(struct session *session, const struct arguments *arguments, int *status,
                         struct error *err) {
     AUTO_RECORD struct run_record record;
     if (!session_load_run(session, arguments, "replay", &record, err))
         return false;
+    session->context.translate = arguments_has(arguments, "translate") || needs_translator(&record);
     const char *from = arguments_value(arguments, "from");
     struct replay_options wanted = {.bisect = arguments_has(arguments, "bisect")};
     AUTO_REPLAY_REPORT struct replay_report report = {0};
@@ -102,6 +125,10 @@ static const struct option_group options = {
         {"from", "STEP",
          "Start there, by way of the keyframe before it: a number, N+I, `end` or `failure`.", 0},
         {"bisect", NULL, "If the replay differs, find the first instruction that does.", 0},
+        {"translate", NULL,
+         "Replay a run of KVM's in the translator, as a machine without that KVM does, and compare "
+         "only its events.",
+         0},
         OPTION_JSON,
         {0},
     },

@@ -14,6 +14,8 @@ const struct option_group execution_options = {
     "Execution (none of these changes the run)",
     (const struct option[]){
         {"wall-timeout", "TIME", "Give up after this much real time, with exit status 124.", 0},
+        {"handoff-timeout", "TIME",
+         "With KVM, give up if the guest computes for this long without a step. Default 30s.", 0},
         {"keyframe-interval", "TIME",
          "Take a keyframe about this often, in real time. Default 250ms.", 0},
         {"no-keyframes", NULL,
@@ -37,10 +39,12 @@ bool session_start(struct session *session, const struct arguments *arguments, s
         return false;
     if (arguments_has(arguments, "no-keyframes"))
         context->keyframe_interval_ns = 0;
+    context->patience_ns = SESSION_HANDOFF_TIMEOUT_NS;
     context->perf_map = arguments_has(arguments, "perf-map");
     /* A reader that goes away must not take the run with it. */
     signal(SIGPIPE, SIG_IGN);
     return arguments_number(arguments, "stress", 1, UINT64_MAX, &context->stress_seed, err) &&
+           arguments_time(arguments, "handoff-timeout", &context->patience_ns, err) &&
            arguments_time(arguments, "wall-timeout", &wall_timeout_ns, err) &&
            interrupt_start(&session->interrupt, &session->stop, wall_timeout_ns, err);
 }

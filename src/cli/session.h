@@ -5,6 +5,8 @@
 #include "cli/interrupt.h"
 #include "run/runner.h"
 
+#define SESSION_HANDOFF_TIMEOUT_NS (30 * NS_PER_SECOND)
+
 struct session {
     struct store *store; /* NULL until it is opened */
     const char *home;    /* where to open it, or NULL for the user's */

@@ -101,7 +101,8 @@ static void print_ending(const struct run_record *record, const struct story *st
         print_row("", "%s", explanation);
     story_print_ending(story, stdout);
     print_row("steps", "%" PRIu64, ending->steps);
-    print_row("instructions", "%" PRIu64, ending->instructions);
+    if (!spec_is_for_kvm(&record->spec))
+        print_row("instructions", "%" PRIu64, ending->instructions);
     print_row("virtual time", "%s", units_describe_time(ending->virtual_ns, text));
     print_row("machine hash", "%s", digest_to_hex(&ending->machine_hash, text));
     print_row("recorded", "%s", format_date(record->recorded_ns / NS_PER_SECOND, text));

@@ -7,6 +7,7 @@
 #include "debug/goroutines.h"
 #include "debug/stack_json.h"
 #include "debug/stack_text.h"
+#include "run/seek.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -246,6 +247,7 @@ static bool where_main(struct session *session, const struct arguments *argument
         !view_seek(&answer.view, answer.symbols, position, err) ||
         !find_frames(&answer, &question, err) || !evaluate(&answer, &question, err))
         return false;
+    seek_look_ahead(&session->context, &answer.record, position);
     if (question.json)
         return print_as_json(&answer, &question, err);
     if (json_array_size(answer.values) == 0)

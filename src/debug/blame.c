@@ -121,7 +121,8 @@ bool blame_find(struct blame *out, struct timeline *timeline, struct guest *gues
                 struct trace *trace, const struct blame_subject *subject, struct error *err) {
     AUTO_BUFFER struct buffer pieces = {0};
     struct lifetime life;
-    if (!lifetime_read(&life, trace, subject->pid, timeline_now(timeline), err))
+    if (!lifetime_read(&life, trace, timeline_spec(timeline)->cpu_model, subject->pid,
+                       timeline_now(timeline), err))
         return false;
     *out = (struct blame){BLAME_UNTOUCHED, life.loaded,
                           .shared = list_pieces(&pieces, guest, subject)};

@@ -103,7 +103,8 @@ bool focus_enter_life(const struct view *view, struct timeline *timeline, struct
     if (focus_thread(&tid, view, trace, pid, err))
         return true;
     if (err->code != ESRCH ||
-        !lifetime_read(&life, trace, pid ? pid : ABI_COMMAND_PID, timeline_now(timeline), err))
+        !lifetime_read(&life, trace, timeline_spec(timeline)->cpu_model,
+                       pid ? pid : ABI_COMMAND_PID, timeline_now(timeline), err))
         return false;
     uint64_t nearest = life.ended ? life.ended : life.next_began;
     return nearest && timeline_go(timeline, nearest, err);

@@ -3,14 +3,7 @@
 
 #include <string.h>
 
-enum { HAS_X87 = 1 << 0, HAS_SSE = 1 << 1, HAS_AVX = 1 << 2, HALF = 16 };
-
-struct xsave_area {
-    struct fxsave_area legacy;
-    uint64_t in_use;
-    uint8_t header[56];
-    uint8_t upper[16][HALF];
-};
+enum { HALF = 16 };
 
 /* 0 if they are in the CPU. */
 static uint64_t saved_area(struct guest *guest, const struct guest_task *task) {
@@ -46,12 +39,12 @@ void guest_get_vectors(struct guest *guest, const struct guest_task *task,
     struct xsave_area area;
     guest_load(guest, address, &area, sizeof area);
     out->legacy = area.legacy;
-    if (!(area.in_use & HAS_X87))
+    if (!(area.in_use & XCR0_X87))
         x87_to_area(&(struct x87_state){.control = X87_DEFAULT_CONTROL}, &out->legacy);
-    if (!(area.in_use & HAS_SSE))
+    if (!(area.in_use & XCR0_SSE))
         memset(out->legacy.xmm, 0, sizeof out->legacy.xmm);
-    if (area.in_use & HAS_AVX)
-        memcpy(out->upper, area.upper, sizeof out->upper);
+    if (area.in_use & XCR0_AVX)
+        memcpy(out->upper, area.upper_halves, sizeof out->upper);
 }
 
 bool guest_set_vectors(struct guest *guest, const struct guest_task *task,
@@ -65,8 +58,8 @@ bool guest_set_vectors(struct guest *guest, const struct guest_task *task,
         struct xsave_area area;
         guest_load(guest, address, &area, sizeof area);
         area.legacy = vectors->legacy;
-        area.in_use |= HAS_X87 | HAS_SSE | HAS_AVX;
-        memcpy(area.upper, vectors->upper, sizeof area.upper);
+        area.in_use |= XCR0_ALL;
+        memcpy(area.upper_halves, vectors->upper, sizeof area.upper_halves);
         return guest_write(guest, 0, address, &area, sizeof area) == sizeof area;
     }
     x87_from_area(&cpu.x87, &vectors->legacy);

@@ -2,38 +2,41 @@
 
 #include "base/memory.h"
 #include "base/tally.h"
+#include "machine/machine.h"
 
 struct reading {
     struct lifetime *out;
     uint32_t pid;
+    enum cpu_model model;
     uint64_t time;
     struct tally loaded; /* by pid */
 };
 
 static bool note_event(void *context, uint64_t index UNUSED, const struct event *event) {
     struct reading *self = context;
+    uint64_t time = machine_moment(self->model, event->step, event->instructions);
     bool is_birth = event->kind == EVENT_FORK && event->values[0] != event->pid;
     uint64_t pid = is_birth ? event->values[0] : event->pid;
     bool begins = is_birth || event->kind == EVENT_EXEC;
-    if (event->instructions > self->time) {
+    if (time > self->time) {
         if (begins && pid == self->pid)
-            self->out->next_began = event->instructions;
+            self->out->next_began = time;
         return !self->out->next_began;
     }
     if (begins) {
-        uint64_t loaded = is_birth ? tally_get(&self->loaded, event->pid) : event->instructions;
+        uint64_t loaded = is_birth ? tally_get(&self->loaded, event->pid) : time;
         *tally_at(&self->loaded, pid) = loaded;
         if (pid == self->pid)
-            *self->out = (struct lifetime){.began = event->instructions, .loaded = loaded};
+            *self->out = (struct lifetime){.began = time, .loaded = loaded};
     } else if (event->kind == EVENT_EXIT && event->values[1] && pid == self->pid) {
-        self->out->ended = event->instructions;
+        self->out->ended = time;
     }
     return true;
 }
 
-bool lifetime_read(struct lifetime *out, struct trace *trace, uint32_t pid, uint64_t time,
-                   struct error *err) {
-    struct reading reading = {out, pid, time, {0}};
+bool lifetime_read(struct lifetime *out, struct trace *trace, enum cpu_model model, uint32_t pid,
+                   uint64_t time, struct error *err) {
+    struct reading reading = {out, pid, model, time, {0}};
     uint64_t kinds =
         event_kind_bit(EVENT_FORK) | event_kind_bit(EVENT_EXEC) | event_kind_bit(EVENT_EXIT);
     *out = (struct lifetime){0};

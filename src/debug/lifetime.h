@@ -1,6 +1,7 @@
 /* When a process began, took on its program and ended, as a run's trace has it. */
 #pragma once
 
+#include "engine/cpu_model.h"
 #include "trace/reader.h"
 
 /* Each is a time, as timeline.h counts it, or 0 if that has not happened. */
@@ -12,5 +13,5 @@ struct lifetime {
 };
 
 /* Looks back from `time`. */
-bool lifetime_read(struct lifetime *out, struct trace *trace, uint32_t pid, uint64_t time,
-                   struct error *err);
+bool lifetime_read(struct lifetime *out, struct trace *trace, enum cpu_model model, uint32_t pid,
+                   uint64_t time, struct error *err);

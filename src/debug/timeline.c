@@ -5,7 +5,6 @@
 #include "run/keyframe.h"
 #include "run/playback.h"
 #include "run/seek.h"
-#include "store/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -57,8 +56,8 @@ struct runner *timeline_runner(struct timeline *timeline) {
     return timeline->playback.runner;
 }
 
-const struct keyframes *timeline_keyframes(const struct timeline *timeline) {
-    return &timeline->playback.keyframes;
+const struct run_spec *timeline_spec(const struct timeline *timeline) {
+    return &timeline->playback.record->spec;
 }
 
 uint64_t timeline_now(const struct timeline *timeline) {
@@ -146,15 +145,6 @@ static void offer(struct scan *scan, struct timeline_hit hit) {
         machine_cancel(machine_of(scan->timeline)); /* which stops it before another instruction */
 }
 
-static bool differs(const struct timeline *timeline, uint64_t step, struct error *err) {
-    char id[DIGEST_HEX_SIZE];
-    if (!playback_check_root(&timeline->playback, err))
-        return false;
-    error_set(err, "the run does not repeat: it differs from its record at step %" PRIu64, step);
-    return error_hint(err, "`rewind replay %s --bisect` says more",
-                      names_shorten(&timeline->playback.record->id, id));
-}
-
 static bool take_event(void *context, const struct event *event, struct error *err) {
     struct scan *scan = context;
     struct playback *playback = &scan->timeline->playback;
@@ -164,12 +154,24 @@ static bool take_event(void *context, const struct event *event, struct error *e
             !trace_get(playback->trace, playback->next_event++, &recorded, err))
             return false;
         if (!recorded || !event_equal(recorded, event))
-            return differs(scan->timeline, event->step, err);
+            return playback_explain(playback, event->step, err);
     }
     if (scan->search->event_kinds & event_kind_bit(event->kind))
         offer(scan,
               (struct timeline_hit){TIMELINE_EVENT, timeline_now(scan->timeline), .event = *event});
     return true;
+}
+
+/* Whether each of so many instructions after a step has a time of its own. */
+static bool check_stride(const struct timeline *timeline, uint64_t instructions,
+                         struct error *err) {
+    if (!runner_stands_in(timeline->playback.runner) || instructions < MACHINE_STEP_MOMENTS)
+        return true;
+    error_set(err,
+              "this run of KVM's computes for more than %llu instructions between two steps, which "
+              "is too far to move in",
+              MACHINE_STEP_MOMENTS);
+    return error_hint(err, "record it with --engine soft");
 }
 
 static bool run_slice(struct scan *scan, uint64_t until, bool *ended, struct error *err) {
@@ -181,6 +183,8 @@ static bool run_slice(struct scan *scan, uint64_t until, bool *ended, struct err
     if (!runner_advance(runner, &request, (struct run_limit){ENGINE_NO_LIMIT, until}, &result, err))
         return result.stop == MACHINE_CANCELLED && !stop_requested(runner_context(runner)->stop);
     *ended = result.stop == MACHINE_ENDED;
+    if (!check_stride(timeline, timeline_position(timeline).instructions, err))
+        return false;
     if (result.stop == MACHINE_AT_BREAKPOINT)
         offer(scan, (struct timeline_hit){.cause = TIMELINE_BREAKPOINT, result.instructions});
     if (result.stop == MACHINE_AT_WATCH)
@@ -229,11 +233,18 @@ static bool run(struct scan *scan, uint64_t until, enum timeline_cause *cause, s
     return ok;
 }
 
+static uint64_t waypoint(const struct timeline *timeline, uint64_t now, uint64_t time) {
+    uint64_t last_step = time - time % MACHINE_STEP_MOMENTS;
+    bool has_gaps = runner_stands_in(timeline->playback.runner);
+    return has_gaps && now < last_step ? last_step : time - (time - now) / APPROACH;
+}
+
+/* Goes on to the next step if `time` is in the gap before one: see MACHINE_STEP_MOMENTS. */
 static bool run_to(struct timeline *timeline, uint64_t time, struct error *err) {
     struct scan scan = {.timeline = timeline, .search = &nothing};
     enum timeline_cause cause = TIMELINE_LIMIT;
-    for (uint64_t left; (left = time - timeline_now(timeline)) > NEAR;) {
-        if (!run(&scan, time - left / APPROACH, &cause, err))
+    for (uint64_t now; (now = timeline_now(timeline)) < time && time - now > NEAR;) {
+        if (!run(&scan, waypoint(timeline, now, time), &cause, err))
             return false;
         if (cause == TIMELINE_END)
             return true;
@@ -242,13 +253,23 @@ static bool run_to(struct timeline *timeline, uint64_t time, struct error *err) 
     return run(&scan, time, &cause, err);
 }
 
-bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
-    if (time < timeline->start)
-        time = timeline->start;
+static bool go(struct timeline *timeline, uint64_t time, struct error *err) {
     uint64_t now = timeline_now(timeline);
     struct base base = find_base(timeline, time);
     bool on_the_way = now <= time && base.time <= now + SLICE;
     return (on_the_way || load(timeline, base, err)) && run_to(timeline, time, err);
+}
+
+bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
+    if (time < timeline->start)
+        time = timeline->start;
+    if (!go(timeline, time, err))
+        return false;
+    if (timeline_now(timeline) <= time)
+        return true;
+    uint64_t stride = machine_last_stride(machine_of(timeline));
+    return check_stride(timeline, stride, err) &&
+           go(timeline, timeline_now(timeline) - MACHINE_STEP_MOMENTS + stride - 1, err);
 }
 
 bool timeline_forward(struct timeline *timeline, const struct timeline_search *search,
@@ -318,7 +339,7 @@ bool timeline_backward(struct timeline *timeline, const struct timeline_search *
         since = timeline->start;
     while ((searched = may_skip ? skip_unwritten(timeline, &pages, searched) : searched) > since) {
         if (!load(timeline, find_base(timeline, searched - 1), err) ||
-            (timeline_now(timeline) < since && !run_to(timeline, since, err)))
+            (timeline_now(timeline) < since && !timeline_go(timeline, since, err)))
             return false;
         uint64_t from = timeline_now(timeline);
         scan.found = false;
@@ -386,7 +407,7 @@ static bool pave(struct playback *playback, struct position position, struct err
     const struct keyframes *known = &playback->keyframes;
     const struct keyframe *last = known->count ? &known->items[known->count - 1] : NULL;
     if (!context->keyframe_interval_ns || playback_keyframe_before(playback, position) != last ||
-        playback->record->ending.instructions - (last ? last->instructions : 0) < UNPAVED)
+        record_last_moment(playback->record) - (last ? last->instructions : 0) < UNPAVED)
         return true;
     AUTO_RUNNER struct runner *runner = NULL;
     return seek(&runner, context, playback->record, position, err) &&
@@ -398,14 +419,16 @@ bool timeline_open(struct timeline **out, const struct run_context *context,
     struct timeline *timeline = memory_new(1, sizeof *timeline);
     struct playback *playback = &timeline->playback;
     *out = timeline;
-    if (!playback_open(playback, context, record, err) ||
+    struct run_context looking = *context;
+    looking.translate = true;
+    if (!playback_open(playback, &looking, record, err) ||
         (!playback_load_keyframes(playback, err) && !do_without_keyframes(timeline, err)) ||
         !pave(playback, position, err) ||
         !load(timeline, (struct base){.keyframe = playback_keyframe_before(playback, position)},
               err) ||
         !playback_reach(playback, position, NULL, err))
         return false;
-    return !playback->difference.what || differs(timeline, playback->difference.step, err);
+    return !playback->difference.what || playback_explain(playback, playback->difference.step, err);
 }
 
 void timeline_close_at(struct timeline **timeline) {

@@ -2,7 +2,8 @@
  * keyframe or a checkpoint and running on from there. Checkpoints are made in memory on the way,
  * closer together towards where it stops, so that the next step back is cheap.
  *
- * A time is a count of instructions, as machine_position() and events give it. */
+ * A time is a count of instructions, as machine_position() gives it. In a run of KVM's, some
+ * times before each step do not exist. */
 #pragma once
 
 #include "engine/probes.h"
@@ -21,12 +22,11 @@ void timeline_close_at(struct timeline **timeline);
 
 /* For looking, as with guest_open(). Its machine may be another one after a move. */
 struct runner *timeline_runner(struct timeline *timeline);
-/* The run's stored keyframes, in order. */
-const struct keyframes *timeline_keyframes(const struct timeline *timeline);
+const struct run_spec *timeline_spec(const struct timeline *timeline);
 
 uint64_t timeline_now(const struct timeline *timeline);
 struct position timeline_position(const struct timeline *timeline);
-/* Stops short at the end of the run. */
+/* Stops short at the end of the run, and of a time that does not exist. */
 bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err);
 
 enum timeline_cause {

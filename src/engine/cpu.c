@@ -1,5 +1,6 @@
 #include "engine/cpu.h"
 
+#include "base/memory.h"
 #include "engine/x87_state.h"
 
 #include <string.h>
@@ -40,12 +41,20 @@ void cpu_reset(struct cpu *cpu) {
         cpu->msr[i] = cpu_msrs[i].initial;
 }
 
+enum cpu_msr cpu_find_msr(uint32_t number) {
+    enum cpu_msr msr = 0;
+    while (msr < MSRS && cpu_msrs[msr].number != number)
+        msr++;
+    return msr;
+}
+
 void cpu_enter(struct cpu *cpu, const struct engine_entry *entry) {
     cpu_reset(cpu);
     cpu->rip = entry->rip;
     cpu->general[RSP] = entry->rsp;
     cpu->general[RSI] = entry->rsi;
     cpu->cr3 = entry->cr3;
+    cpu->xcr0 = entry->vectors_on ? XCR0_ALL : XCR0_X87;
     cpu->gdt = (struct descriptor_table){entry->gdt_base, entry->gdt_limit, 0};
     cpu->selector[SEGMENT_CS] = entry->cs;
     cpu->selector[SEGMENT_SS] = entry->ss;
@@ -73,4 +82,14 @@ void cpu_set_registers(struct cpu *cpu, const struct engine_registers *registers
 void cpu_interrupt(struct cpu *cpu, uint8_t vector) {
     cpu->interrupts[vector / 64] |= 1ULL << vector % 64;
     cpu->interrupt_waiting = true;
+}
+
+uint8_t cpu_take_interrupt(struct cpu *cpu) {
+    size_t word = ARRAY_LENGTH(cpu->interrupts) - 1;
+    while (!cpu->interrupts[word])
+        word--;
+    unsigned bit = 63 - (unsigned)__builtin_clzll(cpu->interrupts[word]);
+    cpu->interrupts[word] &= ~(1ULL << bit);
+    cpu->interrupt_waiting = cpu_has_interrupts(cpu);
+    return (uint8_t)(word * 64 + bit);
 }

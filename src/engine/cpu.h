@@ -54,7 +54,7 @@ enum shadow {
 };
 
 /* Its bytes are the saved form of a CPU, so it has no padding and its layout belongs to
- * ENGINE_CPU_MODEL. During engine_run(), the x87 state and MXCSR are the host's; see soft/x87.h. */
+ * the CPU model. During engine_run(), the x87 state and MXCSR are the host's; see soft/x87.h. */
 struct cpu {
     uint8_t vector[16][32];
     uint64_t general[16];
@@ -81,13 +81,24 @@ struct cpu {
     struct engine_counts counts;
 };
 
+/* What KVM saves after a struct cpu, since a real CPU has it and XSAVE shows it to the guest. */
+struct cpu_extras {
+    uint8_t x87_pointers[19]; /* as in FXSAVE's area */
+    uint8_t components_in_use;
+    uint8_t unused[4];
+};
+
 void cpu_reset(struct cpu *cpu);
+/* MSRS if the model has none of this number. */
+enum cpu_msr cpu_find_msr(uint32_t number);
 
 /* What the engine's functions of these names do to the state. */
 void cpu_enter(struct cpu *cpu, const struct engine_entry *entry);
 void cpu_get_registers(const struct cpu *cpu, struct engine_registers *out);
 void cpu_set_registers(struct cpu *cpu, const struct engine_registers *registers);
 void cpu_interrupt(struct cpu *cpu, uint8_t vector);
+/* Removes the highest of the waiting interrupts, of which there must be one. */
+uint8_t cpu_take_interrupt(struct cpu *cpu);
 
 /* Translated code keeps the status flags as LAHF and SETO leave them in AX. */
 static inline uint32_t status_pack(uint32_t flags) {

@@ -11,7 +11,7 @@ struct engine {
 };
 
 bool engine_create(struct engine **out, const struct engine_config *config, struct error *err) {
-    struct engine made = {.operations = &soft_operations};
+    struct engine made = {config->kind == ENGINE_KVM ? &kvm_operations : &soft_operations, NULL};
     if (!config->memory_size || config->memory_size > ENGINE_MAX_MEMORY ||
         config->memory_size % ENGINE_PAGE_SIZE)
         return error_set(err, "guest memory must be whole pages, and at most %llu GiB",
@@ -105,11 +105,13 @@ size_t engine_statistics(const struct engine *engine,
 }
 
 void engine_set_breakpoints(struct engine *engine, const uint64_t *addresses, size_t count) {
-    engine->operations->set_breakpoints(engine->self, addresses, count);
+    if (engine->operations->set_breakpoints)
+        engine->operations->set_breakpoints(engine->self, addresses, count);
 }
 
 void engine_set_watches(struct engine *engine, const struct engine_watch *watches, size_t count) {
-    engine->operations->set_watches(engine->self, watches, count);
+    if (engine->operations->set_watches)
+        engine->operations->set_watches(engine->self, watches, count);
 }
 
 struct engine_watch_hit engine_watch_hit(const struct engine *engine) {
@@ -117,9 +119,10 @@ struct engine_watch_hit engine_watch_hit(const struct engine *engine) {
 }
 
 void engine_observe(struct engine *engine, struct engine_observer observer) {
-    engine->operations->observe(engine->self, observer);
+    if (engine->operations->observe)
+        engine->operations->observe(engine->self, observer);
 }
 
 bool engine_next_access(struct engine *engine, struct engine_access *out) {
-    return engine->operations->next_access(engine->self, out);
+    return engine->operations->next_access && engine->operations->next_access(engine->self, out);
 }

@@ -7,9 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-
-/* What the guest's CPU is and does, as docs/cpu.md defines it. Part of a run's identity. */
-#define ENGINE_CPU_MODEL "x86-64-v3:1"
+#include "engine/cpu_model.h"
 
 #define ENGINE_NO_LIMIT UINT64_MAX
 #define ENGINE_MAX_MEMORY (64ULL << 30)
@@ -17,7 +15,19 @@ enum { ENGINE_PAGE_SIZE = 4096 };
 
 struct engine;
 
+enum engine_kind {
+    ENGINE_SOFT, /* the translator, which can be any CPU model */
+    /* The host's CPU, whose model is the one that kvm_host_model() gives. Its counts stay 0, so it
+     * reaches no limit, and it has neither probes nor accesses. Only where the guest has called out
+     * is its state repeatable. */
+    ENGINE_KVM,
+};
+
 struct engine_config {
+    enum engine_kind kind;
+    enum cpu_model cpu_model;
+    /* Under KVM, how much CPU time the guest may take without calling out, or 0 for any. */
+    uint64_t patience_ns;
     uint64_t memory_size; /* whole pages, from physical address 0 without holes; starts as zeros */
     /* A test mode: if not 0, seeds the moments at which every cache is dropped, blocks are cut
      * and optimisations are switched off. The guest must not be able to tell. */
@@ -30,6 +40,7 @@ struct engine_entry {
     uint64_t rip, rsp, rsi, cr3;
     uint64_t gdt_base;
     uint16_t gdt_limit, cs, ss;
+    bool vectors_on; /* XCR0 has every component, rather than the x87 alone */
 };
 
 /* Delivering an exception or interrupt counts as an instruction, but not as a user one. An
@@ -52,6 +63,8 @@ enum engine_stop {
     ENGINE_STOP_CANCELLED,
     ENGINE_STOP_BREAKPOINT, /* see probes.h */
     ENGINE_STOP_WATCH,
+    ENGINE_STOP_SILENT, /* it has used up `patience_ns` */
+    ENGINE_STOP_FAILED, /* with `failure`; every further run stops in the same way */
 };
 
 struct engine_exit {
@@ -59,6 +72,7 @@ struct engine_exit {
     uint16_t port;
     uint8_t size; /* of an IN or OUT, in bytes */
     uint32_t value;
+    const struct error *failure; /* borrowed from the engine */
 };
 
 /* General registers are in encoding order: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15. */
@@ -127,7 +141,8 @@ bool engine_physical_address(const struct engine *engine, uint64_t address, uint
 void engine_take_dirty(struct engine *engine, uint64_t *bitmap);
 
 /* Appends everything but memory: equal CPUs give equal bytes on any host. Load memory before the
- * CPU, and write only the pages that differ, so that translations of the rest survive. */
+ * CPU, and write only the pages that differ, so that translations of the rest survive. The
+ * translator can load what KVM has saved, but not the reverse. */
 void engine_save(struct engine *engine, struct buffer *out);
 bool engine_load(struct engine *engine, const uint8_t *data, size_t size, struct error *err);
 

@@ -28,6 +28,7 @@ struct engine_operations {
     bool (*load)(void *self, const uint8_t *data, size_t size, struct error *err);
     size_t (*statistics)(const void *self, struct engine_statistic out[ENGINE_MAX_STATISTICS]);
 
+    /* NULL where the engine cannot look inside a running guest. */
     void (*set_breakpoints)(void *self, const uint64_t *addresses, size_t count);
     void (*set_watches)(void *self, const struct engine_watch *watches, size_t count);
     struct engine_watch_hit (*watch_hit)(const void *self);
@@ -35,4 +36,4 @@ struct engine_operations {
     bool (*next_access)(void *self, struct engine_access *out);
 };
 
-extern const struct engine_operations soft_operations;
+extern const struct engine_operations soft_operations, kvm_operations;

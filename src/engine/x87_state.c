@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { CONTROL_WRITABLE = 0x1f3f, CONTROL_ALWAYS = 0x40 };
+enum { CONTROL_WRITABLE = 0x1f3f, CONTROL_ALWAYS = 0x40, HALF_VECTOR = 16 };
 
 void x87_to_area(const struct x87_state *x87, struct fxsave_area *area) {
     area->control = x87->control;
@@ -30,4 +30,22 @@ void x87_from_area(struct x87_state *x87, const struct fxsave_area *area) {
     for (size_t i = 0; i < ARRAY_LENGTH(x87->stack); i++)
         memcpy(x87->stack[i], area->stack[i], sizeof x87->stack[i]);
     x87_normalise(x87);
+}
+
+void xsave_give_vectors(const struct cpu *cpu, struct xsave_area *area, unsigned components) {
+    for (size_t i = 0; i < ARRAY_LENGTH(cpu->vector); i++) {
+        if (components & XCR0_SSE)
+            memcpy(area->legacy.xmm[i], cpu->vector[i], HALF_VECTOR);
+        if (components & XCR0_AVX)
+            memcpy(area->upper_halves[i], cpu->vector[i] + HALF_VECTOR, HALF_VECTOR);
+    }
+}
+
+void xsave_take_vectors(struct cpu *cpu, const struct xsave_area *area, unsigned components) {
+    for (size_t i = 0; i < ARRAY_LENGTH(cpu->vector); i++) {
+        if (components & XCR0_SSE)
+            memcpy(cpu->vector[i], area->legacy.xmm[i], HALF_VECTOR);
+        if (components & XCR0_AVX)
+            memcpy(cpu->vector[i] + HALF_VECTOR, area->upper_halves[i], HALF_VECTOR);
+    }
 }

@@ -1,4 +1,4 @@
-/* The x87 state as bits, and as the CPU saves it. */
+/* The x87 state as bits, and how the CPU saves it and the vector registers. */
 #pragma once
 
 #include "engine/cpu.h"
@@ -33,6 +33,18 @@ struct fxsave_area {
     uint8_t xmm[16][16];
     uint8_t available[96];
 };
+
+struct xsave_area {
+    struct fxsave_area legacy;
+    uint64_t in_use;
+    uint64_t must_be_zero[2];
+    uint64_t reserved[5];
+    uint8_t upper_halves[16][16];
+};
+
+/* These copy the halves of the vector registers that are among `components`. */
+void xsave_give_vectors(const struct cpu *cpu, struct xsave_area *area, unsigned components);
+void xsave_take_vectors(struct cpu *cpu, const struct xsave_area *area, unsigned components);
 
 void x87_to_area(const struct x87_state *x87, struct fxsave_area *area);
 void x87_from_area(struct x87_state *x87, const struct fxsave_area *area);

@@ -2,7 +2,6 @@
 
 #include "judge/ending.h"
 #include "judge/hearing.h"
-#include "run/seek.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,18 +115,6 @@ bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
                 : record_open_trace(&trace, runner_context(runner)->store, record, err)) &&
            hear(out, rules, record, trace,
                 needs_machine(rules->properties, out->outcome) ? runner : NULL, err);
-}
-
-bool verdict_reach_stored(struct verdict *out, const struct verdict_rules *rules,
-                          const struct run_context *context, const struct run_record *record,
-                          struct error *err) {
-    *out = (struct verdict){.outcome = record->ending.outcome};
-    AUTO_TRACE struct trace *trace = NULL;
-    AUTO_RUNNER struct runner *runner = NULL;
-    return record_open_trace(&trace, context->store, record, err) &&
-           (!needs_machine(rules->properties, out->outcome) ||
-            seek_text(&runner, context, record, "end", err)) &&
-           hear(out, rules, record, trace, runner, err);
 }
 
 void verdict_free(struct verdict *verdict) {

@@ -46,10 +46,6 @@ struct verdict_rules {
  * machine up, so ask for its profile first. The caller releases *out, even after a failure. */
 bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
                    const struct recording *recording, struct runner *runner, struct error *err);
-/* The same for a stored run. It is executed again only if a property needs its files. */
-bool verdict_reach_stored(struct verdict *out, const struct verdict_rules *rules,
-                          const struct run_context *context, const struct run_record *record,
-                          struct error *err);
 void verdict_free(struct verdict *verdict);
 
 /* What narrowing must preserve. */

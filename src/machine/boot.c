@@ -136,6 +136,8 @@ static void enter_kernel(struct machine *machine, uint64_t entry) {
         .gdt_limit = sizeof gdt - 1,
         .cs = CODE_SELECTOR,
         .ss = DATA_SELECTOR,
+        /* Where QEMU emulates the CPU, KVM is not told of the guest's XSETBV. */
+        .vectors_on = models_hardware(machine),
     };
     engine_enter(machine->engine, &registers);
 }

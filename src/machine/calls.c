@@ -39,8 +39,7 @@ static bool emit(const struct call *call, enum event_kind kind) {
     const struct machine *machine = call->machine;
     struct event event = {
         .step = machine->state.steps - machine->state.ready_steps,
-        .instructions =
-            engine_counts(machine->engine).instructions - machine->state.ready_instructions,
+        .instructions = models_hardware(machine) ? 0 : machine_position(machine).instructions,
         .virtual_ns = machine_now(machine) - machine->state.ready_ns,
         .pid = call->request.pid,
         .tid = call->request.tid,
@@ -133,7 +132,8 @@ static bool serve_hello(struct call *call) {
     if (call->request.arguments[0] != ABI_VERSION)
         return error_set(call->listener->err, "the guest kernel has ABI %llu, not %d",
                          call->request.arguments[0], ABI_VERSION);
-    call->answer = counts_steps(call->machine);
+    call->answer = (counts_steps(call->machine) ? ABI_MODEL_STEPS : 0) |
+                   (models_hardware(call->machine) ? ABI_MODEL_HARDWARE : 0);
     return true;
 }
 
@@ -281,7 +281,7 @@ static bool serve_ready(struct call *call) {
         return reject(call);
     state->phase = PHASE_RUNNING;
     state->ready_steps = state->steps;
-    state->ready_instructions = engine_counts(call->machine->engine).instructions;
+    state->ready_moment = machine_this_moment(call->machine);
     state->ready_ns = machine_now(call->machine);
     run_note_activity(call->machine);
     return true;
@@ -356,10 +356,8 @@ static bool dispatch(struct call *call) {
 }
 
 bool calls_serve(struct machine *machine, const struct listener *listener, uint32_t call) {
-    if (call != ABI_CALL_CLOCK || counts_steps(machine)) {
-        machine->state.steps++;
-        machine->state.stepped_at = engine_counts(machine->engine).instructions;
-    }
+    if (call != ABI_CALL_CLOCK || counts_steps(machine))
+        machine_step(machine);
     struct abi_mailbox *mailbox = machine_mailbox_writable(machine);
     mailbox->now = machine_now(machine);
     if (call == ABI_CALL_CLOCK)

@@ -24,7 +24,7 @@ struct machine_state {
     uint64_t steps;
     uint64_t idle_ns;  /* how much time has been jumped over */
     uint64_t timer_ns; /* or NEVER */
-    uint64_t ready_steps, ready_instructions, ready_ns;
+    uint64_t ready_steps, ready_moment, ready_ns;
     uint64_t stepped_at; /* the instruction count at the last step */
     uint64_t random_draws;
 
@@ -36,7 +36,7 @@ struct machine_state {
 
     uint64_t quiet_since_ns; /* when a thread of the job last ran */
     uint64_t stall_check_ns; /* when to ask whether it is stuck, if it stays quiet */
-    uint64_t describe_until; /* an instruction count */
+    uint64_t describe_until; /* a moment */
     uint64_t outcome_kind, outcome_code, not_started;
     char message[MACHINE_MESSAGE_SIZE];
 };
@@ -141,6 +141,7 @@ struct machine {
     struct error lost_page; /* why that failed, or empty */
     bool loaded;            /* with a kernel or a snapshot */
     uint64_t step_limit;    /* where the current run pauses, or NEVER */
+    uint64_t last_stride;
 
     struct machine_state state;
     struct buffer threads; /* of struct thread; number N is at N - 1 */
@@ -174,6 +175,10 @@ static inline bool counts_steps(const struct machine *machine) {
     return machine->config.time_model.kind == TIME_MODEL_STEPS;
 }
 
+static inline bool models_hardware(const struct machine *machine) {
+    return cpu_model_is_hardware(machine->config.cpu_model);
+}
+
 static inline uint64_t lesser(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
@@ -184,6 +189,11 @@ static inline uint64_t add_or_never(uint64_t a, uint64_t b) {
 
 /* machine.c */
 uint64_t machine_now(const struct machine *machine);
+/* Since power-on: the engine's count, or see MACHINE_STEP_MOMENTS. */
+uint64_t machine_this_moment(const struct machine *machine);
+/* The engine's count at a moment that is yet to come, or NEVER if that is after the next step. */
+uint64_t machine_count_at(const struct machine *machine, uint64_t moment);
+void machine_step(struct machine *machine);
 /* Good until the engine next runs. */
 const struct abi_mailbox *machine_mailbox(const struct machine *machine);
 struct abi_mailbox *machine_mailbox_writable(struct machine *machine);
@@ -194,7 +204,7 @@ __attribute__((format(printf, 4, 5))) void machine_conclude(struct machine *mach
                                                             struct outcome outcome,
                                                             const char *format, ...);
 
-/* run.c. Runs until the phase is `goal` or later, or the engine's count reaches `limit`. */
+/* run.c. Runs until the phase is `goal` or later, or the moment `limit` has come. */
 bool run_until(struct machine *machine, const struct listener *listener, enum phase goal,
                uint64_t limit, enum machine_stop *stop);
 bool run_serve(struct machine *machine, const struct listener *listener, struct engine_exit exit);

@@ -14,6 +14,9 @@ static bool check_config(const struct machine_config *config, struct error *err)
     if (size % ENGINE_PAGE_SIZE != 0)
         return error_set(err, "the guest's memory must be a multiple of %d bytes",
                          ENGINE_PAGE_SIZE);
+    if (cpu_model_is_hardware(config->cpu_model) && config->time_model.kind != TIME_MODEL_STEPS)
+        return error_set(err, "the CPU model %s needs the time model steps",
+                         cpu_model_name(config->cpu_model));
     char name[TIME_MODEL_TEXT_SIZE];
     struct time_model parsed;
     return time_model_parse(&parsed, time_model_format(config->time_model, name), err);
@@ -21,6 +24,9 @@ static bool check_config(const struct machine_config *config, struct error *err)
 
 bool machine_create(struct machine **out, const struct machine_config *config, struct error *err) {
     struct engine_config engine_config = {
+        .kind = config->engine,
+        .cpu_model = config->cpu_model,
+        .patience_ns = config->patience_ns,
         .memory_size = config->memory_size,
         .stress_seed = config->stress_seed,
         .perf_map = config->perf_map,
@@ -62,10 +68,40 @@ void machine_destroy(struct machine *machine) {
     free(machine);
 }
 
+enum engine_kind machine_engine_kind(const struct machine *machine) {
+    return machine->config.engine;
+}
+
 uint64_t machine_now(const struct machine *machine) {
     return machine->state.idle_ns + time_model_elapsed(machine->config.time_model,
                                                        engine_counts(machine->engine).instructions,
                                                        machine->state.steps);
+}
+
+uint64_t machine_this_moment(const struct machine *machine) {
+    uint64_t count = engine_counts(machine->engine).instructions;
+    if (!models_hardware(machine))
+        return count;
+    return machine->state.steps * MACHINE_STEP_MOMENTS +
+           lesser(count - machine->state.stepped_at, MACHINE_STEP_MOMENTS - 1);
+}
+
+uint64_t machine_count_at(const struct machine *machine, uint64_t moment) {
+    if (!models_hardware(machine))
+        return moment;
+    uint64_t after_step = moment - machine->state.steps * MACHINE_STEP_MOMENTS;
+    return after_step < MACHINE_STEP_MOMENTS ? machine->state.stepped_at + after_step : NEVER;
+}
+
+void machine_step(struct machine *machine) {
+    uint64_t count = engine_counts(machine->engine).instructions;
+    machine->last_stride = count - machine->state.stepped_at;
+    machine->state.steps++;
+    machine->state.stepped_at = count;
+}
+
+uint64_t machine_last_stride(const struct machine *machine) {
+    return machine->last_stride;
 }
 
 const struct abi_mailbox *machine_mailbox(const struct machine *machine) {
@@ -80,7 +116,9 @@ struct abi_mailbox *machine_mailbox_writable(struct machine *machine) {
 
 void machine_raise(struct machine *machine, enum abi_reason reason) {
     machine_mailbox_writable(machine)->reasons |= reason;
-    engine_interrupt(machine->engine, ABI_VECTOR);
+    /* For hardware that waits for a handoff, but an inspection need not be repeatable. */
+    if (!models_hardware(machine) || machine->state.phase == PHASE_ENDED)
+        engine_interrupt(machine->engine, ABI_VECTOR);
 }
 
 void machine_conclude(struct machine *machine, enum phase phase, struct outcome outcome,
@@ -109,7 +147,7 @@ bool machine_run_to(struct machine *machine, const struct machine_sink *sink, ui
         return error_set(err, "the machine needs to be booted, and given a job, before it runs");
 
     struct listener listener = {sink, err};
-    uint64_t limit = add_or_never(state->ready_instructions, instruction_limit);
+    uint64_t limit = add_or_never(state->ready_moment, instruction_limit);
     enum machine_stop stop = MACHINE_ENDED;
     machine->step_limit = add_or_never(state->ready_steps, step_limit);
     bool ok = machine->config.stress_seed
@@ -123,7 +161,7 @@ bool machine_run_to(struct machine *machine, const struct machine_sink *sink, ui
         .stop = stop,
         .outcome = {(enum outcome_kind)state->outcome_kind, (int)state->outcome_code},
         .steps = state->steps - state->ready_steps,
-        .instructions = engine_counts(machine->engine).instructions - state->ready_instructions,
+        .instructions = machine_this_moment(machine) - state->ready_moment,
         .virtual_ns = machine_now(machine) - state->ready_ns,
         .not_started = state->not_started,
     };
@@ -140,7 +178,7 @@ struct machine_position machine_position(const struct machine *machine) {
     uint64_t instructions = engine_counts(machine->engine).instructions;
     return (struct machine_position){state->steps - state->ready_steps,
                                      instructions - state->stepped_at,
-                                     instructions - state->ready_instructions};
+                                     machine_this_moment(machine) - state->ready_moment};
 }
 
 void machine_registers(struct machine *machine, struct engine_registers *out) {

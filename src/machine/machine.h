@@ -38,8 +38,22 @@ struct machine_bytes {
     size_t size;
 };
 
+/* A real CPU cannot count, so under its models "instructions" here are moments: step N is at N
+ * times this, and the translator counts on from there, but never as far as the next. A limit that
+ * falls in the gap after a step's last instruction is reached at the next step. Events have 0. */
+#define MACHINE_STEP_MOMENTS (1ULL << 34)
+#define MACHINE_MAX_HARDWARE_STEPS (UINT64_MAX / MACHINE_STEP_MOMENTS)
+
+/* Where an event with this step and count is, as machine_position() has it. */
+static inline uint64_t machine_moment(enum cpu_model model, uint64_t step, uint64_t instructions) {
+    return cpu_model_is_hardware(model) ? step * MACHINE_STEP_MOMENTS : instructions;
+}
+
 struct machine_config {
-    uint64_t memory_size; /* whole pages */
+    enum engine_kind engine;
+    enum cpu_model cpu_model; /* one of hardware needs the time model `steps` */
+    uint64_t patience_ns;     /* as in engine_config; a run that uses it up fails with ETIME */
+    uint64_t memory_size;     /* whole pages */
     struct time_model time_model;
     /* A test mode: if not 0, seeds the engine's own, and the moments at which the machine stops,
      * takes a snapshot, runs ahead and goes back. No event or hash may change. */
@@ -50,6 +64,7 @@ struct machine_config {
 /* The caller owns *out and releases it with machine_destroy(), which accepts NULL. */
 bool machine_create(struct machine **out, const struct machine_config *config, struct error *err);
 void machine_destroy(struct machine *machine);
+enum engine_kind machine_engine_kind(const struct machine *machine);
 
 /* Takes a new machine to "ready for a job", which depends only on these bytes, the memory size and
  * the models. It makes no events. If cancelled it fails with err->code ECANCELED. */
@@ -172,6 +187,8 @@ struct machine_position {
 };
 
 struct machine_position machine_position(const struct machine *machine);
+/* How many instructions led from the step before to the last one, if it was made since a load. */
+uint64_t machine_last_stride(const struct machine *machine);
 void machine_registers(struct machine *machine, struct engine_registers *out);
 
 /* Stops the current or next boot or run within milliseconds. Safe in a signal handler. */

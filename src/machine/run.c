@@ -6,6 +6,9 @@
 #include "base/units.h"
 #include "machine/internal.h"
 
+#include <errno.h>
+#include <inttypes.h>
+
 /* A quiet job is examined after this long, by when the kernel's short deferred work is done, and
  * then ever more rarely. A thread that waits for the kernel itself is given longer. */
 #define FIRST_STALL_CHECK_NS (50 * NS_PER_MS)
@@ -14,6 +17,7 @@
 
 #define BOOT_TIMEOUT_NS (600 * NS_PER_SECOND)
 #define DESCRIBING_INSTRUCTIONS 1000000000ULL
+#define DESCRIBING_STEPS 1000000ULL
 #define MIN_SPIN_INSTRUCTIONS 100000000ULL
 #define MAX_SPIN_INSTRUCTIONS 10000000000ULL
 
@@ -46,11 +50,13 @@ static uint64_t spin_allowance(const struct machine *machine) {
                                            : lesser(timeout, MAX_SPIN_INSTRUCTIONS);
 }
 
-/* The instruction count at which we stop waiting for the guest to do something. */
+/* The moment at which we stop waiting for the guest to do something. */
 static uint64_t patience(const struct machine *machine) {
     if (machine->state.phase == PHASE_DESCRIBING)
         return machine->state.describe_until;
-    return counts_steps(machine) ? machine->state.stepped_at + spin_allowance(machine) : NEVER;
+    return counts_steps(machine) && !models_hardware(machine)
+               ? machine->state.stepped_at + spin_allowance(machine)
+               : NEVER;
 }
 
 static void begin_describing(struct machine *machine, enum outcome_kind kind, const char *message) {
@@ -59,8 +65,9 @@ static void begin_describing(struct machine *machine, enum outcome_kind kind, co
         return;
     }
     machine_conclude(machine, PHASE_DESCRIBING, (struct outcome){kind, 0}, "%s", message);
-    machine->state.describe_until =
-        engine_counts(machine->engine).instructions + DESCRIBING_INSTRUCTIONS;
+    machine->state.describe_until = add_or_never(
+        machine_this_moment(machine),
+        machine_moment(machine->config.cpu_model, DESCRIBING_STEPS, DESCRIBING_INSTRUCTIONS));
 }
 
 static void time_out(struct machine *machine, const char *message) {
@@ -93,7 +100,7 @@ static void do_what_is_due(struct machine *machine) {
         holds_expire(machine);
     if (now >= deadline(machine))
         time_out(machine, "");
-    if (engine_counts(machine->engine).instructions >= patience(machine))
+    if (machine_this_moment(machine) >= patience(machine))
         lose_patience(machine);
 }
 
@@ -137,6 +144,13 @@ bool run_accepts_interrupts(struct machine *machine) {
     return registers.rflags & INTERRUPT_FLAG;
 }
 
+/* On a real CPU, a handoff is the only place that an interrupt is sure to land on again. */
+static void interrupt_at_handoff(struct machine *machine) {
+    if (models_hardware(machine) && machine_mailbox(machine)->reasons &&
+        run_accepts_interrupts(machine))
+        engine_interrupt(machine->engine, ABI_VECTOR);
+}
+
 /* Jumps to the first moment at which there is something to wake the guest for. */
 static void idle(struct machine *machine) {
     struct machine_state *state = &machine->state;
@@ -146,6 +160,7 @@ static void idle(struct machine *machine) {
     }
     for (;;) {
         do_what_is_due(machine);
+        interrupt_at_handoff(machine);
         if (state->phase == PHASE_ENDED || engine_interrupt_pending(machine->engine))
             return;
         uint64_t now = machine_now(machine);
@@ -162,10 +177,8 @@ static void idle(struct machine *machine) {
 }
 
 static uint64_t read_tsc(struct machine *machine) {
-    if (counts_steps(machine)) {
-        machine->state.steps++;
-        machine->state.stepped_at = engine_counts(machine->engine).instructions;
-    }
+    if (counts_steps(machine))
+        machine_step(machine);
     return machine_now(machine);
 }
 
@@ -185,6 +198,19 @@ static void reach_user_limit(struct machine *machine) {
     }
     if (holds_request(machine, machine->state.current))
         machine_raise(machine, ABI_REASON_HOLD);
+}
+
+/* This is no outcome, since it depends on how fast the host is. */
+static bool report_silence(const struct machine *machine, struct error *err) {
+    char time[UNITS_TEXT_SIZE];
+    error_set(
+        err,
+        "after step %" PRIu64
+        " the guest computed for %s without a handoff, and KVM cannot interrupt it repeatably",
+        machine_position(machine).step, units_format_time(machine->config.patience_ns, time));
+    err->code = ETIME;
+    return error_hint(err, "a thread may be spinning: use --engine soft, which can preempt it\n"
+                           "if it only has much to compute, raise --handoff-timeout");
 }
 
 bool run_serve(struct machine *machine, const struct listener *listener, struct engine_exit exit) {
@@ -209,6 +235,11 @@ bool run_serve(struct machine *machine, const struct listener *listener, struct 
     case ENGINE_STOP_SHUTDOWN:
         panic(machine, "triple fault");
         break;
+    case ENGINE_STOP_SILENT:
+        return report_silence(machine, listener->err);
+    case ENGINE_STOP_FAILED:
+        *listener->err = *exit.failure;
+        return false;
     case ENGINE_STOP_LIMIT:
     case ENGINE_STOP_CANCELLED:
     case ENGINE_STOP_BREAKPOINT:
@@ -224,9 +255,19 @@ static struct engine_counts next_limits(const struct machine *machine, uint64_t 
         uint64_t busy_ns = due - machine->state.idle_ns;
         limit = lesser(limit, time_model_instructions(machine->config.time_model, busy_ns));
     }
-    struct engine_counts limits = {lesser(limit, patience(machine)), NEVER, NEVER};
+    struct engine_counts limits = {machine_count_at(machine, lesser(limit, patience(machine))),
+                                   NEVER, NEVER};
     holds_limit(machine, &limits);
     return limits;
+}
+
+static bool finish_hardware_step(struct machine *machine, struct error *err) {
+    if (machine->state.steps >= MACHINE_MAX_HARDWARE_STEPS)
+        return error_set(err, "a run on KVM can have at most %llu steps",
+                         MACHINE_MAX_HARDWARE_STEPS);
+    do_what_is_due(machine);
+    interrupt_at_handoff(machine);
+    return true;
 }
 
 bool run_until(struct machine *machine, const struct listener *listener, enum phase goal,
@@ -236,8 +277,7 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
         do_what_is_due(machine);
         if (machine->state.phase >= goal)
             break;
-        if (engine_counts(machine->engine).instructions >= limit ||
-            machine->state.steps >= machine->step_limit) {
+        if (machine_this_moment(machine) >= limit || machine->state.steps >= machine->step_limit) {
             *stop = MACHINE_PAUSED;
             break;
         }
@@ -254,6 +294,10 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
             break;
         }
         if (!run_serve(machine, listener, exit))
+            return false;
+        bool is_call = exit.stop == ENGINE_STOP_OUT && exit.port == ABI_PORT;
+        if (is_call && models_hardware(machine) && machine->state.phase < goal &&
+            !finish_hardware_step(machine, listener->err))
             return false;
         if (exit.stop == ENGINE_STOP_WATCH ||
             (exit.stop == ENGINE_STOP_BREAKPOINT && arrivals_serve(machine))) {

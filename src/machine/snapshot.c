@@ -36,7 +36,7 @@ struct snapshot {
 static void describe_kind(const struct machine *machine, char kind[KIND_SIZE]) {
     char model[TIME_MODEL_TEXT_SIZE];
     snprintf(kind, KIND_SIZE, "format %d, ABI %d, CPU %s, time %s version %d, %llu bytes of memory",
-             MACHINE_SNAPSHOT_VERSION, ABI_VERSION, ENGINE_CPU_MODEL,
+             MACHINE_SNAPSHOT_VERSION, ABI_VERSION, cpu_model_name(machine->config.cpu_model),
              time_model_format(machine->config.time_model, model), TIME_MODEL_VERSION,
              (unsigned long long)machine->config.memory_size);
 }

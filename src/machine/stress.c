@@ -2,15 +2,18 @@
  * takes a snapshot, runs on unseen, and goes back. */
 #include "machine/internal.h"
 
-enum { MAX_STRIDE_BITS = 22, FIRST_DETOUR_WITHIN = 1 << 20 };
+enum { MAX_STRIDE_BITS = 22, STEP_BITS = 16, FIRST_DETOUR_WITHIN = 1 << 20 };
 
-static uint64_t position(const struct machine *machine) {
-    return engine_counts(machine->engine).instructions;
+/* Draws a moment, fewer than this many instructions ahead. A step stands for many. */
+static uint64_t draw_ahead(struct machine *machine, uint64_t instructions) {
+    uint64_t ahead = random_below(&machine->stress, instructions);
+    return machine_this_moment(machine) +
+           machine_moment(machine->config.cpu_model, ahead >> STEP_BITS, ahead);
 }
 
 static uint64_t next_stop(struct machine *machine) {
     uint64_t bound = 1ULL << random_below(&machine->stress, MAX_STRIDE_BITS + 1);
-    return position(machine) + 1 + random_below(&machine->stress, bound);
+    return draw_ahead(machine, bound) + 1;
 }
 
 static bool take_detour(struct machine *machine, struct buffer *snapshot, enum machine_stop *stop,
@@ -37,19 +40,19 @@ static bool take_detour(struct machine *machine, struct buffer *snapshot, enum m
 bool stress_run(struct machine *machine, const struct listener *listener, uint64_t limit,
                 enum machine_stop *stop) {
     AUTO_BUFFER struct buffer snapshot = {0};
-    uint64_t detour_at = position(machine) + random_below(&machine->stress, FIRST_DETOUR_WITHIN);
+    uint64_t detour_at = draw_ahead(machine, FIRST_DETOUR_WITHIN);
     do {
         if (!run_until(machine, listener, PHASE_ENDED, lesser(limit, next_stop(machine)), stop))
             return false;
         /* What an observer or pilot has been told cannot be taken back. */
-        if (*stop == MACHINE_PAUSED && position(machine) >= detour_at &&
+        if (*stop == MACHINE_PAUSED && machine_this_moment(machine) >= detour_at &&
             !machine->schedule.observer && !machine->schedule.pilot) {
             if (!take_detour(machine, &snapshot, stop, listener->err))
                 return false;
             /* Spaced by their size, snapshots take a steady share of the time. */
-            detour_at = position(machine) + random_below(&machine->stress, snapshot.size);
+            detour_at = draw_ahead(machine, snapshot.size);
         }
-    } while (*stop == MACHINE_PAUSED && position(machine) < limit &&
+    } while (*stop == MACHINE_PAUSED && machine_this_moment(machine) < limit &&
              machine->state.steps < machine->step_limit);
     return true;
 }

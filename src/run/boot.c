@@ -28,11 +28,12 @@ static int hash_build_id(struct dl_phdr_info *program, size_t size UNUSED, void 
 }
 
 /* No build uses another's snapshots. If a change altered booting by mistake, they would hide it. */
-struct digest boot_cache_key(const struct run_spec *spec) {
+struct digest boot_cache_key(const struct run_spec *spec, enum engine_kind engine) {
     char model[TIME_MODEL_TEXT_SIZE];
     struct hasher hasher;
     hasher_init(&hasher);
-    hasher_add_string(&hasher, "boot " ENGINE_CPU_MODEL);
+    hasher_add_string(&hasher, cpu_model_name(spec->cpu_model));
+    hasher_add_u64(&hasher, engine);
     hasher_add_u64(&hasher, ABI_VERSION);
     hasher_add_u64(&hasher, TIME_MODEL_VERSION);
     hasher_add_u64(&hasher, MACHINE_SNAPSHOT_VERSION);
@@ -84,7 +85,7 @@ bool boot_cache_is_sound(const struct store *store, const struct digest *key) {
 /* Checking and loading each take milliseconds, so they go side by side. */
 bool boot_from_cache(struct boot_snapshot *out, struct machine *machine, const struct store *store,
                      const struct run_spec *spec) {
-    struct digest key = boot_cache_key(spec);
+    struct digest key = boot_cache_key(spec, machine_engine_kind(machine));
     if (!map_cached(out, store, &key))
         return false;
     struct verdict verdict = {&key, out->bytes, false};
@@ -149,7 +150,7 @@ static bool boot(struct machine *machine, const struct store *store, const struc
 
 bool boot_afresh(struct boot_snapshot *out, struct machine *machine, const struct store *store,
                  const struct run_spec *spec, struct error *err) {
-    struct digest key = boot_cache_key(spec);
+    struct digest key = boot_cache_key(spec, machine_engine_kind(machine));
     if (!boot(machine, store, spec, err))
         return false;
     machine_save(machine, &out->made);

@@ -23,5 +23,5 @@ bool boot_afresh(struct boot_snapshot *out, struct machine *machine, const struc
 void boot_snapshot_free(struct boot_snapshot *snapshot);
 
 /* The name in the store's cache of the snapshot that this build would use for a run. */
-struct digest boot_cache_key(const struct run_spec *spec);
+struct digest boot_cache_key(const struct run_spec *spec, enum engine_kind engine);
 bool boot_cache_is_sound(const struct store *store, const struct digest *key);

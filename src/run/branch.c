@@ -132,7 +132,8 @@ static bool advance(struct watcher *watcher, const struct run_spec *spec,
         (is_waiting(watcher) && !runner_advance(runner, &request, limit, result, err)))
         return false;
     if (choice->has_position)
-        return advance_to_position(runner, &request, choice->position, result, err);
+        return position_check_fork(choice->position, spec, err) &&
+               advance_to_position(runner, &request, choice->position, result, err);
     limit.instructions = spec->forks.count ? forks_shared(&spec->forks, spec->forks.count - 1) : 0;
     return runner_advance(runner, &request, limit, result, err);
 }

@@ -131,8 +131,10 @@ static void mark_run(struct collector *collector, const struct digest *id) {
     struct needs needs = needs_of(&record, true);
     for (size_t i = 0; i < needs.count; i++)
         need(collector, &needs.items[i].digest);
-    struct digest boot = boot_cache_key(&record.spec);
-    need(collector, &boot);
+    for (enum engine_kind engine = ENGINE_SOFT; engine <= ENGINE_KVM; engine++) {
+        struct digest boot = boot_cache_key(&record.spec, engine);
+        need(collector, &boot);
+    }
 }
 
 /* A needed patch may be claimed, and so not among the candidates. */

@@ -32,8 +32,10 @@ static char *describe(const struct event *event, size_t skip) {
     shown.data += skip;
     shown.size -= skip;
     struct buffer text = {0};
-    buffer_format(&text, "step %" PRIu64 ", instruction %" PRIu64 ", %" PRIu64 " ns, thread %u: ",
-                  event->step, event->instructions, event->virtual_ns, event->tid);
+    buffer_format(&text, "step %" PRIu64 ", ", event->step);
+    if (event->instructions)
+        buffer_format(&text, "instruction %" PRIu64 ", ", event->instructions);
+    buffer_format(&text, "%" PRIu64 " ns, thread %u: ", event->virtual_ns, event->tid);
     event_describe(&text, &shown, SHOWN_BYTES);
     if (skip)
         buffer_format(&text, " (from byte %zu)", skip);

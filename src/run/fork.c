@@ -11,7 +11,8 @@ bool fork_make(struct recording *out, const struct run_context *context,
     AUTO_RUNNER struct runner *runner = NULL;
     AUTO_TRACE struct trace *history = NULL;
     *out = (struct recording){0};
-    if (!seek(&runner, &frugal, parent, position, err) ||
+    if (!position_check_fork(position, &parent->spec, err) ||
+        !seek_to_continue(&runner, &frugal, parent, position, err) ||
         !record_open_trace(&history, context->store, parent, err))
         return false;
 

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
-#include <time.h>
 
 /* Keyframes come further apart when that keeps their cost within these bounds, which are for the
  * default interval and move with it. */
@@ -43,12 +42,6 @@ struct keyframer {
     struct buffer digests; /* of the first so many of `numbers` */
     uint64_t rest_ns;      /* what storing the last one calls for */
 };
-
-static uint64_t thread_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
 
 static uint64_t larger(uint64_t a, uint64_t b) {
     return a > b ? a : b;
@@ -144,7 +137,7 @@ static void *work(void *context) {
     if (store_keyframe(keyframer, &ignored)) {
         uint64_t writing_ns = (page_store_added(keyframer->pages) - before) * NS_PER_STORED_BYTE;
         keyframer->rest_ns =
-            larger(thread_ns() * TIME_PER_STORING, writing_ns * (1 + before / SLOWING_BYTES));
+            larger(units_thread_ns() * TIME_PER_STORING, writing_ns * (1 + before / SLOWING_BYTES));
     } else {
         give_up(keyframer);
     }
@@ -178,7 +171,7 @@ static bool has_room(const struct keyframer *keyframer, uint64_t page_count) {
 }
 
 static void take(struct keyframer *keyframer, struct machine *machine) {
-    uint64_t started_ns = thread_ns();
+    uint64_t started_ns = units_thread_ns();
     struct machine_position at = machine_position(machine);
     keyframer->taken_ns = units_host_ns();
     keyframer->next = (struct keyframe){
@@ -200,7 +193,7 @@ static void take(struct keyframer *keyframer, struct machine *machine) {
     if (!keyframer->working)
         give_up(keyframer);
     keyframer->copied_pages += count;
-    keyframer->copying_ns += thread_ns() - started_ns;
+    keyframer->copying_ns += units_thread_ns() - started_ns;
 }
 
 void keyframer_offer(struct keyframer *keyframer, struct machine *machine) {

@@ -4,6 +4,7 @@
 #include "input/root.h"
 #include "run/needs.h"
 #include "store/claim.h"
+#include "store/names.h"
 
 #include <inttypes.h>
 
@@ -28,6 +29,15 @@ static const struct store *store_of(const struct playback *playback) {
     return runner_context(playback->runner)->store;
 }
 
+/* Those between steps are the translator's, whose machine is not quite KVM's. */
+static void forget_stand_ins(struct keyframes *list) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].after_step == 0)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
 bool playback_load_keyframes(struct playback *playback, struct error *err) {
     const struct run_record *record = playback->record;
     store_claim(store_of(playback), CLAIM_PAGES, NULL);
@@ -37,6 +47,8 @@ bool playback_load_keyframes(struct playback *playback, struct error *err) {
                             forks_shared(&record->spec.forks, points), err))
             return false;
     }
+    if (machine_engine_kind(runner_machine(playback->runner)) == ENGINE_KVM)
+        forget_stand_ins(&playback->keyframes);
     return true;
 }
 
@@ -124,7 +136,7 @@ bool playback_reach(struct playback *playback, struct position position,
         return true;
     struct machine_position at = machine_position(runner_machine(playback->runner));
     uint64_t at_step = at.instructions - at.after_step;
-    if (position.instructions > ending->instructions - at_step)
+    if (position.instructions > record_last_moment(playback->record) - at_step)
         return beyond_end(playback, position, err);
     return playback_run(playback,
                         (struct run_limit){ENGINE_NO_LIMIT, at_step + position.instructions},
@@ -144,4 +156,23 @@ bool playback_check_root(const struct playback *playback, struct error *err) {
             return false;
     }
     return true;
+}
+
+bool playback_explain(const struct playback *playback, uint64_t step, struct error *err) {
+    char id[DIGEST_HEX_SIZE];
+    names_shorten(&playback->record->id, id);
+    if (!playback_check_root(playback, err))
+        return false;
+    if (runner_stands_in(playback->runner)) {
+        error_set(
+            err,
+            "the translator cannot follow this run of KVM's: its events differ at step %" PRIu64,
+            step);
+        return error_hint(
+            err, PLAYBACK_STAND_IN_CAUSE "\n`rewind replay %s --translate` shows the difference",
+            id);
+    }
+    error_set(err, "the run does not repeat: it differs from its record at step %" PRIu64, step);
+    return error_hint(err, "`rewind replay %s%s` says more", id,
+                      spec_is_for_kvm(&playback->record->spec) ? "" : " --bisect");
 }

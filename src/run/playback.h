@@ -44,3 +44,10 @@ bool playback_reach(struct playback *playback, struct position position,
 /* Fails if the root is damaged. It is too large to check before every execution, so it is checked
  * after one goes wrong. */
 bool playback_check_root(const struct playback *playback, struct error *err);
+
+#define PLAYBACK_STAND_IN_CAUSE                                                                    \
+    "the program may depend on the real CPU, through RDRAND, RCPPS or an instruction that CPUID "  \
+    "does not offer; --engine soft records runs that cannot"
+
+/* Fails, saying what to make of a difference at this step. */
+bool playback_explain(const struct playback *playback, uint64_t step, struct error *err);

@@ -131,3 +131,10 @@ char *position_format(struct position position) {
                ? memory_format("%" PRIu64 "+%" PRIu64, position.step, position.instructions)
                : memory_format("%" PRIu64, position.step);
 }
+
+bool position_check_fork(struct position position, const struct run_spec *spec, struct error *err) {
+    if (!position.instructions || !spec_is_for_kvm(spec))
+        return true;
+    error_set(err, "KVM counts no instructions, so its runs can be forked only at a step");
+    return error_hint(err, "use step %" PRIu64 " or %" PRIu64, position.step, position.step + 1);
+}

@@ -23,3 +23,6 @@ char *position_format(struct position position);
  * one that killed the command, or else the last crash of one of its descendants. */
 bool position_of_fatal_signal(struct trace *trace, const struct run_record *record, uint64_t *index,
                               struct error *err);
+
+/* Fails unless a run with this spec can go another way from there. */
+bool position_check_fork(struct position position, const struct run_spec *spec, struct error *err);

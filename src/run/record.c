@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "input/host/view.h"
+#include "machine/machine.h"
 #include "store/names.h"
 
 #include <stdlib.h>
@@ -120,6 +121,11 @@ void record_free(struct run_record *record) {
     *record = (struct run_record){0};
 }
 
+uint64_t record_last_moment(const struct run_record *record) {
+    return machine_moment(record->spec.cpu_model, record->ending.steps,
+                          record->ending.instructions);
+}
+
 bool record_parent(const struct run_record *record, struct digest *parent) {
     size_t count = record->spec.forks.count;
     if (count > 0)
@@ -180,6 +186,9 @@ bool record_check_spec(const struct run_record *record, const struct run_spec *s
     }
     if (fields_differ(&record->fields, &wanted, &difference)) {
         refuse(&difference, err);
+        if (strcmp(difference.name, "engine") == 0 && spec_is_for_kvm(&record->spec))
+            return error_hint(err, "drop --engine: the translator is used to look inside any run, "
+                                   "and to replay one with --translate");
         return error_hint(err, "drop --%s to use the recorded one", difference.name);
     }
     return true;

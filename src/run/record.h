@@ -46,6 +46,9 @@ bool record_load(struct run_record *out, const struct store *store, const struct
                  struct error *err);
 void record_free(struct run_record *record);
 
+/* Where the run ends, as machine_position() counts. */
+uint64_t record_last_moment(const struct run_record *record);
+
 /* Returns whether the run is a fork, and if so gives the id of the run that it was forked from. */
 bool record_parent(const struct run_record *record, struct digest *parent);
 

@@ -42,6 +42,8 @@ static bool check_keyframes(struct playback *playback, struct position from, str
 static void compare_ending(struct playback *playback) {
     const struct run_ending *expected = &playback->record->ending;
     struct run_ending ending = runner_ending(playback->runner, &playback->result);
+    if (runner_stands_in(playback->runner))
+        ending.machine_hash = expected->machine_hash;
     AUTO_FIELDS struct fields recorded = {0};
     AUTO_FIELDS struct fields replayed = {0};
     record_ending_to_fields(expected, &recorded);
@@ -54,9 +56,9 @@ static void compare_ending(struct playback *playback) {
 
 /* Moves *matched to each keyframe that is the same. */
 static bool play_to_end(struct playback *playback, const struct keyframe **matched,
-                        uint64_t *match_count, struct error *err) {
+                        struct buffer *steps, struct error *err) {
     struct machine *machine = runner_machine(playback->runner);
-    for (size_t i = 0; i < playback->keyframes.count; i++) {
+    for (size_t i = 0; !runner_stands_in(playback->runner) && i < playback->keyframes.count; i++) {
         const struct keyframe *keyframe = &playback->keyframes.items[i];
         struct run_limit limit = {ENGINE_NO_LIMIT, keyframe->instructions};
         if (keyframe->instructions < machine_position(machine).instructions)
@@ -69,7 +71,7 @@ static bool play_to_end(struct playback *playback, const struct keyframe **match
         if (playback->difference.what)
             return true;
         *matched = keyframe;
-        ++*match_count;
+        buffer_append(steps, &keyframe->step, sizeof keyframe->step);
     }
     if (!playback_run(playback, (struct run_limit){ENGINE_NO_LIMIT, ENGINE_NO_LIMIT}, NULL, err))
         return false;
@@ -82,7 +84,9 @@ bool replay(struct replay_report *out, const struct run_context *context,
             const struct run_record *record, const struct replay_options *options,
             struct error *err) {
     *out = (struct replay_report){0};
-    AUTO_PLAYBACK struct playback playback;
+    AUTO_PLAYBACK struct playback playback = {0};
+    if (options->bisect && spec_is_for_kvm(&record->spec))
+        return error_set(err, "--bisect needs counts of instructions, which KVM does not keep");
     /* A cached boot would hide that the run cannot be made again from what is stored. */
     if (!playback_open(&playback, context, record, err) ||
         !check_blob(context->store, &record->spec.kernel, "kernel", err) ||
@@ -94,7 +98,8 @@ bool replay(struct replay_report *out, const struct run_context *context,
     bool ok = playback_jump(&playback, matched, err) &&
               playback_reach(&playback, options->from, NULL, err);
     uint64_t first_event = playback.next_event;
-    ok = ok && play_to_end(&playback, &matched, &out->keyframes, err);
+    ok = ok && play_to_end(&playback, &matched, &out->keyframe_steps, err);
+    out->translated = runner_stands_in(playback.runner);
     out->events = playback.next_event - first_event;
     out->identical = ok && !playback.difference.what;
     if (out->identical || (!ok && err->code == ECANCELED))
@@ -104,6 +109,12 @@ bool replay(struct replay_report *out, const struct run_context *context,
     if (!playback_check_root(&playback, &damage)) {
         out->cause = memory_copy_string(damage.message);
         *err = damage;
+    } else if (out->translated) {
+        out->cause = memory_copy_string(PLAYBACK_STAND_IN_CAUSE);
+    } else if (spec_is_for_kvm(&record->spec)) {
+        out->cause =
+            memory_copy_string("on KVM, a run repeats only on the same kind of CPU, and if it asks "
+                               "the CPU for no randomness; --translate compares the events alone");
     }
     if (!ok)
         return false;
@@ -114,6 +125,7 @@ bool replay(struct replay_report *out, const struct run_context *context,
 
 void replay_report_free(struct replay_report *report) {
     difference_free(&report->difference);
+    buffer_free(&report->keyframe_steps);
     free(report->cause);
     *report = (struct replay_report){0};
 }

@@ -12,9 +12,11 @@ struct replay_options {
 /* A zeroed one is empty. */
 struct replay_report {
     bool identical;
-    uint64_t events, keyframes; /* how many were the same */
+    bool translated; /* the run is KVM's, so only its events and ending could be compared */
+    uint64_t events; /* how many were the same */
+    struct buffer keyframe_steps; /* a uint64_t for each keyframe that was */
     struct difference difference;
-    char *cause;                /* if a damaged input explains it; otherwise NULL */
+    char *cause;                /* what may explain it, or NULL if only a bug can */
     struct bisection bisection; /* if there is a difference, and this was asked for */
 };
 

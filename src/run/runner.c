@@ -11,14 +11,15 @@
 #include <stdlib.h>
 
 /* A few milliseconds of a guest at full speed, and a few dozen of one whose code is all new. */
-enum { INSTRUCTIONS_PER_PAUSE = 1 << 22 };
+enum { INSTRUCTIONS_PER_PAUSE = 1 << 22, HARDWARE_PAUSES_PER_SHED = 256 };
 
 struct runner {
     struct run_context context;
     struct stop_watch watch; /* holds the machine, and is added to the context's stop if it does */
     struct boot_snapshot ready;
     bool used; /* the machine has left that state */
-    bool pausing;
+    bool pausing, stands_in;
+    uint64_t pauses;
     struct opening opening;
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
@@ -54,6 +55,9 @@ static void drop_machine(struct runner *runner) {
 static bool make_machine(struct runner *runner, const struct run_spec *spec, struct error *err) {
     const struct run_context *context = &runner->context;
     struct machine_config config = {
+        .engine = spec_is_for_kvm(spec) && !runner->stands_in ? ENGINE_KVM : ENGINE_SOFT,
+        .cpu_model = spec->cpu_model,
+        .patience_ns = context->patience_ns,
         .memory_size = spec->memory,
         .time_model = spec->time_model,
         .stress_seed = context->stress_seed,
@@ -70,6 +74,7 @@ bool runner_open(struct runner **out, const struct run_context *context,
                  const struct run_spec *spec, struct error *err) {
     struct runner *runner = memory_new(1, sizeof *runner);
     runner->context = *context;
+    runner->stands_in = spec_is_for_kvm(spec) && context->translate;
     runner->pages = page_store_open(context->store);
     if (!attach_files(runner, spec, err) || !make_machine(runner, spec, err)) {
         runner_destroy(runner);
@@ -107,6 +112,10 @@ const struct run_context *runner_context(const struct runner *runner) {
 
 struct machine *runner_machine(struct runner *runner) {
     return runner->watch.machine;
+}
+
+bool runner_stands_in(const struct runner *runner) {
+    return runner->stands_in;
 }
 
 struct page_store *runner_pages(struct runner *runner) {
@@ -283,6 +292,23 @@ static bool is_before(struct machine_position at, struct run_limit limit) {
     return at.step < limit.step && at.instructions < limit.instructions;
 }
 
+/* The guest has its own copy of what it has read. */
+static void shed_files(struct runner *runner) {
+    file_shed(&runner->root);
+    file_shed(&runner->input);
+    for (size_t i = 0; i < MAX_MOUNTS; i++)
+        file_shed(&runner->mounts[i]);
+}
+
+/* KVM's keyframes are all at steps. A stand-in's never are, which is how they are told apart. */
+static void offer_keyframe(struct runner *runner, struct keyframer *keyframer, uint64_t *pause) {
+    struct machine_position at = machine_position(runner->watch.machine);
+    if (runner->stands_in && at.after_step == 0)
+        *pause = at.instructions + 1;
+    else if (!runner->stands_in || at.after_step < MACHINE_STEP_MOMENTS)
+        keyframer_offer(keyframer, runner->watch.machine);
+}
+
 bool runner_advance(struct runner *runner, const struct run_request *request,
                     struct run_limit limit, struct machine_result *out, struct error *err) {
     struct machine *machine = runner->watch.machine;
@@ -296,13 +322,11 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
         uint64_t pause = next_pause(request, out->instructions, limit.instructions);
         if (stop_requested(runner->context.stop))
             return stop_error(err);
-        /* The guest has its own copy of what it has read. */
-        file_shed(&runner->root);
-        file_shed(&runner->input);
-        for (size_t i = 0; i < MAX_MOUNTS; i++)
-            file_shed(&runner->mounts[i]);
+        /* Under a model of hardware there is a pause at every step. */
+        if (!spec_is_for_kvm(request->spec) || runner->pauses++ % HARDWARE_PAUSES_PER_SHED == 0)
+            shed_files(runner);
         if (request->keyframer)
-            keyframer_offer(request->keyframer, machine);
+            offer_keyframe(runner, request->keyframer, &pause);
         if (!apply_forks(runner, request, true, err) ||
             !machine_run_to(machine, sink, limit.step, pause, out, err))
             return false;
@@ -323,6 +347,7 @@ bool runner_execute(struct runner *runner, const struct run_request *request,
 }
 
 struct run_ending runner_ending(struct runner *runner, const struct machine_result *result) {
-    return (struct run_ending){result->outcome, result->steps, result->instructions,
+    bool counts = machine_engine_kind(runner->watch.machine) == ENGINE_SOFT && !runner->stands_in;
+    return (struct run_ending){result->outcome, result->steps, counts ? result->instructions : 0,
                                result->virtual_ns, machine_hash(runner->watch.machine)};
 }

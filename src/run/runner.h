@@ -16,6 +16,10 @@ struct run_context {
     const char *root_name; /* for records */
     uint64_t stress_seed;  /* as in machine_config */
     bool perf_map;
+    /* Execute a run of KVM's in the translator. That makes the same events, or shows that it does
+     * not, but never quite the same machine, so nothing may be recorded. */
+    bool translate;
+    uint64_t patience_ns; /* as in machine_config */
     bool briefly; /* little will be executed from a keyframe, so few of its pages are needed */
     uint64_t keyframe_interval_ns;            /* of real time, or 0 to take none */
     void (*warn)(const struct error *mishap); /* about one that has been got over; may be NULL */
@@ -36,6 +40,8 @@ void runner_destroy_at(struct runner **runner);
 const struct run_context *runner_context(const struct runner *runner);
 /* For asking about the latest execution. */
 struct machine *runner_machine(struct runner *runner);
+/* Whether the translator is standing in for KVM. */
+bool runner_stands_in(const struct runner *runner);
 /* For reading. */
 struct page_store *runner_pages(struct runner *runner);
 

@@ -1,13 +1,15 @@
 #include "run/seek.h"
 
+#include "machine/probes.h"
 #include "run/playback.h"
-#include "store/names.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 /* Between keyframes that exist, more are taken only if the way turns out to be this long. */
 enum { INTERVALS_IN_A_GAP = 8 };
+
+enum { LOOK_AHEAD_INSTRUCTIONS = 500000000, LOOK_AHEAD_SLICE = 1 << 22 };
 
 /* Damaged keyframes cost only time. */
 static bool jump_near(struct playback *playback, struct position position,
@@ -31,18 +33,9 @@ static bool jump_near(struct playback *playback, struct position position,
     return true;
 }
 
-static bool explain_difference(const struct playback *playback, struct error *err) {
-    char id[DIGEST_HEX_SIZE];
-    if (!playback_check_root(playback, err))
-        return false;
-    error_set(err, "the run does not repeat: it differs from its record at step %" PRIu64,
-              playback->difference.step);
-    return error_hint(err, "`rewind replay %s --bisect` says more",
-                      names_shorten(&playback->record->id, id));
-}
-
-bool seek(struct runner **out, const struct run_context *context, const struct run_record *record,
-          struct position position, struct error *err) {
+bool seek_to_continue(struct runner **out, const struct run_context *context,
+                      const struct run_record *record, struct position position,
+                      struct error *err) {
     AUTO_PLAYBACK struct playback playback;
     const struct keyframe *from = NULL;
     if (!playback_open(&playback, context, record, err) ||
@@ -59,7 +52,7 @@ bool seek(struct runner **out, const struct run_context *context, const struct r
         keyframer_build_on(keyframer, runner_machine(playback.runner));
     bool reached = playback_reach(&playback, position, keyframer, err);
     if (playback.difference.what)
-        return explain_difference(&playback, err);
+        return playback_explain(&playback, playback.difference.step, err);
     if (keyframer && (reached || err->code == ECANCELED)) {
         keyframer_stop(keyframer, runner_machine(playback.runner));
         keyframer_keep(keyframer, &record->id, true);
@@ -71,11 +64,53 @@ bool seek(struct runner **out, const struct run_context *context, const struct r
     return true;
 }
 
+bool seek(struct runner **out, const struct run_context *context, const struct run_record *record,
+          struct position position, struct error *err) {
+    struct run_context looking = *context;
+    looking.translate = true;
+    return seek_to_continue(out, &looking, record, position, err);
+}
+
+static bool play_on(struct playback *playback, struct error *err) {
+    struct machine *machine = runner_machine(playback->runner);
+    uint64_t end = engine_counts(machine_engine(machine)).instructions + LOOK_AHEAD_INSTRUCTIONS;
+    while (playback->result.stop == MACHINE_PAUSED && !playback->difference.what &&
+           engine_counts(machine_engine(machine)).instructions < end) {
+        struct run_limit limit = {ENGINE_NO_LIMIT,
+                                  machine_position(machine).instructions + LOOK_AHEAD_SLICE};
+        if (!playback_run(playback, limit, NULL, err))
+            return false;
+    }
+    return true;
+}
+
+/* Whatever fails here has failed, or will, for the caller too. */
+void seek_look_ahead(const struct run_context *context, const struct run_record *record,
+                     struct position position) {
+    struct run_context looking = *context;
+    AUTO_PLAYBACK struct playback playback = {0};
+    const struct keyframe *from = NULL;
+    struct error doubt;
+    looking.translate = looking.briefly = true;
+    if (!spec_is_for_kvm(&record->spec) || !context->warn ||
+        !playback_open(&playback, &looking, record, &doubt) ||
+        !jump_near(&playback, position, &from, &doubt) ||
+        !playback_reach(&playback, position, NULL, &doubt) || playback.difference.what ||
+        !play_on(&playback, &doubt) || !playback.difference.what)
+        return;
+    playback_explain(&playback, playback.difference.step, &doubt);
+    error_wrap(&doubt, "what is shown may already be wrong");
+    context->warn(&doubt);
+}
+
 bool seek_text(struct runner **out, const struct run_context *context,
                const struct run_record *record, const char *step, struct error *err) {
     struct run_context looking = *context;
     struct position position;
     looking.briefly = true;
-    return position_resolve(&position, step, context->store, record, err) &&
-           seek(out, &looking, record, position, err);
+    if (!position_resolve(&position, step, context->store, record, err) ||
+        !seek(out, &looking, record, position, err))
+        return false;
+    seek_look_ahead(context, record, position);
+    return true;
 }

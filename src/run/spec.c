@@ -1,7 +1,6 @@
 #include "run/spec.h"
 
 #include "base/units.h"
-#include "engine/engine.h"
 #include "guest/abi.h"
 #include "input/host/view.h"
 
@@ -133,8 +132,8 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add_digest(out, "kernel", &spec->kernel);
     fields_add_digest(out, "init", &spec->init);
     fields_add_number(out, "abi", ABI_VERSION);
-    fields_add(out, "engine", "soft");
-    fields_add(out, "cpu-model", ENGINE_CPU_MODEL);
+    fields_add(out, "engine", spec_is_for_kvm(spec) ? "kvm" : "soft");
+    fields_add(out, "cpu-model", cpu_model_name(spec->cpu_model));
     fields_add(out, "time-model", time_model_format(spec->time_model, text));
     fields_add_number(out, "time-model-version", TIME_MODEL_VERSION);
     fields_add_number(out, "memory", spec->memory);
@@ -169,7 +168,10 @@ static void take_list(struct string_list *out, const struct fields *fields, cons
 }
 
 static bool take_machine(struct run_spec *out, const struct fields *fields, struct error *err) {
-    const char *model = NULL;
+    const char *model = fields_next(fields, "cpu-model", &(size_t){0});
+    /* One that is missing or unknown then differs from ours, so the run is never executed. */
+    if (model)
+        cpu_model_find(&out->cpu_model, model);
     return fields_digest(fields, "kernel", &out->kernel, err) &&
            fields_digest(fields, "init", &out->init, err) &&
            fields_text(fields, "time-model", &model, err) &&

@@ -2,6 +2,7 @@
  * about the host belongs here: files are named by their contents. */
 #pragma once
 
+#include "engine/cpu_model.h"
 #include "machine/time_model.h"
 #include "run/forks.h"
 #include "run/mounts.h"
@@ -10,6 +11,7 @@ struct host_view;
 
 struct run_spec {
     struct digest kernel, init; /* blobs */
+    enum cpu_model cpu_model;   /* which also says what engine records it */
     struct time_model time_model;
     uint64_t memory, cores;
 
@@ -50,6 +52,10 @@ const char *spec_variable(const struct run_spec *spec, const char *name);
  * stay its ancestors'. It is set when the run has been recorded. */
 const struct digest *spec_inventory(const struct run_spec *spec);
 void spec_set_inventory(struct run_spec *spec, const struct digest *inventory);
+
+static inline bool spec_is_for_kvm(const struct run_spec *spec) {
+    return cpu_model_is_hardware(spec->cpu_model);
+}
 
 /* The name of their flag and their fields. */
 const char *spec_helper_name(enum abi_helper kind);

@@ -43,6 +43,13 @@ static uint64_t timeout_for(const struct narrowing *narrowing, const struct hold
     return narrowing->hang && enough < given ? enough : given;
 }
 
+/* In instructions, or in what stands for them where there is no count. */
+static uint64_t work_of(const struct run_record *run, const struct branch *branch) {
+    struct machine_position start = branch ? branch->at : (struct machine_position){0};
+    return spec_is_for_kvm(&run->spec) ? (run->ending.steps - start.step) * TIME_MODEL_STEP_NS
+                                       : run->ending.instructions - start.instructions;
+}
+
 bool narrowing_attempt(struct narrowing *narrowing, struct holds holds) {
     const struct trial_rules *rules = narrowing->rules;
     AUTO_TRIAL struct trial trial = {.holds = holds, .timeout_ns = timeout_for(narrowing, &holds)};
@@ -53,8 +60,7 @@ bool narrowing_attempt(struct narrowing *narrowing, struct holds holds) {
     narrowing->failed = !trial_run(&trial, rules, narrowing->runner, narrowing->err);
     if (narrowing->failed)
         return false;
-    narrowing->spent += RUN_OVERHEAD + trial.recording.record.ending.instructions -
-                        (rules->branch ? rules->branch->at.instructions : 0);
+    narrowing->spent += RUN_OVERHEAD + work_of(&trial.recording.record, rules->branch);
     if (!verdict_alike(&trial.verdict,
                        narrowing->hang ? narrowing->hang : &narrowing->best->verdict))
         return false;

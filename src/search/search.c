@@ -179,7 +179,8 @@ static struct run_record explored_part(const struct search *search) {
     struct run_record part = *search->rules.unperturbed;
     const struct branch *branch = &search->branch;
     part.ending.steps -= branch->at.step;
-    part.ending.instructions -= branch->at.instructions;
+    if (!spec_is_for_kvm(&part.spec))
+        part.ending.instructions -= branch->at.instructions;
     part.ending.virtual_ns -= branch->virtual_ns;
     if (branch->holds) {
         part.applied.items += branch->holds;

@@ -18,21 +18,35 @@ static uint64_t instructions_in(struct time_model model, uint64_t ns) {
     return model.kind == TIME_MODEL_STEPS ? ns : time_model_instructions(model, ns);
 }
 
+/* The same as below, for a run that has steps and no count. */
+static uint64_t step_limit(const struct trial *trial, const struct trial_rules *rules,
+                           uint64_t factor) {
+    uint64_t shared = rules->branch ? rules->branch->at.step : 0;
+    uint64_t limit = shared + (rules->unperturbed->ending.steps - shared) * factor +
+                     HANG_MARGIN / TIME_MODEL_STEP_NS;
+    for (size_t i = 0; i < trial->holds.count; i++)
+        limit = saturating_add(limit, trial->holds.items[i].max_ns / TIME_MODEL_STEP_NS);
+    return limit < MACHINE_MAX_HARDWARE_STEPS ? limit : MACHINE_MAX_HARDWARE_STEPS;
+}
+
 /* Others may spin for the whole of each hold, and that is not their fault. */
 static uint64_t instruction_limit(const struct trial *trial, const struct trial_rules *rules) {
     struct time_model model = rules->unperturbed->spec.time_model;
+    uint64_t factor = trial->cause == CAUSE_SPEED ? SLOW_HANG_FACTOR : HANG_FACTOR;
+    if (spec_is_for_kvm(&rules->unperturbed->spec))
+        return step_limit(trial, rules, factor) * MACHINE_STEP_MOMENTS;
     uint64_t shared = rules->branch ? rules->branch->at.instructions : 0;
     uint64_t own = rules->unperturbed->ending.instructions - shared;
-    uint64_t limit =
-        shared + own * (trial->cause == CAUSE_SPEED ? SLOW_HANG_FACTOR : HANG_FACTOR) + HANG_MARGIN;
+    uint64_t limit = shared + own * factor + HANG_MARGIN;
     for (size_t i = 0; i < trial->holds.count; i++)
         limit = saturating_add(limit, instructions_in(model, trial->holds.items[i].max_ns));
     return saturating_add(limit, instructions_in(model, course_longest_spin_ns(&trial->course)));
 }
 
-static bool note_instructions(void *instructions, uint64_t index UNUSED,
-                              const struct event *event) {
-    *(uint64_t *)instructions = event->instructions;
+static bool note_solo(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct trial_rules *rules = context;
+    rules->solo_instructions =
+        machine_moment(rules->unperturbed->spec.cpu_model, event->step, event->instructions);
     return true;
 }
 
@@ -50,8 +64,8 @@ bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profi
     rules->solo_calls = last->count + MARGIN;
     AUTO_TRACE struct trace *trace = NULL;
     return record_open_trace(&trace, store, rules->unperturbed, err) &&
-           trace_visit(trace, (struct trace_query){0, last->step, TRACE_ALL_KINDS},
-                       note_instructions, &rules->solo_instructions, err);
+           trace_visit(trace, (struct trace_query){0, last->step, TRACE_ALL_KINDS}, note_solo,
+                       rules, err);
 }
 
 static uint64_t shared_instructions(const struct trial *trial, const struct trial_rules *rules) {

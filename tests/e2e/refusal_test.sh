@@ -27,7 +27,6 @@ test_bad_options() {
     refused '--memory takes a size from 64M' run --memory 512 -- true
     refused "--timeout: '1x' is not a time" run --timeout 1x -- true
     refused 'instructions:9' run --time-model instructions:9 -- true
-    refused 'no KVM engine' run --engine kvm -- true
     refused '--cwd takes an absolute path' run --cwd src -- true
     refused '--tty takes no value' run --tty=yes -- true
     refused 'needs a run' rewind replay

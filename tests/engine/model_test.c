@@ -3,7 +3,7 @@
 #include "tests/engine/opcodes.h"
 #include "tests/support/support.h"
 
-/* Stored runs depend on this. If it has to change, so does ENGINE_CPU_MODEL. */
+/* Stored runs depend on this. If it has to change, so does the model's name. */
 static const char described[] = "0b19b9d796aba695755db33da6818a718247ccab3a8f7c034f0b20030744196e";
 
 /* x86-64-v3, by another of Zydis's classifications than the one that the engine uses. */

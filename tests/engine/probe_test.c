@@ -1,5 +1,5 @@
 /* Everything that real CPUs are known to do differently has one answer in the model, on any host.
- * Stored runs depend on these hashes: if the engine changes one, ENGINE_CPU_MODEL must change. */
+ * Stored runs depend on these hashes: if the engine changes one, the model's name must change. */
 #include "base/digest.h"
 #include "tests/engine/rig.h"
 #include "tests/support/support.h"

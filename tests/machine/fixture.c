@@ -56,7 +56,8 @@ struct machine_bytes fixture_image(bool bare) {
 }
 
 struct machine *fixture_boot(struct time_model model, uint64_t stress_seed) {
-    struct machine_config config = {FIXTURE_MEMORY, model, stress_seed, false};
+    struct machine_config config = {
+        .memory_size = FIXTURE_MEMORY, .time_model = model, .stress_seed = stress_seed};
     struct machine *machine = NULL;
     struct error err;
     assert_ok(machine_create(&machine, &config, &err), &err);

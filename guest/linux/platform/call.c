@@ -19,6 +19,9 @@ u64 rewind_send_request(enum abi_call call, const struct abi_request *request) {
     hand_off(call);
     answer = rewind_mailbox->answer;
     local_irq_restore(flags);
+    if (unlikely(rewind_hardware_model) && READ_ONCE(rewind_mailbox->reasons) &&
+        !irqs_disabled_flags(flags))
+        hand_off(ABI_CALL_CLOCK);
     return answer;
 }
 

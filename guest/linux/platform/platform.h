@@ -9,6 +9,8 @@
 
 #define rewind_mailbox ((struct abi_mailbox *)__va(ABI_MAILBOX_ADDRESS))
 
+extern bool rewind_hardware_model;
+
 /* A child starts with a copy of its parent's. */
 struct rewind_thread {
     u32 number;      /* as abi.h defines it */

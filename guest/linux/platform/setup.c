@@ -13,6 +13,8 @@
 #include <linux/poll.h>
 
 bool rewind_steps_model __ro_after_init;
+bool rewind_hardware_model __ro_after_init;
+unsigned long rewind_page_aging __ro_after_init = _PAGE_ACCESSED;
 const unsigned long rewind_page_shared = ABI_PAGE_SHARED;
 
 static void write_console(struct console *console, const char *text, unsigned int size) {
@@ -77,8 +79,14 @@ static void __init setup_cpu(void) {
 }
 
 void __init rewind_early_setup(void) {
+    u64 models = rewind_call(ABI_CALL_HELLO, .arguments = {ABI_VERSION});
+
     BUILD_BUG_ON(ABI_VECTOR != X86_PLATFORM_IPI_VECTOR);
-    rewind_steps_model = rewind_call(ABI_CALL_HELLO, .arguments = {ABI_VERSION});
+    rewind_steps_model = models & ABI_MODEL_STEPS;
+    rewind_hardware_model = models & ABI_MODEL_HARDWARE;
+    /* When a real CPU sets an accessed bit is not repeatable, so none is ever clear. */
+    if (rewind_hardware_model)
+        rewind_page_aging = 0;
     rewind_mailbox->features = ABI_FEATURE_PLAN;
 
     legacy_pic = &null_legacy_pic;

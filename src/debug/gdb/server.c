@@ -3,6 +3,7 @@
 #include "debug/gdb/internal.h"
 #include "debug/lifetime.h"
 #include "run/inspect.h"
+#include "run/seek.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -242,7 +243,10 @@ static void show_output(void *server, const uint8_t *data, size_t size) {
 
 static bool note_event(void *context, uint64_t index UNUSED, const struct event *event) {
     struct gdb_server *server = context;
-    if (event->tid == server->tid && event->instructions == timeline_now(server->motion.timeline))
+    const struct timeline *timeline = server->motion.timeline;
+    uint64_t time =
+        machine_moment(timeline_spec(timeline)->cpu_model, event->step, event->instructions);
+    if (event->tid == server->tid && time == timeline_now(timeline))
         server->halt =
             (struct halt){.cause = event->kind == EVENT_SIGNAL ? HALT_SIGNAL : HALT_STEPPED,
                           event->tid,
@@ -273,11 +277,13 @@ bool gdb_server_open(struct gdb_server **out, const struct run_context *context,
     struct guest_task task;
     struct lifetime life;
     position = timeline_position(motion->timeline);
+    seek_look_ahead(context, record, position);
     guest_find_task(server->view.guest, server->tid, &task);
     motion->guest = server->view.guest;
     motion->pid = task.pid;
     server->halt.tid = task.tid;
-    if (!lifetime_read(&life, server->trace, task.pid, timeline_now(motion->timeline), err) ||
+    if (!lifetime_read(&life, server->trace, record->spec.cpu_model, task.pid,
+                       timeline_now(motion->timeline), err) ||
         !trace_visit(server->trace,
                      (struct trace_query){position.step, position.step, TRACE_ALL_KINDS},
                      note_event, server, err) ||

@@ -1,4 +1,4 @@
-/* Control registers, MSRs, and the instructions that hand over to the machine. */
+/* Control registers, MSRs, CPUID, and the instructions that hand over to the machine. */
 #include "engine/soft/dispatch.h"
 #include "engine/soft/emulate.h"
 
@@ -95,9 +95,7 @@ static bool write_msr(struct soft *engine, enum cpu_msr msr, uint64_t value) {
 
 bool emulate_msr(struct soft *engine, const struct instruction *insn) {
     struct cpu *cpu = engine->cpu;
-    enum cpu_msr msr = 0;
-    while (msr < MSRS && cpu_msrs[msr].number != (uint32_t)cpu->general[RCX])
-        msr++;
+    enum cpu_msr msr = cpu_find_msr((uint32_t)cpu->general[RCX]);
     if (cpu_in_user(cpu) || msr == MSRS)
         return emulate_forbidden(engine, insn);
     if (insn->form.mnemonic == ZYDIS_MNEMONIC_WRMSR)
@@ -119,6 +117,17 @@ bool emulate_xcr(struct soft *engine, const struct instruction *insn) {
         (value != XCR0_X87 && value != (XCR0_X87 | XCR0_SSE) && value != XCR0_ALL))
         return emulate_forbidden(engine, insn);
     cpu->xcr0 = value;
+    return true;
+}
+
+bool emulate_cpuid(struct soft *engine, const struct instruction *insn UNUSED) {
+    struct cpu *cpu = engine->cpu;
+    struct cpuid_leaf leaf = cpu_model_answer(engine->model, (uint32_t)cpu->general[RAX],
+                                              (uint32_t)cpu->general[RCX], cpu->cr4, cpu->xcr0);
+    cpu->general[RAX] = leaf.values[0];
+    cpu->general[RBX] = leaf.values[1];
+    cpu->general[RCX] = leaf.values[2];
+    cpu->general[RDX] = leaf.values[3];
     return true;
 }
 
@@ -192,6 +201,8 @@ bool emulate_timestamp(struct soft *engine, const struct instruction *insn) {
 }
 
 bool emulate_random(struct soft *engine, const struct instruction *insn) {
+    if (cpu_model_is_hardware(engine->model))
+        return emulate_invalid(engine, insn);
     cpu_set_flags(engine->cpu, FLAG_CF, FLAGS_STATUS);
     return ask(engine, insn, (struct engine_exit){.stop = ENGINE_STOP_RANDOM});
 }

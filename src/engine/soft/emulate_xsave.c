@@ -3,15 +3,7 @@
 #include "engine/soft/emulate.h"
 #include "engine/soft/x87.h"
 
-struct xsave_area {
-    struct fxsave_area legacy;
-    uint64_t in_use;
-    uint64_t must_be_zero[2];
-    uint64_t reserved[5];
-    uint8_t upper_halves[16][16];
-};
-
-enum { HALF_VECTOR = 16, FXSAVE_ALIGNMENT = 16, XSAVE_ALIGNMENT = 64 };
+enum { FXSAVE_ALIGNMENT = 16, XSAVE_ALIGNMENT = 64 };
 
 static bool is_extended(const struct instruction *insn) {
     return (insn->reg & 7) >= 4; /* 0F AE /0 and /1 are FXSAVE and FXRSTOR */
@@ -51,12 +43,7 @@ bool emulate_save_state(struct soft *engine, const struct instruction *insn) {
         area.legacy.mxcsr = cpu->mxcsr;
         area.legacy.mxcsr_mask = MXCSR_MASK;
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(cpu->vector); i++) {
-        if (components & XCR0_SSE)
-            memcpy(area.legacy.xmm[i], cpu->vector[i], HALF_VECTOR);
-        if (components & XCR0_AVX)
-            memcpy(area.upper_halves[i], cpu->vector[i] + HALF_VECTOR, HALF_VECTOR);
-    }
+    xsave_give_vectors(cpu, &area, components);
     if (is_extended(insn))
         area.in_use |= components;
     span_write(&span, &area);
@@ -91,12 +78,7 @@ bool emulate_restore_state(struct soft *engine, const struct instruction *insn) 
         memset(area.legacy.xmm, 0, sizeof area.legacy.xmm);
     if (!(in_use & XCR0_AVX))
         memset(area.upper_halves, 0, sizeof area.upper_halves);
-    for (size_t i = 0; i < ARRAY_LENGTH(cpu->vector); i++) {
-        if (components & XCR0_SSE)
-            memcpy(cpu->vector[i], area.legacy.xmm[i], HALF_VECTOR);
-        if (components & XCR0_AVX)
-            memcpy(cpu->vector[i] + HALF_VECTOR, area.upper_halves[i], HALF_VECTOR);
-    }
+    xsave_take_vectors(cpu, &area, components);
     return true;
 }
 

@@ -38,6 +38,7 @@ static bool soft_create(void **out, const struct engine_config *config, struct e
     }
     engine->arena->context.engine = engine;
     engine->cpu = &engine->arena->context.cpu;
+    engine->model = config->cpu_model;
     engine->stressed = config->stress_seed != 0;
     engine->stress = random_seeded(config->stress_seed, 0);
     cpu_reset(engine->cpu);
@@ -163,7 +164,7 @@ static bool is_runnable(const struct cpu *cpu) {
 static bool soft_load(void *self, const uint8_t *data, size_t size, struct error *err) {
     struct soft *engine = self;
     struct cpu cpu;
-    if (size != sizeof cpu)
+    if (size != sizeof cpu && size != sizeof cpu + sizeof(struct cpu_extras))
         return error_set(err, "a saved CPU has %zu bytes, not %zu", size, sizeof cpu);
     memcpy(&cpu, data, sizeof cpu);
     if (!is_runnable(&cpu))

@@ -123,15 +123,8 @@ void exception_deliver_debug(struct soft *engine) {
 }
 
 void exception_deliver_interrupt(struct soft *engine) {
-    struct cpu *cpu = engine->cpu;
-    size_t word = ARRAY_LENGTH(cpu->interrupts) - 1;
-    while (!cpu->interrupts[word])
-        word--;
-    unsigned bit = 63 - (unsigned)__builtin_clzll(cpu->interrupts[word]);
-    cpu->interrupts[word] &= ~(1ULL << bit);
-    cpu->interrupt_waiting = cpu_has_interrupts(cpu);
     engine->statistics[STATISTIC_interrupts]++;
-    deliver(engine, (struct fault){(uint8_t)(word * 64 + bit), 0}, CAUSE_EVENT);
+    deliver(engine, (struct fault){cpu_take_interrupt(engine->cpu), 0}, CAUSE_EVENT);
 }
 
 bool emulate_interrupt(struct soft *engine, const struct instruction *insn) {

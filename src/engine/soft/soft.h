@@ -69,6 +69,7 @@ struct soft {
     struct engine_observer observer;
 
     struct random stress;
+    enum cpu_model model;
     bool stressed;
     uint64_t statistics[STATISTIC_COUNT];
 

@@ -1,0 +1,8 @@
+workload = executable(
+  'workload',
+  'workload.c',
+  dependencies: dependency('threads'),
+  override_options: ['optimization=1', 'b_sanitize=none', 'b_coverage=false'],
+)
+
+test('kvm', find_program('kvm_test.sh'), suite: 'kvm', kwargs: black_box + {'depends': [black_box['depends'], workload]})
