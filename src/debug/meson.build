@@ -46,6 +46,7 @@ debug_dep = declare_dependency(
     'stack_text.c',
     'symbols.c',
     'timeline.c',
+    'timeline_backward.c',
     'type.c',
     'unwind.c',
     'value.c',

@@ -1,9 +1,8 @@
 #include "debug/timeline.h"
 
-#include "debug/checkpoints.h"
+#include "debug/timeline_internal.h"
 #include "machine/probes.h"
 #include "run/keyframe.h"
-#include "run/playback.h"
 #include "run/seek.h"
 
 #include <inttypes.h>
@@ -23,28 +22,6 @@ enum {
 };
 
 #define CHECKPOINT_INTERVAL_NS (100 * NS_PER_MS)
-
-struct timeline {
-    struct playback playback;
-    struct checkpoints checkpoints;
-    uint64_t take_ns; /* what the last checkpoint cost */
-
-    bool altered;
-    bool unsaved;   /* the fork has no checkpoint yet */
-    uint64_t start; /* of the fork */
-    struct machine_position left_at;
-};
-
-/* One stretch of running forwards. */
-struct scan {
-    struct timeline *timeline;
-    const struct timeline_search *search;
-    uint64_t origin; /* where the search began, so that a hit there is not news */
-    bool wants_last;
-    bool found;
-    size_t hits;
-    struct timeline_hit hit;
-};
 
 static const struct timeline_search nothing;
 
@@ -69,7 +46,7 @@ struct position timeline_position(const struct timeline *timeline) {
     return (struct position){at.step, at.after_step};
 }
 
-static void take_checkpoint(struct timeline *timeline) {
+void timeline_take_checkpoint(struct timeline *timeline) {
     uint64_t start = units_host_ns();
     checkpoints_take(&timeline->checkpoints, machine_of(timeline), timeline->playback.next_event,
                      timeline->altered);
@@ -77,25 +54,18 @@ static void take_checkpoint(struct timeline *timeline) {
     timeline->unsaved = false;
 }
 
-/* Somewhere to run from. With neither, it is the start of the run. */
-struct base {
-    uint64_t time;
-    const struct checkpoint *checkpoint;
-    const struct keyframe *keyframe;
-};
-
-static struct base find_base(struct timeline *timeline, uint64_t time) {
+struct timeline_base timeline_find_base(struct timeline *timeline, uint64_t time) {
     if (timeline->unsaved)
-        take_checkpoint(timeline);
+        timeline_take_checkpoint(timeline);
     const struct keyframes *keyframes = &timeline->playback.keyframes;
     const struct checkpoint *checkpoint =
         checkpoints_find(&timeline->checkpoints, time, timeline->altered);
-    struct base base = {checkpoint ? checkpoint->time : 0, checkpoint, NULL};
+    struct timeline_base base = {checkpoint ? checkpoint->time : 0, checkpoint, NULL};
     for (size_t i = timeline->altered ? 0 : keyframes->count; i-- > 0;) {
         const struct keyframe *keyframe = &keyframes->items[i];
         if (keyframe->instructions <= time)
             return keyframe->instructions > base.time
-                       ? (struct base){keyframe->instructions, NULL, keyframe}
+                       ? (struct timeline_base){keyframe->instructions, NULL, keyframe}
                        : base;
     }
     return base;
@@ -115,7 +85,7 @@ static bool do_without_keyframes(struct timeline *timeline, struct error *err) {
     return true;
 }
 
-static bool load(struct timeline *timeline, struct base base, struct error *err) {
+bool timeline_load(struct timeline *timeline, struct timeline_base base, struct error *err) {
     struct playback *playback = &timeline->playback;
     if (base.checkpoint) {
         playback->next_event = base.checkpoint->next_event;
@@ -130,7 +100,7 @@ static bool load(struct timeline *timeline, struct base base, struct error *err)
     return true;
 }
 
-static void offer(struct scan *scan, struct timeline_hit hit) {
+static void offer(struct timeline_scan *scan, struct timeline_hit hit) {
     const struct timeline_search *search = scan->search;
     if ((scan->found && !scan->wants_last) ||
         (hit.cause != TIMELINE_WATCH && hit.time == scan->origin) ||
@@ -146,7 +116,7 @@ static void offer(struct scan *scan, struct timeline_hit hit) {
 }
 
 static bool take_event(void *context, const struct event *event, struct error *err) {
-    struct scan *scan = context;
+    struct timeline_scan *scan = context;
     struct playback *playback = &scan->timeline->playback;
     if (!scan->timeline->altered) {
         const struct event *recorded = NULL;
@@ -174,7 +144,7 @@ static bool check_stride(const struct timeline *timeline, uint64_t instructions,
     return error_hint(err, "record it with --engine soft");
 }
 
-static bool run_slice(struct scan *scan, uint64_t until, bool *ended, struct error *err) {
+static bool run_slice(struct timeline_scan *scan, uint64_t until, bool *ended, struct error *err) {
     struct timeline *timeline = scan->timeline;
     struct runner *runner = timeline->playback.runner;
     struct run_request request = {.spec = &timeline->playback.record->spec,
@@ -198,15 +168,15 @@ static void set_probes(struct timeline *timeline, const struct timeline_search *
     machine_set_watches(machine_of(timeline), search->watches, search->watch_count);
 }
 
-static bool wants_more(const struct scan *scan, uint64_t left) {
+static bool wants_more(const struct timeline_scan *scan, uint64_t left) {
     return !scan->found || (scan->wants_last && (scan->hits < CROWD || left < CROWD));
 }
 
-/* Gives why it stopped, unless that was for a hit. */
-static bool run(struct scan *scan, uint64_t until, enum timeline_cause *cause, struct error *err) {
+bool timeline_scan(struct timeline_scan *scan, uint64_t until, enum timeline_cause *cause,
+                   struct error *err) {
     struct timeline *timeline = scan->timeline;
     const struct timeline_search *search = scan->search;
-    uint64_t paved = find_base(timeline, timeline_now(timeline)).time;
+    uint64_t paved = timeline_find_base(timeline, timeline_now(timeline)).time;
     uint64_t paved_ns = units_host_ns();
     bool ok = true;
     bool ended = false;
@@ -220,9 +190,9 @@ static bool run(struct scan *scan, uint64_t until, enum timeline_cause *cause, s
         }
         if (units_host_ns() - paved_ns >
             CHECKPOINT_INTERVAL_NS + RUN_PER_TAKE * timeline->take_ns) {
-            if (find_base(timeline, now).time == paved)
-                take_checkpoint(timeline);
-            paved = find_base(timeline, now).time;
+            if (timeline_find_base(timeline, now).time == paved)
+                timeline_take_checkpoint(timeline);
+            paved = timeline_find_base(timeline, now).time;
             paved_ns = units_host_ns();
         }
         ok = run_slice(scan, until - now > SLICE ? now + SLICE : until, &ended, err);
@@ -241,23 +211,23 @@ static uint64_t waypoint(const struct timeline *timeline, uint64_t now, uint64_t
 
 /* Goes on to the next step if `time` is in the gap before one: see MACHINE_STEP_MOMENTS. */
 static bool run_to(struct timeline *timeline, uint64_t time, struct error *err) {
-    struct scan scan = {.timeline = timeline, .search = &nothing};
+    struct timeline_scan scan = {.timeline = timeline, .search = &nothing};
     enum timeline_cause cause = TIMELINE_LIMIT;
     for (uint64_t now; (now = timeline_now(timeline)) < time && time - now > NEAR;) {
-        if (!run(&scan, waypoint(timeline, now, time), &cause, err))
+        if (!timeline_scan(&scan, waypoint(timeline, now, time), &cause, err))
             return false;
         if (cause == TIMELINE_END)
             return true;
-        take_checkpoint(timeline);
+        timeline_take_checkpoint(timeline);
     }
-    return run(&scan, time, &cause, err);
+    return timeline_scan(&scan, time, &cause, err);
 }
 
 static bool go(struct timeline *timeline, uint64_t time, struct error *err) {
     uint64_t now = timeline_now(timeline);
-    struct base base = find_base(timeline, time);
+    struct timeline_base base = timeline_find_base(timeline, time);
     bool on_the_way = now <= time && base.time <= now + SLICE;
-    return (on_the_way || load(timeline, base, err)) && run_to(timeline, time, err);
+    return (on_the_way || timeline_load(timeline, base, err)) && run_to(timeline, time, err);
 }
 
 bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
@@ -274,100 +244,18 @@ bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
 
 bool timeline_forward(struct timeline *timeline, const struct timeline_search *search,
                       uint64_t until, struct timeline_hit *out, struct error *err) {
-    struct scan scan = {.timeline = timeline, .search = search, .origin = timeline_now(timeline)};
+    struct timeline_scan scan = {
+        .timeline = timeline, .search = search, .origin = timeline_now(timeline)};
     enum timeline_cause cause = TIMELINE_LIMIT;
-    if (!run(&scan, until, &cause, err))
+    if (!timeline_scan(&scan, until, &cause, err))
         return false;
     *out = scan.found ? scan.hit : (struct timeline_hit){.cause = cause, timeline_now(timeline)};
     return true;
 }
 
-/* Lists the pages that a hit has to write. It fails if there are other kinds of hit. */
-static bool list_written_pages(const struct timeline_search *search, struct buffer *out) {
-    for (size_t i = 0; i < search->watch_count; i++) {
-        const struct engine_watch *watch = &search->watches[i];
-        if (watch->is_virtual || watch->kinds & ENGINE_WATCH_READ)
-            return false;
-        for (uint64_t page = watch->address / ENGINE_PAGE_SIZE;
-             page * ENGINE_PAGE_SIZE < watch->address + watch->size; page++)
-            buffer_append(out, &page, sizeof page);
-    }
-    return !search->breakpoint_count && !search->event_kinds;
-}
-
-/* Gives the earliest time from which, as the keyframes tell, none is written up to `time`. */
-static uint64_t skip_unwritten(struct timeline *timeline, const struct buffer *pages,
-                               uint64_t time) {
-    const struct keyframes *keyframes = &timeline->playback.keyframes;
-    for (size_t i = keyframes->count; i-- > 0 && keyframes->items[i].instructions >= time;) {
-        const struct keyframe *keyframe = &keyframes->items[i];
-        uint64_t start = keyframe->instructions - keyframe->written_span;
-        bool written = true;
-        struct error ignored;
-        if (start < time &&
-            keyframe_wrote_any(keyframe, (const uint64_t *)pages->data,
-                               pages->size / sizeof(uint64_t),
-                               runner_pages(timeline->playback.runner), &written, &ignored) &&
-            !written)
-            time = start;
-    }
-    return time;
-}
-
-/* Where hits are dense, stopping at each would take far longer than running. So this leaves a
- * checkpoint among them and another half way to `end`, and the search goes on from those. */
-static bool leap(struct timeline *timeline, uint64_t end, struct error *err) {
-    struct scan blind = {.timeline = timeline, .search = &nothing};
-    enum timeline_cause cause = TIMELINE_LIMIT;
-    uint64_t now = timeline_now(timeline);
-    take_checkpoint(timeline);
-    if (!run(&blind, now + (end - now) / 2, &cause, err))
-        return false;
-    take_checkpoint(timeline);
-    return true;
-}
-
-bool timeline_backward(struct timeline *timeline, const struct timeline_search *search,
-                       uint64_t since, struct timeline_hit *out, struct error *err) {
-    struct scan scan = {timeline, search, .origin = timeline_now(timeline), .wants_last = true};
-    enum timeline_cause cause = TIMELINE_LIMIT;
-    uint64_t searched = scan.origin; /* nothing is from here on */
-    AUTO_BUFFER struct buffer pages = {0};
-    bool may_skip = !timeline->altered && list_written_pages(search, &pages);
-    struct timeline_hit last = {.cause = TIMELINE_LIMIT};
-    if (since < timeline->start)
-        since = timeline->start;
-    while ((searched = may_skip ? skip_unwritten(timeline, &pages, searched) : searched) > since) {
-        if (!load(timeline, find_base(timeline, searched - 1), err) ||
-            (timeline_now(timeline) < since && !timeline_go(timeline, since, err)))
-            return false;
-        uint64_t from = timeline_now(timeline);
-        scan.found = false;
-        scan.hits = 0;
-        if (!run(&scan, searched, &cause, err))
-            return false;
-        if (cause == TIMELINE_INTERRUPTED)
-            break;
-        if (scan.found) {
-            last = scan.hit;
-            since = timeline_now(timeline);
-        }
-        if (cause == TIMELINE_END || timeline_now(timeline) >= searched)
-            searched = from;
-        else if (!leap(timeline, searched, err))
-            return false;
-    }
-    if (cause == TIMELINE_INTERRUPTED)
-        *out = (struct timeline_hit){.cause = cause, searched};
-    else
-        *out = last.cause == TIMELINE_LIMIT ? (struct timeline_hit){.cause = TIMELINE_LIMIT, since}
-                                            : last;
-    return timeline_go(timeline, out->time - (out->cause == TIMELINE_WATCH), err);
-}
-
 void timeline_alter(struct timeline *timeline) {
     if (!timeline->altered) {
-        take_checkpoint(timeline);
+        timeline_take_checkpoint(timeline);
         timeline->left_at = machine_position(machine_of(timeline));
     }
     checkpoints_drop_altered(&timeline->checkpoints);
@@ -398,7 +286,8 @@ bool timeline_restore(struct timeline *timeline, struct error *err) {
     timeline->unsaved = false;
     timeline->start = 0;
     uint64_t time = timeline->left_at.instructions;
-    return load(timeline, find_base(timeline, time), err) && run_to(timeline, time, err);
+    return timeline_load(timeline, timeline_find_base(timeline, time), err) &&
+           run_to(timeline, time, err);
 }
 
 /* Seeking stores keyframes where there are none, which serves later sessions too. */
@@ -424,8 +313,10 @@ bool timeline_open(struct timeline **out, const struct run_context *context,
     if (!playback_open(playback, &looking, record, err) ||
         (!playback_load_keyframes(playback, err) && !do_without_keyframes(timeline, err)) ||
         !pave(playback, position, err) ||
-        !load(timeline, (struct base){.keyframe = playback_keyframe_before(playback, position)},
-              err) ||
+        !timeline_load(
+            timeline,
+            (struct timeline_base){.keyframe = playback_keyframe_before(playback, position)},
+            err) ||
         !playback_reach(playback, position, NULL, err))
         return false;
     return !playback->difference.what || playback_explain(playback, playback->difference.step, err);

@@ -74,10 +74,8 @@ static bool add_node(struct reader *reader, const struct scan_entry *entry, stru
                      struct error *err) {
     const struct stat *host = &entry->status;
     char target[PATH_MAX + 1];
-    ssize_t length = S_ISLNK(host->st_mode) ? readlink(entry->path, target, PATH_MAX) : 0;
-    if (length < 0)
-        return error_errno(err, "cannot read the link");
-    target[length] = '\0';
+    if (!scan_read_link(entry, target, err))
+        return false;
 
     struct node_status status = {host->st_mode, host->st_uid, host->st_gid, host->st_mtim,
                                  host->st_rdev};

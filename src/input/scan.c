@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/vfs.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SECOND_NS ((long long)NS_PER_SECOND)
 /* Linux takes timestamps from a clock that ticks at least every 10 ms. */
@@ -30,6 +31,15 @@ static const long kernel_file_systems[] = {
 static long file_system_of(const char *path) {
     struct statfs file_system;
     return statfs(path, &file_system) == 0 ? file_system.f_type : 0;
+}
+
+bool scan_read_link(const struct scan_entry *entry, char target[static PATH_MAX + 1],
+                    struct error *err) {
+    ssize_t length = S_ISLNK(entry->status.st_mode) ? readlink(entry->path, target, PATH_MAX) : 0;
+    if (length < 0)
+        return error_errno(err, "cannot read the link");
+    target[length] = '\0';
+    return true;
 }
 
 bool scan_shows_kernel(const char *path) {

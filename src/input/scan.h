@@ -3,6 +3,8 @@
 
 #include "input/content.h"
 
+#include <limits.h>
+
 struct scan_entry {
     char *path;          /* on the host */
     const char *name;    /* the end of `path`: the place in the root */
@@ -22,6 +24,10 @@ struct scan {
 /* Lists `source` and, if it is a directory, all below it but sockets and the directory `home`. */
 bool scan_source(struct scan *out, const char *source, const char *home, struct error *err);
 void scan_free(struct scan *scan);
+
+/* The target is empty if the entry is not a symbolic link. */
+bool scan_read_link(const struct scan_entry *entry, char target[static PATH_MAX + 1],
+                    struct error *err);
 
 /* Whether the file is on a mounted /proc or the like. It follows a link. */
 bool scan_shows_kernel(const char *path);

@@ -120,10 +120,8 @@ static bool add_stored(struct tree *tree, const char *top, const struct scan_ent
                        struct error *err) {
     const struct stat *host = &entry->status;
     char target[PATH_MAX + 1];
-    ssize_t length = S_ISLNK(host->st_mode) ? readlink(entry->path, target, PATH_MAX) : 0;
-    if (length < 0)
-        return error_errno(err, "cannot read the link");
-    target[length] = '\0';
+    if (!scan_read_link(entry, target, err))
+        return false;
     mode_t rights = host->st_mode & S_IXUSR ? EXECUTABLE : READ_ONLY;
     struct node_status status = {(host->st_mode & S_IFMT) |
                                      (S_ISLNK(host->st_mode) ? ACCESSPERMS : rights),

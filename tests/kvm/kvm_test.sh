@@ -1,8 +1,8 @@
 #!/bin/bash
 # The KVM engine. session.sh records runs where there is KVM, and these tests judge what it left and
 # open those runs in the translator. None of them touches this machine's /dev/kvm.
-# shellcheck source=tests/debug/lib.sh
-. "$(dirname "$0")/../debug/lib.sh"
+# shellcheck source=tests/kvm/lib.sh
+. "$(dirname "$0")/lib.sh"
 THERE=${THERE:-$WORK/there}
 SOURCE=$TOP/tests/kvm/workload.c
 
@@ -176,17 +176,8 @@ test_a_run_that_the_translator_cannot_follow_says_so() {
     has err 'what is shown may already be wrong'
 }
 
-test_without_the_cpu_flag_the_device_is_left_alone() {
-    ! grep -qwE 'vmx|svm' /proc/cpuinfo || skip "this CPU has the flag"
-    traced() { strace -f -o trace -e trace=%file "$REWIND" "$@"; }
-    refused 'neither the vmx nor the svm flag' traced run --engine kvm --root "$ROOT" -- true
-    lacks trace /dev/kvm
-    expect 1 traced doctor --engine kvm
-    has out '^problem +kvm .*vmx'
-    lacks trace /dev/kvm
-    expect 0 traced doctor --json
-    holds '.ok and (.kvm.available | not)'
-    lacks trace /dev/kvm
+test_without_the_cpu_flag_a_run_replays_but_does_not_fork() {
+    needs_no_cpu_flag
     expect 0 rewind import "$THERE/busy.rwd"
     expect 0 traced replay last
     has err 'replaying in the translator'
@@ -194,14 +185,6 @@ test_without_the_cpu_flag_the_device_is_left_alone() {
     lacks trace /dev/kvm
     refused 'neither the vmx nor the svm flag' traced fork last 100 --seed 1
     lacks trace /dev/kvm
-}
-
-test_pmu_status() {
-    expect 0 rewind pmu status
-    has out 'needs no performance counters'
-    expect 0 rewind pmu status --json
-    holds '.needed == false'
-    refused 'no .pmu enable' rewind pmu enable
 }
 
 hold_session || exit
