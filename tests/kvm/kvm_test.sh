@@ -10,7 +10,8 @@ hold_session() {
     [ ! -d "$THERE" ] || return 0
     "$TOP/scripts/small-root" "$THERE/root" bash grep "$BUILD/tests/kvm/workload" \
         "$TOP/tests/races/pipefail_sigpipe.sh"
-    "$TOP/scripts/with-kvm" "$BUILD" "$THERE" "$TOP/tests/kvm/session.sh" >&2
+    cp "$TOP/tests/nix/cases.nix" "$THERE"
+    "$TOP/scripts/with-kvm" "$BUILD" "$THERE" "$TOP/tests/kvm/session.sh" jq nix nix-store >&2
 }
 
 # left STATUS NAME: as `expect`, for a command of the session.
@@ -93,6 +94,25 @@ test_every_ending_is_the_same_in_the_translator() {
     same "$(cat "$THERE/artifacts/tmp/left")" behind
 }
 
+test_a_derivation_builds_as_in_nix() {
+    local busybox
+    busybox=$(command -v busybox)
+    left 0 nix
+    holds '.instructions == 0 and (.outputs | length) == 3'
+    mv out built
+    take_home
+    follows "$(id_of nix)"
+    export NIX_CONFIG="store = $PWD/store
+build-users-group =
+substituters =
+sandbox-paths = /bin/sh=$busybox"
+    unshare --user --map-root-user --mount true || skip "this host forbids Nix's sandbox"
+    nix-build --no-out-link "$THERE/cases.nix" -A library >/dev/null
+    jq -r '.outputs[] | "\(.path) \(.nar_hash)"' built | while read -r path hash; do
+        same "$hash" "$(nix-store -q --hash "$path")"
+    done
+}
+
 test_cpuid_is_the_models_and_hides_rdrand() {
     left 0 cpuid
     read -r _ _ _ features _ < <(grep '^1\.0 ' err)
@@ -138,7 +158,7 @@ blames_the_last_worker() {
 test_an_export_opens_in_the_translator() {
     expect 0 rewind import "$THERE/busy.rwd"
     follows last
-    holds ".events == $(jq length "$THERE/results/run-1-events.out")"
+    holds ".events == $(jq .events "$THERE/results/replay.out")"
     blames_the_last_worker last
     mv out from-the-start
     expect 0 rewind shell last "$(report_step last)" -- cat /proc/100/comm
@@ -181,7 +201,7 @@ test_without_the_cpu_flag_a_run_replays_but_does_not_fork() {
     expect 0 rewind import "$THERE/busy.rwd"
     expect 0 traced replay last
     has err 'replaying in the translator'
-    has trace /proc/cpuinfo
+    has trace "$REWIND_HOME"
     lacks trace /dev/kvm
     refused 'neither the vmx nor the svm flag' traced fork last 100 --seed 1
     lacks trace /dev/kvm

@@ -28,7 +28,7 @@ for number in {1..9}; do
     [ "$number" != 5 ] || rm -rf home
     record "run-$number" --keyframe-interval "${number}00ms" -- workload
 done
-record run-10 --keyframe-interval 200ms -- workload
+record run-10 --keyframe-interval 20ms -- workload
 busy=$(last_id)
 note replay rewind replay "$busy" --json
 for step in $(jq '.keyframe_steps[]' results/replay.out); do
@@ -59,3 +59,9 @@ note spin on_kvm run --handoff-timeout 1s -- workload spin
 note wall on_kvm run --wall-timeout 2s -- workload spin
 note counted on_kvm run --time-model instructions:0 -- true
 note host rewind run --engine kvm --memory 256M --json -- cat root/etc/group
+
+export NIX_CONFIG="store = $PWD/store
+substituters =
+sandbox-paths = /bin/sh=/bin/busybox"
+note nix rewind nix --engine kvm --memory 256M --json -f cases.nix library
+chmod -R u+w store && rm -rf store
