@@ -27,6 +27,14 @@ after(async () => {
   await home.close();
 });
 
+/** A test may stop a server of its own while the browser is still fetching from it. */
+function isComplaint(message) {
+  const isCutOff =
+    message.text().includes("net::ERR_") &&
+    !message.location().url.startsWith(new URL(base).origin);
+  return message.type() === "error" && !isCutOff;
+}
+
 /** Each test has a page of its own, which must log no error and ask no other server. */
 function scenario(name, address, body) {
   test(name, async () => {
@@ -34,7 +42,7 @@ function scenario(name, address, body) {
     const complaints = [];
     page.setDefaultTimeout(60000);
     page.on("pageerror", (error) => complaints.push(error.message));
-    page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+    page.on("console", (message) => isComplaint(message) && complaints.push(message.text()));
     page.on(
       "request",
       (request) =>
@@ -43,11 +51,7 @@ function scenario(name, address, body) {
     try {
       await page.goto(await address());
       await body(page);
-      // The browser may ask for the icon again after a test has stopped its server.
-      assert.deepEqual(
-        complaints.filter((text) => !text.includes("ERR_CONNECTION_REFUSED")),
-        [],
-      );
+      assert.deepEqual(complaints, []);
     } finally {
       await picture(page, name);
       await page.close();
