@@ -33,6 +33,19 @@ const struct option_group search_options = {
     },
 };
 
+/* Most often the command is mistyped or something is missing, and the search is not worth the wait.
+ */
+static void warn_of_early_failure(const struct run_record *record) {
+    char outcome[OUTCOME_TEXT_SIZE];
+    char id[DIGEST_HEX_SIZE];
+    if (outcome_passed(record->ending.outcome))
+        return;
+    print_progress_end();
+    print_note("the unperturbed run already fails, with %s, and `rewind log %s` has its output; "
+               "searching for one that ends otherwise",
+               outcome_format(record->ending.outcome, outcome), names_shorten(&record->id, id));
+}
+
 static void show_stage(void *context, enum search_stage stage) {
     static const char *const doing[] = {
         [SEARCH_SHARING] = "running the part that all runs share",
@@ -42,8 +55,10 @@ static void show_stage(void *context, enum search_stage stage) {
         [SEARCH_REPLAYING] = "replaying both runs",
     };
     struct check *check = context;
-    if (stage == SEARCH_TRIALS)
+    if (stage == SEARCH_TRIALS) {
         check->trials_began_ns = units_host_ns();
+        warn_of_early_failure(&check->result.unperturbed.record);
+    }
     print_progress("%s", doing[stage]);
 }
 

@@ -12,8 +12,8 @@
 #include <string.h>
 
 enum {
-    TAIL_LINES = 6,
-    TAIL_BYTES = 1000,
+    TAIL_LINES = 12, /* enough to get past a test runner's summary */
+    TAIL_BYTES = 2000,
     MAX_FAULTS = 12,
     MAX_SITED_HOLDS = 64,
     MAX_SITED_GROUPS = 6,

@@ -65,6 +65,7 @@ test_fixed_twins_pass() {
 test_failing_alike() {
     expect 2 check --schedules 3 -- sh -c 'true & wait; exit 4'
     has out 'All 4 runs failed alike, with exited:4'
+    has err 'the unperturbed run already fails, with exited:4'
     expect 2 check -- no-such-command
     has out 'no-such-command'
     expect 0 check -- true

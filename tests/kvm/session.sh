@@ -26,19 +26,19 @@ fi
 # Two of these boot for themselves, and their keyframes fall wherever the host's clock says.
 for number in {1..9}; do
     [ "$number" != 5 ] || rm -rf home
-    record "run-$number" --keyframe-interval "${number}00ms" -- workload
+    record "run-$number" --keyframe-interval "$((number * 250))ms" -- workload
 done
-record run-10 --keyframe-interval 20ms -- workload
+record run-10 --keyframe-interval 400ms -- workload
 busy=$(last_id)
 note replay rewind replay "$busy" --json
 for step in $(jq '.keyframe_steps[]' results/replay.out); do
     note "from-$step" rewind replay "$busy" --from "$step" --json
 done
-note stressed rewind replay "$busy" --stress 1 --json
 note export rewind export "$busy" --replayable -o busy.rwd
 
 # The translator leaves keyframes of its own, which KVM must not take for its own.
-record unframed --no-keyframes --seed 1 -- workload
+record unframed --no-keyframes --seed 1 -- workload brief
+note stressed rewind replay last --stress 1 --json
 note looked rewind ps last end --keyframe-interval 20ms
 note after-looking rewind replay last --from 4000 --json
 

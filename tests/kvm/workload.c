@@ -13,8 +13,9 @@
 #include <unistd.h>
 #include <x86intrin.h>
 
-enum { WORKERS = 3, ROUNDS = 20, CALLS = 100 };
+enum { WORKERS = 3, ROUNDS = 100, BRIEF_ROUNDS = 15, CALLS = 100 };
 
+static int rounds;
 static int channel[2];
 static volatile sig_atomic_t alarms;
 static volatile int last_worker;
@@ -27,7 +28,7 @@ static void count_alarm(int number) {
 static void *work(void *argument) {
     long double slow = 1;
     double quick = 1;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
         uint64_t word = 0;
         if (getrandom(&word, sizeof word, 0) != sizeof word)
             abort();
@@ -89,6 +90,7 @@ static int print_cpuid(void) {
 int main(int count, char **words) {
     const char *mode = count > 1 ? words[1] : "";
     setlinebuf(stdout);
+    rounds = strcmp(mode, "brief") == 0 ? BRIEF_ROUNDS : ROUNDS;
     if (strcmp(mode, "cpuid") == 0)
         return print_cpuid();
     while (strcmp(mode, "spin") == 0 && !alarms)
