@@ -106,17 +106,19 @@ find_tree() {
 check_target() {
     [ "$(readlink -f "$tree")" != "$(readlink -f "$target/")" ] ||
         fail "$target is the folder that Rewind would be copied from"
+    taken=false
     while IFS= read -r file; do
-        if [ -e "$target/$file" ] || [ -L "$target/$file" ]; then
-            grep -qsxF "$file" "$target/lib/rewind/installed" ||
-                fail "$target/$file is there already, and this script did not install it;" \
-                    "remove it, or choose another prefix"
+        if { [ -e "$target/$file" ] || [ -L "$target/$file" ]; } &&
+            ! grep -qsxF "$file" "$target/lib/rewind/installed"; then
+            echo "$target/$file is there already" >&2
+            taken=true
         fi
         folder=$target/${file%/*}
         while [ ! -e "$folder/" ] && [ ! -e "$folder" ]; do folder=$(dirname "$folder"); done
         [ -d "$folder" ] || fail "$folder is not a directory"
         [ -w "$folder" ] || fail "cannot write to $folder: use sudo, or another prefix such as ~/.local"
     done <"$work/files"
+    ! $taken || fail "this script did not install the above: remove them, or choose another prefix"
 }
 
 # The list and the means to remove it come first, so that a copy that fails can be undone.
@@ -128,6 +130,8 @@ copy_files() {
     while IFS= read -r file; do
         [ -d "$target/${file%/*}" ] || mkdir -p "$target/${file%/*}"
         cp -P "$tree/$file" "$target/$file"
+        # Whoever unpacked the tree may have had a stricter umask.
+        [ -L "$target/$file" ] || chmod go+rX "$target/$file"
     done <"$work/files"
 }
 

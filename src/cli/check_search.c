@@ -114,6 +114,9 @@ bool check_prepare(struct check *check, struct session *session, const struct ar
 bool check_search(struct check *check, struct session *session, struct error *err) {
     bool ok = search_run(&check->result, &session->context, &check->config, err);
     print_progress_end();
+    if (check->result.silence.code)
+        print_note("warning: the search stops, since in another run, %s",
+                   check->result.silence.message);
     return ok;
 }
 

@@ -221,11 +221,12 @@ bool check_slurm_run(struct shard_set *set, struct session *session, const struc
         return false;
     dispatch.folder = folder;
     remember(&dispatch.received, names_shorten(&check->result.unperturbed.record.id, id));
-    if (!run_array(&dispatch, &session->stop, arguments, err))
-        return err->code == ECANCELED;
+    bool ok = run_array(&dispatch, &session->stop, arguments, err);
     take_partial_results(&dispatch);
-    if (set->count)
-        return true;
+    if (!ok && err->code != ECANCELED && set->count)
+        print_note("warning: the other shards are given up: %s", err->message);
+    if (!ok || set->count)
+        return set->count || err->code == ECANCELED;
     error_set(err, "no task of the array left a result");
     if (!dispatch.any_log)
         error_hint(err,

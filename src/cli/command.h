@@ -63,7 +63,8 @@ extern const struct command cat_command, diff_command, files_command, ps_command
     threads_command;
 
 extern const struct command blame_command, fork_command, gdb_command, open_command, where_command;
-extern const struct command merge_command, nix_builder_command, nix_command, pmu_command, slurm_task_command;
+extern const struct command merge_command, nix_builder_command, nix_command, pmu_command,
+    slurm_task_command;
 
 #define OPTION_DRY_RUN                                                                             \
     { "dry-run", NULL, "Say what would be done, and change nothing.", 'n' }

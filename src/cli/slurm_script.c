@@ -30,7 +30,7 @@ static bool is_passed_on(const struct option *option) {
             return false;
     return is_in(&search_options, option) || is_in(&scope_options, option) ||
            is_in(&property_options, option) || strcmp(option->name, "timeout") == 0 ||
-           strcmp(option->name, "stress") == 0;
+           strcmp(option->name, "handoff-timeout") == 0 || strcmp(option->name, "stress") == 0;
 }
 
 static void add_options(struct buffer *out, const struct arguments *arguments) {

@@ -18,6 +18,8 @@
 #define OUTAGE_NS (600 * NS_PER_SECOND)
 /* For cancelled tasks to say how far they got. */
 #define WIND_DOWN_NS (30 * NS_PER_SECOND)
+/* The same, when someone is waiting for us to stop. */
+#define HASTY_WIND_DOWN_NS (3 * NS_PER_SECOND)
 
 enum { PAUSE_DIVISOR = 10, TICK_US = 50000 };
 
@@ -108,23 +110,28 @@ static bool submit(struct array *array, bool is_first, struct error *err) {
     return true;
 }
 
-static bool collect(struct array *array, struct error *err) {
+static bool collect_task(struct array *array, size_t index, struct error *err) {
     const struct array_listener *listener = &array->config->listener;
-    for (size_t i = 0; i < array->config->count; i++) {
-        struct task *task = &array->tasks[i];
-        AUTO_FREE char *path = exchange_task_path(array->config->folder, EXCHANGE_RESULT, i + 1);
-        if (task->state == TASK_DONE || access(path, F_OK) != 0)
-            continue;
-        if (listener->result(listener->context, i + 1, &array->enough, err)) {
-            task->state = TASK_DONE;
-            continue;
-        }
-        if (err->code)
-            return false;
-        note(array, "%s", err->message);
-        task->rejected = true;
-        unlink(path);
+    struct task *task = &array->tasks[index];
+    AUTO_FREE char *path = exchange_task_path(array->config->folder, EXCHANGE_RESULT, index + 1);
+    if (task->state == TASK_DONE || access(path, F_OK) != 0)
+        return true;
+    if (listener->result(listener->context, index + 1, &array->enough, err)) {
+        task->state = TASK_DONE;
+        return true;
     }
+    if (err->code)
+        return false;
+    note(array, "%s", err->message);
+    task->rejected = true;
+    unlink(path);
+    return true;
+}
+
+static bool collect(struct array *array, struct error *err) {
+    for (size_t i = 0; i < array->config->count; i++)
+        if (!collect_task(array, i, err))
+            return false;
     return true;
 }
 
@@ -146,11 +153,25 @@ static void tell_reason(struct array *array, const char *reason) {
     note(array, "tasks are waiting, and Slurm gives the reason: %s", reason);
 }
 
+/* After a failed launch Slurm queues the task again but holds it, and never lets go by itself. */
+static bool is_stranded(const struct slurm_task *seen) {
+    return strcmp(seen->state, "PENDING") == 0 && (strstr(seen->reason, "requeued held") ||
+                                                   strcmp(seen->reason, "JobHoldMaxRequeue") == 0);
+}
+
+static char *describe_loss(const struct task *task, size_t index, const struct slurm_task *seen) {
+    AUTO_FREE char *name = memory_format("task %" PRIu64 "_%zu", task->job, index + 1);
+    if (!seen)
+        return memory_format("%s has gone from the queue", name);
+    return is_stranded(seen) ? memory_format("%s could not start: %s", name, seen->reason)
+                             : memory_format("%s ended as %s", name, seen->state);
+}
+
 /* `seen` is NULL if Slurm does not know the task. */
 static void update(struct array *array, size_t index, const struct slurm_task *seen) {
     const struct array_listener *listener = &array->config->listener;
     struct task *task = &array->tasks[index];
-    if (seen && !slurm_has_ended(seen->state)) {
+    if (seen && !slurm_has_ended(seen->state) && !is_stranded(seen)) {
         task->state = strcmp(seen->state, "PENDING") == 0 ? TASK_WAITING : TASK_RUNNING;
         if (task->state == TASK_WAITING)
             tell_reason(array, seen->reason);
@@ -162,9 +183,7 @@ static void update(struct array *array, size_t index, const struct slurm_task *s
         units_host_ns() < task->completed_ns + FILE_DELAY_NS)
         return;
     bool is_retried = task->attempts < ARRAY_ATTEMPTS && (!seen || is_worth_retrying(seen->state));
-    AUTO_FREE char *why =
-        memory_format("task %" PRIu64 "_%zu %s%s", task->job, index + 1,
-                      seen ? "ended as " : "has gone from the queue", seen ? seen->state : "");
+    AUTO_FREE char *why = describe_loss(task, index, seen);
     task->state = is_retried ? TASK_UNSENT : TASK_LOST;
     listener->loss(listener->context, index + 1, why, is_retried);
 }
@@ -241,6 +260,28 @@ static bool wind_down(struct array *array, struct error *err) {
     return collect(array, err);
 }
 
+static bool has_reported(const struct array *array, size_t index) {
+    const char *folder = array->config->folder;
+    AUTO_FREE char *whole = exchange_task_path(folder, EXCHANGE_RESULT, index + 1);
+    AUTO_FREE char *partial = exchange_task_path(folder, EXCHANGE_PARTIAL_RESULT, index + 1);
+    return access(whole, F_OK) == 0 || access(partial, F_OK) == 0;
+}
+
+/* Takes whatever results can be had after a stop or an error. It does not ask Slurm, whose silence
+ * may be the error, but goes by the logs that tasks open when they start. */
+static void salvage(struct array *array) {
+    uint64_t end = units_host_ns() + HASTY_WIND_DOWN_NS;
+    for (size_t i = 0; i < array->config->count; i++) {
+        AUTO_FREE char *log = exchange_task_path(array->config->folder, EXCHANGE_LOG, i + 1);
+        struct error ignored;
+        if (array->tasks[i].state == TASK_LOST)
+            continue;
+        while (access(log, F_OK) == 0 && !has_reported(array, i) && units_host_ns() < end)
+            usleep(TICK_US);
+        collect_task(array, i, &ignored);
+    }
+}
+
 static void cancel(const struct array *array) {
     struct error err;
     if (!slurm_cancel(&array->slurm, &err))
@@ -262,5 +303,8 @@ bool array_run(const struct array_config *config, struct error *err) {
     bool is_cut_short = is_under_way(&array);
     if (is_cut_short || array.has_stragglers)
         cancel(&array);
-    return ok && (!is_cut_short || wind_down(&array, err));
+    if (ok && (!is_cut_short || wind_down(&array, err)))
+        return true;
+    salvage(&array);
+    return false;
 }

@@ -31,5 +31,6 @@ struct array_config {
     struct array_listener listener;
 };
 
-/* A request to stop is a failure, as for stop_error(). However it ends, it cancels what is left. */
+/* A request to stop is a failure, as for stop_error(). However it ends, it cancels what is left
+ * and gives the listener every result that there is. */
 bool array_run(const struct array_config *config, struct error *err);

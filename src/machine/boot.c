@@ -24,6 +24,7 @@ enum {
     LARGE_PAGE_SIZE = 0x200000,
     TABLE_ENTRIES = 512,
     PRESENT_AND_WRITABLE = 0x3,
+    ACCESSED = 0x20,
     LARGE_PAGE = 0x80,
     CODE_SELECTOR = 0x10,
     DATA_SELECTOR = 0x18,
@@ -113,11 +114,13 @@ static void place_parameters(struct machine *machine, uint64_t archive_address,
 
 /* The kernel is entered with the first GiB mapped to itself. */
 static void enter_kernel(struct machine *machine, uint64_t entry) {
-    uint64_t top = UPPER_TABLE_ADDRESS | PRESENT_AND_WRITABLE;
-    uint64_t upper = MIDDLE_TABLE_ADDRESS | PRESENT_AND_WRITABLE;
+    /* A real CPU may set a clear accessed bit by speculation, which would not repeat. */
+    uint64_t flags = PRESENT_AND_WRITABLE | (models_hardware(machine) ? ACCESSED : 0);
+    uint64_t top = UPPER_TABLE_ADDRESS | flags;
+    uint64_t upper = MIDDLE_TABLE_ADDRESS | flags;
     uint64_t middle[TABLE_ENTRIES];
     for (uint64_t i = 0; i < TABLE_ENTRIES; i++)
-        middle[i] = i * LARGE_PAGE_SIZE | LARGE_PAGE | PRESENT_AND_WRITABLE;
+        middle[i] = i * LARGE_PAGE_SIZE | LARGE_PAGE | flags;
     place(machine, TOP_TABLE_ADDRESS, &top, sizeof top);
     place(machine, UPPER_TABLE_ADDRESS, &upper, sizeof upper);
     place(machine, MIDDLE_TABLE_ADDRESS, middle, sizeof middle);

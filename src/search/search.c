@@ -242,6 +242,14 @@ static bool confirm_both(struct search *search, struct error *err) {
     return confirm(search, different, err) && confirm(search, search->rules.unperturbed, err);
 }
 
+/* A guest that KVM had to give up does not take with it what was found before. */
+static bool is_stop(struct search_result *result, const struct error *err) {
+    if (err->code != ETIME || !result->found)
+        return err->code == ECANCELED;
+    result->silence = *err;
+    return true;
+}
+
 static bool narrow(struct search *search, struct error *err) {
     struct search_result *result = search->result;
     enter_stage(search, SEARCH_NARROWING);
@@ -250,7 +258,7 @@ static bool narrow(struct search *search, struct error *err) {
                                  &search->points, &result->narrowing_runs, err)
                   : cause_narrow_clock(&result->different, &search->rules, search->runner,
                                        &result->narrowing_runs, err);
-    if (!ok && err->code != ECANCELED)
+    if (!ok && !is_stop(result, err))
         return false;
     return recording_keep(&result->different.recording, search->context->store, true, err) &&
            (ok || stop_error(err));
@@ -279,7 +287,7 @@ static bool follow_up(struct search *search, struct clues *clues, struct error *
          ((!search->config->narrow || narrow(search, err)) && confirm_both(search, err))))
         return true;
     result->end = SEARCH_STOPPED;
-    return err->code == ECANCELED;
+    return is_stop(result, err);
 }
 
 bool search_run(struct search_result *out, const struct run_context *context,

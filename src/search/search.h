@@ -61,6 +61,8 @@ struct search_result {
     struct trial different;
     size_t holds_before_narrowing;
     uint64_t narrowing_runs;
+    struct error
+        silence; /* if its code is set: a later run on KVM was given up, which was a stop */
 };
 
 #define AUTO_SEARCH_RESULT CLEANUP(search_result_free)

@@ -163,6 +163,36 @@ test_ctrl_c_cancels_the_array() {
     is_tidy
 }
 
+test_ctrl_c_keeps_what_the_tasks_have_found() {
+    start --shards 1 --all --budget 1h -- pool_test
+    eventually is_searching
+    kill -INT "$caller"
+    finish 130
+    holds '.found and .stopped'
+    all_replay
+}
+
+test_an_error_keeps_the_results_that_are_in() {
+    start --shards 2 --shared shared --sbatch --hold -- pool_test
+    scontrol release "${job}_1"
+    wait_for err 'shard 1/2 made'
+    mkdir "$(echo shared/*)/result-2"
+    finish 1
+    has err 'the other shards are given up: .*directory'
+    holds '.found and .missing == [2]'
+    eventually is_tidy
+}
+
+test_a_task_that_slurm_fails_to_launch_is_tried_again() {
+    mv "$SLURM_STATE/node" "$SLURM_STATE/away"
+    start --shards 1 -- pool_test
+    wait_for err 'tried again: .* could not start'
+    mv "$SLURM_STATE/away" "$SLURM_STATE/node"
+    scontrol update nodename=only state=resume
+    finish 1
+    eventually is_tidy
+}
+
 test_with_a_budget_the_first_failure_ends_the_search() {
     expect 1 on_slurm --shards 40 --jobs 4 --budget 1h --json -- pool_test
     holds '.found and (.missing | length > 20)'

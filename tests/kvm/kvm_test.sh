@@ -125,6 +125,9 @@ test_a_guest_that_never_hands_off_is_reported() {
     left 124 spin
     has err 'computed for 1s without a handoff'
     has err 'use --engine soft'
+    left 1 found-then-spin
+    has err 'the search stops, .* without a handoff'
+    holds '.found and .stopped'
     left 124 wall
     has err 'gave up at --wall-timeout'
     left 125 counted

@@ -56,6 +56,9 @@ record timeout --timeout 20ms -- sh -c 'while :; do echo >/dev/null; done'
 record cpuid -- workload cpuid
 record aes -- workload aes
 note spin on_kvm run --handoff-timeout 1s -- workload spin
+# shellcheck disable=SC2016 # the guest's shell expands these
+note found-then-spin on_kvm check --json --vary seed --all --handoff-timeout 3s -- sh -c \
+    'n=$(od -An -N1 -tu1 /dev/urandom); [ $((n % 16)) != 1 ] || workload spin; exit $((n % 2))'
 note wall on_kvm run --wall-timeout 2s -- workload spin
 note counted on_kvm run --time-model instructions:0 -- true
 note host rewind run --engine kvm --memory 256M --json -- cat root/etc/group

@@ -107,11 +107,22 @@ test_a_release_is_checked_and_replaces_the_one_before() {
     expect 0 prefix/bin/rewind --version
 }
 
+test_a_tree_unpacked_in_private_is_installed_for_everyone() {
+    cp -a "$TREE" private
+    chmod -R go= private
+    expect 0 put --prefix prefix private
+    same "$(find prefix ! -type l ! -perm -444)" ""
+    same "$(find prefix ! -type l -perm -100 ! -perm -111)" ""
+}
+
 test_refusals_change_nothing() {
-    mkdir -p taken/bin empty
+    mkdir -p taken/bin taken/share/applications empty
+    touch taken/share/applications/rewind.desktop
     echo theirs >taken/bin/rewind
     expect 1 put --prefix taken "$TREE"
     has err 'taken/bin/rewind is there already'
+    has err 'rewind.desktop is there already'
+    rm taken/share/applications/rewind.desktop
     same "$(files_in taken) $(cat taken/bin/rewind)" "./bin/rewind theirs"
     expect 1 put --prefix taken/bin/rewind/below "$TREE"
     has err 'is not a directory'

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "engine/kvm/kvm.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -33,9 +34,12 @@ bool kvm_memory_create(struct kvm *kvm, uint64_t size, struct error *err) {
     kvm->written = memory_new(word_count(kvm), sizeof *kvm->written);
     kvm->logged = memory_new(word_count(kvm), sizeof *kvm->logged);
     set_slot(kvm, size);
-    if (kvm_has_failed(kvm))
-        *err = kvm->failure;
-    return !kvm_has_failed(kvm);
+    if (!kvm_has_failed(kvm))
+        return true;
+    *err = kvm->failure;
+    return err->code == EEXIST &&
+           error_hint(err, "this KVM keeps pages of its own just below 4 GiB: ask for less "
+                           "--memory, or use --engine soft");
 }
 
 void kvm_memory_destroy(struct kvm *kvm) {
