@@ -376,6 +376,7 @@ scenario(
       .click();
     await until(() => page.url().includes(`panel=compare&compare=${script}`));
     await page.keyboard.press("r");
+    await page.locator(".runs .row.now").waitFor();
     await page.locator(".runs").focus();
     for (const key of ["ArrowDown", "ArrowUp", "ArrowUp", "Enter"]) await page.keyboard.press(key);
     await until(() => !page.url().includes(`run=${race.failing}`));

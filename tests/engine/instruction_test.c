@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { ATTEMPTS_TO_COMPLETE = 400, OPCODE_PREFETCH = 0x0d };
+enum { ATTEMPTS_TO_COMPLETE = 400, OPCODE_PREFETCH = 0x0d, OPCODE_MOVS = 0xa4, OPCODE_CMPS = 0xa6 };
 
 /* Those that would harm this process or tell about the host, and those whose answers the model
  * pins in its own way. They are still compared between the engine's modes. */
@@ -33,7 +33,11 @@ static bool runs_natively(const struct pattern *pattern, const struct scene *sce
                (scene->cpu.general[RAX] <= XCR0_ALL && !scene->cpu.general[RDX]);
     case HELPER_dot_product: /* the model raises all of its exceptions at the end */
         return (scene->cpu.mxcsr & MXCSR_DEFAULT) == MXCSR_DEFAULT;
-    case HELPER_string: /* Intel's CPUs cut the registers to 32 bits even if nothing is done */
+    case HELPER_string:
+        /* REPNE MOVS is undefined, and Intel's CPUs do not take it quite for REP. */
+        if (pattern->encoding.repeat == PREFIX_REPNE && (form->encoding.opcode & ~1) == OPCODE_MOVS)
+            return false;
+        /* They also cut the registers to 32 bits even if nothing is done. */
         return decoded->info.address_width == 64 || !form->encoding.repeat ||
                (solo->inside && (uint32_t)scene->cpu.general[RCX] != 0);
     case HELPER_move_segment:
@@ -114,16 +118,39 @@ static bool fault_is_open(const struct rig *rig, const struct form *form, const 
         return native == VECTOR_PAGE_FAULT || model == VECTOR_PAGE_FAULT;
     if (model != VECTOR_PAGE_FAULT) /* the model's CLFLUSH does not look at its operand */
         return native == VECTOR_PAGE_FAULT && form->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+    /* Intel's CPUs do not touch memory for a store that an unmasked x87 exception cancels. */
+    if (native == VECTOR_BREAKPOINT)
+        return (form->memory_use & USE_WRITE) &&
+               (rig->native.cpu.x87.status & ~rig->scene.cpu.x87.status & X87_ERROR_SUMMARY);
+    if (native == VECTOR_SIMD) /* they also convert before they store */
+        return form->mnemonic == ZYDIS_MNEMONIC_VCVTPS2PH;
     if (form->helper == HELPER_gather || form->helper == HELPER_x87_environment ||
         form->helper == HELPER_masked_move || form->memory_size == sizeof *rig->model.cpu.x87.stack)
         return native == VECTOR_PAGE_FAULT || native == VECTOR_X87;
     return !solo->inside && (native == VECTOR_PROTECTION || native == VECTOR_X87);
 }
 
+/* Intel's CPUs read the operands of CMPS in the other order, and have made a start on two kinds of
+ * store by the time they fault. */
+static void forgive_page_fault(struct rig *rig, const struct form *form, const struct solo *solo) {
+    struct cpu *native = &rig->native.cpu;
+    const struct cpu *model = &rig->model.cpu;
+    if (form->helper == HELPER_string && (form->encoding.opcode & ~1) == OPCODE_CMPS)
+        native->cr2 = model->cr2;
+    if (form->mnemonic == ZYDIS_MNEMONIC_VCVTPS2PH)
+        native->mxcsr = model->mxcsr;
+    const ZydisDecodedOperand *source = &solo->decoded.operands[1];
+    if ((form->memory_use & USE_WRITE) && source->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+        ZydisRegisterGetClass(source->reg.value) == ZYDIS_REGCLASS_MMX)
+        native->x87 = rig->scene.cpu.x87;
+}
+
 static bool agrees_with_native(struct rig *rig, const struct form *form, const struct solo *solo) {
     native_run(&rig->scene, &rig->native);
     if (fault_is_open(rig, form, solo))
         return true;
+    if (rig->native.vector == VECTOR_PAGE_FAULT)
+        forgive_page_fault(rig, form, solo);
     if (rig->native.cpu.rip == solo->rip)
         return rig_agrees_with_native(rig, 0, form->helper == HELPER_string ? FLAGS_STATUS : 0);
     forgive_results(rig, form, solo);

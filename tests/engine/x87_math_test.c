@@ -154,6 +154,24 @@ static void forgive_rounding(struct rig *rig) {
     x87_normalise(native);
 }
 
+/* Intel's CPUs return some operands as they are, where AMD's and the model signal underflow: the
+ * smallest normal number if the result is just below it, and a denormal modulo infinity. */
+static bool underflow_is_open(const struct rig *rig, bool is_remainder) {
+    const struct x87_state *before = &rig->scene.cpu.x87;
+    long double x = fabsl(value_of(before->stack[0])), y = fabsl(value_of(before->stack[1]));
+    if ((before->control & X87_UNDERFLOW) || (rig->native.cpu.x87.status & X87_UNDERFLOW) ||
+        !(rig->model.cpu.x87.status & X87_UNDERFLOW))
+        return false;
+    return is_remainder ? isinf(y) : x == LDBL_MIN || y == LDBL_MIN;
+}
+
+/* A result that is a unit off may stay just short of an unmasked overflow. */
+static bool overflow_is_open(const struct rig *rig) {
+    const struct x87_state *native = &rig->native.cpu.x87;
+    return (rig->model.cpu.x87.status & ~native->status & ~native->control & X87_OVERFLOW) &&
+           fabsl(value_of(native->stack[0])) == LDBL_MAX;
+}
+
 static void compare_natively(struct rig *rig, const uint8_t *opcodes, size_t count, bool exact) {
     for (uint64_t number = 0; number < property_cases(20000); number++) {
         struct random random = random_seeded(number, 1);
@@ -166,6 +184,8 @@ static void compare_natively(struct rig *rig, const uint8_t *opcodes, size_t cou
         board_load(rig->plain, &rig->scene);
         board_finish(rig->plain, UNPACED, &rig->model);
         native_run(&rig->scene, &rig->native);
+        if (underflow_is_open(rig, exact) || (!exact && overflow_is_open(rig)))
+            continue;
         if (!exact && rig->native.vector != VECTOR_X87)
             forgive_rounding(rig);
         if (!rig_agrees_with_native(rig, 0, 0)) {

@@ -172,6 +172,7 @@ test_an_export_opens_in_the_translator() {
     same "$(jq '.[0] | .step, .tid' out)" "$(jq '.[0] | .step, .tid' from-the-start)"
 }
 
+# shellcheck disable=SC2016 # $pc is gdb's
 test_gdb_goes_backwards_across_steps() {
     take_home
     local id step
