@@ -188,7 +188,7 @@ test_a_task_that_slurm_fails_to_launch_is_tried_again() {
     start --shards 1 -- pool_test
     wait_for err 'tried again: .* could not start'
     mv "$SLURM_STATE/away" "$SLURM_STATE/node"
-    scontrol update nodename=only state=resume
+    scontrol update nodename=only state=resume || true
     finish 1
     eventually is_tidy
 }
