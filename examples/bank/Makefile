@@ -1,4 +1,4 @@
-BUILD ?= build
+BUILD = build
 SDK ?= ../../sdk
 CFLAGS ?= -O2 -g -Wall -Wextra
 

@@ -1,4 +1,4 @@
-BUILD ?= build
+BUILD = build
 CFLAGS ?= -O2 -g -Wall -Wextra
 
 $(BUILD)/pool_test: pool_test.c pool.c pool.h

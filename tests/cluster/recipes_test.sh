@@ -4,7 +4,6 @@
 . "$(dirname "$0")/../e2e/lib.sh"
 
 WORKFLOW=$TOP/examples/ci/rewind.yml
-export -n BUILD # mylib's Makefile would take it for its own
 
 test_actionlint_accepts_the_workflow() {
     local actionlint
