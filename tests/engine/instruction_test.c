@@ -139,9 +139,7 @@ static void forgive_page_fault(struct rig *rig, const struct form *form, const s
         native->cr2 = model->cr2;
     if (form->mnemonic == ZYDIS_MNEMONIC_VCVTPS2PH)
         native->mxcsr = model->mxcsr;
-    const ZydisDecodedOperand *source = &solo->decoded.operands[1];
-    if ((form->memory_use & USE_WRITE) && source->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-        ZydisRegisterGetClass(source->reg.value) == ZYDIS_REGCLASS_MMX)
+    if (scene_stores_mmx(&rig->scene, solo->rip))
         native->x87 = rig->scene.cpu.x87;
 }
 

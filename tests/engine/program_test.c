@@ -12,6 +12,9 @@ static bool agrees_with_native(struct rig *rig, const struct program *program) {
         rig->native.error_code = rig->model.error_code;
         rig->native.cpu.cr2 = rig->model.cpu.cr2;
     }
+    if (rig->native.vector == VECTOR_PAGE_FAULT &&
+        scene_stores_mmx(&rig->scene, rig->native.cpu.rip))
+        rig->native.cpu.x87 = rig->model.cpu.x87;
     size_t offset = (uint32_t)rig->native.cpu.rip - WINDOW_LOW - CODE;
     assert_in_range(offset, 0, CODE_BYTES - 1);
     return rig_agrees_with_native(rig, 0, program->undefined_at[offset] & FLAGS_STATUS);

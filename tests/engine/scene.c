@@ -157,6 +157,17 @@ void scene_disassemble(const struct scene *scene, uint64_t rip, struct buffer *o
     }
 }
 
+bool scene_stores_mmx(const struct scene *scene, uint64_t rip) {
+    size_t at = (uint32_t)rip - WINDOW_LOW - CODE;
+    ZydisDisassembledInstruction insn;
+    return at < CODE_BYTES &&
+           ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, rip, scene->code + at,
+                                              CODE_BYTES - at, &insn)) &&
+           insn.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           insn.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           ZydisRegisterGetClass(insn.operands[1].reg.value) == ZYDIS_REGCLASS_MMX;
+}
+
 _Static_assert(offsetof(struct launch, general) == 832, "launch_code relies on it");
 ASSEMBLY(launch_code, "mov $7, %eax; xor %edx, %edx; xrstor64 (%rdi); lea 832(%rdi), %rsp\n"
                       ".irp r, ax, cx, dx, bx, bp, bp, si, di, 8, 9, 10, 11, 12, 13, 14, 15\n"

@@ -59,6 +59,9 @@ bool endings_agree(const struct ending *expected, const struct ending *got, stru
 /* Appends the instructions from `rip` to the first INT3. */
 void scene_disassemble(const struct scene *scene, uint64_t rip, struct buffer *out);
 
+/* Intel's CPUs have reset the x87's top of stack by the time that such an instruction faults. */
+bool scene_stores_mmx(const struct scene *scene, uint64_t rip);
+
 /* Code that takes on a state, in any ring, given a struct launch in rdi. */
 struct launch {
     alignas(64) struct fxsave_area legacy;
