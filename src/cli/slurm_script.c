@@ -73,10 +73,11 @@ bool slurm_script_write(char **path, const char *folder, size_t shards, const st
         return error_errno(err, "cannot find this program through /proc/self/exe");
     buffer_format(&text, "#!/usr/bin/env bash\nset -e\nlog=");
     text_quote_for_shell(&text, log, strlen(log));
+    /* A task that has just left its result may be cancelled while it tidies up. */
     buffer_format(&text, "\nexec >\"$log$SLURM_ARRAY_TASK_ID\" 2>&1\n"
                          "REWIND_HOME=$(mktemp -d -t rewind-task-XXXXXX)\n"
                          "export REWIND_HOME\n"
-                         "trap 'rm -rf \"$REWIND_HOME\"' EXIT\n"
+                         "trap 'trap \"\" HUP INT TERM; rm -rf \"$REWIND_HOME\"' EXIT\n"
                          "trap : HUP INT TERM\n");
     text_quote_for_shell(&text, program, strlen(program));
     buffer_format(&text, " slurm-task --shard \"$SLURM_ARRAY_TASK_ID/%zu\" --run %s --exchange",

@@ -33,13 +33,13 @@ eventually() {
         ! "$@" >/dev/null || return 0
         sleep 0.05
     done
-    fail "never so: $*"
+    "$@" || fail "never so: $*"
 }
 
 # pid_of_task I/N
 pid_of_task() { pgrep -f "^$(realpath "$REWIND") slurm-task --shard $1"; }
 is_searching() { [ "$(find node -path '*/runs/*' 2>/dev/null | wc -l)" -gt 8 ]; }
-is_tidy() { [ -z "$(squeue --noheader; ls -A "$REWIND_HOME/slurm"; ls -A node 2>/dev/null)" ]; }
+is_tidy() { ! grep . <<<"$(squeue --noheader; ls -A "$REWIND_HOME/slurm"; ls -A node 2>/dev/null)"; }
 
 # Each run that the report in `out` names is in the home, and replays.
 all_replay() {
