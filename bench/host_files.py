@@ -17,7 +17,9 @@ ENTER_ROOT = 'mount --bind /dev "$0/dev" && exec chroot "$0" "$@"'
 
 def run_on_host(rewind: Rewind, directory: Path, command: list[str]) -> Measurement:
     options = ["--user", "root", "--cwd", str(directory), "--env", f"PATH={GUEST_PATH}"]
-    return measure([str(rewind.program), "run", *options, "--", *command], rewind.env)
+    # The guest would get the host's locale, which each program loads and the image's run lacks.
+    env = {"REWIND_HOME": str(rewind.home)}
+    return measure([str(rewind.program), "run", *options, "--", *command], env)
 
 
 def run_workload(bench: Bench, name: str, first_time: bool) -> Measurement:
