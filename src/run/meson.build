@@ -38,6 +38,8 @@ run_dep = declare_dependency(
     'removal.c',
     'replay.c',
     'runner.c',
+    'secret_names.c',
+    'secret_text.c',
     'secrets.c',
     'seek.c',
     'spec.c',

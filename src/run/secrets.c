@@ -2,17 +2,14 @@
 
 #include "input/host/contents.h"
 #include "input/host/inventory.h"
+#include "run/secret_text.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
 enum { MAX_SEARCHED_SIZE = 1 << 20, MAX_FINDINGS = 1000 };
 
-static const char *const variable_patterns[] = {
-    "*TOKEN",        "*TOKEN_*",  "*SECRET*",      "*PASSWORD*",    "*PASSWD*",
-    "*CREDENTIALS*", "*_API_KEY", "*_ACCESS_KEY*", "*PRIVATE_KEY*", "API_KEY",
-};
+static const char by_name[] = "a secret's name";
 
 static const char *const path_patterns[] = {
     "*/.env",
@@ -56,48 +53,11 @@ static const char *const path_patterns[] = {
 
 static const char *const harmless_patterns[] = {"*.pub", "*.example", "*.sample", "*.template"};
 
-/* Each counts if it is followed by this many of the characters that tokens are made of. */
-static const struct {
-    const char *start, *what;
-    size_t length;
-} marks[] = {
-    {"PRIVATE KEY-----\n", "a private key", 0},
-    {"PRIVATE KEY-----\r\n", "a private key", 0},
-    {"PRIVATE KEY-----\\n", "a private key", 32},
-    {"BEGIN PGP PRIVATE KEY BLOCK-----\n", "a private key", 0},
-    {"AKIA", "an AWS access key", 16},
-    {"ghp_", "a GitHub token", 36},
-    {"gho_", "a GitHub token", 36},
-    {"github_pat_", "a GitHub token", 40},
-    {"glpat-", "a GitLab token", 20},
-    {"xoxb-", "a Slack token", 24},
-    {"xoxp-", "a Slack token", 24},
-    {"sk_live_", "a Stripe key", 24},
-};
-
 static bool matches_any(const char *text, const char *const *patterns, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (fnmatch(patterns[i], text, FNM_CASEFOLD) == 0)
             return true;
     return false;
-}
-
-static bool is_token_character(char character) {
-    return isalnum((unsigned char)character) || character == '_' || character == '-';
-}
-
-static const char *find_mark(const char *text) {
-    for (size_t i = 0; i < ARRAY_LENGTH(marks); i++) {
-        for (const char *at = text; (at = strstr(at, marks[i].start)); at++) {
-            const char *rest = at + strlen(marks[i].start);
-            size_t length = 0;
-            while (length < marks[i].length && is_token_character(rest[length]))
-                length++;
-            if (length == marks[i].length && (at == text || !isalnum((unsigned char)at[-1])))
-                return marks[i].what;
-        }
-    }
-    return NULL;
 }
 
 /* `mark` is NULL if only the name gives it away. */
@@ -111,15 +71,25 @@ static void add_finding(struct string_list *out, const char *thing, const char *
         string_list_add(out, line);
 }
 
+const char *secrets_in_variable(const char *assignment) {
+    size_t length = strcspn(assignment, "=");
+    const char *value = assignment + length + (assignment[length] == '=');
+    struct secret secret;
+    /* An exported shell function is code. */
+    bool is_code = strncmp(value, "() {", strlen("() {")) == 0;
+    if (secret_find(&secret, value, strlen(value), is_code ? SECRET_IN_SOURCE : SECRET_IN_SETTINGS))
+        return secret.what;
+    return !is_code && secret_is_named(assignment, length, value, strlen(value)) ? by_name : NULL;
+}
+
 void secrets_in_environment(struct string_list *out, const struct run_spec *spec) {
     for (size_t i = 0; i < spec->environment.count; i++) {
         const char *assignment = spec->environment.items[i];
-        size_t length = strcspn(assignment, "=");
-        AUTO_FREE char *variable = memory_format("$%.*s", (int)length, assignment);
-        const char *mark = find_mark(assignment + length);
-        if (mark || (strlen(assignment) > length + 1 &&
-                     matches_any(variable + 1, variable_patterns, ARRAY_LENGTH(variable_patterns))))
-            add_finding(out, variable, mark);
+        AUTO_FREE char *variable =
+            memory_format("$%.*s", (int)strcspn(assignment, "="), assignment);
+        const char *reason = secrets_in_variable(assignment);
+        if (reason)
+            add_finding(out, variable, reason == by_name ? NULL : reason);
     }
 }
 
@@ -132,7 +102,9 @@ static bool search_part(const struct store *store, const struct host_part *part,
     AUTO_FREE char *text = memory_new(size + 1, 1);
     if (!contents_read(store, part, 0, text, size, err))
         return false;
-    *mark = strlen(text) == size ? find_mark(text) : NULL;
+    struct secret secret;
+    if (strlen(text) == size && secret_find(&secret, text, size, SECRET_IN_SOURCE))
+        *mark = secret.what;
     return true;
 }
 

@@ -1,0 +1,24 @@
+/* Recognises secrets in text: by the name they are given, or by their shape. It is a guess. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum secret_context {
+    SECRET_IN_SETTINGS, /* a variable, a command or a configuration file: every sign counts */
+    SECRET_IN_OUTPUT,   /* what a program printed: a name counts only if its value looks random */
+    SECRET_IN_SOURCE,   /* code and prose, which are full of examples: only shapes count */
+};
+
+struct secret {
+    const char *what; /* such as "a GitHub token" */
+    size_t start, size;
+};
+
+/* Finds the first. Its time is linear in `size`. */
+bool secret_find(struct secret *out, const char *text, size_t size, enum secret_context context);
+
+/* Whether a setting of this name, such as DB_PASSWORD or apiKey, holds a secret with this value. */
+bool secret_is_named(const char *name, size_t name_size, const char *value, size_t value_size);
+/* Whether it is long, and mixes letters and digits more than words and numbers do. */
+bool secret_looks_random(const char *value, size_t size);
