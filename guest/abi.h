@@ -54,7 +54,7 @@ enum abi_call {
     ABI_CALL_OUT_OF_MEMORY, /* data: the name of the process that would be killed */
     ABI_CALL_PANIC,         /* data: why */
 
-    /* From init. */
+    /* From init. The kernel reads standard input for itself. */
     ABI_CALL_READY,       /* everything up to here is the same for every job */
     ABI_CALL_READ_INPUT,  /* [0] abi_input, [1] offset; fills the data; answers how many bytes */
     ABI_CALL_STALLED,     /* [0] abi_stall; answers whether the run is over, as a hang */
@@ -73,7 +73,7 @@ enum abi_call {
 
     /* For the host's own files. [0] is a key from an earlier answer. Each fills the data, and
      * answers a negative errno if the host refused. */
-    ABI_CALL_HOST_LOOK, /* data: an abi_host_look */
+    ABI_CALL_HOST_LOOK, /* [1] whether a directory's date is wanted; data: an abi_host_look */
     ABI_CALL_HOST_READ, /* of a file or link; [1] offset; with no data it only opens the file */
     ABI_CALL_HOST_LIST, /* [1] the first entry's index; answers how many abi_host_entry fit */
     ABI_CALL_COUNT,
@@ -170,10 +170,16 @@ struct abi_platform {
     __u8 seed[ABI_SEED_SIZE]; /* unless ABI_REASON_RESEED has come already */
 };
 
-enum { ABI_JOB_TTY = 1 << 0, ABI_JOB_STDIN = 1 << 1, ABI_JOB_PLAN = 1 << 8 };
+enum {
+    ABI_JOB_TTY = 1 << 0,
+    ABI_JOB_STDIN = 1 << 1,
+    ABI_JOB_ACCOUNTS = 1 << 2,
+    ABI_JOB_PLAN = 1 << 8,
+};
 
 /* ABI_INPUT_JOB is this, then strings that each end in a NUL: the directory, the user, each
- * image's mount point, the arguments and the environment. */
+ * image's mount point, the arguments and the environment. With ABI_JOB_ACCOUNTS two more follow,
+ * which are lines to add to /etc/passwd and to /etc/group. */
 struct abi_job {
     struct abi_platform platform;
     __u32 flags;
@@ -185,6 +191,9 @@ struct abi_job {
 #define ABI_JOB_HOST_FILES (1U << 15)
 #define ABI_HOST_FILE_SYSTEM "rewindhost"
 #define ABI_HOST_ROOT_KEY 1
+/* A directory's seconds until its date is asked for. That changes with every file that comes or
+ * goes in it, so it is an input only of the runs that want it. This is 2000-01-01. */
+#define ABI_HOST_UNDATED 946684800
 /* The overlay takes the bits above these. */
 #define ABI_HOST_INODE(key) (((key) & ((1ULL << 50) - 1)) + 1)
 
@@ -211,8 +220,8 @@ struct abi_host_entry {
 #define ABI_HOST_ENTRY_SIZE(name_size) ((sizeof(struct abi_host_entry) + (name_size) + 7) & ~7UL)
 
 /* Between the kernel and init. Anyone may write a mark to the device; the rest is for PID 1, which
- * can poll it for ABI_REASON_STALL (POLLIN), ABI_REASON_INSPECT (POLLPRI) and ABI_REASON_VARY
- * (POLLRDBAND). Image N is the block
+ * can poll it for ABI_REASON_STALL (POLLIN), ABI_REASON_INSPECT (POLLPRI), ABI_REASON_VARY
+ * (POLLRDBAND) and the job's first use of its terminal's input (POLLWRBAND). Image N is the block
  * device ABI_DISK_NAME followed by N. */
 #define ABI_DEVICE_NAME "rewind"
 #define ABI_DISK_NAME "image"
@@ -260,6 +269,11 @@ struct abi_thread {
 #define ABI_IOCTL_NEXT_THREAD _IOWR('R', 0xe4, struct abi_thread)
 /* Acknowledges ABI_REASON_INSPECT. From now on init's children are no part of the job. */
 #define ABI_IOCTL_INSPECT _IO('R', 0xe5)
+/* Names standard input: the reading end of a pipe, which the kernel then fills whenever it is
+ * wanted and empty, or the job's end of a terminal. */
+#define ABI_IOCTL_INPUT _IOW('R', 0xe6, __s32)
+/* Acknowledges that the job wants its terminal's input. */
+#define ABI_IOCTL_TYPE _IO('R', 0xe7)
 /* Acknowledges ABI_REASON_VARY. */
 #define ABI_IOCTL_VARIATION _IOR('R', 0xf0, struct abi_variation)
 #define ABI_IOCTL_VARY _IOW('R', 0xf1, struct abi_change)

@@ -19,6 +19,7 @@ guest_kernel = custom_target(
     'linux/platform/hold.c',
     'linux/platform/hooks.h',
     'linux/platform/host.c',
+    'linux/platform/input.c',
     'linux/platform/layout.c',
     'linux/platform/listing.c',
     'linux/platform/output.c',
@@ -53,6 +54,7 @@ guest_program = {
 
 guest_init = executable(
   'init',
+  'init/accounts.c',
   'init/builder.c',
   'init/builder_log.c',
   'init/builder_outputs.c',

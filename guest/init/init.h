@@ -14,6 +14,7 @@
 
 #define HOST_NAME "rewind"
 #define HOST_ADDRESS "127.0.1.1"
+#define HOST_ADDRESS_6 "fd00::1"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, MESSAGE_SIZE = 1024 };
 
@@ -47,6 +48,7 @@ struct job {
     char *directory, *user;
     /* Each list ends in NULL, and has a spare place before its first string. */
     char **mount_points, **arguments, **environment;
+    const char *passwd_lines, *group_lines; /* NULL unless there are some to add */
 };
 
 /* Return the next string, or the next `count` as a list like those above, and move *next on. */
@@ -58,6 +60,9 @@ void system_prepare(void);
 
 /* root.c */
 void root_enter(const struct job *job);
+
+/* accounts.c */
+void accounts_add(const struct job *job);
 
 /* user.c */
 struct user {
@@ -74,7 +79,7 @@ struct user user_resolve(char *text);
 struct streams {
     int job_ends[3];
     int terminal; /* the master, or -1 */
-    int input;    /* where standard input is written, or -1 once it all has been */
+    int input;    /* where input is written, or -1 unless some is due */
     uint64_t input_offset;
     int end_marks; /* how many end-of-file characters the terminal is still owed */
     bool is_log;   /* the terminal is a Nix builder's */
@@ -82,7 +87,9 @@ struct streams {
 
 struct streams streams_open(const struct job *job, const struct user *user);
 void streams_open_pipe(int ends[2]);
-void streams_open_terminal(struct streams *streams, const struct user *user, bool has_input);
+void streams_open_terminal(struct streams *streams, const struct user *user);
+/* From now on, input is written to the terminal. */
+void streams_start_typing(struct streams *streams);
 /* Moves whatever can be moved without blocking. */
 void streams_pump(struct streams *streams);
 

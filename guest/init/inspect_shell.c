@@ -22,7 +22,8 @@ struct relay {
 static struct relay open_relay(const struct inspection *inspection, const struct view *view) {
     struct relay relay = {.streams = {.terminal = -1}, .outputs = {-1, -1}};
     if (inspection->header.flags & ABI_SHELL_TERMINAL) {
-        streams_open_terminal(&relay.streams, &view->user, true);
+        streams_open_terminal(&relay.streams, &view->user);
+        streams_start_typing(&relay.streams);
         relay.outputs[0] = relay.streams.terminal;
         return relay;
     }

@@ -37,6 +37,10 @@ static void read_job(struct job *job) {
     job->mount_points = strings_take_list(&next, job->header.platform.image_count);
     job->arguments = strings_take_list(&next, job->header.argument_count);
     job->environment = strings_take_list(&next, job->header.environment_count);
+    if (job->header.flags & ABI_JOB_ACCOUNTS) {
+        job->passwd_lines = strings_take(&next);
+        job->group_lines = strings_take(&next);
+    }
 }
 
 static int watch_children(void) {
@@ -81,6 +85,7 @@ int main(void) {
     read_job(job);
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_PLATFORM, &job->header.platform));
     root_enter(job);
+    accounts_add(job);
     own->user = user_resolve(job->user);
     bool is_builder = job->header.flags & ABI_JOB_NIX;
     struct streams streams = is_builder ? builder_prepare() : streams_open(job, &own->user);

@@ -1,5 +1,5 @@
-/* The job's standard streams. The kernel empties the output pipes itself, so init has work only
- * with standard input and with a terminal. */
+/* The job's standard streams. The kernel fills and empties the pipes itself, so init has work only
+ * with a terminal. */
 #include "builder.h"
 
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { ROWS = 24, COLUMNS = 80, PIPE_PIECE = 65536, TERMINAL_PIECE = 4096 };
+enum { ROWS = 24, COLUMNS = 80, TERMINAL_PIECE = 4096 };
 
 /* Any user may open it again through /dev/stdout and the like, also after a setuid(). */
 void streams_open_pipe(int ends[2]) {
@@ -29,15 +29,15 @@ static void open_pipes(struct streams *streams, bool has_input) {
 
     if (has_input) {
         streams_open_pipe(ends);
-        MUST(fcntl(ends[1], F_SETFL, O_NONBLOCK));
+        MUST(ioctl(MONITOR_FD, ABI_IOCTL_INPUT, &ends[0]));
+        close(ends[1]);
         streams->job_ends[STDIN_FILENO] = ends[0];
-        streams->input = ends[1];
     } else {
         streams->job_ends[STDIN_FILENO] = (int)MUST(open("/dev/null", O_RDWR | O_CLOEXEC));
     }
 }
 
-void streams_open_terminal(struct streams *streams, const struct user *user, bool has_input) {
+void streams_open_terminal(struct streams *streams, const struct user *user) {
     int master = (int)MUST(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
     MUST(unlockpt(master));
     MUST(ioctl(master, TIOCSWINSZ, &(struct winsize){.ws_row = ROWS, .ws_col = COLUMNS}));
@@ -46,36 +46,37 @@ void streams_open_terminal(struct streams *streams, const struct user *user, boo
     for (size_t i = 0; i < LENGTH(streams->job_ends); i++)
         streams->job_ends[i] = slave;
     streams->terminal = master;
-    if (has_input) {
-        streams->input = (int)MUST(fcntl(master, F_DUPFD_CLOEXEC, 0));
-        streams->end_marks = 1;
-    }
+}
+
+void streams_start_typing(struct streams *streams) {
+    streams->input = (int)MUST(fcntl(streams->terminal, F_DUPFD_CLOEXEC, 0));
+    streams->end_marks = 1;
 }
 
 struct streams streams_open(const struct job *job, const struct user *user) {
     struct streams streams = {.terminal = -1, .input = -1};
     bool has_input = job->header.flags & ABI_JOB_STDIN;
-    if (job->header.flags & ABI_JOB_TTY)
-        streams_open_terminal(&streams, user, has_input);
-    else
+    if (!(job->header.flags & ABI_JOB_TTY)) {
         open_pipes(&streams, has_input);
+        return streams;
+    }
+    streams_open_terminal(&streams, user);
+    if (has_input)
+        MUST(ioctl(MONITOR_FD, ABI_IOCTL_INPUT, &streams.job_ends[STDIN_FILENO]));
     return streams;
 }
 
 /* Returns false when the input must wait for the job to read. */
 static bool feed_input(struct streams *streams) {
-    static char piece[PIPE_PIECE];
-    bool terminal = streams->terminal >= 0;
-    size_t size = monitor_read(ABI_INPUT_STDIN, streams->input_offset, piece,
-                               terminal ? TERMINAL_PIECE : PIPE_PIECE);
+    char piece[TERMINAL_PIECE];
+    size_t size = monitor_read(ABI_INPUT_STDIN, streams->input_offset, piece, sizeof piece);
     if (size > 0) {
         ssize_t written = write(streams->input, piece, size);
         if (written <= 0)
             return false;
         streams->input_offset += written;
         /* After an unfinished line, the first end-of-file character only sends the line. */
-        if (terminal)
-            streams->end_marks = piece[written - 1] == '\n' ? 1 : 2;
+        streams->end_marks = piece[written - 1] == '\n' ? 1 : 2;
         return (size_t)written == size;
     }
     for (; streams->end_marks > 0; streams->end_marks--) {

@@ -47,7 +47,7 @@ pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status) {
         enum { CHILDREN, MONITOR, INPUT, TERMINAL };
         struct pollfd watched[] = {
             [CHILDREN] = {own->children, POLLIN, 0},
-            [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI | POLLRDBAND, 0},
+            [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI | POLLRDBAND | POLLWRBAND, 0},
             [INPUT] = {streams->input, POLLOUT, 0},
             [TERMINAL] = {streams->terminal, POLLIN, 0},
         };
@@ -56,6 +56,10 @@ pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status) {
             inspect_serve();
         if (watched[MONITOR].revents & POLLRDBAND)
             take_variation(&own->job);
+        if (watched[MONITOR].revents & POLLWRBAND) {
+            MUST(ioctl(MONITOR_FD, ABI_IOCTL_TYPE));
+            streams_start_typing(streams);
+        }
         if (watched[INPUT].revents || watched[TERMINAL].revents)
             streams_pump(streams);
         struct signalfd_siginfo signal;

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/ipv6.h>
 #include <net/if.h>
 #include <sched.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 enum {
     OPEN_FILES_SOFT = 1024,
     OPEN_FILES_HARD = 524288,
+    IPV6_BITS = 128,
     SETTLE_NS = 20000000,
     HARDENED = MS_NOSUID | MS_NODEV | MS_NOEXEC,
 };
@@ -82,6 +84,14 @@ static void start_loopback(void) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {inet_addr(HOST_ADDRESS)}};
     memcpy(&second.ifr_addr, &address, sizeof address);
     MUST(ioctl(fd, SIOCSIFADDR, &second));
+    close(fd);
+
+    /* And the same with ::1. A client would then never try the address that its server took. */
+    struct in6_ifreq second_6 = {.ifr6_prefixlen = IPV6_BITS,
+                                 .ifr6_ifindex = (int)if_nametoindex("lo")};
+    inet_pton(AF_INET6, HOST_ADDRESS_6, &second_6.ifr6_addr);
+    fd = (int)MUST(socket(AF_INET6, SOCK_DGRAM, 0));
+    MUST(ioctl(fd, SIOCSIFADDR, &second_6));
     close(fd);
 }
 

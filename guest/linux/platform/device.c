@@ -81,6 +81,7 @@ static long control(struct file *file, unsigned int command, unsigned long addre
         struct abi_user_call call;
         struct abi_platform platform;
         struct abi_outputs outputs;
+        __s32 input;
         struct abi_thread thread;
         struct abi_change change;
     } argument;
@@ -98,6 +99,11 @@ static long control(struct file *file, unsigned int command, unsigned long addre
         return set_platform(&argument.platform);
     case ABI_IOCTL_OUTPUTS:
         return rewind_set_outputs(&argument.outputs);
+    case ABI_IOCTL_INPUT:
+        return rewind_set_input(argument.input);
+    case ABI_IOCTL_TYPE:
+        acknowledge(EPOLLWRBAND);
+        return 0;
     case ABI_IOCTL_STALL:
         acknowledge(EPOLLIN);
         return rewind_stall();

@@ -7,8 +7,10 @@
 struct dentry;
 struct dir_context;
 struct file;
+struct inode;
 struct iov_iter;
 struct kernel_siginfo;
+struct kstat;
 struct linux_binprm;
 struct path;
 struct pipe_inode_info;
@@ -16,6 +18,7 @@ struct pt_regs;
 struct qstr;
 struct seq_file;
 struct task_struct;
+struct tty_struct;
 struct vm_area_struct;
 
 /* ABI_PAGE_SHARED */
@@ -85,6 +88,18 @@ void rewind_file_mapped(const struct vm_area_struct *area, unsigned long start, 
 void rewind_file_renamed(const struct path *old_directory, const struct qstr *old_name,
                          const struct path *new_directory, const struct qstr *new_name);
 void rewind_file_unlinked(const struct path *directory, const struct qstr *name);
+
+/* For the overlay's answer to stat(). `lower` may be NULL. */
+void rewind_date_directory(struct inode *lower, struct kstat *status, u32 wanted);
+
+/* The pipe of standard input, or NULL if there is none or it has had all that it will get. */
+extern struct pipe_inode_info *rewind_input;
+
+/* Each fills that pipe if it is empty. Only the first is called with its lock held. */
+void rewind_input_read(void);
+void rewind_input_peek(void);
+/* Before any terminal is read, or polled for reading. */
+void rewind_terminal_read(const struct tty_struct *terminal);
 
 extern struct pipe_inode_info *rewind_outputs[2];
 

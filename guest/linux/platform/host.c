@@ -21,6 +21,7 @@ struct host_inode {
     struct inode inode;
     u64 key;
     bool opened;
+    struct timespec64 date; /* of a directory */
 };
 
 static struct host_inode *host_inode(struct inode *inode) {
@@ -132,6 +133,7 @@ static int fill_inode(struct inode *inode, const struct abi_host_status *status)
         mapping_set_folio_order_range(inode->i_mapping, 0, get_order(ABI_MAX_DATA));
         return 0;
     case S_IFDIR:
+        host_inode(inode)->date = time;
         inode->i_op = &directory_operations;
         inode->i_fop = &directory_file_operations;
         return 0;
@@ -183,6 +185,32 @@ static struct inode *find_inode(struct super_block *super, u64 key, const struct
     }
     unlock_new_inode(inode);
     return inode;
+}
+
+static bool is_undated(struct timespec64 time) {
+    return time.tv_sec == ABI_HOST_UNDATED && !time.tv_nsec;
+}
+
+/* The overlay copies a directory's times when anything below it is written. So the inode stays
+ * undated, and the date takes the place of whichever times the guest has not set since. */
+void rewind_date_directory(struct inode *lower, struct kstat *status, u32 wanted) {
+    struct timespec64 *times[] = {&status->atime, &status->mtime, &status->ctime};
+    struct host_inode *directory;
+
+    if (!lower || lower->i_sb->s_magic != HOST_MAGIC || is_global_init(current) ||
+        !(wanted & (STATX_ATIME | STATX_MTIME | STATX_CTIME)) || !is_undated(status->mtime))
+        return;
+    directory = host_inode(lower);
+    if (is_undated(directory->date)) {
+        struct abi_host_look look = {};
+
+        if (!rewind_call(ABI_CALL_HOST_LOOK, .arguments = {directory->key, true}, .data = &look,
+                         .size = sizeof(look)))
+            directory->date = (struct timespec64){look.status.seconds, look.status.nanoseconds};
+    }
+    for (int i = 0; i < ARRAY_SIZE(times); i++)
+        if (is_undated(*times[i]))
+            *times[i] = directory->date;
 }
 
 static struct dentry *look_up(struct inode *directory, struct dentry *dentry, unsigned int flags) {

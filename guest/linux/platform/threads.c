@@ -4,6 +4,7 @@
 
 #include <linux/binfmts.h>
 #include <linux/elf.h>
+#include <linux/fs.h>
 #include <linux/mm_types.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
@@ -42,6 +43,27 @@ static void join_job(struct rewind_thread *thread) {
         rewind_watch_command();
 }
 
+static void tell_refusal(const char *path, const char *why) {
+    char *text = kasprintf(GFP_KERNEL, "%s%c%s", path, '\0', why);
+
+    if (text)
+        rewind_call(ABI_CALL_REFUSAL, .data = text, .size = strlen(path) + 1 + strlen(why));
+    kfree(text);
+}
+
+/* Each command in /snap/bin is a link to the launcher, whose own complaints name no cause. */
+static void tell_of_snap(const struct linux_binprm *binary) {
+    static const char launcher[] = "/usr/bin/snap";
+    char room[sizeof(launcher)];
+    const char *path = d_path(&binary->file->f_path, room, sizeof(room));
+
+    if (!IS_ERR(path) && !strcmp(path, launcher))
+        tell_refusal(binary->interp,
+                     "is a snap, and the guest has no snapd to start it: put the snap's own "
+                     "programs first in PATH, such as /snap/NAME/current/bin, or use a build that "
+                     "is not a snap");
+}
+
 void rewind_exec(const struct linux_binprm *binary, pid_t old_tid) {
     struct rewind_thread *thread = rewind_thread(current);
     const struct mm_struct *mm = current->mm;
@@ -63,13 +85,13 @@ void rewind_exec(const struct linux_binprm *binary, pid_t old_tid) {
     rewind_call(ABI_CALL_EXEC, .arguments = {old_tid}, .data = text ?: binary->filename,
                 .size = text ? size : path_size - 1);
     kfree(text);
+    tell_of_snap(binary);
 }
 
 /* A shell would go on to read the file as a script, and complain of its syntax. */
 void rewind_exec_refused(const struct linux_binprm *binary) {
     const struct elf64_hdr *header = (const void *)binary->buf;
     const char *why = "is a program for another kind of processor than x86-64";
-    char *text;
 
     if (!rewind_in_job(current) || memcmp(header->e_ident, ELFMAG, SELFMAG))
         return;
@@ -77,11 +99,7 @@ void rewind_exec_refused(const struct linux_binprm *binary) {
         why = "is a 32-bit program, and Rewind runs only 64-bit x86-64 ones";
     else if (header->e_machine == EM_X86_64)
         return;
-    text = kasprintf(GFP_KERNEL, "%s%c%s", binary->interp, '\0', why);
-    if (text)
-        rewind_call(ABI_CALL_REFUSAL, .data = text,
-                    .size = strlen(binary->interp) + 1 + strlen(why));
-    kfree(text);
+    tell_refusal(binary->interp, why);
 }
 
 void rewind_exit(long status, bool last) {
