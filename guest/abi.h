@@ -142,9 +142,10 @@ struct abi_variation {
     __u64 io, speed;  /* seeds */
     __u64 clock_edge; /* an abi_edge */
     __s64 clock_offset_ns;
+    __u64 disk; /* a seed; without ABI_FEATURE_DISK the struct ends before this */
 };
 
-enum { ABI_FEATURE_PLAN = 1 << 0 };
+enum { ABI_FEATURE_PLAN = 1 << 0, ABI_FEATURE_DISK = 1 << 1 };
 
 struct abi_mailbox {
     /* Written by the monitor. */

@@ -14,8 +14,8 @@ const struct option_group scope_options = {
     "What varies, and from where",
     (const struct option[]){
         {"vary", "LIST",
-         "Any of schedule (the default), seed, dirents, clock, speed and io, with commas between; "
-         "or all. They take turns.",
+         "Any of schedule (the default), seed, dirents, clock, speed, io and disk, with commas "
+         "between; or all, which is all but disk. They take turns.",
          0},
         {"seeds", "N", "Also try N seeds.", 0},
         {"dirents", "N", "Also try N orders of listing directories.", 0},
@@ -37,13 +37,13 @@ static bool list_causes(struct cause_limits *limits, const char *list, struct er
         word += strspn(word, " ");
         if (strcmp(word, "all") == 0) {
             for (; cause < CAUSE_COUNT; cause++)
-                limits->listed[cause] = true;
+                limits->listed[cause] |= cause_is_in_all(cause);
         } else if (cause_parse(&cause, word)) {
             limits->listed[cause] = true;
         } else {
             error_set(err, "--vary has no cause '%s'", word);
-            return error_hint(err,
-                              "give any of schedule, seed, dirents, clock, speed and io, or all");
+            return error_hint(
+                err, "give any of schedule, seed, dirents, clock, speed, io and disk, or all");
         }
     }
     return true;

@@ -52,7 +52,7 @@ static bool read_change(struct fork_point *out, struct run_spec *settings,
         return true;
     error_set(err, "a fork needs something to do differently");
     return error_hint(err, "give --schedule N, --decisions FILE, --seed N, --dir-order N, --clock "
-                           "EDGE, --speed N or --io N");
+                           "EDGE, --speed N, --io N or --disk N");
 }
 
 static void print_result(const struct run_record *fork, const struct run_record *parent) {

@@ -11,8 +11,11 @@
          "Set the clock to so long before, or with + after, the guest's next midnight, month, "    \
          "year, leap-day, dst-start or dst-end.",                                                  \
          0},                                                                                       \
-        {"speed", "N", "Slow threads down and make timers late, as drawn from N.", 0}, {           \
-        "io", "N", "Make reads and writes short, or fail them with EINTR, as drawn from N.", 0     \
+        {"speed", "N", "Slow threads down and make timers late, as drawn from N.", 0},             \
+        {"io", "N",                                                                                \
+         "Make reads of pipes and sockets short, and interrupt calls, as drawn from N.", 0},       \
+    {                                                                                              \
+        "disk", "N", "Make writes to files short, as a full disk does, as drawn from N.", 0        \
     }
 
 /* Changes what the options mention, and nothing else. */

@@ -1,17 +1,32 @@
 /* What comes before a job's command, and what is varied from then on. */
 #include "machine/internal.h"
 
+#include <string.h>
+
 bool machine_variation_is_empty(const struct abi_variation *variation) {
-    return !variation->dir_order && !variation->io && !variation->speed && !variation->clock_edge;
+    return !variation->dir_order && !variation->io && !variation->speed && !variation->clock_edge &&
+           !variation->disk;
 }
 
 /* An older guest would pass over the request, and the run would claim what it did not do. */
-static bool check_guest(const struct machine *machine, struct error *err) {
-    if (machine_mailbox(machine)->features & ABI_FEATURE_PLAN)
+static bool check_guest(const struct machine *machine, const struct abi_variation *variation,
+                        struct error *err) {
+    uint32_t features = machine_mailbox(machine)->features;
+    if (!(features & ABI_FEATURE_PLAN))
+        error_set(err,
+                  "this run's kernel is from before anything but the schedule and seed could vary");
+    else if (variation->disk && !(features & ABI_FEATURE_DISK))
+        error_set(err, "this run's kernel is from before the disk could vary");
+    else
         return true;
-    error_set(err,
-              "this run's kernel is from before anything but the schedule and seed could vary");
     return error_hint(err, "run the command again with this release, and use that run");
+}
+
+/* As the guest was built to read it. */
+static size_t variation_size(const struct machine *machine) {
+    return machine_mailbox(machine)->features & ABI_FEATURE_DISK
+               ? sizeof(struct abi_variation)
+               : offsetof(struct abi_variation, disk);
 }
 
 bool plan_describe(struct job *made, const struct machine *machine, const struct machine_job *job,
@@ -25,11 +40,13 @@ bool plan_describe(struct job *made, const struct machine *machine, const struct
     if (strings.size > MACHINE_MAX_JOB_TEXT)
         return error_set(err, "--setup, --service and --ready take %zu bytes, but at most %d fit",
                          strings.size, MACHINE_MAX_JOB_TEXT);
-    if (!check_guest(machine, err))
+    if (!check_guest(machine, &job->variation, err))
         return false;
     header.strings_size = strings.size;
     made->has_helpers = strings.size > 0;
-    buffer_append(&made->plan, &header, sizeof header);
+    buffer_append(&made->plan, &header.variation, variation_size(machine));
+    buffer_append(&made->plan, (const char *)&header + sizeof header.variation,
+                  sizeof header - sizeof header.variation);
     buffer_append(&made->plan, strings.data, strings.size);
     return true;
 }
@@ -45,9 +62,9 @@ void plan_name_root(struct thread *thread) {
 
 bool machine_vary(struct machine *machine, const struct abi_variation *variation,
                   struct error *err) {
-    if (!check_guest(machine, err))
+    if (!check_guest(machine, variation, err))
         return false;
-    machine_mailbox_writable(machine)->variation = *variation;
+    memcpy(&machine_mailbox_writable(machine)->variation, variation, variation_size(machine));
     machine_raise(machine, ABI_REASON_VARY);
     return true;
 }

@@ -20,7 +20,8 @@ const char *variation_name(enum variation_part part) {
     static const char *const names[VARIATION_PARTS] = {[VARIATION_DIR_ORDER] = "dir-order",
                                                        [VARIATION_CLOCK] = "clock",
                                                        [VARIATION_SPEED] = "speed",
-                                                       [VARIATION_IO] = "io"};
+                                                       [VARIATION_IO] = "io",
+                                                       [VARIATION_DISK] = "disk"};
     return names[part];
 }
 
@@ -49,6 +50,8 @@ static bool parse_clock(struct abi_variation *variation, const char *text, struc
 static __u64 *number_of(struct abi_variation *variation, enum variation_part part) {
     if (part == VARIATION_DIR_ORDER)
         return &variation->dir_order;
+    if (part == VARIATION_DISK)
+        return &variation->disk;
     return part == VARIATION_SPEED ? &variation->speed : &variation->io;
 }
 
@@ -85,6 +88,7 @@ void variation_merge(struct abi_variation *variation, const struct abi_variation
     variation->dir_order = change->dir_order ? change->dir_order : variation->dir_order;
     variation->speed = change->speed ? change->speed : variation->speed;
     variation->io = change->io ? change->io : variation->io;
+    variation->disk = change->disk ? change->disk : variation->disk;
     if (change->clock_edge) {
         variation->clock_edge = change->clock_edge;
         variation->clock_offset_ns = change->clock_offset_ns;

@@ -13,6 +13,7 @@ enum variation_part {
     VARIATION_CLOCK,
     VARIATION_SPEED,
     VARIATION_IO,
+    VARIATION_DISK,
     VARIATION_PARTS,
 };
 

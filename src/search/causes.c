@@ -22,6 +22,7 @@ enum {
 static const char *const names[CAUSE_COUNT] = {
     [CAUSE_SCHEDULE] = "schedule", [CAUSE_SEED] = "seed",   [CAUSE_DIRENTS] = "dirents",
     [CAUSE_CLOCK] = "clock",       [CAUSE_SPEED] = "speed", [CAUSE_IO] = "io",
+    [CAUSE_DISK] = "disk",
 };
 
 const char *cause_name(enum cause cause) {
@@ -36,8 +37,14 @@ const char *cause_subject(enum cause cause) {
         [CAUSE_CLOCK] = "The clock",
         [CAUSE_SPEED] = "The machine's speed",
         [CAUSE_IO] = "A short or interrupted read or write",
+        [CAUSE_DISK] = "A full disk",
     };
     return subjects[cause];
+}
+
+/* A correct program may give up when the disk is full. */
+bool cause_is_in_all(enum cause cause) {
+    return cause != CAUSE_DISK;
 }
 
 bool cause_parse(enum cause *out, const char *name) {
@@ -49,8 +56,8 @@ bool cause_parse(enum cause *out, const char *name) {
 
 /* Schedules and seeds are found by chance, so they get more turns. */
 static const enum cause round_of_turns[] = {
-    CAUSE_SCHEDULE, CAUSE_DIRENTS, CAUSE_IO,   CAUSE_SEED,     CAUSE_CLOCK, CAUSE_SCHEDULE,
-    CAUSE_SEED,     CAUSE_SPEED,   CAUSE_SEED, CAUSE_SCHEDULE, CAUSE_SEED,
+    CAUSE_SCHEDULE, CAUSE_DIRENTS, CAUSE_IO,    CAUSE_DISK, CAUSE_SEED,     CAUSE_CLOCK,
+    CAUSE_SCHEDULE, CAUSE_SEED,    CAUSE_SPEED, CAUSE_SEED, CAUSE_SCHEDULE, CAUSE_SEED,
 };
 
 struct turns turns_start(const struct cause_limits *limits, bool has_schedules) {
@@ -212,6 +219,8 @@ void cause_plan(const struct cause_planner *planner, uint64_t number, struct tri
         plan_clock(planner, number, &trial->variation);
     else if (trial->cause == CAUSE_SPEED)
         trial->variation.speed = value;
+    else if (trial->cause == CAUSE_DISK)
+        trial->variation.disk = value;
     else
         trial->variation.io = value;
 }
@@ -270,7 +279,8 @@ char *cause_describe(const struct trial *trial) {
         [CAUSE_SEED] = "random numbers and hash seeds are different",
         [CAUSE_DIRENTS] = "directories are listed in a shuffled order",
         [CAUSE_SPEED] = "threads are slower, and timers late, as on a busy machine",
-        [CAUSE_IO] = "reads and writes may be short, or fail with EINTR",
+        [CAUSE_IO] = "data comes in other pieces, and signals interrupt calls that wait",
+        [CAUSE_DISK] = "the disk is full now and then, so a write to a file may be short",
     };
     uint64_t order = trial->variation.dir_order;
     if (trial->cause == CAUSE_CLOCK)

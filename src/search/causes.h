@@ -6,6 +6,8 @@
 const char *cause_name(enum cause cause);
 /* To start a sentence with. */
 const char *cause_subject(enum cause cause);
+/* Whether `--vary all` takes it in. */
+bool cause_is_in_all(enum cause cause);
 /* Returns false if there is none of that name. */
 bool cause_parse(enum cause *out, const char *name);
 

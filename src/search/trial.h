@@ -13,6 +13,7 @@ enum cause {
     CAUSE_CLOCK,
     CAUSE_SPEED,
     CAUSE_IO,
+    CAUSE_DISK,
     CAUSE_COUNT
 };
 

@@ -26,8 +26,10 @@ test_each_cause_is_named_alone_and_among_all() {
     for seed in 0 7; do
         finds dirents 3 --search-seed $seed --vary dirents -- /p/readdir_order
         finds dirents 5 --search-seed $seed --vary all -- /p/readdir_order
-        finds io 2 --search-seed $seed --vary io -- /p/short_write
-        finds io 5 --search-seed $seed --vary all -- /p/short_write
+        finds io 2 --search-seed $seed --vary io -- /p/manners tcp whole
+        finds io 5 --search-seed $seed --vary all -- /p/manners tcp whole
+        finds disk 2 --search-seed $seed --vary disk -- /p/short_write
+        finds disk 6 --search-seed $seed --vary all,disk -- /p/short_write
     done
     finds clock 2 --vary clock -- /p/day_rollover
     finds clock 6 --vary all -- /p/day_rollover
@@ -45,7 +47,7 @@ test_the_report_gives_the_flag_and_the_commonest_edge() {
 test_correct_twins_survive_everything() {
     local name
     for name in readdir_order short_write day_rollover sleep_for_worker; do
-        expect 0 check "${SMALL[@]}" --vary seed,dirents,clock,speed,io --schedules 24 --json \
+        expect 0 check "${SMALL[@]}" --vary seed,dirents,clock,speed,io,disk --schedules 24 --json \
             -- /p/${name}_fixed
         holds '.found == false and .runs == 25'
     done
@@ -114,7 +116,7 @@ test_a_program_with_a_zone_of_its_own_meets_its_edges() {
 
 test_a_fork_varies_from_its_step() {
     expect 0 run "${SMALL[@]}" -- sh -c 'date +%Y; sleep 1; date +%Y; /p/short_write'
-    expect 0 rewind fork last "$(steps_of '.kind == "output"' | head -n 1)" --clock year --io 1 --json
+    expect 0 rewind fork last "$(steps_of '.kind == "output"' | head -n 1)" --clock year --disk 1 --json
     holds '.outcome == "exited:1"'
     expect 0 rewind log last
     same "$(head -n 2 out | xargs)" "2023 2024"

@@ -15,7 +15,7 @@ examine() {
     windows=$(grep -n window "$3" | cut -d: -f1 | jq --slurp --compact-output .) || true
     local seeds=1 vary=$2
     [ "$1" != basic ] || seeds=$((EFFORT > 1 ? 3 : 1))
-    [ "$1" != basic ] || [ "$2" = schedule ] || vary=all
+    [ "$1" != basic ] || [ "$2" = schedule ] || vary=all,$2
     for ((seed = 0; seed < seeds; seed++)); do
         expect 1 search --search-seed "$seed" --vary "$vary" -- "${faulty[@]}"
         holds ".found and .cause == \"$2\""

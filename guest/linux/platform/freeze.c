@@ -48,6 +48,11 @@ static void cut_short(struct task_struct *task) {
     set_tsk_thread_flag(task, TIF_SIGPENDING);
 }
 
+/* A thread that is held or paused stands for one that was preempted. */
+static unsigned int shown_state(struct task_struct *task) {
+    return READ_ONCE(task->__state) == (TASK_KILLABLE | TASK_NOLOAD) ? 0 : task_state_index(task);
+}
+
 static void note(struct task_struct *task) {
     struct rewind_thread *thread = rewind_thread(task);
     enum abi_thread_state state = rewind_thread_state(task);
@@ -55,8 +60,7 @@ static void note(struct task_struct *task) {
     if (task == current && state == ABI_THREAD_RUNNABLE)
         state = ABI_THREAD_RUNNING;
     thread->frozen.state = state;
-    /* A held thread stands for one that was preempted. */
-    thread->frozen.state_index = thread->held ? 0 : task_state_index(task);
+    thread->frozen.state_index = shown_state(task);
     thread->frozen.noted = true;
     if (!thread->held && (task_is_running(task) || READ_ONCE(task->__state) & TASK_UNINTERRUPTIBLE))
         cut_short(task);
@@ -100,7 +104,7 @@ unsigned int rewind_task_state(struct task_struct *task) {
     const struct rewind_thread *thread = rewind_thread(task);
 
     return thread->frozen.noted && !task->exit_state ? thread->frozen.state_index
-                                                     : task_state_index(task);
+                                                     : shown_state(task);
 }
 
 /* Outside a frozen job the call ends the run, so it returns only in a fork, frozen by then. The

@@ -11,12 +11,14 @@ struct inode;
 struct iov_iter;
 struct kernel_siginfo;
 struct kstat;
+struct kiocb;
 struct linux_binprm;
 struct path;
 struct pipe_inode_info;
 struct pt_regs;
 struct qstr;
 struct seq_file;
+struct sock;
 struct task_struct;
 struct tty_struct;
 struct vm_area_struct;
@@ -60,6 +62,15 @@ void rewind_hold(struct task_struct *task);
 extern bool rewind_calls_vary;
 /* Returns whether it has made the system call. */
 bool rewind_vary_call(struct pt_regs *regs, int number);
+
+/* Each function is for when the variable before it is not 0, or is the socket at hand. */
+extern u64 rewind_io_seed;
+void rewind_between_pieces(struct file *file);
+extern struct sock *rewind_split_socket;
+/* Returns how many of a packet's `size` bytes may go out now, and at most `limit`. */
+unsigned int rewind_split_limit(u32 sequence, unsigned int size, unsigned int limit);
+extern u64 rewind_disk_seed;
+void rewind_fill_disk(const struct kiocb *request, struct iov_iter *from);
 
 /* The three functions are for when this is not 0. */
 extern u64 rewind_dir_order;

@@ -26,11 +26,14 @@ struct rewind_thread {
         u8 state;       /* an abi_thread_state */
         u8 state_index;
     } frozen;
-    bool of_command; /* rather than of a set-up command or a service */
-    bool cut_short;  /* its last read or write was */
+    bool of_command;      /* rather than of a set-up command or a service */
+    bool lagging;         /* in a write whose reader is to go first */
+    bool interrupted;     /* by a variation, and it has not waited in peace since */
+    bool found_disk_full; /* at its last write to a file */
     bool payment_due;
-    u32 variation_draws, speed_changes;
-    u64 paid_ns; /* how much of its CPU time it has been slowed for */
+    u32 variation_draws, speed_changes, resizes;
+    u64 waited_ns; /* for the other ends of its streams */
+    u64 paid_ns;   /* how much of its CPU time it has been slowed for */
     struct callback_head payment;
     struct callback_head hold_work;
     struct list_head held_link;
@@ -80,9 +83,12 @@ void rewind_vary_fork(struct task_struct *child);
 void rewind_vary_tick(void);
 /* The current thread's next number for this seed. */
 u64 rewind_draw(u64 seed);
-extern u64 rewind_io_seed;
-/* Returns whether it has made the system call, or failed it. */
-bool rewind_short_io(struct pt_regs *regs, int number);
+/* Whether this seed changes the current read or write. */
+bool rewind_is_chosen(u64 seed);
+/* To everyone else this looks like a thread that was preempted. */
+void rewind_pause(u64 ns);
+/* Makes the system call. */
+long rewind_io_call(const struct pt_regs *regs, int number);
 
 /* For a command that starts beside other threads. */
 void rewind_watch_command(void);

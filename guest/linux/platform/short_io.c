@@ -1,205 +1,243 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Short reads and writes, and EINTR, but only where Linux itself could give them. */
-#include "platform.h"
+/* Brings about short reads and writes by changing when the two ends of a stream get to run. */
+#include "transfer.h"
 
 #include <asm/syscall.h>
+#include <linux/fdtable.h>
 #include <linux/file.h>
-#include <linux/magic.h>
-#include <linux/net.h>
 #include <linux/pipe_fs_i.h>
-#include <linux/poll.h>
 #include <linux/sched/signal.h>
-#include <linux/uio.h>
-#include <net/sock.h>
+#include <linux/sched/stat.h>
+#include <linux/tty.h>
+#include <net/af_unix.h>
+#include <net/inet_hashtables.h>
+#include <uapi/linux/wait.h>
 
-/* With seeds 1 to 4 one call in 1, 4, 16 or 64 is changed, and so on round. */
-enum { RARITIES = 4, BITS_PER_RARITY = 2 };
+/* A seed's remainder chooses who lags. If readers do, writes pile up. */
+enum { READERS_LAG, WRITERS_LAG, WRITERS_OUTWAIT_SLEEPS, LAGS };
 
-/* Signals that can come at any time, and whose handlers are meant to return. */
-static const int harmless_signals[] = {SIGALRM, SIGVTALRM, SIGPROF, SIGCHLD, SIGWINCH,
-                                       SIGURG,  SIGIO,     SIGUSR1, SIGUSR2};
-
-/* A write to a file is short only when space runs out, and these rightly take it to mean that. */
-static const char *const wary_programs[] = {"ar", "ranlib", "objcopy", "strip", "postgres"};
-static const char *const wary_files[] = {".pyc", "sh-thd"};
-
-struct transfer {
-    struct file *file;
-    bool writing, waits;
-    size_t size; /* or 0 if it must stay whole */
+/* Waits are short enough not to trip timeouts, nor to look like a hang if others spin meanwhile. */
+enum {
+    FIRST_PAUSE_NS = 20 * NSEC_PER_USEC,
+    LONGEST_PAUSE_NS = NSEC_PER_MSEC,
+    THREAD_PATIENCE_NS = 120 * NSEC_PER_MSEC,
+    JOB_PATIENCE_NS = 500 * NSEC_PER_MSEC,
 };
 
-static u64 draw_between(u64 least, u64 most) {
-    return least + rewind_draw(rewind_io_seed) % (most - least + 1);
+static u64 job_waited_ns, first_wait_ns;
+static unsigned int sleepers;
+
+static struct sock *stream_socket(struct file *file) {
+    struct socket *socket = sock_from_file(file);
+
+    return socket && socket->type == SOCK_STREAM ? socket->sk : NULL;
 }
 
-static bool has_interrupting_handler(void) {
-    for (size_t i = 0; i < ARRAY_SIZE(harmless_signals); i++) {
-        const struct sigaction *action = &current->sighand->action[harmless_signals[i] - 1].sa;
+static bool is_terminal(const struct file *file) {
+    unsigned int major = imajor(file_inode(file));
 
-        if (action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
-            !(action->sa_flags & SA_RESTART) &&
-            !sigismember(&current->blocked, harmless_signals[i]))
+    return S_ISCHR(file_inode(file)->i_mode) &&
+           (major == TTYAUX_MAJOR || major == UNIX98_PTY_SLAVE_MAJOR);
+}
+
+static bool is_stream(struct file *file) {
+    return get_pipe_info(file, false) || stream_socket(file) || is_terminal(file);
+}
+
+/* Of a stream's writing end. A terminal's bytes may be in any of several buffers. */
+static bool has_unread(struct file *file) {
+    struct pipe_inode_info *pipe = get_pipe_info(file, false);
+    struct sock *socket = stream_socket(file);
+
+    if (pipe)
+        return !pipe_empty(pipe->head, pipe->tail);
+    if (socket)
+        return sk_is_tcp(socket) ? rewind_tcp_has_unread(socket) : sk_wmem_alloc_get(socket);
+    return true;
+}
+
+static bool has_patience(u64 began_ns, u64 now_ns) {
+    u64 waited_ns = now_ns - began_ns;
+
+    return waited_ns < THREAD_PATIENCE_NS &&
+           rewind_thread(current)->waited_ns + waited_ns <
+               THREAD_PATIENCE_NS + current->se.sum_exec_runtime &&
+           job_waited_ns + waited_ns < JOB_PATIENCE_NS + (now_ns - first_wait_ns) / 2;
+}
+
+/* A sleep is no way to wait for a writer. */
+static bool others_go_on(bool for_reader) {
+    return nr_running() > 1 ||
+           (for_reader && sleepers && rewind_io_seed % LAGS == WRITERS_OUTWAIT_SLEEPS);
+}
+
+void rewind_give_way(struct file *file) {
+    u64 began_ns = ktime_get_ns(), now_ns = began_ns;
+    u64 pause_ns = FIRST_PAUSE_NS + rewind_draw(rewind_io_seed) % FIRST_PAUSE_NS;
+
+    first_wait_ns = first_wait_ns ?: began_ns;
+    while (others_go_on(file) && has_patience(began_ns, now_ns) && !fatal_signal_pending(current) &&
+           (!file || has_unread(file))) {
+        rewind_pause(pause_ns);
+        pause_ns = min_t(u64, 2 * pause_ns, LONGEST_PAUSE_NS);
+        now_ns = ktime_get_ns();
+    }
+    rewind_thread(current)->waited_ns += now_ns - began_ns;
+    job_waited_ns += now_ns - began_ns;
+}
+
+void rewind_between_pieces(struct file *file) {
+    if (rewind_thread(current)->lagging)
+        rewind_give_way(file);
+}
+
+static int is_file_of(const void *socket, struct file *file, unsigned int descriptor) {
+    return sock_from_file(file) == socket;
+}
+
+static bool is_held_by_service(const struct socket *socket) {
+    struct task_struct *process;
+
+    guard(rcu)();
+    for_each_process(process) {
+        if (rewind_in_job(process) && !rewind_thread(process)->of_command &&
+            iterate_fd(process->files, 0, is_file_of, socket))
             return true;
     }
     return false;
 }
 
-static bool would_block(const struct transfer *transfer) {
-    __poll_t ready = (transfer->writing ? EPOLLOUT : EPOLLIN) | EPOLLHUP | EPOLLERR;
+/* It is the reader who sees the difference, so a service's answer to the command lags too. A
+ * reader with a low-water mark has asked not to see pieces. */
+static bool may_lag(struct file *file) {
+    struct sock *socket = stream_socket(file);
+    const struct socket *reader = NULL;
 
-    return transfer->waits && !(vfs_poll(transfer->file, NULL) & ready);
-}
+    if (socket && sk_is_tcp(socket)) {
+        struct sock *peer = rewind_tcp_peer(socket);
 
-static bool is_wary(const struct file *file) {
-    const char *program = current->mm->exe_file->f_path.dentry->d_name.name;
-    const char *dash = strrchr(program, '-'); /* as in x86_64-linux-gnu-ar */
-
-    for (size_t i = 0; i < ARRAY_SIZE(wary_files); i++) {
-        if (strstr(file->f_path.dentry->d_name.name, wary_files[i]))
-            return true;
+        if (peer) {
+            reader = peer->sk_socket;
+            sock_gen_put(peer);
+        }
+    } else if (socket && socket->sk_family == AF_UNIX && unix_sk(socket)->peer) {
+        reader = unix_sk(socket)->peer->sk_socket;
     }
-    return match_string(wary_programs, ARRAY_SIZE(wary_programs), dash ? dash + 1 : program) >= 0;
+    if (!reader)
+        return rewind_thread(current)->of_command;
+    return reader->sk->sk_rcvlowat <= 1 && !is_held_by_service(reader);
 }
 
-/* Each of these three returns the size to transfer instead, or 0. */
-static size_t cut_for_file(const struct transfer *transfer) {
-    struct file *file = transfer->file;
-    const struct inode *inode = file_inode(file);
-    unsigned long kind = inode->i_sb->s_magic;
-
-    if (!transfer->writing || (kind != OVERLAYFS_SUPER_MAGIC && kind != TMPFS_MAGIC) ||
-        file->f_flags & O_DIRECT || is_wary(file))
-        return 0;
-    /* Those who append together count on each record staying in one piece. */
-    if (file->f_flags & O_APPEND && (atomic_read(&inode->i_writecount) > 1 ||
-                                     file_count(file) > 2 || !thread_group_empty(current)))
-        return 0;
-    return draw_between(1, transfer->size - 1);
-}
-
-/* Up to PIPE_BUF bytes go through in one piece. A program that does not wait may take a short
- * transfer to mean that the pipe is now empty or full. */
-static size_t cut_for_pipe(const struct transfer *transfer, struct pipe_inode_info *pipe) {
-    unsigned int room;
-
-    if (!transfer->waits || rewind_is_output(pipe) || transfer->file->f_flags & O_DIRECT)
-        return 0;
-    if (!transfer->writing) {
-        wait_event_interruptible(pipe->rd_wait,
-                                 !pipe_empty(pipe->head, pipe->tail) || !pipe->writers);
-        return pipe_occupancy(pipe->head, pipe->tail) > 1 ? pipe_buf(pipe, pipe->tail)->len : 0;
-    }
-    /* A writer that has filled the pipe gives up if it is as much as stopped and continued. */
-    room = pipe->max_usage - min(pipe_occupancy(pipe->head, pipe->tail), pipe->max_usage);
-    return transfer->size > (room + 1) * PAGE_SIZE ? room * PAGE_SIZE : 0;
-}
-
-/* TCP may split a stream anywhere. A socket's buffer always has room for a short message. */
-static size_t cut_for_socket(const struct transfer *transfer, const struct sock *socket) {
-    if (socket->sk_type != SOCK_STREAM)
-        return 0;
-    if (!transfer->writing)
-        return sk_is_tcp(socket) && socket->sk_rcvlowat <= 1
-                   ? draw_between(1, min(transfer->size - 1, 1UL << draw_between(0, PAGE_SHIFT)))
-                   : 0;
-    if (transfer->size <= PAGE_SIZE || (transfer->waits && transfer->size <= socket->sk_sndbuf))
-        return 0;
-    return draw_between(PAGE_SIZE, transfer->size - 1);
-}
-
-static size_t cut(const struct transfer *transfer) {
-    struct pipe_inode_info *pipe = get_pipe_info(transfer->file, false);
-    struct socket *socket = sock_from_file(transfer->file);
-
-    if (transfer->size < 2)
-        return 0;
-    if (pipe)
-        return cut_for_pipe(transfer, pipe);
-    if (socket)
-        return cut_for_socket(transfer, socket->sk);
-    return S_ISREG(file_inode(transfer->file)->i_mode) ? cut_for_file(transfer) : 0;
-}
-
-/* One who waits for edges is owed the one that the rest of the data, or the room, would make. */
-static void announce_rest(const struct transfer *transfer) {
-    struct socket *socket = sock_from_file(transfer->file);
-
-    if (socket)
-        wake_up_interruptible_poll(sk_sleep(socket->sk), transfer->writing ? EPOLLOUT : EPOLLIN);
-}
-
-/* Returns false if the call is none that is varied. */
-static bool describe(struct transfer *transfer, const struct pt_regs *regs, int number) {
-    unsigned long flags = number == __NR_sendto || number == __NR_recvfrom   ? regs->r10
-                          : number == __NR_sendmsg || number == __NR_recvmsg ? regs->dx
-                                                                             : 0;
-
-    *transfer = (struct transfer){.waits = !(flags & MSG_DONTWAIT)};
+static struct io_call describe(const struct pt_regs *regs, int number) {
     switch (number) {
-    case __NR_write:
-    case __NR_pwrite64:
-    case __NR_sendto:
-        transfer->writing = true;
-        fallthrough;
     case __NR_read:
-    case __NR_recvfrom:
-        transfer->size = flags & ~(MSG_DONTWAIT | MSG_NOSIGNAL) ? 0 : regs->dx;
-        return !(flags & (MSG_OOB | MSG_ERRQUEUE));
-    case __NR_writev:
-    case __NR_sendmsg:
-        transfer->writing = true;
-        fallthrough;
     case __NR_readv:
-    case __NR_recvmsg:
     case __NR_accept:
     case __NR_accept4:
-        return !(flags & (MSG_OOB | MSG_ERRQUEUE));
+        return (struct io_call){CALL_READ, .may_block = true};
+    case __NR_recvfrom:
+    case __NR_recvmmsg:
+        return (struct io_call){CALL_READ, .may_block = !(regs->r10 & MSG_DONTWAIT)};
+    case __NR_recvmsg:
+        return (struct io_call){CALL_READ, .may_block = !(regs->dx & MSG_DONTWAIT)};
+    case __NR_write:
+        return (struct io_call){CALL_WRITE, .size = regs->dx, .may_block = true};
+    case __NR_sendto:
+        return (struct io_call){CALL_WRITE, .size = regs->dx,
+                                .may_block = !(regs->r10 & MSG_DONTWAIT)};
+    case __NR_writev:
+    case __NR_sendfile:
+        return (struct io_call){CALL_WRITE, .size = SIZE_MAX, .may_block = true};
+    case __NR_sendmsg:
+        return (struct io_call){CALL_WRITE, .size = SIZE_MAX,
+                                .may_block = !(regs->dx & MSG_DONTWAIT)};
+    case __NR_poll:
+    case __NR_ppoll:
+    case __NR_select:
+    case __NR_pselect6:
+    case __NR_epoll_wait:
+    case __NR_epoll_pwait:
+    case __NR_epoll_pwait2:
+        return (struct io_call){CALL_POLL, .may_block = true};
+    case __NR_wait4:
+        return (struct io_call){CALL_WAIT, .may_block = !(regs->dx & WNOHANG)};
+    case __NR_waitid:
+        return (struct io_call){CALL_WAIT, .may_block = !(regs->r10 & WNOHANG)};
+    case __NR_exit_group:
+        return (struct io_call){CALL_EXIT};
     default:
-        return false;
+        return (struct io_call){CALL_OTHER};
     }
 }
 
-/* Turns the arguments of writev() into those of a write() of its first part. */
-static bool flatten(struct pt_regs *regs, struct transfer *transfer) {
-    struct iovec first;
+/* Returns false if nothing about the file could make a transfer short or interrupt it. */
+static bool take_file(struct io_call *call, unsigned int descriptor) {
+    struct file *file = fget(descriptor);
+    struct pipe_inode_info *pipe;
 
-    if (!regs->dx || copy_from_user(&first, (const void __user *)regs->si, sizeof(first)))
+    if (!file)
         return false;
-    regs->si = (unsigned long)first.iov_base;
-    transfer->size = first.iov_len;
+    pipe = get_pipe_info(file, false);
+    if (!(is_stream(file) || sock_from_file(file)) || (pipe && rewind_is_output(pipe))) {
+        fput(file);
+        return false;
+    }
+    call->file = file;
+    call->may_block &= !(file->f_flags & O_NONBLOCK);
     return true;
 }
 
-bool rewind_short_io(struct pt_regs *regs, int number) {
-    struct rewind_thread *thread = rewind_thread(current);
-    u64 rarity = 1ULL << (rewind_io_seed - 1) % RARITIES * BITS_PER_RARITY;
-    struct pt_regs changed = *regs;
-    struct transfer transfer;
-    bool made = false;
+/* Returns whether the rest of this write is to lag as well. */
+static bool lag(const struct io_call *call) {
+    bool readers_lag = rewind_io_seed % LAGS == READERS_LAG;
 
-    if (!thread->of_command || !describe(&transfer, regs, number))
-        return false;
-    /* What is tried again goes through, so that a loop gets on. */
-    if (xchg(&thread->cut_short, false) || rewind_draw(rewind_io_seed) % rarity)
-        return false;
-    transfer.file = fget(regs->di);
-    if (!transfer.file)
-        return false;
-    transfer.waits &= !(transfer.file->f_flags & O_NONBLOCK);
-    if (number == __NR_writev && flatten(&changed, &transfer))
-        number = __NR_write;
-    if (!(transfer.file->f_mode & (transfer.writing ? FMODE_WRITE : FMODE_READ))) {
-        /* It fails at once. */
-    } else if (has_interrupting_handler() && would_block(&transfer)) {
-        regs->ax = -EINTR;
-        made = true;
-    } else if ((changed.dx = cut(&transfer)) && changed.dx < transfer.size) {
-        regs->ax = x64_sys_call(&changed, number);
-        announce_rest(&transfer);
-        made = true;
+    if (call->kind == CALL_WRITE && !readers_lag && is_stream(call->file) && may_lag(call->file)) {
+        /* A sibling's exit may then come first. */
+        rewind_give_way(rewind_exit_interrupts_parent() ? NULL : call->file);
+        return true;
     }
-    fput(transfer.file);
-    thread->cut_short = made;
-    return made;
+    if (rewind_thread(current)->of_command &&
+        (call->kind == CALL_READ ? readers_lag && is_stream(call->file)
+                                 : call->kind == CALL_EXIT && rewind_exit_interrupts_parent()))
+        rewind_give_way(NULL);
+    return false;
+}
+
+static long make_varied(const struct io_call *call, const struct pt_regs *regs, int number) {
+    struct rewind_thread *thread = rewind_thread(current);
+    bool split;
+    long result;
+
+    thread->lagging = lag(call);
+    split = thread->lagging && rewind_split_begin(call->file);
+    if (thread->of_command && call->may_block)
+        rewind_interrupt(call);
+    result = x64_sys_call(regs, number);
+    thread->lagging = false;
+    if (split)
+        rewind_split_end(call->file);
+    return result;
+}
+
+long rewind_io_call(const struct pt_regs *regs, int number) {
+    struct io_call call = describe(regs, number);
+    bool is_sleep = number == __NR_nanosleep || number == __NR_clock_nanosleep;
+    unsigned long switches = current->nvcsw;
+    long result;
+
+    rewind_split_before_call(number);
+    if (call.kind == CALL_WRITE)
+        rewind_await_tick();
+    sleepers += is_sleep;
+    if (call.kind != CALL_OTHER && rewind_is_chosen(rewind_io_seed) &&
+        ((call.kind != CALL_READ && call.kind != CALL_WRITE) || take_file(&call, regs->di)))
+        result = make_varied(&call, regs, number);
+    else
+        result = x64_sys_call(regs, number);
+    sleepers -= is_sleep;
+    if (call.file)
+        fput(call.file);
+    rewind_interrupt_after_call(current->nvcsw != switches);
+    rewind_split_after_call();
+    return result;
 }

@@ -15,8 +15,11 @@ static const u8 slowdowns[] = {4, 16, 2, 64, 8};
 static const u32 latenesses_us[] = {2000, 20000, 100000};
 enum { SHORTEST_PAUSE_NS = 50 * NSEC_PER_USEC, LONGEST_PAUSE_NS = 250 * NSEC_PER_MSEC };
 
+/* With seeds 1 to 4 one read or write in 1, 4, 16 or 64 is changed, and so on round. */
+enum { RARITIES = 4, BITS_PER_RARITY = 2 };
+
 bool rewind_calls_vary;
-u64 rewind_dir_order, rewind_io_seed;
+u64 rewind_dir_order, rewind_io_seed, rewind_disk_seed;
 static u64 speed_seed;
 static u32 speed_changes;
 static u64 date_ns; /* what the clock is yet to be set to, or 0 */
@@ -25,6 +28,10 @@ u64 rewind_draw(u64 seed) {
     struct rewind_thread *thread = rewind_thread(current);
 
     return siphash_2u64(thread->path_key, thread->variation_draws++, &(siphash_key_t){{seed}});
+}
+
+bool rewind_is_chosen(u64 seed) {
+    return rewind_draw(seed) % (1ULL << (seed - 1) % RARITIES * BITS_PER_RARITY) == 0;
 }
 
 void rewind_set_date(void) {
@@ -38,6 +45,7 @@ void rewind_set_date(void) {
 void rewind_vary(const struct abi_change *change) {
     rewind_dir_order = change->variation.dir_order ?: rewind_dir_order;
     rewind_io_seed = change->variation.io ?: rewind_io_seed;
+    rewind_disk_seed = change->variation.disk ?: rewind_disk_seed;
     speed_seed = change->variation.speed ?: speed_seed;
     speed_changes += change->variation.speed != 0;
     rewind_calls_vary = rewind_io_seed || speed_seed;
@@ -46,8 +54,7 @@ void rewind_vary(const struct abi_change *change) {
         rewind_set_date();
 }
 
-/* To everyone else this looks like a thread that was preempted. */
-static void pause_for(u64 ns) {
+void rewind_pause(u64 ns) {
     ktime_t length = min_t(u64, ns, LONGEST_PAUSE_NS);
 
     set_current_state(TASK_KILLABLE | TASK_NOLOAD);
@@ -69,7 +76,7 @@ static void pay_for_running(void) {
         thread->speed_changes = speed_changes;
         thread->paid_ns = used;
     } else if (is_slow(thread) && owed >= SHORTEST_PAUSE_NS) {
-        pause_for(owed);
+        rewind_pause(owed);
         thread->paid_ns = task_sched_runtime(current);
     }
 }
@@ -95,6 +102,9 @@ void rewind_vary_fork(struct task_struct *child) {
 
     thread->payment_due = false;
     thread->paid_ns = 0;
+    thread->waited_ns = 0;
+    thread->resizes = 0;
+    thread->interrupted = false;
     thread->speed_changes = speed_changes;
 }
 
@@ -121,12 +131,11 @@ bool rewind_vary_call(struct pt_regs *regs, int number) {
 
     if (!rewind_in_job(current) || (unsigned int)number >= NR_syscalls)
         return false;
-    if (!rewind_io_seed || !rewind_short_io(regs, number))
-        regs->ax = x64_sys_call(regs, number);
+    regs->ax = rewind_io_seed ? rewind_io_call(regs, number) : x64_sys_call(regs, number);
     if (!speed_seed)
         return true;
     if (current->nvcsw != sleeps && has_timed_out(number, regs->ax))
-        pause_for(rewind_draw(speed_seed) % latest_ns);
+        rewind_pause(rewind_draw(speed_seed) % latest_ns);
     pay_for_running();
     return true;
 }

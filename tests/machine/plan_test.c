@@ -1,0 +1,44 @@
+/* A stored run brings its own kernel and init, which may know fewer causes. */
+#include "machine/internal.h"
+#include "tests/machine/fixture.h"
+
+static struct machine *guest_without_disk(void) {
+    struct machine *machine = fixture_ready((struct time_model){0});
+    machine_mailbox_writable(machine)->features &= ~ABI_FEATURE_DISK;
+    return machine;
+}
+
+static void a_cause_that_the_guest_lacks_is_refused(void **state UNUSED) {
+    struct machine_job job = {.variation.disk = 1};
+    struct job made = {0};
+    struct error err;
+    assert_fails(machine_vary(guest_without_disk(), &job.variation, &err), &err,
+                 "before the disk could vary");
+    assert_fails(plan_describe(&made, guest_without_disk(), &job, &err), &err,
+                 "before the disk could vary");
+    assert_ok(machine_vary(guest_without_disk(), &(struct abi_variation){.io = 1}, &err), &err);
+}
+
+static void such_a_guest_gets_the_plan_as_it_was_built_to_read_it(void **state UNUSED) {
+    const struct {
+        uint64_t dir_order, io, speed, clock_edge, clock_offset_ns;
+        uint32_t setups, services, checks, strings_size;
+        char strings[sizeof "/a/b -c"];
+    } wanted = {.io = 7, .setups = 1, .strings_size = sizeof wanted.strings, .strings = "/a/b -c"};
+    struct machine_job job = {.variation.io = wanted.io,
+                              .helpers[ABI_HELPER_SETUP] = COMMAND(wanted.strings)};
+    struct job made = {0};
+    struct error err;
+    assert_ok(plan_describe(&made, guest_without_disk(), &job, &err), &err);
+    assert_int_equal(made.plan.size, sizeof wanted);
+    assert_memory_equal(made.plan.data, &wanted, sizeof wanted);
+    buffer_free(&made.plan);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cause_that_the_guest_lacks_is_refused),
+        cmocka_unit_test(such_a_guest_gets_the_plan_as_it_was_built_to_read_it),
+    };
+    return cmocka_run_group_tests(tests, fixture_open, fixture_close);
+}
