@@ -79,7 +79,8 @@ static bool apply_engine(struct run_spec *spec, const char *name, struct error *
     if (!inputs_parse_engine(name, &is_kvm, err))
         return false;
     if (!is_kvm) {
-        spec->cpu_model = CPU_MODEL_SOFT;
+        if (spec_is_for_kvm(spec))
+            spec->cpu_model = CPU_MODEL_SOFT;
         return true;
     }
     spec->time_model = (struct time_model){.kind = TIME_MODEL_STEPS};

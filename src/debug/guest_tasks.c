@@ -117,6 +117,29 @@ static bool take_entering_interrupt(struct guest *guest, const struct engine_reg
     return true;
 }
 
+/* A context switch moves to the next task's stack before it loads that task's bases, and only then
+ * makes it the current one. Every task's stack starts with the same word. */
+static bool is_switching_away(struct guest *guest, uint64_t task, uint64_t rsp) {
+    enum { STACK_END_MAGIC = 0x57ac6e9d };
+    uint64_t size = guest->layout.stack_registers + sizeof(struct saved_registers);
+    uint64_t stack = rsp & ~(size - 1);
+    return guest_is_kernel_address(rsp) && guest_word(guest, stack) == STACK_END_MAGIC &&
+           stack != guest_word(guest, task + guest->layout.task_stack);
+}
+
+/* A program can change its bases without telling the kernel, which saves them only at a switch. */
+static void take_bases(struct guest *guest, const struct engine_registers *cpu,
+                       struct guest_task *out) {
+    if (out->on_cpu && !is_switching_away(guest, out->address, cpu->general[RSP])) {
+        out->user.fs_base = cpu->fs_base;
+        out->user.gs_base =
+            guest_is_kernel_address(cpu->gs_base) ? cpu->other_gs_base : cpu->gs_base;
+    } else {
+        out->user.fs_base = guest_word(guest, out->address + guest->layout.task_fs_base);
+        out->user.gs_base = guest_word(guest, out->address + guest->layout.task_gs_base);
+    }
+}
+
 static void find_registers(struct guest *guest, struct guest_task *out) {
     struct engine_registers cpu = {0};
     if (out->on_cpu)
@@ -126,12 +149,8 @@ static void find_registers(struct guest *guest, struct guest_task *out) {
         out->system_call = -1;
         return;
     }
-    out->user = (struct engine_registers){
-        .fs_base = guest_word(guest, out->address + guest->layout.task_fs_base),
-        .gs_base = guest_word(guest, out->address + guest->layout.task_gs_base),
-        .cr3 = out->page_table,
-        .user = true,
-    };
+    out->user = (struct engine_registers){.cr3 = out->page_table, .user = true};
+    take_bases(guest, &cpu, out);
     if (!out->on_cpu ||
         (!take_entering_call(guest, &cpu, out) && !take_entering_interrupt(guest, &cpu, out)))
         take_saved(guest, saved_at(guest, out->address), out);

@@ -66,6 +66,7 @@ void cpu_get_registers(const struct cpu *cpu, struct engine_registers *out) {
         .rflags = cpu_flags(cpu),
         .fs_base = cpu->msr[MSR_FS_BASE],
         .gs_base = cpu->msr[MSR_GS_BASE],
+        .other_gs_base = cpu->msr[MSR_KERNEL_GS_BASE],
         .cr2 = cpu->cr2,
         .cr3 = cpu->cr3,
         .user = cpu_in_user(cpu),

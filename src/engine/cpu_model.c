@@ -34,6 +34,7 @@ enum {
 
 enum {
     LEAF_FEATURES = 1,
+    LEAF_MORE_FEATURES = 7,
     LEAF_XSAVE = 0xd,
     HASWELL = 0x306c3, /* family 6, model 60, stepping 3 */
     ZEN = 0x800f12,    /* family 23, model 1, stepping 2 */
@@ -64,12 +65,16 @@ enum cache_type { CACHE_DATA = 1, CACHE_CODE, CACHE_BOTH };
             BIT_FPU | BIT_DE | BIT_PSE | BIT_TSC | BIT_MSR | BIT_PAE | bit_CMPXCHG8B | BIT_PGE |   \
                 bit_CMOV | BIT_PAT | BIT_CLFLUSH | bit_MMX | bit_FXSAVE | bit_SSE | bit_SSE2       \
     }
+#define MORE_FEATURES(more)                                                                        \
+    { 0, bit_BMI | bit_AVX2 | bit_BMI2 | BIT_ERMS | (more) }
 #define EXTENDED_FEATURES(more)                                                                    \
     { 0, 0, bit_LAHF_LM | bit_LZCNT, BIT_SYSCALL | BIT_NX | BIT_RDTSCP | bit_LM | (more) }
 
 /* Sets of models. */
 enum {
-    SOFT = 1 << CPU_MODEL_SOFT,
+    SOFT_2 = 1 << CPU_MODEL_SOFT,
+    SOFT_1 = 1 << CPU_MODEL_SOFT_1,
+    SOFT = SOFT_1 | SOFT_2,
     KVM_INTEL = 1 << CPU_MODEL_KVM_INTEL,
     AMD = 1 << CPU_MODEL_KVM_AMD,
     INTEL = SOFT | KVM_INTEL,
@@ -85,7 +90,8 @@ static const struct {
 } leaves[] = {
     {INTEL, {0, ANY, {LEAF_XSAVE, TEXT("Genu"), TEXT("ntel"), TEXT("ineI")}}},
     {AMD, {0, ANY, {LEAF_XSAVE, TEXT("Auth"), TEXT("cAMD"), TEXT("enti")}}},
-    {SOFT, {LEAF_FEATURES, ANY, FEATURES(HASWELL, bit_RDRND)}},
+    {SOFT_2, {LEAF_FEATURES, ANY, FEATURES(HASWELL, bit_RDRND | bit_AES | bit_PCLMUL)}},
+    {SOFT_1, {LEAF_FEATURES, ANY, FEATURES(HASWELL, bit_RDRND)}},
     {KVM_INTEL, {LEAF_FEATURES, ANY, FEATURES(HASWELL, 0)}},
     {AMD, {LEAF_FEATURES, ANY, FEATURES(ZEN, 0)}},
     {INTEL, {2, ANY, {0xff01}}}, /* "see leaf 4" */
@@ -93,7 +99,8 @@ static const struct {
     {INTEL, {4, 1, CACHE(CACHE_CODE, 1, 8, 32)}},
     {INTEL, {4, 2, CACHE(CACHE_BOTH, 2, 8, 256)}},
     {INTEL, {4, 3, CACHE(CACHE_BOTH, 3, 16, 8192)}},
-    {ALL, {7, 0, {0, bit_BMI | bit_AVX2 | bit_BMI2 | BIT_ERMS}}},
+    {SOFT_2, {LEAF_MORE_FEATURES, 0, MORE_FEATURES(bit_SHA | bit_ADX | bit_FSGSBASE)}},
+    {SOFT_1 | KVM, {LEAF_MORE_FEATURES, 0, MORE_FEATURES(0)}},
     {ALL, {LEAF_XSAVE, 0, {XCR0_ALL, LEGACY_STATE_BYTES, LEGACY_STATE_BYTES + AVX_STATE_BYTES}}},
     {ALL, {LEAF_XSAVE, 2, {AVX_STATE_BYTES, LEGACY_STATE_BYTES}}},
     {ALL, {LEAF_HYPERVISOR, ANY, {LEAF_HYPERVISOR, TEXT("Rewi"), TEXT("ndRe"), TEXT("wind")}}},
@@ -113,7 +120,8 @@ static const struct {
 _Static_assert(ARRAY_LENGTH(leaves) <= CPUID_MAX_LEAVES, "callers have room for all");
 
 static const char *const names[] = {
-    [CPU_MODEL_SOFT] = "x86-64-v3:1",
+    [CPU_MODEL_SOFT] = "x86-64-v3:2",
+    [CPU_MODEL_SOFT_1] = "x86-64-v3:1",
     [CPU_MODEL_KVM_INTEL] = "kvm-intel:1",
     [CPU_MODEL_KVM_AMD] = "kvm-amd:1",
 };
@@ -162,4 +170,23 @@ struct cpuid_leaf cpu_model_answer(enum cpu_model model, uint32_t number, uint32
     if (number == LEAF_XSAVE && subleaf == 0 && (xcr0 & XCR0_AVX))
         found.values[1] += AVX_STATE_BYTES;
     return found;
+}
+
+/* From ecx of LEAF_FEATURES and ebx of LEAF_MORE_FEATURES. */
+static unsigned extensions_in(uint32_t features, uint32_t more) {
+    return (features & bit_AES ? CPU_AES : 0) | (features & bit_PCLMUL ? CPU_PCLMULQDQ : 0) |
+           (more & bit_SHA ? CPU_SHA : 0) | (more & bit_ADX ? CPU_ADX : 0) |
+           (more & bit_FSGSBASE ? CPU_FSGSBASE : 0);
+}
+
+unsigned cpu_model_extensions(enum cpu_model model) {
+    return extensions_in(cpu_model_answer(model, LEAF_FEATURES, 0, 0, 0).values[2],
+                         cpu_model_answer(model, LEAF_MORE_FEATURES, 0, 0, 0).values[1]);
+}
+
+unsigned cpu_host_extensions(void) {
+    uint32_t features[4], more[4];
+    __cpuid(LEAF_FEATURES, features[0], features[1], features[2], features[3]);
+    __cpuid_count(LEAF_MORE_FEATURES, 0, more[0], more[1], more[2], more[3]);
+    return extensions_in(features[2], more[1]);
 }

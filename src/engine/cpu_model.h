@@ -6,15 +6,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum cpu_model { CPU_MODEL_SOFT, CPU_MODEL_KVM_INTEL, CPU_MODEL_KVM_AMD };
+enum cpu_model {
+    CPU_MODEL_SOFT,   /* what new runs on the translator get */
+    CPU_MODEL_SOFT_1, /* the same without any extension, which stored runs may have */
+    CPU_MODEL_KVM_INTEL,
+    CPU_MODEL_KVM_AMD,
+};
+
+/* What a model or a host may have beyond x86-64-v3. */
+enum cpu_extension {
+    CPU_AES = 1 << 0,
+    CPU_PCLMULQDQ = 1 << 1,
+    CPU_SHA = 1 << 2,
+    CPU_ADX = 1 << 3,
+    CPU_FSGSBASE = 1 << 4,
+};
 
 const char *cpu_model_name(enum cpu_model model);
 bool cpu_model_find(enum cpu_model *out, const char *name);
 
 /* Whether runs of this model are recorded on a real CPU. */
 static inline bool cpu_model_is_hardware(enum cpu_model model) {
-    return model != CPU_MODEL_SOFT;
+    return model == CPU_MODEL_KVM_INTEL || model == CPU_MODEL_KVM_AMD;
 }
+
+/* Each is a set of enum cpu_extension. */
+unsigned cpu_model_extensions(enum cpu_model model);
+unsigned cpu_host_extensions(void);
 
 enum { CPUID_ANY_SUBLEAF = -1, CPUID_MAX_LEAVES = 32 };
 

@@ -79,6 +79,7 @@ struct engine_exit {
 struct engine_registers {
     uint64_t general[16];
     uint64_t rip, rflags, fs_base, gs_base, cr2, cr3;
+    uint64_t other_gs_base; /* what SWAPGS would bring in */
     bool user;
 };
 

@@ -93,6 +93,7 @@ enum x86_control {
     CR0_WP = 1 << 16,
     CR4_TSD = 1 << 2,
     CR4_PAE = 1 << 5,
+    CR4_FSGSBASE = 1 << 16,
     CR4_OSXSAVE = 1 << 18,
     EFER_SCE = 1 << 0,
     EFER_LONG_MODE = 1 << 8 | 1 << 10,

@@ -107,10 +107,11 @@ void board_keep_signal_handlers(void) {
     }
 }
 
-struct engine *board_open(uint64_t stress_seed) {
+struct engine *board_open_as(enum cpu_model model, uint64_t stress_seed) {
     struct engine *engine;
     struct error err = {0};
-    struct engine_config config = {.memory_size = BOARD_BYTES, .stress_seed = stress_seed};
+    struct engine_config config = {
+        .cpu_model = model, .memory_size = BOARD_BYTES, .stress_seed = stress_seed};
     assert_ok(engine_create(&engine, &config, &err), &err);
     board_keep_signal_handlers();
     board_reset(engine);

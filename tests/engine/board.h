@@ -46,7 +46,11 @@ static inline uint64_t frame_address(unsigned frame) {
 uint64_t board_entry_of(uint64_t address);
 
 /* The caller releases it with engine_destroy(). */
-struct engine *board_open(uint64_t stress_seed);
+struct engine *board_open_as(enum cpu_model model, uint64_t stress_seed);
+
+static inline struct engine *board_open(uint64_t stress_seed) {
+    return board_open_as(CPU_MODEL_SOFT, stress_seed);
+}
 
 /* The engine installs its handlers once, and cmocka replaces them around each set-up and test.
  * board_open() calls this. */

@@ -1,16 +1,28 @@
 #!/bin/bash
 # Runs move between CPUs. QEMU's is the other one: it differs from both Intel's and AMD's.
-# shellcheck source=tests/e2e/lib.sh
-. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/engine/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+BARE_CPU=max,-aes,-pclmulqdq,-sha-ni,-adx,-fsgsbase
 
 elsewhere() {
     command -v qemu-x86_64 >/dev/null || skip "qemu-user is not installed"
     ! ldd "$REWIND" | grep -q libasan || skip "AddressSanitizer does not run under qemu-user"
-    expect 0 qemu-x86_64 -cpu max "$@"
+    expect 0 qemu-x86_64 -cpu "${CPU:-max}" "$@"
 }
 
 test_the_probes_give_their_recorded_hashes() {
     elsewhere "$BUILD/tests/engine/probe_test"
+    CPU=$BARE_CPU elsewhere "$BUILD/tests/engine/probe_test"
+}
+
+test_a_host_without_the_extensions_replays_a_run_that_uses_them() {
+    use_programs
+    CPU=$BARE_CPU elsewhere "$ROOT/bin/extensions" list
+    has out '^has( enabled)?$'
+    expect 0 run -- sh -ec 'extensions stir; extensions bases'
+    has out "^$STIRRED$"
+    CPU=$BARE_CPU elsewhere "$REWIND" replay last
 }
 
 test_a_job_gives_the_same_run() {

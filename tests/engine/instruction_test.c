@@ -13,6 +13,10 @@ static bool runs_natively(const struct pattern *pattern, const struct scene *sce
                           const struct solo *solo) {
     const struct decoded *decoded = &solo->decoded;
     const struct form *form = &pattern->form;
+    if (!native_has(form))
+        return false;
+    if (form->extension == CPU_SHA && pattern->memory) /* AMD's CPUs ask for no alignment */
+        return solo->address % form->memory_size == 0;
     /* AMD's CPUs refuse PREFETCH of a register, and take PAUSE with REX.B for XCHG. */
     if (form->kind == KIND_NOP && !pattern->memory)
         return form->mnemonic == ZYDIS_MNEMONIC_PAUSE ? !decoded->info.raw.rex.B
@@ -49,6 +53,7 @@ static bool runs_natively(const struct pattern *pattern, const struct scene *sce
     case HELPER_port:
     case HELPER_msr:
     case HELPER_swap_gs:
+    case HELPER_base_register:
         return true;
     case HELPER_loop: /* AMD's CPUs give F2 and F3 a meaning here */
         return !pattern->encoding.size16 && !pattern->encoding.repeat;
@@ -147,6 +152,10 @@ static bool agrees_with_native(struct rig *rig, const struct form *form, const s
     native_run(&rig->scene, &rig->native);
     if (fault_is_open(rig, form, solo))
         return true;
+    if (form->helper == HELPER_base_register &&
+        !bytes_agree("FS and GS bases", &rig->native.cpu.msr[MSR_FS_BASE],
+                     &rig->model.cpu.msr[MSR_FS_BASE], 2 * sizeof(uint64_t), &rig->report))
+        return false;
     if (rig->native.vector == VECTOR_PAGE_FAULT)
         forgive_page_fault(rig, form, solo);
     if (rig->native.cpu.rip == solo->rip)
@@ -157,7 +166,8 @@ static bool agrees_with_native(struct rig *rig, const struct form *form, const s
 }
 
 static bool can_complete_in_ring_3(const struct form *form) {
-    return form->kind != KIND_SYSTEM && form->kind != KIND_CLI && form->kind != KIND_STI;
+    return form->helper == HELPER_base_register ||
+           (form->kind != KIND_SYSTEM && form->kind != KIND_CLI && form->kind != KIND_STI);
 }
 
 /* Returns how many cases were compared with the real CPU. */
@@ -166,6 +176,9 @@ static uint64_t check_pattern(struct rig *rig, const struct pattern *pattern, ui
     /* The prefixes that an instruction ignores make many patterns of it, which need fewer cases. */
     bool plain = pattern->encoding.repeat == pattern->form.encoding.repeat;
     uint64_t cases = property_cases(plain ? 16 : 3), compared = 0;
+    /* The stressed engine computes half of these as if the host lacked them. */
+    if (pattern->form.extension)
+        cases *= 8;
     bool completed = !can_complete_in_ring_3(&pattern->form);
     for (uint64_t i = 0; i < cases || (!completed && i < ATTEMPTS_TO_COMPLETE); i++) {
         struct solo solo;
@@ -191,6 +204,7 @@ static void every_form_matches_the_real_cpu(void **state UNUSED) {
     struct rig *rig = rig_open();
     struct random random = random_seeded(0, 1);
     rig->scene.cpu = board_cpu(true);
+    rig->scene.cpu.cr4 |= CR4_FSGSBASE;
     rig->scene.cpu.msr[MSR_FS_BASE] = native_fs_base();
     scene_fill(&random, rig->scene.data, DATA_BYTES);
     uint64_t compared = 0, patterns_compared = 0;

@@ -22,12 +22,11 @@ foreach name : ['event', 'fuzz', 'instruction', 'looking', 'memory', 'model', 'p
   test(name, programs[-1], suite: 'engine', kwargs: cmocka)
 endforeach
 
-test(
-  'elsewhere',
-  find_program('elsewhere_test.sh'),
-  suite: 'engine',
-  protocol: 'tap',
-  timeout: 600,
-  depends: [rewind, racy_programs, programs],
-  env: {'BUILD': meson.project_build_root()},
-)
+programs += executable('extensions', 'programs/extensions.c', dependencies: dependency('threads'), kwargs: guest_program)
+programs += executable('record_as', 'record_as.c', dependencies: run_dep)
+
+scripts = black_box + {'depends': black_box['depends'] + programs}
+foreach name : ['elsewhere', 'extensions']
+  test(name, find_program(name + '_test.sh'), suite: 'engine', kwargs: scripts)
+endforeach
+test('software', find_program('software_test.sh'), suite: ['engine', 'long'], kwargs: scripts)

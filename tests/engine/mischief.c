@@ -263,6 +263,7 @@ void mischief_write(struct guest *out, struct engine *workshop, struct random *r
     static struct scene scene;
     static struct program program = {.intrude = intrude};
     scene.cpu = board_cpu(one_in(random, 3));
+    scene.cpu.cr4 |= CR4_FSGSBASE;
     scene.cpu.msr[MSR_KERNEL_GS_BASE] = SCENE_GS_BASE + random_below(random, 256);
     random_fill(random, scene.data, DATA_BYTES);
     program_write(&program, &scene, random);

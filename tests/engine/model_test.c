@@ -3,8 +3,23 @@
 #include "tests/engine/opcodes.h"
 #include "tests/support/support.h"
 
-/* Stored runs depend on this. If it has to change, so does the model's name. */
-static const char described[] = "0b19b9d796aba695755db33da6818a718247ccab3a8f7c034f0b20030744196e";
+/* Stored runs depend on these. If one has to change, so does the model's name. */
+static const struct model {
+    enum cpu_model id;
+    bool extended;
+    const char *described;
+} models[] = {
+    {CPU_MODEL_SOFT, true, "d631b2c7a70122e957faddd9d249bbd3f0dae8bfb3570beaef1bad94e18b9d1a"},
+    {CPU_MODEL_SOFT_1, false, "0b19b9d796aba695755db33da6818a718247ccab3a8f7c034f0b20030744196e"},
+};
+
+static bool is_extension(const ZydisDecodedInstruction *info) {
+    ZydisISAExt extension = info->meta.isa_ext;
+    return extension == ZYDIS_ISA_EXT_AES || extension == ZYDIS_ISA_EXT_AVXAES ||
+           extension == ZYDIS_ISA_EXT_PCLMULQDQ || extension == ZYDIS_ISA_EXT_SHA ||
+           extension == ZYDIS_ISA_EXT_ADOX_ADCX || extension == ZYDIS_ISA_EXT_RDWRFSGS ||
+           (info->mnemonic == ZYDIS_MNEMONIC_VPCLMULQDQ && extension == ZYDIS_ISA_EXT_AVX);
+}
 
 /* x86-64-v3, by another of Zydis's classifications than the one that the engine uses. */
 static bool is_advertised(const ZydisDecodedInstruction *info) {
@@ -42,12 +57,12 @@ static bool helper_checks_registers(const struct form *form) {
            form->helper == HELPER_debug_register;
 }
 
-static bool agrees_with_zydis(const uint8_t *bytes) {
+static bool agrees_with_zydis(const struct model *model, const uint8_t *bytes) {
     struct decoded decoded;
-    struct instruction insn = opcodes_model_decode(bytes);
+    struct instruction insn = opcodes_decode_as(model->id, bytes);
     bool known = opcodes_decode(bytes, &decoded);
     bool valid = insn.form.kind != KIND_INVALID;
-    if (known && is_advertised(&decoded.info)
+    if (known && (is_advertised(&decoded.info) || (model->extended && is_extension(&decoded.info)))
             ? valid && insn.length == decoded.info.length &&
                   insn.form.mnemonic == decoded.info.mnemonic
             : !valid || (!known && helper_checks_registers(&insn.form)))
@@ -61,7 +76,7 @@ static bool agrees_with_zydis(const uint8_t *bytes) {
     return false;
 }
 
-static void the_model_has_x86_64_v3_and_nothing_else(void **state UNUSED) {
+static void the_model_has_what_it_says_and_nothing_else(void **state) {
     unsigned failures = 0;
     struct encoding encoding;
     for (unsigned number = 0; number < ENCODINGS; number++) {
@@ -71,10 +86,10 @@ static void the_model_has_x86_64_v3_and_nothing_else(void **state UNUSED) {
             emit_opcode(&out, encoding, 0, 0);
             emit_byte(&out, opcodes_modrm(i));
             emit_byte(&out, RDX << 3); /* a gather's index must not be its mask */
-            failures += !agrees_with_zydis(bytes);
+            failures += !agrees_with_zydis(*state, bytes);
             if (encoding.vex && i < 8) {
                 bytes[out.at - bytes - 2] |= RSP;
-                failures += !agrees_with_zydis(bytes);
+                failures += !agrees_with_zydis(*state, bytes);
             }
         }
         assert_in_range(failures, 0, 200);
@@ -82,7 +97,7 @@ static void the_model_has_x86_64_v3_and_nothing_else(void **state UNUSED) {
     assert_int_equal(failures, 0);
 }
 
-static void lengths_agree_whatever_the_prefixes(void **state UNUSED) {
+static void lengths_agree_whatever_the_prefixes(void **state) {
     static const uint8_t starts[] = {0x0f, 0x0f, 0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
                                      0x66, 0x66, 0x67, 0xf0, 0xf2, 0xf3, 0x40, 0x41, 0x48,
                                      0x4f, 0x44, 0xc4, 0xc5, 0x38, 0x3a, 0xe1, 0xe2, 0xe3};
@@ -95,14 +110,14 @@ static void lengths_agree_whatever_the_prefixes(void **state UNUSED) {
         for (size_t i = 0; i < count; i++)
             bytes[i] =
                 starts[random_below(&random, count > 4 ? 17 : sizeof starts) + (count > 4 ? 3 : 0)];
-        failures += !agrees_with_zydis(bytes);
+        failures += !agrees_with_zydis(*state, bytes);
     }
     assert_int_equal(failures, 0);
 }
 
 /* Everything that decides where an instruction ends, and which flags are dead around it. */
-static void describe(struct hasher *hasher, const uint8_t *bytes) {
-    struct instruction insn = opcodes_model_decode(bytes);
+static void describe(struct hasher *hasher, const struct model *model, const uint8_t *bytes) {
+    struct instruction insn = opcodes_decode_as(model->id, bytes);
     enum kind kind = insn.form.kind;
     uint16_t facts[] = {
         insn.length,
@@ -119,7 +134,8 @@ static void describe(struct hasher *hasher, const uint8_t *bytes) {
     hasher_add(hasher, facts, sizeof facts);
 }
 
-static void every_form_is_as_stored_runs_expect(void **state UNUSED) {
+static void every_form_is_as_stored_runs_expect(void **state) {
+    const struct model *model = *state;
     static const uint8_t prefixes[] = {0x3e, PREFIX_LOCK, PREFIX_ADDRESS_SIZE};
     static const uint8_t counts[] = {0, 1, 2, 8, 16, 32, 64};
     struct hasher hasher;
@@ -133,23 +149,27 @@ static void every_form_is_as_stored_runs_expect(void **state UNUSED) {
             emit_opcode(&out, encoding, i % 2 ? REX_B : 0, i / 2 % 2);
             emit_byte(&out, opcodes_modrm(i % MODRMS));
             size_t variants =
-                opcodes_model_decode(bytes).form.kind == KIND_SHIFT ? sizeof counts : 1;
+                opcodes_decode_as(model->id, bytes).form.kind == KIND_SHIFT ? sizeof counts : 1;
             for (size_t variant = 0; variant < variants; variant++) {
                 memset(out.at, counts[variant], 6);
-                describe(&hasher, bytes);
+                describe(&hasher, model, bytes);
             }
         }
     }
     struct digest digest = hasher_finish(&hasher);
     char hex[DIGEST_HEX_SIZE];
-    assert_string_equal(digest_to_hex(&digest, hex), described);
+    assert_string_equal(digest_to_hex(&digest, hex), model->described);
 }
+
+#define FOR_MODEL(test, number)                                                                    \
+    { #test " " #number, test, NULL, NULL, (void *)&models[number] }
+#define FOR_EACH_MODEL(test) FOR_MODEL(test, 0), FOR_MODEL(test, 1)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_model_has_x86_64_v3_and_nothing_else),
-        cmocka_unit_test(lengths_agree_whatever_the_prefixes),
-        cmocka_unit_test(every_form_is_as_stored_runs_expect),
+        FOR_EACH_MODEL(the_model_has_what_it_says_and_nothing_else),
+        FOR_EACH_MODEL(lengths_agree_whatever_the_prefixes),
+        FOR_EACH_MODEL(every_form_is_as_stored_runs_expect),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

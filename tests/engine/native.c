@@ -4,10 +4,13 @@
 
 #include <asm/prctl.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
+
+enum { HWCAP2_FSGSBASE = 1 << 1 };
 
 static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
 
@@ -15,6 +18,8 @@ static struct {
     uint8_t *window; /* a view that is all writable */
     struct sigaction earlier[NSIG];
     struct ending *volatile ending; /* while a scene runs */
+    unsigned extensions;
+    uint64_t fs_base;
     sigjmp_buf back;
     uint8_t signal_stack[1 << 18];
 } native;
@@ -30,7 +35,7 @@ static void read_vector_state(const struct launch *area, struct cpu *cpu) {
     }
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
+__attribute__((noinline)) static void end_scene(int number, siginfo_t *info, void *context) {
     static const int places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
                                  REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                  REG_R12, REG_R13, REG_R14, REG_R15};
@@ -59,6 +64,19 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     siglongjmp(native.back, 1);
 }
 
+/* The scene may have moved the bases, and with them this thread's variables. */
+__attribute__((no_stack_protector, no_sanitize("address", "undefined"))) static void
+on_signal(int number, siginfo_t *info, void *context) {
+    if (native.ending && (native.extensions & CPU_FSGSBASE)) {
+        uint64_t *msr = native.ending->cpu.msr;
+        __asm__ volatile("rdfsbase %0; rdgsbase %1; wrfsbase %2; wrgsbase %3"
+                         : "=&r"(msr[MSR_FS_BASE]), "=&r"(msr[MSR_GS_BASE])
+                         : "r"(native.fs_base), "r"((uint64_t)SCENE_GS_BASE)
+                         : "memory");
+    }
+    end_scene(number, info, context);
+}
+
 static void map_window(void) {
     int file = memfd_create("window", MFD_CLOEXEC);
     assert_int_equal(ftruncate(file, WINDOW_BYTES), 0);
@@ -79,8 +97,12 @@ static void map_window(void) {
 }
 
 void native_prepare(void) {
-    if (!native.window)
+    if (!native.window) {
         map_window();
+        native.fs_base = native_fs_base();
+        native.extensions =
+            cpu_host_extensions() & ~(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? 0 : CPU_FSGSBASE);
+    }
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++) {
@@ -89,6 +111,10 @@ void native_prepare(void) {
         if (earlier.sa_sigaction != on_signal)
             native.earlier[signals[i]] = earlier;
     }
+}
+
+bool native_has(const struct form *form) {
+    return !(form->extension & ~native.extensions);
 }
 
 uint64_t native_fs_base(void) {

@@ -27,10 +27,11 @@ uint8_t opcodes_modrm(unsigned number) {
     return (uint8_t)(number < 8 ? number << 3 : 0xc0 | (number - 8));
 }
 
-struct instruction opcodes_model_decode(const uint8_t *bytes) {
-    static struct decoder decoder;
+struct instruction opcodes_decode_as(enum cpu_model model, const uint8_t *bytes) {
+    static struct decoder decoders[CPU_MODEL_KVM_AMD + 1];
     struct instruction insn;
-    decode(&decoder, bytes, MAX_INSTRUCTION_BYTES, 0, &insn);
+    decoders[model].model = model;
+    decode(&decoders[model], bytes, MAX_INSTRUCTION_BYTES, 0, &insn);
     return insn;
 }
 
@@ -53,9 +54,11 @@ static void add_patterns(struct patterns *patterns, size_t *capacity, struct enc
         if (insn.form.kind == KIND_INVALID)
             continue;
         size_t at = first;
-        while (at < patterns->count && (patterns->list[at].form.mnemonic != insn.form.mnemonic ||
-                                        patterns->list[at].form.kind != insn.form.kind ||
-                                        patterns->list[at].memory != insn.memory))
+        while (at < patterns->count &&
+               (patterns->list[at].form.mnemonic != insn.form.mnemonic ||
+                patterns->list[at].form.kind != insn.form.kind ||
+                patterns->list[at].form.memory_size != insn.form.memory_size ||
+                patterns->list[at].memory != insn.memory))
             at++;
         if (at == patterns->count) {
             patterns->list =

@@ -15,7 +15,7 @@ bool opcodes_encoding(unsigned number, struct encoding *out);
 enum { MODRMS = 72 };
 uint8_t opcodes_modrm(unsigned number);
 
-/* An encoding, with the ModRM bytes that make it one mnemonic. */
+/* An encoding, with the ModRM bytes that make it one mnemonic with one size of operand. */
 struct pattern {
     struct encoding encoding;
     struct form form;
@@ -43,7 +43,11 @@ struct decoded {
 bool opcodes_decode(const uint8_t *bytes, struct decoded *out);
 
 /* The engine's view. */
-struct instruction opcodes_model_decode(const uint8_t *bytes);
+struct instruction opcodes_decode_as(enum cpu_model model, const uint8_t *bytes);
+
+static inline struct instruction opcodes_model_decode(const uint8_t *bytes) {
+    return opcodes_decode_as(CPU_MODEL_SOFT, bytes);
+}
 
 /* The status flags that the manuals leave undefined. `rcx` gives the count of a shift by CL. */
 uint16_t opcodes_undefined_flags(const struct decoded *decoded, uint64_t rcx);

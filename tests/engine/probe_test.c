@@ -68,16 +68,36 @@ PROBE(identity, ".irp leaf, 0, 1, 2, 4, 7, 11, 13, 0x40000000, 0x80000000, 0x800
 PROBE(dead_flags, "add %rax, %rbx; inc %rcx; mov 4 * 4096(%rdi), %al; jo 1f; adc %eax, %eax\n"
                   "1: inc %eax");
 
+PROBE(aes, ".irp op, aesenc, aesenclast, aesdec, aesdeclast\n"
+           "\\op %xmm0, %xmm1; \\op 16(%rdi), %xmm9; v\\op %xmm2, %xmm3, %xmm2\n"
+           "v\\op 1(%rdi), %xmm10, %xmm10; .endr; aesimc %xmm4, %xmm5; vaesimc 3(%rdi), %xmm11\n"
+           "aeskeygenassist $0x1b, %xmm6, %xmm7; keep vaeskeygenassist $0x80, (%rdi), %xmm12");
+PROBE(carryless,
+      "pclmulqdq $0, %xmm0, %xmm1; pclmulqdq $0xef, 32(%rdi), %xmm8\n"
+      "vpclmulqdq $0x10, %xmm2, %xmm3, %xmm4; keep vpclmulqdq $0x11, 5(%rdi), %xmm9, %xmm5");
+PROBE(sha, ".irp stage, 0, 1, 2, 0xff; sha1rnds4 $\\stage, (%rdi), %xmm1; .endr\n"
+           "sha1nexte %xmm2, %xmm3; sha1msg1 %xmm4, %xmm5; sha1msg2 16(%rdi), %xmm6\n"
+           "sha256rnds2 %xmm7, %xmm8; sha256rnds2 %xmm9, %xmm0; sha256msg1 %xmm10, %xmm11\n"
+           "keep sha256msg2 32(%rdi), %xmm12");
+PROBE(misaligned_sha, "add %rax, %rbx; and $8, %ecx; sha1msg1 (%rdi, %rcx), %xmm0");
+PROBE(carry_chains,
+      "keep adcx %rax, %rbx; keep adox %ecx, %edx; keep adcx (%rdi), %r8d\n"
+      "keep adox %r9, %r10; imul %r11, %rsi; adcx %r11d, %r9d; keep adox 8(%rdi), %r12");
+PROBE(bases, "shr $17, %rax; wrfsbase %rax; wrgsbase %edi; rdfsbase %r8d; rdfsbase %r9\n"
+             "keep rdgsbase %rbx; mov %gs:8, %rcx; wrgsbase %rdx");
+
 #define FAULTS(name, vector, hash)                                                                 \
     { #name, name, name##_end, VECTOR_##vector, hash }
 #define EXPECT(name, hash) FAULTS(name, BREAKPOINT, hash)
 
-static const struct probe {
+struct probe {
     const char *name;
     const uint8_t *code, *end;
     unsigned vector; /* how some of its runs must end */
     const char *hash;
-} probes[] = {
+};
+
+static const struct probe common_probes[] = {
     EXPECT(logic, "2ba49283e284df73"),
     EXPECT(multiply, "249cef73dd1de06b"),
     EXPECT(divide, "d16ba2b94ffa6e6d"),
@@ -103,14 +123,26 @@ static const struct probe {
     FAULTS(saved_state, PROTECTION, "71e4cc359c164ecb"),
     FAULTS(masked_faults, PAGE_FAULT, "ed1103fb45e485de"),
     FAULTS(gather_faults, PAGE_FAULT, "c97442ba5ed7845a"),
-    EXPECT(identity, "e3e8aaf85befd93d"),
     FAULTS(dead_flags, PAGE_FAULT, "f4d367de437eceb8"),
+};
+
+static const struct probe first_identity = EXPECT(identity, "e3e8aaf85befd93d");
+static const struct probe second_identity = EXPECT(identity, "686193979a2c0cd0");
+
+static const struct probe extension_probes[] = {
+    EXPECT(aes, "527e92741f632e23"),
+    EXPECT(carryless, "a986a74119c40dc9"),
+    EXPECT(sha, "6887c6d74e8625d9"),
+    FAULTS(misaligned_sha, PROTECTION, "697f3bb113036150"),
+    EXPECT(carry_chains, "bd93eba4b6f27b0a"),
+    FAULTS(bases, PROTECTION, "115b0158298beed8"),
 };
 
 enum { STATES = 200, HASH_DIGITS = 16 };
 
-static void hash_is_as_recorded(struct rig *rig, const struct probe *probe) {
+static void hash_is_as_recorded(struct rig *rig, const struct probe *probe, uint64_t cr4) {
     struct cpu *cpu = rig_stage(rig, probe->code, probe->end, true);
+    cpu->cr4 |= cr4;
     struct random random = random_seeded(0, 0);
     struct hasher hasher;
     hasher_init(&hasher);
@@ -138,14 +170,59 @@ static void hash_is_as_recorded(struct rig *rig, const struct probe *probe) {
     }
 }
 
-static void every_probe_gives_its_recorded_hash(void **state) {
-    for (size_t i = 0; i < ARRAY_LENGTH(probes); i++)
-        hash_is_as_recorded(*state, &probes[i]);
+static void the_first_model_gives_its_recorded_hashes(void **state UNUSED) {
+    struct rig *rig = rig_open_as(CPU_MODEL_SOFT_1);
+    for (size_t i = 0; i < ARRAY_LENGTH(common_probes); i++)
+        hash_is_as_recorded(rig, &common_probes[i], 0);
+    hash_is_as_recorded(rig, &first_identity, 0);
+    rig_close(rig);
+}
+
+static void the_second_model_gives_its_recorded_hashes(void **state) {
+    for (size_t i = 0; i < ARRAY_LENGTH(common_probes); i++)
+        hash_is_as_recorded(*state, &common_probes[i], 0);
+    hash_is_as_recorded(*state, &second_identity, 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(extension_probes); i++)
+        hash_is_as_recorded(*state, &extension_probes[i], CR4_FSGSBASE);
+}
+
+ASSEMBLY(allow_bases, "mov %cr4, %rax; bts $16, %rax; mov %rax, %cr4; rdfsbase %rbx");
+
+/* An engine that has the extensions runs the same code first, and in the same process. */
+static void the_other_models_refuse_the_extensions(void **state) {
+    static const enum cpu_model others[] = {CPU_MODEL_SOFT_1, CPU_MODEL_KVM_INTEL,
+                                            CPU_MODEL_KVM_AMD};
+    for (size_t i = 0; i < ARRAY_LENGTH(others); i++) {
+        struct rig *rig = rig_open_as(others[i]);
+        for (size_t j = 0; j < ARRAY_LENGTH(extension_probes); j++) {
+            const struct probe *probe = &extension_probes[j];
+            struct rig *extended = *state;
+            struct cpu *cpu = rig_stage(extended, probe->code, probe->end, true);
+            cpu->general[RDI] = WINDOW_LOW + DATA;
+            cpu->cr4 |= CR4_FSGSBASE;
+            rig_expect(extended, VECTOR_BREAKPOINT);
+            rig->scene = extended->scene;
+            rig_expect(rig, VECTOR_INVALID_OPCODE);
+        }
+        RIG_STAGE(rig, allow_bases, false);
+        rig_expect(rig, VECTOR_PROTECTION);
+        rig_close(rig);
+    }
+}
+
+static void the_bases_are_out_of_reach_until_the_kernel_allows_them(void **state) {
+    RIG_STAGE(*state, bases, true);
+    rig_expect(*state, VECTOR_INVALID_OPCODE);
+    RIG_STAGE(*state, allow_bases, false)->msr[MSR_FS_BASE] = WINDOW_HIGH;
+    assert_int_equal(rig_expect(*state, VECTOR_BREAKPOINT)->general[RBX], WINDOW_HIGH);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RIG_TEST(every_probe_gives_its_recorded_hash),
+        cmocka_unit_test(the_first_model_gives_its_recorded_hashes),
+        RIG_TEST(the_second_model_gives_its_recorded_hashes),
+        RIG_TEST(the_other_models_refuse_the_extensions),
+        RIG_TEST(the_bases_are_out_of_reach_until_the_kernel_allows_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+#include "tests/engine/native.h"
 #include "tests/engine/program.h"
 
 enum { NEAR = 64, FAR = 256, SHARED_DATA = DATA + PAGE_BYTES };
@@ -24,7 +25,8 @@ static struct operand choose_address(struct program *program, const struct patte
     int32_t reach = one_in(random, 8) ? FAR : NEAR;
     int32_t offset = (int32_t)random_below(random, 2ULL * reach) - reach;
     unsigned base = program->pointers[random_below(random, PROGRAM_POINTERS)];
-    if (needs_alignment(pattern) && !one_in(random, 32))
+    /* Real CPUs disagree on whether SHA may be misaligned. */
+    if (needs_alignment(pattern) && (pattern->form.extension == CPU_SHA || !one_in(random, 32)))
         return operand_at(NO_REGISTER, (int32_t)(WINDOW_LOW + SHARED_DATA) + (offset & -32));
     switch (random_below(random, 12)) {
     case 0:
@@ -88,7 +90,7 @@ void program_pattern(struct program *program, const struct pattern *pattern) {
     emit_immediate(&program->out, (int64_t)scene_integer(random), form->immediate_size);
 }
 
-enum family { COMMON, INTEGER, ANY, FAMILIES };
+enum family { COMMON, INTEGER, ANY, EXTENDED, FAMILIES };
 
 static bool belongs(const struct pattern *pattern, enum family family) {
     const struct form *form = &pattern->form;
@@ -97,6 +99,8 @@ static bool belongs(const struct pattern *pattern, enum family family) {
                   form->kind == KIND_EXCHANGE;
     if (!simple || pattern->encoding.repeat != form->encoding.repeat)
         return false;
+    if (family == EXTENDED)
+        return form->extension;
     if (family == COMMON)
         return !pattern->encoding.size16 && form->has_modrm &&
                (form->mnemonic == ZYDIS_MNEMONIC_MOV || form->mnemonic == ZYDIS_MNEMONIC_ADD ||
@@ -110,7 +114,9 @@ static const struct pattern *pick_pattern(struct random *random) {
         size_t count;
     } families[FAMILIES];
     const struct patterns *all = opcodes_patterns();
-    enum family family = one_in(random, 6) ? ANY : random_below(random, 2);
+    enum family family = one_in(random, 6)    ? ANY
+                         : one_in(random, 16) ? EXTENDED
+                                              : random_below(random, 2);
     if (!families[family].list) {
         families[family].list = memory_new(all->count, sizeof(const struct pattern *));
         for (size_t i = 0; i < all->count; i++)
@@ -136,7 +142,8 @@ void program_instruction(struct program *program) {
         program_pattern(program, pick_pattern(program->random));
         struct decoded decoded;
         struct instruction insn = opcodes_model_decode(start);
-        if (!opcodes_decode(start, &decoded) || writes_reserved(program, &decoded) ||
+        if (!opcodes_decode(start, &decoded) || (!program->intrude && !native_has(&insn.form)) ||
+            writes_reserved(program, &decoded) ||
             (!program->intrude && (insn.flags.read & program->undefined)))
             continue;
         program->undefined &= ~insn.flags.written;

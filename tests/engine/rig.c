@@ -7,9 +7,13 @@
 enum { MAX_PRINTED = 40, LONG_PACE = 71 /* a block or two, and then steps */ };
 
 struct rig *rig_open(void) {
+    return rig_open_as(CPU_MODEL_SOFT);
+}
+
+struct rig *rig_open_as(enum cpu_model model) {
     struct rig *rig = memory_new(1, sizeof *rig);
-    rig->plain = board_open(0);
-    rig->stressed = board_open(1);
+    rig->plain = board_open_as(model, 0);
+    rig->stressed = board_open_as(model, 1);
     native_prepare();
     return rig;
 }

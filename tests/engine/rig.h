@@ -16,6 +16,7 @@ struct rig {
 
 /* The caller releases it with rig_close(), which fails the test if any comparison has failed. */
 struct rig *rig_open(void);
+struct rig *rig_open_as(enum cpu_model model);
 void rig_close(struct rig *rig);
 
 /* Sets rig->model. `again` adds a run that finds its translations and TLB entries ready, and is

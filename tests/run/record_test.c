@@ -32,7 +32,7 @@ static void the_text_of_a_spec_is_fixed(void **state UNUSED) {
     fields_format(&record.fields, &text);
     assert_string_equal(text.data,
                         "spec 1\nkernel " ZEROS "\ninit " ZEROS "\nabi 1\nengine soft\n"
-                        "cpu-model x86-64-v3:1\ntime-model instructions:0\ntime-model-version 1\n"
+                        "cpu-model x86-64-v3:2\ntime-model instructions:0\ntime-model-version 1\n"
                         "memory 2147483648\ncores 4\nroot " ZEROS "\ncwd /\nuser \ntty no\n"
                         "stdin none\nargument echo\nargument a\\\\\\n\xff\nenv PATH=/bin\n"
                         "env A=1\nseed 0\nepoch 172800\ntimeout 3600000000000\nschedule 0\n"

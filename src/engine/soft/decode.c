@@ -28,7 +28,7 @@ enum {
     OPCODE_ESCAPE_3A = 0x3a,
     OPCODE_NOP = 0x90,
     OPCODE_BMI_GROUP = 0xf3,
-    OPCODE_SHIFT_BY_ONE = 0xd0,
+    OPCODE_SHIFT_BYTE_BY_ONE = 0xd0,
     MOD_REGISTER = 3,
     RM_SIB = 4,
     RM_NO_BASE = 5,
@@ -196,13 +196,14 @@ static const struct form *find_form(struct decoder *decoder, const struct form_k
     size_t slot = packed * 0x9e3779b97f4a7c15ULL >> (64 - FORM_CACHE_BITS);
     if (decoder->cache[slot].key != packed) {
         decoder->cache[slot].key = packed;
-        decoder->cache[slot].form = form_describe(*key);
+        decoder->cache[slot].form = form_describe(*key, decoder->model);
     }
     return &decoder->cache[slot].form;
 }
 
 bool instruction_shifts_by_cl(const struct instruction *insn) {
-    return !insn->form.immediate_size && (insn->form.encoding.opcode & ~1) != OPCODE_SHIFT_BY_ONE;
+    return !insn->form.immediate_size &&
+           (insn->form.encoding.opcode & ~1) != OPCODE_SHIFT_BYTE_BY_ONE;
 }
 
 static struct flag_effects effects_of(const struct instruction *insn) {

@@ -35,6 +35,7 @@ enum { FORM_CACHE_BITS = 14 };
 
 /* Remembers forms. A zeroed one is ready to use. */
 struct decoder {
+    enum cpu_model model; /* must not change once it has been used */
     struct {
         uint64_t key;
         struct form form;

@@ -45,10 +45,11 @@ static inline bool fits_int32(int64_t value) {
 
 /* The ModRM reg field of the immediate forms, and the opcode's row in the others. */
 enum arithmetic { OP_ADD, OP_OR, OP_ADC, OP_SBB, OP_AND, OP_SUB, OP_XOR, OP_CMP };
-enum shift { OP_SHL = 4, OP_SHR = 5, OP_SAR = 7 };
+enum shift { OP_RCL = 2, OP_SHL = 4, OP_SHR = 5, OP_SAR = 7 };
 enum transfer { OP_CALL = 2, OP_JUMP = 4, OP_PUSH = 6 };
 
 enum opcode {
+    OPCODE_ADC = 0x13,
     OPCODE_SUB_FROM = 0x29,
     OPCODE_MOVSXD = 0x63,
     OPCODE_IMUL_IMMEDIATE = 0x69,
@@ -61,6 +62,7 @@ enum opcode {
     OPCODE_SAHF = 0x9e,
     OPCODE_LAHF = 0x9f,
     OPCODE_RET = 0xc3,
+    OPCODE_SHIFT_BY_ONE = 0xd1,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_JUMP_SHORT = 0xeb,
     OPCODE_TEST_IMMEDIATE = 0xf7,

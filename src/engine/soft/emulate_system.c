@@ -10,6 +10,10 @@ enum {
 };
 #define CR0_VALID 0xe005003fU
 
+static uint64_t valid_in_cr4(enum cpu_model model) {
+    return CR4_VALID | (cpu_model_extensions(model) & CPU_FSGSBASE ? CR4_FSGSBASE : 0);
+}
+
 /* The CPU cannot leave long mode. */
 static bool write_control(struct soft *engine, unsigned number, uint64_t value) {
     struct cpu *cpu = engine->cpu;
@@ -30,7 +34,7 @@ static bool write_control(struct soft *engine, unsigned number, uint64_t value) 
         paging_set_root(engine, value);
         return true;
     case 4:
-        if ((value & ~(uint64_t)CR4_VALID) || !(value & CR4_PAE))
+        if ((value & ~valid_in_cr4(engine->model)) || !(value & CR4_PAE))
             return false;
         cpu->cr4 = value;
         return true;
@@ -138,6 +142,20 @@ bool emulate_swap_gs(struct soft *engine, const struct instruction *insn UNUSED)
     uint64_t base = msr[MSR_GS_BASE];
     msr[MSR_GS_BASE] = msr[MSR_KERNEL_GS_BASE];
     msr[MSR_KERNEL_GS_BASE] = base;
+    return true;
+}
+
+bool emulate_base_register(struct soft *engine, const struct instruction *insn) {
+    enum { NAMES_GS = 1, WRITES = 2 }; /* in the reg field */
+    struct cpu *cpu = engine->cpu;
+    enum cpu_msr msr = insn->reg & NAMES_GS ? MSR_GS_BASE : MSR_FS_BASE;
+    unsigned size = insn->form.encoding.wide ? 8 : 4;
+    if (!(cpu->cr4 & CR4_FSGSBASE))
+        return emulate_invalid(engine, insn);
+    if (insn->reg & WRITES)
+        return write_msr(engine, msr, zero_extend(cpu->general[insn->rm], size)) ||
+               emulate_forbidden(engine, insn);
+    cpu_write_register(cpu, insn->rm, cpu->msr[msr], size);
     return true;
 }
 

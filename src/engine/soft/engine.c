@@ -38,7 +38,8 @@ static bool soft_create(void **out, const struct engine_config *config, struct e
     }
     engine->arena->context.engine = engine;
     engine->cpu = &engine->arena->context.cpu;
-    engine->model = config->cpu_model;
+    engine->model = engine->decoder.model = config->cpu_model;
+    engine->host_extensions = cpu_host_extensions();
     engine->stressed = config->stress_seed != 0;
     engine->stress = random_seeded(config->stress_seed, 0);
     cpu_reset(engine->cpu);

@@ -1,5 +1,6 @@
 /* What happens when translated code calls out: the guest's state is made exact, or the block is
  * given what it asked for and goes on. */
+#include "engine/soft/crypto.h"
 #include "engine/soft/debug_registers.h"
 #include "engine/soft/dispatch.h"
 #include "engine/soft/exception.h"
@@ -141,6 +142,16 @@ static const uint8_t *on_emulate(struct soft *engine, const struct site *site,
     return dispatch(engine, NULL, MODE_FAST);
 }
 
+static const uint8_t *on_crypto(struct soft *engine, const struct site *site, const void *details) {
+    struct crypto_operation operation;
+    memcpy(&operation, details, sizeof operation);
+    uintptr_t memory = engine->arena->context.pointer + (uint64_t)(int64_t)operation.displacement;
+    if (crypto_compute(engine->cpu, &operation, (const uint8_t *)memory))
+        return engine->code.memory + site->place;
+    exception_raise(engine, VECTOR_PROTECTION, 0);
+    return take_fault(engine, site);
+}
+
 const uint8_t *dispatch_exit(struct soft *engine, const struct site *in_code) {
     const struct site site = *in_code; /* the code cache may be emptied before this returns */
     uint64_t *statistics = engine->statistics;
@@ -158,6 +169,9 @@ const uint8_t *dispatch_exit(struct soft *engine, const struct site *in_code) {
         return take_fault(engine, &site);
     case SITE_EMULATE:
         return on_emulate(engine, &site, in_code + 1);
+    case SITE_CRYPTO:
+        statistics[STATISTIC_crypto_exits]++;
+        return on_crypto(engine, &site, in_code + 1);
     default:
         statistics[site.kind == SITE_GATE   ? STATISTIC_gate_exits
                    : site.kind == SITE_LINK ? STATISTIC_link_exits

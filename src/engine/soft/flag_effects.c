@@ -23,6 +23,8 @@ static const struct {
     WRITES_ALL(POPCNT),
     EFFECTS(ADC, C, ALL, 0),
     EFFECTS(SBB, C, ALL, 0),
+    EFFECTS(ADCX, C, C, 0),
+    EFFECTS(ADOX, O, O, 0),
     EFFECTS(INC, 0, ALL & ~C, 0),
     EFFECTS(DEC, 0, ALL & ~C, 0),
 

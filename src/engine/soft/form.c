@@ -1,67 +1,8 @@
 #include "engine/soft/form.h"
 
+#include "engine/instruction_set.h"
 #include "engine/soft/emit.h"
 #include "engine/soft/flag_effects.h"
-
-#include <Zydis/Decoder.h>
-
-enum membership {
-    ABSENT,
-    LISTED_ONLY, /* has instructions that the host must never run for the guest */
-    HARMLESS,
-};
-
-#define SET(name, membership) [ZYDIS_ISA_SET_##name] = (membership)
-
-static const uint8_t instruction_sets[ZYDIS_ISA_SET_MAX_VALUE + 1] = {
-    SET(I86, LISTED_ONLY),
-    SET(I186, LISTED_ONLY),
-    SET(I286PROTECTED, LISTED_ONLY),
-    SET(I286REAL, LISTED_ONLY),
-    SET(I386, LISTED_ONLY),
-    SET(I486, LISTED_ONLY),
-    SET(I486REAL, LISTED_ONLY),
-    SET(PENTIUMREAL, LISTED_ONLY),
-    SET(PPRO, LISTED_ONLY),
-    SET(LONGMODE, LISTED_ONLY),
-    SET(LAHF, LISTED_ONLY),
-    SET(CMOV, LISTED_ONLY),
-    SET(CMPXCHG16B, LISTED_ONLY),
-    SET(FAT_NOP, LISTED_ONLY),
-    SET(PREFETCH_NOP, LISTED_ONLY),
-    SET(SSE_PREFETCH, LISTED_ONLY),
-    SET(PAUSE, LISTED_ONLY),
-    SET(CLFSH, LISTED_ONLY),
-    SET(FXSAVE, LISTED_ONLY),
-    SET(FXSAVE64, LISTED_ONLY),
-    SET(XSAVE, LISTED_ONLY),
-    SET(RDPMC, LISTED_ONLY),
-    SET(RDRAND, LISTED_ONLY),
-    SET(RDTSCP, LISTED_ONLY),
-    SET(X87, HARMLESS),
-    SET(FCMOV, HARMLESS),
-    SET(PENTIUMMMX, HARMLESS),
-    SET(SSE, HARMLESS),
-    SET(SSEMXCSR, HARMLESS),
-    SET(SSE2, HARMLESS),
-    SET(SSE2MMX, HARMLESS),
-    SET(SSE3, HARMLESS),
-    SET(SSE3X87, HARMLESS),
-    SET(SSSE3, HARMLESS),
-    SET(SSSE3MMX, HARMLESS),
-    SET(SSE4, HARMLESS),
-    SET(SSE42, HARMLESS),
-    SET(POPCNT, HARMLESS),
-    SET(AVX, HARMLESS),
-    SET(AVX2, HARMLESS),
-    SET(AVX2GATHER, HARMLESS),
-    SET(BMI1, HARMLESS),
-    SET(BMI2, HARMLESS),
-    SET(F16C, HARMLESS),
-    SET(FMA, HARMLESS),
-    SET(LZCNT, HARMLESS),
-    SET(MOVBE, HARMLESS),
-};
 
 struct treatment {
     bool special;
@@ -75,7 +16,6 @@ struct treatment {
 
 /* An INLINE instruction's helper runs the forms of it that are too rare to translate. */
 static const struct treatment treatments[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
-    AS(VPCLMULQDQ, INVALID),
     AS(LEA, LEA),
     AS(NOP, NOP),
     AS(PAUSE, NOP),
@@ -177,6 +117,10 @@ static const struct treatment treatments[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     SYSTEM(XGETBV, xcr),
     SYSTEM(XSETBV, xcr),
     SYSTEM(SWAPGS, swap_gs),
+    SYSTEM(RDFSBASE, base_register),
+    SYSTEM(RDGSBASE, base_register),
+    SYSTEM(WRFSBASE, base_register),
+    SYSTEM(WRGSBASE, base_register),
     SYSTEM(INVLPG, cache_control),
     SYSTEM(INVD, cache_control),
     SYSTEM(WBINVD, cache_control),
@@ -221,13 +165,7 @@ static bool decode_example(struct form_key key, ZydisDecodedInstruction *decoded
         emit_instruction(&out, key.encoding, key.reg, vvvv, rm);
     else
         emit_opcode(&out, key.encoding, key.names_r8 ? REX_B : 0, vvvv);
-
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CET, ZYAN_FALSE);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CLDEMOTE, ZYAN_FALSE);
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, sizeof bytes, decoded, operands));
+    return instruction_set_decode(bytes, sizeof bytes, decoded, operands);
 }
 
 static uint8_t use_of(const ZydisDecodedOperand *operand) {
@@ -407,15 +345,15 @@ static bool describe_condition(struct form *form, ZydisInstructionCategory categ
     return true;
 }
 
-struct form form_describe(struct form_key key) {
+struct form form_describe(struct form_key key, enum cpu_model model) {
     static const struct form invalid = {.kind = KIND_INVALID, .helper = HELPER_invalid};
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     if (!decode_example(key, &decoded, operands))
         return invalid;
-    enum membership membership = instruction_sets[decoded.meta.isa_set];
+    struct instruction_set set = instruction_set_of(&decoded, model);
     bool has_modrm = decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM;
-    if (membership == ABSENT || has_modrm != key.has_modrm)
+    if (set.membership == SET_ABSENT || has_modrm != key.has_modrm)
         return invalid;
 
     struct treatment treatment = treatment_of(&decoded, operands);
@@ -426,6 +364,7 @@ struct form form_describe(struct form_key key) {
         .helper = treatment.helper,
         .operand_size = decoded.operand_width / 8,
         .immediate_size = (decoded.raw.imm[0].size + decoded.raw.imm[1].size) / 8,
+        .extension = set.extension,
         .has_modrm = has_modrm,
         .atomic = key.lock || (key.memory && decoded.mnemonic == ZYDIS_MNEMONIC_XCHG),
         .may_trap = decoded.meta.isa_ext == ZYDIS_ISA_EXT_X87 ||
@@ -438,7 +377,7 @@ struct form form_describe(struct form_key key) {
     bool contained = describe_operands(&form, &decoded, operands);
     bool listed = flag_effects_of(decoded.mnemonic, &form.flags);
     listed |= describe_condition(&form, decoded.meta.category);
-    if (form.kind == KIND_COPY && !(contained && (listed || membership == HARMLESS)))
+    if (form.kind == KIND_COPY && !(contained && (listed || set.membership == SET_HARMLESS)))
         return invalid;
     form.kind = refine_kind(&form, key, decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR);
     /* Some hosts read four bytes for a 16-bit MOVSXD. */

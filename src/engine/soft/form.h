@@ -2,6 +2,7 @@
  * its registers, address and immediate are. Zydis is asked once for each form. */
 #pragma once
 
+#include "engine/cpu_model.h"
 #include "engine/x86.h"
 
 #include <Zydis/Mnemonic.h>
@@ -44,7 +45,7 @@ enum kind {
     X(stack_segment) X(far_pointer) X(inspect_segment) X(far_branch) X(far_return) X(interrupt)    \
     X(interrupt_return) X(system_call) X(system_return) X(gather) X(masked_move) X(masked_bytes)   \
     X(reciprocal) X(dot_product) X(load_mxcsr) X(save_state) X(restore_state) X(x87_environment)   \
-    X(x87_math)
+    X(x87_math) X(base_register)
 /* clang-format on */
 
 enum helper {
@@ -90,6 +91,7 @@ struct form {
     uint8_t operand_size;
     uint8_t immediate_size;
     uint8_t condition;
+    uint8_t extension; /* the enum cpu_extension that it belongs to, or 0 */
     bool has_modrm : 1;
     bool register_in_opcode : 1;
     bool absolute_address : 1; /* MOV with a full address in place of ModRM */
@@ -97,4 +99,4 @@ struct form {
     bool atomic : 1;
 };
 
-struct form form_describe(struct form_key key);
+struct form form_describe(struct form_key key, enum cpu_model model);

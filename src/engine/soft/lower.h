@@ -20,6 +20,9 @@ struct lowering {
     uint16_t undefined_flags; /* the host's hold anything where these should be 0 */
 };
 
+/* In the frame's form of the flags, one byte is OF and the next is as LAHF gives the rest. */
+enum { STATUS_OVERFLOW = FRAME_STATUS, STATUS_OTHERS = FRAME_STATUS + 1 };
+
 static inline struct operand frame_slot(int offset) {
     return operand_at(RSP, offset);
 }

@@ -1,5 +1,6 @@
 /* Instructions that the host runs itself, with each register field renamed to where the guest's
  * register is and the memory operand replaced by a checked pointer. */
+#include "engine/soft/crypto.h"
 #include "engine/soft/lower.h"
 
 enum {
@@ -125,9 +126,12 @@ static void note_trap(struct lowering *lowering) {
     code_cache_add_trap(&lowering->engine->code, &site);
 }
 
-static void emit_renamed(struct lowering *lowering, struct operand memory) {
+/* Writes the instruction in hand, or another with the same operands. */
+static void emit_renamed_as(struct lowering *lowering, struct encoding encoding,
+                            struct operand memory) {
     struct instruction insn = lowering->item->insn;
     const struct form *form = &insn.form;
+    insn.form.encoding = encoding;
     struct stand_ins stand_ins = begin_binding(lowering, &memory);
     if (has_mirror_form(form) && is_spilled(insn.reg) && works_in_frame(form, form->reg_use))
         mirror(&insn);
@@ -144,7 +148,7 @@ static void emit_renamed(struct lowering *lowering, struct operand memory) {
 
     if (form->may_trap)
         note_trap(lowering);
-    struct encoding encoding = form->encoding;
+    encoding = form->encoding;
     encoding.rex = insn.rex && ((form->reg_use | form->rm_use) & USE_BYTE);
     if (form->absolute_address) {
         unsigned opcode = form->memory_use & USE_WRITE ? OPCODE_STORE : OPCODE_LOAD;
@@ -161,6 +165,10 @@ static void emit_renamed(struct lowering *lowering, struct operand memory) {
     end_binding(lowering, &stand_ins);
 }
 
+static void emit_renamed(struct lowering *lowering, struct operand memory) {
+    emit_renamed_as(lowering, lowering->item->insn.form.encoding, memory);
+}
+
 static struct operand memory_operand(struct lowering *lowering) {
     return lowering->item->insn.memory ? lower_access(lowering, 0) : (struct operand){0};
 }
@@ -173,6 +181,46 @@ static bool defer_stack_change(struct lowering *lowering, int64_t change) {
     return true;
 }
 
+/* ADCX and ADOX are ADC, with a carry that is shifted out of the frame's flags and back in. */
+static void lower_carry_chain(struct lowering *lowering, struct operand memory) {
+    const struct form *form = &lowering->item->insn.form;
+    struct operand carry =
+        frame_slot(form->flags.read == FLAG_OF ? STATUS_OVERFLOW : STATUS_OTHERS);
+    emit_op(lowering->hot, OPCODE_SHIFT_BY_ONE, 1, OP_SHR, carry);
+    emit_renamed_as(lowering, (struct encoding){.opcode = OPCODE_ADC, .wide = form->encoding.wide},
+                    memory);
+    emit_op(lowering->hot, OPCODE_SHIFT_BY_ONE, 1, OP_RCL, carry);
+}
+
+static void lower_crypto(struct lowering *lowering, struct operand memory) {
+    const struct instruction *insn = &lowering->item->insn;
+    struct crypto_operation operation = crypto_describe(insn, memory.displacement);
+    emit_jump(lowering->hot, lowering->cold->at);
+    struct site site = lower_site(lowering, SITE_CRYPTO, insn->rip);
+    code_cache_emit_site(&lowering->engine->code, lowering->cold, &site);
+    memcpy(lowering->cold->at, &operation, sizeof operation);
+    lowering->cold->at += sizeof operation;
+}
+
+/* Only the last step differs from copying. Blocks, checks, faults and the access log are the same
+ * whatever the host has, and so is everything that a search learns from them. */
+static void lower_without_extension(struct lowering *lowering, struct operand memory) {
+    lower_flags_release(lowering, lowering->item->live_before);
+    if (lowering->item->insn.form.extension == CPU_ADX)
+        lower_carry_chain(lowering, memory);
+    else
+        lower_crypto(lowering, memory);
+}
+
+static bool host_runs(struct soft *engine, const struct instruction *insn) {
+    unsigned extension = insn->form.extension;
+    if (extension == CPU_SHA && insn->memory) /* AMD's CPUs would let it be misaligned */
+        return false;
+    if (extension == CPU_ADX && !insn->form.encoding.wide) /* QEMU 7.2 loses the carry */
+        return false;
+    return !extension || ((engine->host_extensions & extension) && !stress_strikes(engine, 2));
+}
+
 void lower_copy(struct lowering *lowering) {
     const struct planned *item = lowering->item;
     int64_t change;
@@ -180,6 +228,10 @@ void lower_copy(struct lowering *lowering) {
         defer_stack_change(lowering, change))
         return;
     struct operand memory = memory_operand(lowering);
+    if (!host_runs(lowering->engine, &item->insn)) {
+        lower_without_extension(lowering, memory);
+        return;
+    }
     lower_flags_before(lowering);
     /* QEMU 7.2, as a host, loses the flags that CMPXCHG16B keeps unless a jump leads to it. */
     if (item->insn.flags.written == FLAG_ZF && (item->live_after & ~FLAG_ZF)) {

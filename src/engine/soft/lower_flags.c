@@ -4,9 +4,6 @@
 #include "engine/soft/flag_effects.h"
 #include "engine/soft/lower.h"
 
-/* In the saved form, AL is OF and AH has the rest. */
-enum { STATUS_OVERFLOW = FRAME_STATUS, STATUS_OTHERS = FRAME_STATUS + 1 };
-
 static void emit_capture(struct emitter *out) {
     emit_load(out, SCRATCH, operand_register(RAX));
     emit_byte(out, OPCODE_LAHF);

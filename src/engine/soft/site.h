@@ -12,6 +12,7 @@ enum site_kind {
     SITE_MISS,       /* the TLB does not have the address in the pointer */
     SITE_ACCESS,     /* a single step wants the host's address for the one in the pointer */
     SITE_EMULATE,    /* a helper has to run the instruction in the struct emulation that follows */
+    SITE_CRYPTO,     /* C has to compute the struct crypto_operation that follows, and go on */
     SITE_HOST_FAULT, /* the instruction at `rip` raised an exception on the host */
     SITE_STEPPED,    /* a single step is done, and `rip` is next */
     SITE_STEPPED_TO, /* the same, with the next address in the pointer */
