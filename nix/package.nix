@@ -33,7 +33,6 @@ stdenv.mkDerivation {
   # Zydis is a static library here, which does not bring its own dependency.
   NIX_LDFLAGS = "-lZycore";
   mesonBuildType = "debugoptimized";
-  mesonFlags = [ "-Dwerror=false" ];
 
   installPhase = ''
     runHook preInstall

@@ -20,6 +20,8 @@ judge_dep = declare_dependency(
     'script_line.c',
     'verdict.c',
     'writers.c',
+    # Later releases of Expat deprecate the only way that earlier ones have to give a line's number.
+    c_args: '-Wno-deprecated-declarations',
     dependencies: judge_needs,
   ),
   dependencies: judge_needs,
