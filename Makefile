@@ -1,30 +1,40 @@
 # The commands that people type. Meson does the building, and scripts/ the rest.
 
 .PHONY: all test test-long lint demo bench bundle desktop clean
-.PHONY: configured product install install-symbols uninstall packages
+.PHONY: configured test-programs install install-symbols uninstall packages
 .NOTPARALLEL:
 
 PREFIX ?= /usr/local
 
-all: configured
-	@ninja -C build $(NINJAFLAGS)
+# The kernel is built from another directory.
+ifdef REWIND_KERNEL_SOURCE
+override REWIND_KERNEL_SOURCE := $(shell realpath -m "$(REWIND_KERNEL_SOURCE)")
+export REWIND_KERNEL_SOURCE
+endif
 
-# All but the tests.
-product: configured
+all: configured
 	@ninja -C build $(NINJAFLAGS) rewind guest/kernel guest/init guest/busybox
 
+test-programs: configured
+	@ninja -C build $(NINJAFLAGS)
+
 configured:
-	@scripts/setup build $(call needs,$(MAKECMDGOALS))
-	@test -e build/build.ninja || meson setup build
+	@scripts/setup build $(foreach goal,$(MAKECMDGOALS),$(needs.$(goal)))
+	@test -e build/build.ninja || meson setup build $(MESONFLAGS)
 
-# The groups of scripts/packages that the goals need, so that one question covers them all.
-needs = $(patsubst test-long,test long debian podman packages,$(patsubst bench,bench debian,\
-	$(filter test test-long lint demo bench packages,$1)))
+# The groups of scripts/packages that each goal needs besides `build`. One question covers them all.
+needs.test-programs = test
+needs.test = test
+needs.test-long = test long debian podman packages
+needs.lint = lint
+needs.demo = demo
+needs.bench = bench debian
+needs.packages = packages
 
-test: all
+test: test-programs
 	@scripts/test quick $(TESTS)
 
-test-long: all
+test-long: test-programs
 	@scripts/test long $(TESTS)
 
 lint: all
@@ -36,17 +46,17 @@ demo: all
 bench: all
 	@python3 -B bench/main.py $(BENCH)
 
-install install-symbols: product
+install install-symbols: all
 	@packaging/install-build build --prefix "$(PREFIX)" --destdir="$(DESTDIR)" \
 		$(if $(filter install-symbols,$@),--symbols)
 
 uninstall:
 	@packaging/uninstall "$(DESTDIR)$(PREFIX)"
 
-packages: product
+packages: all
 	@packaging/release build/packages build
 
-bundle: product
+bundle: all
 	@scripts/bundle build/bundle build
 
 desktop: all

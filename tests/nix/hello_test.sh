@@ -6,7 +6,7 @@
 fetch_hello() {
     local mirror apt
     # shellcheck disable=SC2016 # apt expands the field
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Label: Debian')
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian')
     mkdir -p lists/partial
     echo "deb-src ${mirror%%$'\n'*} bookworm main" >sources.list
     apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
