@@ -8,7 +8,9 @@ enum { MAX_LISTED = 1024, MAX_INDEX_DEPTH = 8 };
 struct reader {
     struct catalog *catalog;
     const struct bundle *bundle;
-    struct string_list names; /* of the entry of the top index that is being followed */
+    struct string_list names;             /* of the entry of the top index that is being followed */
+    struct digest trail[MAX_INDEX_DEPTH]; /* of the documents on the way down from there */
+    size_t trail_length;
     size_t visited;
     bool has_docker_list;
 };
@@ -70,6 +72,9 @@ static struct listed_image *add_image(struct reader *reader, const json_t *platf
     set_platform(image, platform);
     for (size_t i = 0; i < reader->names.count; i++)
         string_list_add(&image->names, reader->names.items[i]);
+    char hex[DIGEST_HEX_SIZE];
+    for (size_t i = 0; i < reader->trail_length; i++)
+        string_list_add(&image->other_ids, digest_to_hex(&reader->trail[i], hex));
     return image;
 }
 
@@ -174,10 +179,14 @@ static bool follow(struct reader *reader, const json_t *descriptor, unsigned dep
             set_problem(add_image(reader, platform), &problem);
         return true;
     }
+    bool ok = true;
+    reader->trail[reader->trail_length++] = digest;
     if (json_object_get(document, "manifests"))
-        return read_index(reader, document, depth + 1, err);
-    add_manifest(reader, document, platform);
-    return true;
+        ok = read_index(reader, document, depth + 1, err);
+    else
+        add_manifest(reader, document, platform);
+    reader->trail_length--;
+    return ok;
 }
 
 static void take_names(struct string_list *names, const json_t *descriptor) {
@@ -215,8 +224,11 @@ static bool read_file(struct reader *reader, const char *name, struct error *err
         return read_docker_list(reader, document, err);
     if (json_object_get(document, "manifests"))
         return read_index(reader, document, 1, err);
-    if (json_object_get(document, "layers") || json_object_get(document, "fsLayers"))
+    if (json_object_get(document, "layers") || json_object_get(document, "fsLayers")) {
+        reader->trail[reader->trail_length++] = digest;
         add_manifest(reader, document, NULL);
+        reader->trail_length--;
+    }
     return true;
 }
 
@@ -235,6 +247,7 @@ void catalog_free(struct catalog *catalog) {
     for (size_t i = 0; i < catalog->count; i++) {
         struct listed_image *image = &catalog->images[i];
         string_list_free(&image->names);
+        string_list_free(&image->other_ids);
         string_list_free(&image->layers);
         json_decref(image->config);
         free(image->platform);

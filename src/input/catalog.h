@@ -9,12 +9,13 @@
 
 struct listed_image {
     struct string_list names;
-    char *platform;            /* "OS/ARCHITECTURE[/VARIANT]" */
-    json_t *config;            /* NULL if there is a problem */
-    struct digest id;          /* of the config */
-    struct string_list layers; /* files of the bundle, the lowest first */
-    bool is_second_choice;     /* from the index of an archive that has Docker's list too */
-    struct error *problem;     /* why it cannot be used, which matters only if it is chosen */
+    char *platform;               /* "OS/ARCHITECTURE[/VARIANT]" */
+    json_t *config;               /* NULL if there is a problem */
+    struct digest id;             /* of the config */
+    struct string_list other_ids; /* in hex: of its manifest, and each index that leads there */
+    struct string_list layers;    /* files of the bundle, the lowest first */
+    bool is_second_choice;        /* from the index of an archive that has Docker's list too */
+    struct error *problem;        /* why it cannot be used, which matters only if it is chosen */
 };
 
 /* A zeroed one is empty. */

@@ -27,15 +27,25 @@ static enum match match_name(const char *name, const char *wanted) {
                : MATCH_NONE;
 }
 
+/* Docker's classic store and podman know an image by the digest of its config. Docker's containerd
+ * store knows it by that of its index, or of its manifest if it has no index. */
+static bool has_id(const struct listed_image *image, const char *wanted) {
+    const char *id =
+        strncmp(wanted, ID_PREFIX, strlen(ID_PREFIX)) == 0 ? wanted + strlen(ID_PREFIX) : wanted;
+    size_t length = strlen(id);
+    if (length < MIN_ID_LENGTH)
+        return false;
+    for (size_t i = 0; i < image->other_ids.count; i++)
+        if (strncmp(image->other_ids.items[i], id, length) == 0)
+            return true;
+    char hex[DIGEST_HEX_SIZE];
+    return image->config && strncmp(digest_to_hex(&image->id, hex), id, length) == 0;
+}
+
 static enum match match_image(const struct listed_image *image, const char *wanted) {
     if (!wanted)
         return MATCH_EXACT;
-    char hex[DIGEST_HEX_SIZE];
-    const char *id =
-        strncmp(wanted, ID_PREFIX, strlen(ID_PREFIX)) == 0 ? wanted + strlen(ID_PREFIX) : wanted;
-    bool has_id = image->config && strlen(id) >= MIN_ID_LENGTH &&
-                  strncmp(digest_to_hex(&image->id, hex), id, strlen(id)) == 0;
-    enum match best = has_id ? MATCH_ID : MATCH_NONE;
+    enum match best = has_id(image, wanted) ? MATCH_ID : MATCH_NONE;
     for (size_t i = 0; i < image->names.count; i++) {
         enum match match = match_name(image->names.items[i], wanted);
         best = match > best ? match : best;

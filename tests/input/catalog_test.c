@@ -104,6 +104,35 @@ static void nested_indexes_give_plain_amd64(void **state UNUSED) {
     assert_refused("oci", "holds none");
 }
 
+/* The caller frees "oci:ID", for that many characters of a descriptor's digest from `start` on. */
+static char *name_by_digest(const char *descriptor, size_t start, int length) {
+    return memory_format("oci:%.*s", length, strstr(descriptor, "sha256:") + start);
+}
+
+/* As `docker save` writes from the containerd store, where `docker images` shows these ids. */
+static void an_index_or_a_manifest_is_chosen_by_its_digest(void **state UNUSED) {
+    put_two_tars();
+    AUTO_FREE char *arm = put_manifest("oci", "two", "", FOR("arm64"));
+    AUTO_FREE char *ours = put_manifest("oci", "one", "", FOR("amd64"));
+    AUTO_FREE char *list = memory_format("{\"manifests\": [%s, %s]}", arm, ours);
+    AUTO_FREE char *index = put_blob("oci", list, "");
+    AUTO_FREE char *plain = put_manifest("oci", "two", "\"author\": \"a\",", "");
+    put_index("oci", "%s, %s", index, plain);
+    shell("cd oci; printf '[{\"Config\": \"%%s\", \"Layers\": []}]' "
+          "$(grep -l author blobs/*/*) >manifest.json");
+    const char *const cases[][2] = {{index, "one"}, {ours, "one"}, {plain, "two"}};
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        AUTO_FREE char *brief = name_by_digest(cases[i][0], strlen("sha256:"), 12);
+        AUTO_FREE char *whole = name_by_digest(cases[i][0], 0, (int)strlen("sha256:") + 64);
+        assert_same_root(brief, cases[i][1]);
+        assert_same_root(whole, cases[i][1]);
+    }
+    AUTO_FREE char *foreign = name_by_digest(arm, strlen("sha256:"), 12);
+    assert_refused(foreign, "the image is for linux/arm64");
+    AUTO_FREE char *too_brief = name_by_digest(index, strlen("sha256:"), 3);
+    assert_refused(too_brief, "it has no image called");
+}
+
 static void indexes_nest_only_so_deep(void **state UNUSED) {
     put_two_tars();
     AUTO_FREE char *descriptor = put_manifest("oci", "one", "", "");
@@ -200,6 +229,7 @@ int main(void) {
         SCRATCH_TEST(either_list_of_a_newer_archive_will_do),
         SCRATCH_TEST(tags_of_one_image_need_no_choice),
         SCRATCH_TEST(nested_indexes_give_plain_amd64),
+        SCRATCH_TEST(an_index_or_a_manifest_is_chosen_by_its_digest),
         SCRATCH_TEST(indexes_nest_only_so_deep),
         SCRATCH_TEST(every_blob_is_verified),
         SCRATCH_TEST(a_layout_may_be_made_of_links),
