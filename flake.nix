@@ -1,6 +1,8 @@
 {
   description = "Rewind, a deterministic Linux VM that finds the races behind flaky tests";
 
+  inputs.nixpkgs.url = "github:NixOS/nixpkgs/nixos-25.05";
+
   outputs = { self, nixpkgs }:
     let
       pkgs = nixpkgs.legacyPackages.x86_64-linux;

@@ -10,6 +10,9 @@ enum { ABI_JOB_NIX = 1 << 12 };
 
 /* In the root until init has read it: each output's name and path, each ending in a NUL. */
 #define ABI_NIX_OUTPUTS "/.outputs"
+/* Likewise, and empty. Each is there if the builder is to be refused that family of calls. */
+#define ABI_NIX_NO_GETXATTR "/.no-getxattr"
+#define ABI_NIX_NO_LISTXATTR "/.no-listxattr"
 #define ABI_NIX_BUILD_TOP "/build"
 #define ABI_NIX_LOG_PREFIX "@nix "
 

@@ -111,9 +111,13 @@ static void reset_network(void) {
     MUST(sethostname(SANDBOX_HOST_NAME, strlen(SANDBOX_HOST_NAME)));
 }
 
+static struct { bool getxattr, listxattr; } refused;
+
 struct streams builder_prepare(void) {
     struct streams streams = open_log();
     builder_take_outputs();
+    refused.getxattr = unlink(ABI_NIX_NO_GETXATTR) == 0;
+    refused.listxattr = unlink(ABI_NIX_NO_LISTXATTR) == 0;
     hasten_terminals();
     replace_devices();
     streams.job_ends[STDIN_FILENO] = (int)MUST(open("/dev/null", O_RDWR | O_CLOEXEC));
@@ -125,20 +129,29 @@ struct streams builder_prepare(void) {
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define ANSWER(answer) BPF_STMT(BPF_RET | BPF_K, answer)
-#define REFUSE_CALL(call)                                                                          \
-    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), ANSWER(SECCOMP_RET_ERRNO | ENOTSUP)
+#define REFUSE_CALL_IF(is_refused, call)                                                           \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),                                               \
+        ANSWER((is_refused) ? SECCOMP_RET_ERRNO | ENOTSUP : SECCOMP_RET_ALLOW)
+#define REFUSE_CALL(call) REFUSE_CALL_IF(true, call)
 #define REFUSE_SETID(call, mode)                                                                   \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4), LOAD(args[mode]),                             \
         BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, S_ISUID | S_ISGID, 0, 1),                             \
         ANSWER(SECCOMP_RET_ERRNO | EPERM), ANSWER(SECCOMP_RET_ALLOW)
 
-/* A store can hold neither setuid bits nor extended attributes, so Nix lets no builder set them. */
+/* A store can hold neither setuid bits nor extended attributes, so Nix lets no builder set them.
+ * Later releases do not let it read attributes either. */
 static void filter_system_calls(void) {
     struct sock_filter rules[] = {
         LOAD(nr),
         REFUSE_CALL(SYS_setxattr),
         REFUSE_CALL(SYS_lsetxattr),
         REFUSE_CALL(SYS_fsetxattr),
+        REFUSE_CALL_IF(refused.getxattr, SYS_getxattr),
+        REFUSE_CALL_IF(refused.getxattr, SYS_lgetxattr),
+        REFUSE_CALL_IF(refused.getxattr, SYS_fgetxattr),
+        REFUSE_CALL_IF(refused.listxattr, SYS_listxattr),
+        REFUSE_CALL_IF(refused.listxattr, SYS_llistxattr),
+        REFUSE_CALL_IF(refused.listxattr, SYS_flistxattr),
         REFUSE_SETID(SYS_chmod, 1),
         REFUSE_SETID(SYS_fchmod, 1),
         REFUSE_SETID(SYS_fchmodat, 2),

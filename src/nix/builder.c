@@ -262,6 +262,7 @@ bool builder_plan(struct builder *out, const struct nix_host *host, const char *
     if (!nix_host_read(&plan.derivation, host, path, err) || !read_attributes(&plan, err) ||
         !support_check(derivation, plan.attributes, err))
         return false;
+    out->sandbox.release = host->release;
     const char *first = derivation->outputs[0].path;
     out->sandbox.store = memory_format("%.*s", (int)(strrchr(first, '/') - first), first);
     for (size_t i = 0; i < derivation->output_count; i++) {

@@ -9,7 +9,6 @@
 
 /* The lines that `nix-store --dump-db` has for a path, before those of its references. */
 enum { LINE_PATH, LINE_HASH, LINE_SIZE, LINE_DERIVER, LINE_REFERENCE_COUNT, FIXED_LINES };
-enum { FIRST_MINOR_WITH_VALID = 19, DECIMAL = 10 };
 
 struct entry {
     const char *path;
@@ -133,18 +132,6 @@ static json_t *find_address(const struct string_list *lines, const char *path) {
     return NULL;
 }
 
-/* The one place where a builder can see which release of Nix it is under. */
-static bool release_says_valid(void) {
-    static const char *const command[] = {"nix-store", "--version", NULL};
-    CLEANUP(string_list_free) struct string_list lines = {0};
-    struct error ignored;
-    if (!tool_run(&lines, (struct tool_call){.words = command}, &ignored) || lines.count == 0)
-        return false;
-    const char *minor = strchr(lines.items[0], '.');
-    return minor && !strstr(lines.items[0], "Lix") &&
-           strtol(minor + 1, NULL, DECIMAL) >= FIRST_MINOR_WITH_VALID;
-}
-
 bool graph_as_json(json_t *out, const struct nix_host *host, const struct string_list *paths,
                    struct error *err) {
     static const char *const command[] = {
@@ -155,7 +142,6 @@ bool graph_as_json(json_t *out, const struct nix_host *host, const struct string
         (graph.paths.count &&
          !tool_run(&addresses, (struct tool_call){command, .more = &graph.paths}, err)))
         return false;
-    bool says_valid = release_says_valid();
     for (size_t i = 0; i < graph.paths.count; i++) {
         const struct entry *entry = &graph.entries[i];
         char hash[NIX_HASH_SIZE];
@@ -167,7 +153,7 @@ bool graph_as_json(json_t *out, const struct nix_host *host, const struct string
                            nix_hash_format(&entry->hash, hash), "narSize", (json_int_t)entry->size,
                            "closureSize", (json_int_t)closure_size(&graph, i), "references",
                            references, "ca", find_address(&addresses, entry->path), "valid",
-                           says_valid ? json_true() : NULL));
+                           host->release.says_valid ? json_true() : NULL));
     }
     return true;
 }

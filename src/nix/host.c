@@ -10,6 +10,8 @@
 
 #define FEATURES "--extra-experimental-features", "nix-command flakes"
 #define SHELL_ENTRY "/bin/sh"
+/* A static Nix has BusyBox inside it, under this name. Our own stands in for that one. */
+#define EMBEDDED_SHELL "__embedded_sandbox_shell__"
 
 static const char *after(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
@@ -57,9 +59,19 @@ static void take_sandbox_paths(struct nix_host *out, const char *setting) {
             string_list_add(&out->sandbox_paths, path);
         } else {
             free(out->shell);
-            out->shell = memory_copy_string(source ? source : path);
+            const char *shell = source ? source : path;
+            out->shell = strcmp(shell, EMBEDDED_SHELL) == 0 ? NULL : memory_copy_string(shell);
         }
     }
+}
+
+static bool read_release(struct nix_release *out, struct error *err) {
+    static const char *const command[] = {"nix-store", "--version", NULL};
+    CLEANUP(string_list_free) struct string_list lines = {0};
+    if (!tool_run(&lines, (struct tool_call){.words = command}, err))
+        return false;
+    *out = nix_release_parse(lines.count ? lines.items[0] : "");
+    return true;
 }
 
 bool nix_host_open(struct nix_host *out, struct error *err) {
@@ -81,7 +93,7 @@ bool nix_host_open(struct nix_host *out, struct error *err) {
         else if ((value = after(lines.items[i], "substituters = ")))
             add_words(&out->caches, value);
     }
-    return true;
+    return read_release(&out->release, err);
 }
 
 void nix_host_free(struct nix_host *host) {

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "nix/derivation.h"
+#include "nix/release.h"
 
 /* A zeroed one is empty, and stands for a store whose files are at their own paths. */
 struct nix_host {
@@ -11,11 +12,12 @@ struct nix_host {
     char *shell;                      /* what builders get as /bin/sh, or NULL */
     struct string_list sandbox_paths; /* the others that every builder gets, as they are set */
     struct string_list caches;        /* its substituters */
+    struct nix_release release;
 };
 
 #define AUTO_NIX_HOST CLEANUP(nix_host_free)
 
-/* Reads Nix's settings. The caller releases *out, even after a failure. */
+/* Reads Nix's settings and version. The caller releases *out, even after a failure. */
 bool nix_host_open(struct nix_host *out, struct error *err);
 void nix_host_free(struct nix_host *host);
 

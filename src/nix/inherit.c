@@ -77,6 +77,7 @@ bool builder_inherit(struct builder *out, const struct string_list *arguments,
     }
     struct sandbox *sandbox = &out->sandbox;
     sandbox->store = memory_copy_string(store);
+    sandbox->release = nix_release_around_us();
     sandbox->shell = access("/bin/sh", F_OK) == 0 ? memory_copy_string("/bin/sh") : NULL;
     for (size_t i = 0; i < outputs->count; i++) {
         AUTO_FREE char *name = memory_copy_string(outputs->items[i]);

@@ -12,6 +12,7 @@ nix_dep = declare_dependency(
     'host.c',
     'inherit.c',
     'narinfo.c',
+    'release.c',
     'sandbox.c',
     'support.c',
     'tool.c',

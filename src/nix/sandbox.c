@@ -103,6 +103,8 @@ static struct digest fingerprint_of(const struct packer *packer) {
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add_u64(&hasher, LAYOUT_VERSION);
+    hasher_add_u64(&hasher, sandbox->release.refuses_getxattr);
+    hasher_add_u64(&hasher, sandbox->release.refuses_listxattr);
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
         hasher_add_u64(&hasher, lists[i]->count);
         for (size_t j = 0; j < lists[i]->count; j++)
@@ -172,7 +174,11 @@ static bool add_job_files(struct packer *packer, struct error *err) {
     for (size_t i = 0; i < sandbox->output_names.count; i++)
         buffer_format(&outputs, "%s%c%s%c", sandbox->output_names.items[i], '\0',
                       sandbox->output_paths.items[i], '\0');
-    return add_made(packer, ABI_NIX_OUTPUTS, status, outputs.data, outputs.size, err);
+    return add_made(packer, ABI_NIX_OUTPUTS, status, outputs.data, outputs.size, err) &&
+           (!sandbox->release.refuses_getxattr ||
+            add_made(packer, ABI_NIX_NO_GETXATTR, status, NULL, 0, err)) &&
+           (!sandbox->release.refuses_listxattr ||
+            add_made(packer, ABI_NIX_NO_LISTXATTR, status, NULL, 0, err));
 }
 
 static bool fill_tree(struct packer *packer, struct error *err) {

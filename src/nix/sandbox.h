@@ -16,6 +16,7 @@ struct sandbox {
     /* For the build directory: a name and a text for each file. */
     struct string_list file_names, file_texts;
     struct string_list output_names, output_paths;
+    struct nix_release release; /* whose system calls are refused */
 };
 
 #define AUTO_SANDBOX CLEANUP(sandbox_free)

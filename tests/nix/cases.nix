@@ -1,5 +1,5 @@
-# Derivations that need nothing but BusyBox as /bin/sh. Most write down what they were given, so that
-# their hashes match Nix's only if that was the same.
+# Derivations that need nothing but BusyBox as /bin/sh, unless they use `probe`. Most write down what
+# they were given, so that their hashes match Nix's only if that was the same.
 let
   make = name: script: attributes:
     derivation ({
@@ -77,6 +77,18 @@ rec {
   graph = make "graph" "cat first second >$out" {
     exportReferencesGraph = [ "first" middle "second" "${library}/file" ];
   };
+
+  probe = (import <nixpkgs> { }).stdenv.mkDerivation {
+    name = "probe";
+    buildPhase = "cc ${./xattrs.c}";
+    installPhase = "cp a.out $out";
+  };
+  xattrs = make "xattrs" "{ ${probe}; ls -A /; } >$out" { };
+
+  # Its log says what a builder can tell of the release of Nix.
+  release = make "release" ''
+    grep -o '"valid":true' .attrs.json | uniq; ${probe}; echo >${placeholder "out"}
+  '' { __structuredAttrs = true; exportReferencesGraph.one = [ middle ]; };
 
   phases = make "phases" ''
     echo before

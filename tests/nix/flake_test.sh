@@ -15,6 +15,14 @@ test_the_package_has_this_version_and_fetches_the_apps_locked_packages() {
     holds '.modules | contains("@esbuild/linux-x64") and (test("darwin|arm64|eslint") | not)'
 }
 
+test_the_lock_file_pins_every_input() {
+    cp "$TOP"/flake.{nix,lock} .
+    expect 0 nix flake metadata --no-update-lock-file --json
+    holds '.locks.nodes.nixpkgs.locked | has("rev") and has("narHash")'
+    holds "(.locks.nodes.nixpkgs.original | \"\(.type):\(.owner)/\(.repo)/\(.ref)\")
+        == $(nix eval --json --file flake.nix inputs.nixpkgs.url)"
+}
+
 test_the_module_installs_what_is_enabled() {
     expect 0 evaluate system --arg settings '{ }'
     holds '. == { }'

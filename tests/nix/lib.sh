@@ -39,11 +39,12 @@ needs_stdenv() {
     touch "$WORK/has-tools"
 }
 
-# The project's flake, as a user's checkout has it, in the current directory.
+# The project's flake, as a user's checkout has it, in the current directory, but locked to our nixpkgs.
 copy_checkout() {
     mkdir checkout
-    cp -r "$TOP"/{flake.nix,nix,examples} checkout
+    cp -r "$TOP"/{flake.nix,flake.lock,nix,examples} checkout
     cd checkout || return
+    nix flake lock --override-input nixpkgs "path:$WORK/nixpkgs"
 }
 
 build() { rewind nix --epoch "$EPOCH" --memory 256M "$@"; }

@@ -28,6 +28,38 @@ test_placeholders() { matches_nix placeholders; }
 test_structured_attributes() { matches_nix structured; }
 test_a_graph_of_references() { matches_nix graph; }
 
+test_extended_attributes() {
+    needs_stdenv
+    matches_nix xattrs
+}
+
+# as_release VERSION_LINE WORDS: under a Nix that says so of itself, a builder notices just that.
+as_release() {
+    mkdir -p bin
+    printf '#!/bin/sh\n[ "$1" != --version ] || exec echo "%s"\nexec %s "$@"\n' \
+        "nix-store $1" "$(command -v nix-store)" >bin/nix-store
+    chmod +x bin/nix-store
+    PATH=$PWD/bin:$PATH expect 0 build -f "$CASES" release --json
+    same "$(sed -nE 's/^"?(valid|[lf]?(get|list)xattr).*/\1/p' err | xargs)" "$2"
+}
+
+test_each_release_of_nix() {
+    needs_stdenv
+    local get='getxattr lgetxattr fgetxattr' list='listxattr llistxattr flistxattr'
+    as_release '(Nix) 2.14.1' ''
+    as_release '(Nix) 2.15.0' valid
+    as_release '(Nix) 2.23.4' valid
+    as_release '(Nix) 2.24.0pre20240801_abcdef' "valid $get"
+    as_release '(Determinate Nix 3.0.0) 2.26.3' "valid $get"
+    as_release '(Nix) 2.35.2' "valid $get $list"
+    as_release '(Lix, like Nix) 2.93.3' valid
+}
+
+test_the_shell_that_is_inside_a_static_nix() {
+    NIX_CONFIG='sandbox-paths = /bin/sh=__embedded_sandbox_shell__' expect 0 build -f "$CASES" library --json
+    holds '.outputs | keys == ["dev", "doc", "out"]'
+}
+
 test_phases() {
     needs_sandbox
     expect 0 build -f "$CASES" phases --json
@@ -109,6 +141,8 @@ test_nix_itself_builds_in_the_machine() {
     ! cmp -s "$STORE$first/random" "$STORE$second/random" || fail "the seed changed nothing"
     first=$(in_rewind '' outputs)
     has "$STORE$first/bin/tool" "echo $first "
+    needs_stdenv
+    same "$(cat "$STORE$(in_rewind '' xattrs)")" "$(cat "$STORE$(nix-build --no-out-link "$CASES" -A xattrs)")"
     expect 100 in_rewind '' failing
     has err cannot
 }

@@ -127,7 +127,6 @@ test_the_script_installs_from_a_url() {
 test_nix_makes_a_package_of_the_tarballs_and_builds_with_it() {
     needs_stdenv
     copy_checkout
-    nix flake lock
     cat >use.nix <<END
 let flake = builtins.getFlake "path:$PWD";
 in rec {
