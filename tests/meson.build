@@ -7,6 +7,8 @@ support_needs = [base_dep, dependency('cmocka')]
 support_dep = declare_dependency(
   link_with: static_library('support', 'support/support.c', dependencies: support_needs),
   dependencies: support_needs,
+  # Tests give a buffer's bytes to assert_string_equal, and later releases of cmocka do not cast.
+  compile_args: '-Wno-pointer-sign',
 )
 
 # What a cmocka program gives to test(), so that scripts/test counts each of its cases. Meson goes
