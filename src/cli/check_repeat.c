@@ -57,6 +57,9 @@ static void add_run_command(struct buffer *out, const struct run_record *failing
     buffer_format(out, "  rewind run");
     add_given_inputs(out, arguments);
     buffer_format(out, " --epoch %" PRIu64, spec->epoch);
+    /* As the default was. A later checkout would otherwise be in the run's future. */
+    if (!arguments_has(arguments, "epoch") && !arguments_has(arguments, "backdate"))
+        buffer_format(out, " --backdate");
     if (spec->seed)
         buffer_format(out, " --seed %" PRIu64, spec->seed);
     for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
@@ -86,7 +89,10 @@ void check_repeat(struct buffer *out, const struct run_record *failing,
                       failing->spec.epoch, id);
         return;
     }
-    buffer_format(out, "Or on any day and machine, from the same files:\n");
+    struct digest nothing = digest_of("", 0);
+    bool was_fed = failing->spec.feed && !digest_equal(&failing->spec.input, &nothing);
+    buffer_format(out, "Or on any day and machine, from the same files%s:\n",
+                  was_fed ? " and standard input" : "");
     if (failing->applied.count)
         buffer_format(out, "  rewind show %s --json >" HOLDS_FILE "\n", id);
     add_run_command(out, failing, unperturbed, arguments);

@@ -4,7 +4,7 @@
 #include "run/spec.h"
 #include "store/store.h"
 
-/* Gives a new spec the host's files, and the caller's directory, user and tools' variables. */
+/* Gives a new spec the host's files, and the caller's directory and user. */
 bool host_defaults_apply(struct run_spec *spec, struct error *err);
 /* Refuses a directory that the guest would not find, once the options have had their say. */
 bool host_defaults_check(const struct run_spec *spec, const struct store *store, struct error *err);

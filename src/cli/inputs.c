@@ -3,19 +3,22 @@
 #include "base/units.h"
 #include "cli/decisions.h"
 #include "cli/environment.h"
+#include "cli/epoch.h"
 #include "cli/host_defaults.h"
+#include "cli/host_environment.h"
 #include "cli/image_settings.h"
 #include "cli/packing.h"
 #include "cli/plan.h"
+#include "cli/print.h"
 #include "engine/kvm/host.h"
+#include "input/feed.h"
+#include "input/host/view.h"
 #include "store/blob.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#define MAX_INPUT_SIZE (1ULL << 30)
 
 enum { MIB = 1 << 20 };
 
@@ -38,7 +41,10 @@ const struct option_group input_options = {
         {"env-file", "FILE", "Set the variables in FILE, one on each line, as Docker does.", 0},
         {"user", "USER[:GROUP]", "Names in the root, or numbers. Default: the image's, or root.",
          'u'},
-        {"stdin", "FILE", "Standard input, read whole beforehand; - for ours. Default: none.", 0},
+        {"stdin", "FILE",
+         "Standard input, read whole beforehand; - for ours. Default: ours if it is a pipe or a "
+         "file, as far as the command reads it.",
+         0},
         {"tty", NULL, "Give the command a terminal.", 't'},
         {"setup", "CMD", "Run this shell command first, unperturbed. May be repeated.", 0},
         {"service", "CMD", "Then start this one, and keep it running. May be repeated.", 0},
@@ -47,7 +53,11 @@ const struct option_group input_options = {
         {"schedule", "N", "Hold threads at places drawn from N. Default: 0, for no holds.", 0},
         {"decisions", "FILE", "Hold threads exactly as in the JSON of `check` or `show`.", 0},
         OPTIONS_OF_VARIATION,
-        {"epoch", "SECONDS", "The wall clock at the start. Default: the coming midnight UTC.", 0},
+        {"epoch", "SECONDS", "The wall clock at the start. Default: about noon tomorrow.", 0},
+        {"backdate", NULL,
+         "Date the files that are newer than --epoch just before it, in their order. It is the "
+         "default without --epoch.",
+         0},
         {"cores", "N", "How many CPUs programs see. Default: 4.", 0},
         {"memory", "SIZE", "The guest's memory. Default: 2G.", 'm'},
         {"timeout", "TIME", "A limit in virtual time. Default: 1h.", 0},
@@ -186,8 +196,8 @@ static bool store_input(struct run_spec *spec, const struct store *store, const 
     AUTO_BUFFER struct buffer input = {0};
     spec->has_input = true;
     return (strcmp(path, "-") == 0
-                ? file_read_fd(STDIN_FILENO, "standard input", MAX_INPUT_SIZE, &input, err)
-                : file_read(path, MAX_INPUT_SIZE, &input, err)) &&
+                ? file_read_fd(STDIN_FILENO, "standard input", FEED_MAX_SIZE, &input, err)
+                : file_read(path, FEED_MAX_SIZE, &input, err)) &&
            blob_put(store, input.data, input.size, &spec->input, err);
 }
 
@@ -241,6 +251,30 @@ bool inputs_store_guest(struct run_spec *spec, const struct store *store, struct
            store_guest_file(store, "init", &spec->init, err);
 }
 
+static void apply_date(struct run_spec *spec, const struct run_spec *given,
+                       const struct arguments *arguments) {
+    const char *zone = spec_variable(given, "TZ") ?: spec_variable(spec, "TZ");
+    if (!arguments_has(arguments, "epoch") && (zone || spec->host))
+        spec->epoch = epoch_default(zone);
+    if (spec->host && epoch_backdates(arguments))
+        host_view_backdate(spec->host, spec->epoch);
+}
+
+static void note_silence(void) {
+    print_progress_end();
+    print_note(
+        "the command reads standard input, so it waits for that to end; if nothing will come, "
+        "add </dev/null");
+}
+
+static void pass_standard_input(struct run_spec *spec, const struct session *session) {
+    if (spec->has_input || !feed_is_possible(STDIN_FILENO))
+        return;
+    spec->has_input = true;
+    spec->feed =
+        feed_create(&(struct feed_source){STDIN_FILENO, &session->stop.requested, note_silence});
+}
+
 bool inputs_make_spec(struct run_spec *out, struct session *session,
                       const struct arguments *arguments, struct error *err) {
     spec_init(out, (uint64_t)time(NULL));
@@ -250,8 +284,16 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
     if ((!arguments_has(arguments, "root") && !host_defaults_apply(out, err)) ||
         !apply_all_but_variables(out, arguments, err) || !apply_variables(&given, arguments, err))
         return false;
-    return session_open_store(session, STORE_WRITE, err) &&
-           inputs_store_guest(out, session->store, err) &&
-           complete_job(out, &given, session, arguments, err) &&
-           (!out->host || host_defaults_check(out, session->store, err));
+    if (out->host)
+        host_environment_pass(out);
+    apply_date(out, &given, arguments);
+    if (!session_open_store(session, STORE_WRITE, err) ||
+        !inputs_store_guest(out, session->store, err) ||
+        !complete_job(out, &given, session, arguments, err) ||
+        (out->host && !host_defaults_check(out, session->store, err)))
+        return false;
+    if (out->host)
+        host_environment_note_secrets(out);
+    pass_standard_input(out, session);
+    return true;
 }

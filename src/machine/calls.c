@@ -1,5 +1,6 @@
 /* The one device: serves the calls of guest/abi.h. A call that makes no sense is a panic. */
 #include "guest/nix.h"
+#include "input/feed.h"
 #include "machine/internal.h"
 
 #include <stdio.h>
@@ -188,11 +189,24 @@ static bool serve_host(struct call *call) {
     return reply.path ? emit_input(call, reply.path) : reject(call);
 }
 
+static bool find_standard_input(const struct call *call, struct machine_bytes *out) {
+    const struct job *job = &call->machine->job;
+    const struct buffer *fed = NULL;
+    *out = job->input;
+    if (!job->feed)
+        return true;
+    if (!feed_read(job->feed, call->request.arguments[1] + call->request.size, &fed,
+                   call->listener->err))
+        return false;
+    *out = (struct machine_bytes){fed->data, fed->size};
+    return true;
+}
+
 static bool serve_read_input(struct call *call) {
     const struct job *job = &call->machine->job;
     struct machine_bytes source = {job->description.data, job->description.size};
-    if (call->request.arguments[0] == ABI_INPUT_STDIN)
-        source = job->input;
+    if (call->request.arguments[0] == ABI_INPUT_STDIN && !find_standard_input(call, &source))
+        return false;
     if (call->request.arguments[0] == ABI_INPUT_PLAN)
         source = (struct machine_bytes){job->plan.data, job->plan.size};
     if (call->request.size > 0)

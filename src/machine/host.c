@@ -73,6 +73,20 @@ static bool serve_look(struct machine *machine, const struct abi_request *reques
     return true;
 }
 
+static bool serve_date(struct machine *machine, const struct abi_request *request, uint8_t *data,
+                       struct host_reply *reply, struct error *err) {
+    struct timespec date;
+    struct host_answer answer;
+    if (request->size != sizeof(struct abi_host_look))
+        return true;
+    if (!host_view_date(machine->job.host, request->arguments[0], &date, &answer, err))
+        return false;
+    note(machine, &answer, reply);
+    struct abi_host_look look = {.status = {.seconds = date.tv_sec, .nanoseconds = date.tv_nsec}};
+    memcpy(data, &look, sizeof look);
+    return true;
+}
+
 static bool serve_read(struct machine *machine, const struct abi_request *request, uint8_t *data,
                        struct host_reply *reply, struct error *err) {
     struct host_answer answer;
@@ -128,6 +142,8 @@ bool host_serve(struct machine *machine, uint32_t call, const struct abi_request
     uint8_t *data = request->size > 0
                         ? engine_memory_writable(machine->engine, request->data, request->size)
                         : &nothing;
+    if (call == ABI_CALL_HOST_LOOK && request->arguments[1])
+        return !S_ISDIR(mode) || serve_date(machine, request, data, reply, err);
     if (call == ABI_CALL_HOST_LOOK)
         return serve_look(machine, request, mode, data, reply, err);
     if (call == ABI_CALL_HOST_LIST)

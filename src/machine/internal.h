@@ -103,6 +103,7 @@ struct job {
     struct buffer plan;        /* ABI_INPUT_PLAN, or empty */
     bool has_helpers;
     struct machine_bytes input;
+    struct feed *feed;
     struct machine_bytes images[MACHINE_MAX_IMAGES];
     struct host_view *host;
     uint64_t seed, timeout_ns;

@@ -20,6 +20,13 @@ uint32_t job_add_list(struct buffer *out, const char *const *list) {
     return count;
 }
 
+/* As one string. */
+static void add_lines(struct buffer *out, const char *const *lines) {
+    for (; lines && *lines; lines++)
+        buffer_format(out, "%s\n", *lines);
+    buffer_append(out, "", 1);
+}
+
 static void make_kernel_seed(uint64_t seed, uint8_t out[ABI_SEED_SIZE]) {
     struct random random = random_seeded(seed, KERNEL_SEED_STREAM);
     random_fill(&random, out, ABI_SEED_SIZE);
@@ -61,6 +68,7 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
 
     struct job made = {.input = job->input, .seed = job->seed, .timeout_ns = job->timeout_ns};
     made.host = job->host;
+    made.feed = job->feed;
     header.flags |= job->host ? ABI_JOB_HOST_FILES : 0;
     AUTO_BUFFER struct buffer strings = {0};
     add_string(&strings, job->directory, "/");
@@ -75,6 +83,11 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     }
     header.argument_count = job_add_list(&strings, job->arguments);
     header.environment_count = job_add_list(&strings, job->environment);
+    if (job->passwd_lines || job->group_lines) {
+        header.flags |= ABI_JOB_ACCOUNTS;
+        add_lines(&strings, job->passwd_lines);
+        add_lines(&strings, job->group_lines);
+    }
     if (strings.size > MACHINE_MAX_JOB_TEXT)
         return error_set(err, "the command and its environment take %zu bytes, but at most %d fit",
                          strings.size, MACHINE_MAX_JOB_TEXT);

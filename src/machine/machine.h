@@ -30,6 +30,7 @@ enum {
     MACHINE_SNAPSHOT_VERSION = 1,
 };
 
+struct feed;
 struct host_view;
 struct machine;
 
@@ -95,10 +96,12 @@ struct machine_job {
     const char *const *environment; /* "K=V", ends in NULL; init adds HOME if it is missing */
     const char *directory;          /* NULL for "/" */
     const char *user; /* "USER[:GROUP]", as names in the root or numbers; NULL for root */
-    bool has_input;   /* standard input is a pipe with `input`, rather than /dev/null */
+    const char *const *passwd_lines, *const *group_lines; /* each ends in NULL, or is NULL */
+    bool has_input; /* standard input is a pipe with `input`, rather than /dev/null */
     struct machine_bytes input;
-    bool tty;        /* all three streams are one terminal, whose output is standard output */
-    bool is_builder; /* as ABI_JOB_NIX */
+    struct feed *feed; /* borrowed; if it is not NULL, it replaces `input` */
+    bool tty;          /* all three streams are one terminal, whose output is standard output */
+    bool is_builder;   /* as ABI_JOB_NIX */
     uint64_t seed;
     uint64_t epoch; /* seconds */
     uint32_t cores;

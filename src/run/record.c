@@ -95,7 +95,7 @@ bool record_parse(struct run_record *out, const uint8_t *at, size_t size, struct
 /* Importing empties the root's name, so only a run that was made here has one. */
 static bool admit_host(const struct run_record *record) {
     if (record->spec.host && *record->root_name)
-        host_view_allow_host(record->spec.host);
+        host_view_allow_host(record->spec.host, record->spec.epoch);
     return true;
 }
 

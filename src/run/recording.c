@@ -1,6 +1,7 @@
 #include "run/recording.h"
 
 #include "base/units.h"
+#include "input/feed.h"
 #include "machine/host.h"
 #include "run/branch.h"
 #include "trace/writer.h"
@@ -64,6 +65,9 @@ static bool describe_run(struct run_record *record, struct runner *runner,
             return false;
         spec_set_inventory(&record->spec, &inventory);
     }
+    if (spec->feed &&
+        !feed_close(spec->feed, runner_context(runner)->store, &record->spec.input, err))
+        return false;
     spec_to_fields(&record->spec, &record->fields);
     record->id = spec_id(&record->fields);
     record->ending = runner_ending(runner, result);

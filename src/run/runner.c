@@ -1,5 +1,6 @@
 #include "run/runner.h"
 
+#include "input/feed.h"
 #include "input/host/view.h"
 #include "input/root.h"
 #include "run/boot.h"
@@ -23,6 +24,7 @@ struct runner {
     struct opening opening;
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
+    struct feed *feed;      /* in place of the input, or NULL */
     struct mapped_file root, input;
     struct mapped_file mounts[MAX_MOUNTS];
 };
@@ -39,9 +41,10 @@ static bool attach_files(struct runner *runner, const struct run_spec *spec, str
         if (!map_image(&runner->mounts[i], store, &spec->mounts.items[i].image, err))
             return error_wrap(err, "cannot mount %s", spec->mounts.items[i].path);
     runner->host = host_view_share(spec->host);
+    runner->feed = feed_share(spec->feed);
     return (spec->host ? host_view_open(spec->host, store, err)
                        : map_image(&runner->root, store, &spec->root, err)) &&
-           (!spec->has_input ||
+           (!spec->has_input || spec->feed ||
             blob_map(store, &spec->input, "standard input", &runner->input, err));
 }
 
@@ -92,6 +95,7 @@ void runner_destroy(struct runner *runner) {
          runner->host && runner->context.warn && host_view_take_news(runner->host, &note);)
         runner->context.warn(&note);
     host_view_release(runner->host);
+    feed_release(runner->feed);
     boot_snapshot_free(&runner->ready);
     opening_free(&runner->opening);
     page_store_close(runner->pages);
@@ -141,7 +145,10 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
             spec->environment.count ? (const char *const *)spec->environment.items : nothing,
         .directory = spec->directory,
         .user = *spec->user ? spec->user : NULL,
+        .passwd_lines = (const char *const *)spec->passwd_lines.items,
+        .group_lines = (const char *const *)spec->group_lines.items,
         .has_input = spec->has_input,
+        .feed = runner->feed,
         .input = {runner->input.data, runner->input.size},
         .tty = spec->tty,
         .is_builder = spec->derivation != NULL,

@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 #include "guest/abi.h"
+#include "input/dates.h"
+#include "input/feed.h"
 #include "input/host/view.h"
 
 #include <stdlib.h>
@@ -13,7 +15,7 @@
 #define NO_INPUT "none"
 #define HOST_FIELD "host-files"
 
-enum { SPEC_VERSION = 1, DEFAULT_CORES = 4, SECONDS_PER_DAY = 86400 };
+enum { SPEC_VERSION = 1, DEFAULT_CORES = 4 };
 
 void spec_init(struct run_spec *spec, uint64_t now) {
     *spec = (struct run_spec){
@@ -21,8 +23,7 @@ void spec_init(struct run_spec *spec, uint64_t now) {
         .cores = DEFAULT_CORES,
         .directory = memory_copy_string("/"),
         .user = memory_copy_string(""),
-        /* The coming midnight, so that no file edited today is in the guest's future. */
-        .epoch = (now / SECONDS_PER_DAY + 1) * SECONDS_PER_DAY,
+        .epoch = dates_default_epoch(now, 0),
         .timeout_ns = DEFAULT_TIMEOUT_NS,
     };
     spec_set_variable(spec, DEFAULT_PATH);
@@ -39,9 +40,12 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     *out = *spec;
     out->mounts = mounts_copy(&spec->mounts);
     out->host = host_view_share(spec->host);
+    out->feed = feed_share(spec->feed);
     out->directory = memory_copy_string(spec->directory);
     out->user = memory_copy_string(spec->user);
     out->derivation = spec->derivation ? memory_copy_string(spec->derivation) : NULL;
+    out->passwd_lines = copy_list(&spec->passwd_lines);
+    out->group_lines = copy_list(&spec->group_lines);
     out->arguments = copy_list(&spec->arguments);
     out->environment = copy_list(&spec->environment);
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -56,9 +60,12 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
 void spec_free(struct run_spec *spec) {
     mounts_free(&spec->mounts);
     host_view_release(spec->host);
+    feed_release(spec->feed);
     free(spec->directory);
     free(spec->user);
     free(spec->derivation);
+    string_list_free(&spec->passwd_lines);
+    string_list_free(&spec->group_lines);
     string_list_free(&spec->arguments);
     string_list_free(&spec->environment);
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -144,6 +151,8 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     mounts_to_fields(&spec->mounts, out);
     fields_add(out, "cwd", spec->directory);
     fields_add(out, "user", spec->user);
+    add_list(out, "passwd", &spec->passwd_lines);
+    add_list(out, "group", &spec->group_lines);
     fields_add(out, "tty", spec->tty ? "yes" : "no");
     fields_add(out, "stdin", spec->has_input ? digest_to_hex(&spec->input, text) : NO_INPUT);
     if (spec->derivation)
@@ -196,6 +205,8 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
     out->has_input = strcmp(text, NO_INPUT) != 0;
     const char *derivation = fields_next(fields, "derivation", &(size_t){0});
     out->derivation = derivation ? memory_copy_string(derivation) : NULL;
+    take_list(&out->passwd_lines, fields, "passwd");
+    take_list(&out->group_lines, fields, "group");
     take_list(&out->arguments, fields, "argument");
     take_list(&out->environment, fields, "env");
     for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)

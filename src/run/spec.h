@@ -7,6 +7,7 @@
 #include "run/forks.h"
 #include "run/mounts.h"
 
+struct feed;
 struct host_view;
 
 struct run_spec {
@@ -21,10 +22,14 @@ struct run_spec {
     struct host_view *host;
     struct mounts mounts;
     char *directory;
-    char *user; /* empty for root */
+    char *user;                                   /* empty for root */
+    struct string_list passwd_lines, group_lines; /* for the guest's files of those names */
     bool tty;
     bool has_input;
     struct digest input; /* a blob */
+    /* If not NULL, the input comes from here, and is known once a run has been recorded. Copies of
+     * a spec share it. */
+    struct feed *feed;
     struct string_list arguments, environment;
     struct string_list helpers[ABI_HELPER_KINDS]; /* shell commands */
     char *derivation; /* NULL unless the command is a Nix builder, in a root made for one */

@@ -33,7 +33,7 @@ test_writes_never_reach_the_host() {
 test_the_id_covers_what_was_read_and_nothing_else() {
     mkdir listed
     touch read statted unread listed/a
-    local text='cat read; stat statted . ..; ls -i listed; [ -e missing ] || true' id
+    local text='cat read; stat statted; ls -i listed; [ -e missing ] || true' id
     expect 0 script "$text"
     id=$(last_id)
     fingerprint | grep -v recorded >before

@@ -44,6 +44,7 @@ foreach name : [
   'container',
   'crash',
   'determinism',
+  'fidelity',
   'host',
   'host_runs',
   'inspect',

@@ -3,10 +3,11 @@
 #include "tests/support/support.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -153,29 +154,32 @@ static void a_recorded_view_takes_from_the_host_only_what_fits(void **state UNUS
 
     AUTO_ASKER struct asker open = asker_of(host_view_create(&inventory));
     char text[MAX_TEXT];
-    host_view_allow_host(open.view);
+    host_view_allow_host(open.view, (uint64_t)time(NULL));
     assert_gets(&open, "same", "one");
     assert_fails(fetch(&open, "edited", text, &err), &err, "changed on the host");
     assert_int_equal(look(&open, "d/x").error, ENOENT);
 }
 
-static bool reading_opens(const char *path, const char *expected) {
-    AUTO_CLOSE int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    assert_true(inotify_add_watch(watch, path, IN_OPEN) >= 0);
+static void assert_a_new_view_gets(const char *path, const char *expected) {
     AUTO_ASKER struct asker asker = asker_of(host_view_create(NULL));
     assert_gets(&asker, path, expected);
-    char events[4096];
-    return read(watch, events, sizeof events) > 0;
 }
 
-static void an_unchanged_file_is_not_read_again(void **state UNUSED) {
-    shell("printf one >f; sleep %d", SETTLING_SECONDS);
-    assert_true(reading_opens("f", "one"));
-    assert_false(reading_opens("f", "one"));
+static void a_change_that_leaves_the_times_alone_is_seen(void **state UNUSED) {
+    shell("printf one >f");
+    AUTO_CLOSE int fd = open("f", O_RDWR | O_CLOEXEC);
+    char *mapped = mmap(NULL, 1, PROT_WRITE, MAP_SHARED, fd, 0);
+    assert_ptr_not_equal(mapped, MAP_FAILED);
+    *mapped = 'o'; /* only the first store to a page sets the times */
+    shell("sleep %d", SETTLING_SECONDS);
+    assert_a_new_view_gets("f", "one");
+    *mapped = 'O';
+    assert_a_new_view_gets("f", "One");
+    munmap(mapped, 1);
     shell("rm home/files/[0-9a-f]*");
-    assert_true(reading_opens("f", "one"));
+    assert_a_new_view_gets("f", "One");
     shell("touch -r f time; printf two >f; touch -r time f");
-    assert_true(reading_opens("f", "two"));
+    assert_a_new_view_gets("f", "two");
 }
 
 static void a_damaged_inventory_is_refused_or_harmless(void **state UNUSED) {
@@ -211,7 +215,7 @@ int main(void) {
         SCRATCH_TEST(an_inventory_does_not_depend_on_order_or_on_other_askers),
         SCRATCH_TEST(listings_and_looks_agree_whichever_comes_first),
         SCRATCH_TEST(a_recorded_view_takes_from_the_host_only_what_fits),
-        SCRATCH_TEST(an_unchanged_file_is_not_read_again),
+        SCRATCH_TEST(a_change_that_leaves_the_times_alone_is_seen),
         SCRATCH_TEST(a_damaged_inventory_is_refused_or_harmless),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

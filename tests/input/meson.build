@@ -7,7 +7,7 @@ input_fixture = static_library(
   dependencies: input_test_needs,
 )
 
-foreach name : ['cache', 'catalog', 'directory', 'host', 'layer', 'property', 'refusal', 'tar']
+foreach name : ['cache', 'catalog', 'dates', 'directory', 'host', 'layer', 'property', 'refusal', 'tar']
   program = executable(
     name + '_test',
     name + '_test.c',

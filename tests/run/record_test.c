@@ -35,7 +35,7 @@ static void the_text_of_a_spec_is_fixed(void **state UNUSED) {
                         "cpu-model x86-64-v3:2\ntime-model instructions:0\ntime-model-version 1\n"
                         "memory 2147483648\ncores 4\nroot " ZEROS "\ncwd /\nuser \ntty no\n"
                         "stdin none\nargument echo\nargument a\\\\\\n\xff\nenv PATH=/bin\n"
-                        "env A=1\nseed 0\nepoch 172800\ntimeout 3600000000000\nschedule 0\n"
+                        "env A=1\nseed 0\nepoch 216431\ntimeout 3600000000000\nschedule 0\n"
                         "decisions 1.2 after-system-call 3 4 5 6\n\n");
 }
 

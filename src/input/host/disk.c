@@ -13,10 +13,8 @@
 #include <unistd.h>
 
 enum {
-    /* A directory's own time and size change with every file that comes or goes in it, read or
-     * not. This is 2000-01-01, as zip refuses times before 1980. */
-    DIRECTORY_SECONDS = 946684800,
-    DIRECTORY_SIZE = 4096,
+    DIRECTORY_SIZE = 4096, /* its own depends on what it has ever held */
+    SHARED_MODE = S_ISVTX | S_IWOTH,
     PLACEHOLDER_MODE = S_IFDIR | 0755,
     OWNER_SHIFT = 6,
     GROUP_SHIFT = 3,
@@ -94,7 +92,7 @@ static struct abi_host_status describe(const struct stat *status) {
     bool is_directory = S_ISDIR(status->st_mode);
     return (struct abi_host_status){
         .size = is_directory ? DIRECTORY_SIZE : status->st_size,
-        .seconds = is_directory ? DIRECTORY_SECONDS : status->st_mtim.tv_sec,
+        .seconds = is_directory ? ABI_HOST_UNDATED : status->st_mtim.tv_sec,
         .nanoseconds = is_directory ? 0 : status->st_mtim.tv_nsec,
         .mode = status->st_mode,
         .uid = status->st_uid,
@@ -135,6 +133,7 @@ bool host_disk_look(const struct host_disk *disk, const char *path, uint64_t dev
         return true;
     }
     out->version = file_version_of(&status);
+    out->has_own_date = (status.st_mode & SHARED_MODE) != SHARED_MODE;
     out->status = describe(&status);
     out->status.mode |= granted_bits(path, &status);
     if (out->status.links > 1)

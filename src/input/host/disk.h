@@ -20,6 +20,7 @@ struct host_sighting {
     struct abi_host_status status; /* without its key */
     uint64_t group;                /* as in a host_node */
     struct file_version version;
+    bool has_own_date;   /* unlike /tmp's, which only says when any program last worked */
     bool is_placeholder; /* an empty directory, which stands for a view of the host's kernel */
     char *target;        /* of a link; the caller frees it */
 };

@@ -53,12 +53,12 @@ static void numbering_free(struct numbering *numbering) {
 }
 
 static void add_node(struct buffer *out, const struct host_node *node, size_t part_count,
-                     struct numbering *numbering) {
+                     bool is_dated, struct numbering *numbering) {
     const struct abi_host_status *status = &node->status;
     struct stored_node stored = {
         .size = status->size,
-        .seconds = status->seconds,
-        .nanoseconds = status->nanoseconds,
+        .seconds = is_dated ? node->date.tv_sec : status->seconds,
+        .nanoseconds = is_dated ? node->date.tv_nsec : status->nanoseconds,
         .mode = status->mode,
         .uid = status->uid,
         .gid = status->gid,
@@ -106,9 +106,10 @@ void inventory_format(const struct host_tree *tree, const struct host_question *
         size_t part_count = 0;
         while (answers[i].part == 0 && answers[i + part_count + 1].node == node)
             part_count++;
+        bool is_dated = answers[i + part_count].part == HOST_QUESTION_DATE;
         if (answers[i].part == 0)
-            add_node(out, node, part_count, &numbering);
-        else
+            add_node(out, node, part_count - is_dated, is_dated, &numbering);
+        else if (!is_dated)
             add_part(out, host_tree_part(tree, node, answers[i].part - 1));
     }
 }
@@ -200,13 +201,14 @@ static bool take_node(struct parser *parser) {
     node->status = (struct abi_host_status){
         .key = node->status.key,
         .size = stored.size,
-        .seconds = stored.seconds,
-        .nanoseconds = stored.nanoseconds,
+        .seconds = S_ISDIR(stored.mode) ? ABI_HOST_UNDATED : stored.seconds,
+        .nanoseconds = S_ISDIR(stored.mode) ? 0 : stored.nanoseconds,
         .mode = stored.mode,
         .uid = stored.uid,
         .gid = stored.gid,
         .links = stored.links,
     };
+    node->date = (struct timespec){stored.seconds, stored.nanoseconds};
     node->error = (int)stored.error;
     node->group = stored.group;
     node->is_recorded = true;

@@ -16,6 +16,9 @@ struct host_question {
     uint64_t part; /* 0 for the look at it, or else one more than the index of a part */
 };
 
+/* In place of a part, asks for a directory's date. */
+#define HOST_QUESTION_DATE UINT64_MAX
+
 /* The tree has an answer to each question. None comes twice, and every file and directory that one
  * needs has been looked at by another. */
 void inventory_format(const struct host_tree *tree, const struct host_question *questions,

@@ -9,6 +9,7 @@
 
 enum {
     MAX_COPIED_SIZE = 256 << 10,
+    COMPARED_SIZE = 128 << 10,
     MAX_BYTES = 64 << 20,
     MAX_DESCRIPTORS = 128,
     SETTLING_SECONDS = 3, /* the coarsest file times in use are FAT's two seconds */
@@ -18,6 +19,7 @@ struct host_pin *host_pin_create(const struct host_sighting *sighting) {
     struct host_pin *pin = memory_new(1, sizeof *pin);
     pin->is_there = !sighting->error && !sighting->is_placeholder;
     pin->version = sighting->version;
+    pin->has_own_date = sighting->has_own_date;
     pin->has_settled = time(NULL) - pin->version.ctime.tv_sec >= SETTLING_SECONDS;
     pin->fd = -1;
     return pin;
@@ -106,6 +108,27 @@ static int fetch(const struct host_pin *pin, const char *path, struct host_range
     return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? EAGAIN : errno;
 }
 
+/* Stores through a shared mapping change a file and none of its times, so only its bytes can tell.
+ * If the file has moved on to another version, the copy is all that there is of this one. */
+static bool differs_from_copy(const struct host_pins *pins, const struct host_pin *pin,
+                              const char *path, struct host_range range,
+                              const struct digest *digest) {
+    AUTO_FREE char *copy_path = contents_path(pins->writer.store, digest);
+    AUTO_CLOSE int copy = open(copy_path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open_file(path);
+    size_t room = range.size < COMPARED_SIZE ? range.size : COMPARED_SIZE;
+    AUTO_FREE uint8_t *bytes = memory_new(2 * room + 1, 1);
+    for (uint64_t done = 0; done < range.size; done += room) {
+        size_t size = range.size - done < room ? range.size - done : room;
+        if (read_range(pin, fd, (struct host_range){range.offset + done, size}, bytes) != 0)
+            return false;
+        if (pread(copy, bytes + room, size, (off_t)done) != (ssize_t)size ||
+            memcmp(bytes, bytes + room, size) != 0)
+            return true;
+    }
+    return false;
+}
+
 static bool changed(const char *path, struct error *err) {
     error_set(err, "%s changed on the host between the run's first look at it and its reading",
               path);
@@ -119,7 +142,8 @@ bool host_pin_store(struct host_pins *pins, struct host_pin *pin, const char *pa
     *refusal = 0;
     if (!pin->is_there)
         return changed(path, err);
-    if (!pin->bytes && contents_recall(&pins->writer, &pin->version, range, digest))
+    if (!pin->bytes && contents_recall(&pins->writer, &pin->version, range, digest) &&
+        !differs_from_copy(pins, pin, path, range, digest))
         return true;
     AUTO_FREE uint8_t *fetched = pin->bytes ? NULL : memory_new(range.size + 1, 1);
     errno = fetched ? fetch(pin, path, range, fetched) : 0;

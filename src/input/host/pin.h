@@ -10,9 +10,10 @@
 struct host_pin {
     bool is_there; /* the host has it, and may be asked about what is in it */
     struct file_version version;
-    bool has_settled; /* any further change would give it another version */
-    uint8_t *bytes;   /* or NULL */
-    int fd;           /* or -1 */
+    bool has_own_date; /* as in its sighting */
+    bool has_settled;  /* any further change would give it another version */
+    uint8_t *bytes;    /* or NULL */
+    int fd;            /* or -1 */
 };
 
 /* What all the pins of a view hold together. */

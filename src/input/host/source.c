@@ -1,5 +1,7 @@
 #include "input/host/source.h"
 
+#include "input/dates.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -31,6 +33,18 @@ static bool sight(const struct host_source *source, const struct host_node *dire
                           err);
 }
 
+static struct timespec date_of(const struct abi_host_status *status) {
+    return (struct timespec){status->seconds, status->nanoseconds};
+}
+
+static struct timespec shown_date(const struct host_source *source, struct timespec date) {
+    return source->backdates ? dates_backdate(date, source->epoch) : date;
+}
+
+static bool has_date(const struct abi_host_status *status, struct timespec date) {
+    return status->seconds == date.tv_sec && status->nanoseconds == date.tv_nsec;
+}
+
 /* For a node from an inventory: finds out whether the host still has what it describes. */
 static bool find_again(struct host_source *source, struct host_node *node, struct error *err) {
     struct host_sighting now;
@@ -43,8 +57,9 @@ static bool find_again(struct host_source *source, struct host_node *node, struc
     free(now.target);
     node->pin = host_pin_create(&now);
     node->pin->is_there &= (now.status.mode & S_IFMT) == (then->mode & S_IFMT) &&
-                           now.status.size == then->size && now.status.seconds == then->seconds &&
-                           now.status.nanoseconds == then->nanoseconds;
+                           now.status.size == then->size &&
+                           (has_date(then, date_of(&now.status)) ||
+                            has_date(then, shown_date(source, date_of(&now.status))));
     return true;
 }
 
@@ -81,11 +96,27 @@ bool host_source_look(struct host_source *source, struct host_node *directory, c
     }
     struct host_node *node = *out = host_tree_add_node(source->tree, directory, name);
     sighting.status.key = node->status.key;
+    if (!sighting.error && !S_ISDIR(sighting.status.mode)) {
+        struct timespec date = shown_date(source, date_of(&sighting.status));
+        sighting.status.seconds = date.tv_sec;
+        sighting.status.nanoseconds = date.tv_nsec;
+    }
     node->status = sighting.status;
+    node->date = date_of(&node->status);
     node->error = sighting.error;
     node->group = sighting.group;
     node->target = sighting.target;
     node->pin = pin;
+    return true;
+}
+
+bool host_source_date(struct host_source *source, struct host_node *directory, struct error *err) {
+    if (source && (!prepare(source, err) || !find_again(source, directory, err)))
+        return false;
+    if (source && directory->pin->is_there && directory->pin->has_own_date)
+        directory->date = shown_date(source, directory->pin->version.mtime);
+    /* An inventory has no other way to say that the question was answered. */
+    directory->date.tv_nsec += !host_is_dated(directory);
     return true;
 }
 

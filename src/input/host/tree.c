@@ -138,3 +138,7 @@ bool host_part_lists(const struct host_part *part, const char *name) {
     return part->entry_count > 0 && bsearch(name, (const void *)part->entries, part->entry_count,
                                             sizeof *part->entries, compare_to_entry);
 }
+
+bool host_is_dated(const struct host_node *directory) {
+    return directory->date.tv_sec != ABI_HOST_UNDATED || directory->date.tv_nsec != 0;
+}

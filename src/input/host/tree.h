@@ -7,6 +7,8 @@
 #include "base/tally.h"
 #include "guest/abi.h"
 
+#include <time.h>
+
 /* A file up to the first size is one part. Of a larger one only the pieces that are read are. */
 #define HOST_MAX_WHOLE_SIZE (256ULL << 20)
 #define HOST_PIECE_SIZE (4ULL << 20)
@@ -22,9 +24,10 @@ struct host_pin;
 
 struct host_node {
     struct abi_host_status status; /* only the key, if there is an error */
-    int error;                     /* ENOENT if nothing is there */
-    uint64_t group;                /* the same for all names of a file with several, or else 0 */
-    char *target;                  /* of a symbolic link */
+    struct timespec date; /* a directory's, which `status` leaves out; or ABI_HOST_UNDATED */
+    int error;            /* ENOENT if nothing is there */
+    uint64_t group;       /* the same for all names of a file with several, or else 0 */
+    char *target;         /* of a symbolic link */
     char *path;
     const char *name; /* the end of the path; empty for the root */
     struct host_node *parent, *first_child, *next_sibling;
@@ -83,6 +86,8 @@ void host_tree_free(struct host_tree *tree);
 struct host_range {
     uint64_t offset, size;
 };
+
+bool host_is_dated(const struct host_node *directory);
 
 uint64_t host_part_count(const struct host_node *node);
 /* An offset past the end belongs to the last part. */

@@ -44,9 +44,16 @@ struct host_view *host_view_create(const struct digest *inventory) {
     return view;
 }
 
-void host_view_allow_host(struct host_view *view) {
+void host_view_allow_host(struct host_view *view, uint64_t epoch) {
+    host_view_backdate(view, epoch);
     LOCKED(view);
     view->allows_host = true;
+}
+
+void host_view_backdate(struct host_view *view, uint64_t epoch) {
+    LOCKED(view);
+    view->source.epoch = epoch;
+    view->source.backdates = true;
 }
 
 bool host_view_allows_host(struct host_view *view) {
@@ -79,7 +86,10 @@ bool host_view_open(struct host_view *view, const struct store *store, struct er
         return false;
     }
     view->store = store;
-    view->source = (struct host_source){.tree = &view->tree, .store = store};
+    view->source.tree = &view->tree;
+    view->source.store = store;
+    for (size_t i = 0; i < view->tree.node_count; i++)
+        view->source.backdates &= view->tree.nodes[i]->date.tv_sec < (time_t)view->source.epoch;
     return true;
 }
 
@@ -123,6 +133,18 @@ bool host_view_look(struct host_view *view, uint64_t key, const char *name, stru
     report_gap(view, node, node->error, &node->reported);
     *out = (struct host_answer){
         {node->status.key, 0}, node, node->error == HOST_NOT_RECORDED ? ENOENT : node->error};
+    return true;
+}
+
+bool host_view_date(struct host_view *view, uint64_t key, struct timespec *date,
+                    struct host_answer *out, struct error *err) {
+    LOCKED(view);
+    struct host_node *node = host_tree_node(&view->tree, key);
+    if (!host_is_dated(node) &&
+        !host_source_date(view->allows_host ? &view->source : NULL, node, err))
+        return false;
+    *date = node->date;
+    *out = (struct host_answer){{key, HOST_QUESTION_DATE}, .node = node};
     return true;
 }
 
@@ -190,13 +212,18 @@ const struct host_node *host_view_node(struct host_view *view, uint64_t key) {
     return host_tree_node(&view->tree, key);
 }
 
+static bool is_answered(const struct host_view *view, const struct host_node *node, uint64_t part) {
+    if (part == HOST_QUESTION_DATE)
+        return host_is_dated(node);
+    return part == 0 || host_tree_part(&view->tree, node, part - 1);
+}
+
 static bool format_inventory(struct host_view *view, const struct host_question *questions,
                              size_t count, struct buffer *out, struct error *err) {
     LOCKED(view);
     for (size_t i = 0; i < count; i++) {
         const struct host_node *node = host_tree_node(&view->tree, questions[i].key);
-        if (!node ||
-            (questions[i].part && !host_tree_part(&view->tree, node, questions[i].part - 1)))
+        if (!node || !is_answered(view, node, questions[i].part))
             return error_set(err, "a snapshot has read host files that its run does not list");
     }
     inventory_format(&view->tree, questions, count, out);

@@ -10,7 +10,10 @@ struct host_view;
 /* With an inventory it starts from those answers, and knows no others until it is allowed the host.
  * Nothing is read before host_view_open(). */
 struct host_view *host_view_create(const struct digest *inventory);
-void host_view_allow_host(struct host_view *view);
+/* `epoch` is the run's. Newer files are backdated, unless the inventory has one that was not. */
+void host_view_allow_host(struct host_view *view, uint64_t epoch);
+/* For a view without an inventory: see dates_backdate(). */
+void host_view_backdate(struct host_view *view, uint64_t epoch);
 bool host_view_allows_host(struct host_view *view);
 /* Each of these two accepts NULL. The last to release a view frees it. */
 struct host_view *host_view_share(struct host_view *view);
@@ -29,6 +32,9 @@ struct host_answer {
  * the key's own file, which is how the root is found. */
 bool host_view_look(struct host_view *view, uint64_t key, const char *name, struct host_answer *out,
                     struct error *err);
+/* Of a directory. */
+bool host_view_date(struct host_view *view, uint64_t key, struct timespec *date,
+                    struct host_answer *out, struct error *err);
 /* Of a regular file or link, with zeros past its end. If the file has changed too much to answer,
  * the error's code is EAGAIN. */
 bool host_view_read(struct host_view *view, uint64_t key, uint64_t offset, void *data, size_t size,
