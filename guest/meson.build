@@ -16,6 +16,7 @@ guest_kernel = custom_target(
     'linux/platform/disk.c',
     'linux/platform/files.c',
     'linux/platform/freeze.c',
+    'linux/platform/go_cache.c',
     'linux/platform/hold.c',
     'linux/platform/hooks.h',
     'linux/platform/host.c',

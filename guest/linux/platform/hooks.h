@@ -86,6 +86,9 @@ void rewind_switch(const struct task_struct *next, bool blocked);
 void rewind_signal(struct task_struct *task, int number, const struct kernel_siginfo *info);
 void rewind_set_timed_wait(bool timed);
 
+/* What is to be opened in place of that path, or NULL. */
+struct file *rewind_go_test_expiry(const char *path, int flags);
+
 void rewind_file_opened(const struct file *file, int flags);
 void rewind_file_closed(const struct file *file);
 /* After any attempt to make a name but by open(). */
