@@ -63,6 +63,6 @@ foreach name : [
   test(name, find_program(name + '_test.sh'), suite: 'e2e', kwargs: black_box)
 endforeach
 
-foreach name : ['long', 'podman']
+foreach name : ['long', 'podman', 'release']
   test(name, find_program(name + '_test.sh'), suite: ['e2e', 'long'], kwargs: black_box)
 endforeach
