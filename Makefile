@@ -16,7 +16,7 @@ all: configured
 	@ninja -C build $(NINJAFLAGS) rewind guest/kernel guest/init guest/busybox
 
 test-programs: configured
-	@ninja -C build $(NINJAFLAGS)
+	@ninja -C build $(NINJAFLAGS) all meson-test-prereq
 
 configured:
 	@scripts/setup build $(foreach goal,$(MAKECMDGOALS),$(needs.$(goal)))
