@@ -13,10 +13,10 @@ export REWIND_HOME=$scratch/home LC_ALL=C PATH=$PATH:/usr/sbin
 "$scripts/small-root" root find stat getfattr
 cat >root/describe <<'END'
 cd "$1"
-# By its path, since BusyBox's shell prefers its own find.
+# By their paths, since BusyBox's shell prefers its own find and getfattr.
 /bin/find . ! -type d -printf '%p %M %U:%G %n %T@ %s %l\n' -o -printf '%p %M %U:%G %T@\n' | sort
 find . -type f -size +0 | sort | xargs md5sum
-getfattr --dump --match='^(user|system)\.' --encoding=hex numbers many
+/bin/getfattr --dump --match='^(user|system)\.' --encoding=hex numbers many
 END
 
 mkdir -p root/files/many
