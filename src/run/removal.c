@@ -1,6 +1,7 @@
 #include "run/removal.h"
 
 #include "base/tally.h"
+#include "run/bookmarks.h"
 #include "run/needs.h"
 #include "store/claim.h"
 #include "store/names.h"
@@ -17,6 +18,7 @@ struct member {
     struct digest parent, trace;
     size_t depth; /* how many ancestors it has */
     struct outcome outcome;
+    struct digest machine_hash;
     uint64_t recorded_ns;
     bool in_family, doomed;
 };
@@ -57,6 +59,7 @@ static struct member describe(const struct store *store, const struct digest *id
     member.trace = record.trace;
     member.depth = record.spec.forks.count;
     member.outcome = record.ending.outcome;
+    member.machine_hash = record.ending.machine_hash;
     member.recorded_ns = record.recorded_ns;
     return member;
 }
@@ -216,6 +219,19 @@ bool removal_remove(struct removal *out, const struct store *store, const struct
     return remove_doomed(out, &census, dry_run, err);
 }
 
+/* Events say that a file was written, but not with what. The machine's memory holds that. */
+static uint64_t key_of(const struct member *member) {
+    uint64_t outcome = tally_key(member->outcome.kind, (uint64_t)member->outcome.code);
+    return tally_key(tally_key(digest_key(&member->trace), digest_key(&member->machine_hash)),
+                     outcome);
+}
+
+static bool has_bookmarks(const struct store *store, const struct member *member) {
+    AUTO_BOOKMARKS struct bookmarks list;
+    struct error ignored;
+    return !bookmarks_load(&list, store, &member->id, &ignored) || list.count > 0;
+}
+
 bool removal_prune(struct removal *out, const struct store *store, const struct digest *run,
                    bool dry_run, struct error *err) {
     *out = (struct removal){0};
@@ -225,9 +241,8 @@ bool removal_prune(struct removal *out, const struct store *store, const struct 
     AUTO_TALLY struct tally seen = {0};
     for (size_t i = 0; i < census.count; i++) {
         struct member *member = &census.members[i];
-        uint64_t key = tally_key(tally_key(digest_key(&member->trace), member->outcome.kind),
-                                 (uint64_t)member->outcome.code);
-        member->doomed = member->in_family && (*tally_at(&seen, key))++ > 0;
+        member->doomed = member->in_family && (*tally_at(&seen, key_of(member)))++ > 0 &&
+                         !has_bookmarks(store, member);
     }
     for (size_t i = census.count; i-- > 0;) {
         struct member *parent = parent_of(&census, &census.members[i]);

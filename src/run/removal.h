@@ -20,8 +20,8 @@ struct removal {
 bool removal_remove(struct removal *out, const struct store *store, const struct digest *runs,
                     size_t count, bool dry_run, struct error *err);
 
-/* Removes the forks of a run, and theirs, that have the same events and outcome as that run or an
- * older fork of it. One whose own forks stay, stays too. */
+/* Removes the forks of a run, and theirs, that have the same events, outcome and final machine as
+ * that run or an older fork of it. One that has bookmarks, or whose own forks stay, stays too. */
 bool removal_prune(struct removal *out, const struct store *store, const struct digest *run,
                    bool dry_run, struct error *err);
 

@@ -84,6 +84,16 @@ test_prune_keeps_one_of_each() {
     same "$(runs)" "$(sorted "$parent" "$unlike" "$mother" "$daughter")"
 }
 
+test_prune_keeps_a_fork_that_wrote_other_bytes() {
+    local parent one other
+    parent=$(record -- sh -c 'echo start; head -c 8 /dev/urandom >/tmp/file')
+    one=$(fork_of "$parent" 1 --seed 1)
+    other=$(fork_of "$parent" 1 --seed 2)
+    same "$(grep -h '^trace ' "$REWIND_HOME"/runs/{"$one","$other"}* | uniq | wc -l)" 1
+    expect 0 rewind prune "$parent" --identical
+    same "$(runs)" "$(sorted "$parent" "$one" "$other")"
+}
+
 test_gc_frees_what_no_run_needs() {
     local kept before planned bytes
     expect 0 rewind gc
