@@ -34,7 +34,7 @@ export class Home {
   findMylibsRace() {
     cpSync(join(TOP, "examples/mylib"), this.folder, { recursive: true });
     this.execute("make", "BUILD=.");
-    return this.json("check", "--epoch", 1700000000, "--", "./pool_test");
+    return this.json("check", "--epoch", 1700000000, "--keep-trials", "--", "./pool_test");
   }
 
   /** Gives the address that it prints. */

@@ -10,6 +10,7 @@ base_dep = declare_dependency(
     'memory.c',
     'program.c',
     'random.c',
+    'resources.c',
     'tally.c',
     'text.c',
     'units.c',

@@ -6,7 +6,6 @@
 #include "store/names.h"
 
 #include <inttypes.h>
-#include <sched.h>
 
 enum { MAX_JOBS = 1024 };
 
@@ -18,7 +17,10 @@ const struct option_group search_options = {
          0},
         {"budget", "TIME",
          "Make trials for this much real time, from the end of the unperturbed run.", 0},
-        {"jobs", "N", "How many to run at once. Default: one for each CPU, up to 32.", 'j'},
+        {"jobs", "N",
+         "How many to run at once. Default: one for each CPU that this process may use, as far "
+         "as memory allows, and up to 32.",
+         'j'},
         {"search-seed", "N", "Which sequence of schedules. Default: 0.", 0},
         {"shard", "I/N",
          "Make only the Ith of N shares of the trials. `rewind merge` joins the --json of all.", 0},
@@ -28,6 +30,7 @@ const struct option_group search_options = {
          0},
         {"all", NULL, "Try them all and count each outcome, instead of stopping.", 0},
         {"no-narrow", NULL, "Do not drop the holds that make no difference.", 0},
+        {"keep-trials", NULL, "Store every trial, and not only the runs that are reported.", 0},
         OPTION_JSON,
         {0},
     },
@@ -63,15 +66,17 @@ static void show_stage(void *context, enum search_stage stage) {
 }
 
 static void show_run(void *context, uint64_t number, enum cause cause,
-                     const struct run_record *record) {
+                     const struct run_record *record, bool is_kept) {
     const struct check *check = context;
     char outcome[OUTCOME_TEXT_SIZE];
     char id[DIGEST_HEX_SIZE];
     if (!check->quiet) {
         print_progress_end();
-        printf("%-8s %3" PRIu64 ": %-16s %8" PRIu64 " steps  run %s\n", cause_name(cause), number,
-               outcome_format(record->ending.outcome, outcome), record->ending.steps,
-               names_shorten(&record->id, id));
+        printf("%-8s %3" PRIu64 ": %-16s %8" PRIu64 " steps", cause_name(cause), number,
+               outcome_format(record->ending.outcome, outcome), record->ending.steps);
+        if (is_kept)
+            printf("  run %s", names_shorten(&record->id, id));
+        putchar('\n');
         fflush(stdout);
     }
     double seconds = (double)(units_host_ns() - check->trials_began_ns + 1) / NS_PER_SECOND;
@@ -80,14 +85,9 @@ static void show_run(void *context, uint64_t number, enum cause cause,
                        (double)number / seconds);
 }
 
-static uint64_t usable_cpus(void) {
-    cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) == 0 ? (uint64_t)CPU_COUNT(&set) : 1;
-}
-
 static bool read_config(struct search_config *config, const struct arguments *arguments,
                         struct error *err) {
-    config->jobs = usable_cpus();
+    config->keeps_trials = arguments_has(arguments, "keep-trials");
     config->all = arguments_has(arguments, "all");
     config->narrow = !arguments_has(arguments, "no-narrow");
     config->cut_off = !arguments_has(arguments, "timeout");

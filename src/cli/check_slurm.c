@@ -5,6 +5,7 @@
 #include "cluster/array.h"
 #include "cluster/exchange.h"
 #include "store/names.h"
+#include "store/owner.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -84,6 +85,10 @@ bool check_slurm_prepare(const struct arguments *arguments, struct error *err) {
         error_set(err, "--on slurm runs every shard, so it takes no --shard");
         return error_hint(err, "--shards N says how many there are");
     }
+    if (arguments_has(arguments, "keep-trials"))
+        return error_set(
+            err,
+            "--on slurm brings back only the runs that are reported, so it takes no --keep-trials");
     if (shared && !*shared)
         return error_set(err, "--shared needs the name of a folder");
     return read_shards(&(uint64_t){0}, arguments, err) &&
@@ -217,7 +222,9 @@ bool check_slurm_run(struct shard_set *set, struct session *session, const struc
     CLEANUP(exchange_destroy_at) char *folder = NULL;
     CLEANUP(dispatch_free) struct dispatch dispatch = {set, session->store, .check = check};
     char id[DIGEST_HEX_SIZE];
-    if (!read_shards(&dispatch.shards, arguments, err) || !exchange_create(&folder, parent, err))
+    if (!read_shards(&dispatch.shards, arguments, err) ||
+        (parent == in_home && !owner_make_directories(in_home, err)) ||
+        !exchange_create(&folder, parent, err))
         return false;
     dispatch.folder = folder;
     remember(&dispatch.received, names_shorten(&check->result.unperturbed.record.id, id));

@@ -1,3 +1,4 @@
+#include "base/resources.h"
 #include "base/units.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
@@ -14,8 +15,13 @@ enum { MIB = 1 << 20, LEAST_FREE_MIB = 256 };
 static bool examine_cpu(struct session *session UNUSED, struct error *err) {
     if (!engine_check_host(err))
         return false;
-    error_set(err, "this CPU can run the translator, whose model is %s",
-              cpu_model_name(CPU_MODEL_SOFT));
+    uint64_t cpus = resources_cpus("");
+    char memory[UNITS_TEXT_SIZE];
+    error_set(err,
+              "this CPU can run the translator, whose model is %s; a search may use %" PRIu64
+              " CPU%s and %s",
+              cpu_model_name(CPU_MODEL_SOFT), cpus, plural(cpus),
+              units_describe_size(resources_free_memory(""), memory));
     return true;
 }
 
@@ -154,6 +160,7 @@ static bool doctor_main(struct session *session, const struct arguments *argumen
         if ((verify || wants_kvm) && examinations[i].examine == examine_guest)
             continue;
         bool ok = examinations[i].examine(session, &found);
+        session_explain(session, &found);
         add_finding(&findings, examinations[i].name, ok, &found);
     }
     if (wants_kvm) {

@@ -6,13 +6,8 @@
 #include "store/names.h"
 
 bool keep_recording(struct recording *recording, const struct store *store, struct error *err) {
-    const struct digest *id = &recording->record.id;
-    if (recording_contradicts_store(recording, store)) {
-        print_note("warning: these inputs gave a different run before, so either a stored file is "
-                   "damaged or Rewind has a bug");
-        keyframes_drop(store, id);
-    }
-    return recording_keep(recording, store, true, err) && names_set_last(store, id, err);
+    return recording_keep(recording, store, true, err) &&
+           names_set_last(store, &recording->record.id, err);
 }
 
 bool keep_explain(const struct store *store, const struct run_record *record, struct error *err) {

@@ -118,8 +118,11 @@ int main(int count, char **words) {
     if (!ok && (err.code == ENOSPC || err.code == EDQUOT) && !*err.hint)
         error_hint(&err, "free some space, or set REWIND_HOME to a folder on another disk");
     if (!ok || !finish_output(&err)) {
+        session_explain(&session, &err);
         print_refusal(&err);
         status = err.code == ETIME ? EXIT_HUNG : EXIT_REFUSED;
+    } else if (session.context.stop) {
+        session_trim(&session);
     }
     session_end(&session);
     return status;

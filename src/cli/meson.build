@@ -67,6 +67,7 @@ commands_dep = declare_dependency(
     'nix.c',
     'nix_builder.c',
     'nix_inputs.c',
+    'nix_packing.c',
     'open.c',
     'packing.c',
     'plan.c',

@@ -1,6 +1,7 @@
 #include "cli/nix_inputs.h"
 
 #include "cli/inputs.h"
+#include "cli/nix_packing.h"
 #include "cli/packing.h"
 #include "cli/print.h"
 #include "guest/nix.h"
@@ -118,14 +119,6 @@ static void take_job(struct run_spec *out, const struct builder *builder) {
     out->user = memory_copy_string(SANDBOX_USER);
 }
 
-static bool pack(struct root_image *out, struct session *session, const struct nix_host *host,
-                 const struct sandbox *sandbox, struct error *err) {
-    struct root_progress progress = packing_begin(session);
-    bool ok = sandbox_pack(out, store_home(session->store), host, sandbox, progress, err);
-    packing_end(session, out);
-    return ok || error_wrap(err, "cannot pack the store paths");
-}
-
 static bool finish_spec(struct run_spec *out, struct nix_inputs *inputs, struct session *session,
                         const struct arguments *arguments, struct error *err) {
     struct sandbox *sandbox = &inputs->builder.sandbox;
@@ -136,7 +129,7 @@ static bool finish_spec(struct run_spec *out, struct nix_inputs *inputs, struct 
     if ((!sandbox->shell && !session_find_guest_file("busybox", &sandbox->shell, err)) ||
         !session_open_store(session, STORE_WRITE, err) ||
         !inputs_store_guest(out, session->store, err) ||
-        !pack(&image, session, &inputs->host, sandbox, err))
+        !nix_packing_make_image(&image, session, &inputs->host, sandbox, err))
         return false;
     out->root = image.digest;
     return packing_apply_mounts(out, session, arguments, err);
@@ -224,7 +217,6 @@ bool nix_inputs_map_packages(struct mapped_file *image, struct string_list *word
     for (size_t i = 0; i < paths.count; i++)
         buffer_format(&programs, "%s%s/bin", i ? ":" : "", paths.items[i]);
     add_pair(words, sandbox.store, (const char *)programs.data);
-    AUTO_ROOT_IMAGE struct root_image packed = {0};
     return nix_host_closure(&sandbox.paths, &paths, err) &&
-           pack(&packed, session, &host, &sandbox, err) && root_map(image, packed.path, err);
+           nix_packing_map_checked(image, session, &host, &sandbox, err);
 }

@@ -3,10 +3,12 @@
 #include "cli/print.h"
 #include "run/guest_path.h"
 #include "store/claim.h"
+#include "store/remake.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MIB = 1 << 20 };
 
@@ -38,12 +40,41 @@ void packing_end(struct session *session, const struct root_image *image) {
     print_progress_end();
 }
 
-bool packing_make_image(struct root_image *out, struct session *session,
-                        const struct root_source *source, struct error *err) {
+static bool pack(struct root_image *out, struct session *session, const struct root_source *source,
+                 struct error *err) {
     struct root_progress progress = packing_begin(session);
     bool ok = root_prepare_source(out, store_home(session->store), source, progress, err);
     packing_end(session, out);
     return ok;
+}
+
+struct original {
+    struct session *session;
+    enum root_use use;
+    char path[];
+};
+
+static bool pack_again(void *context, struct error *err) {
+    const struct original *original = context;
+    AUTO_ROOT_IMAGE struct root_image image = {0};
+    print_note("the stored copy of %s is damaged, so it is being made again", original->path);
+    return pack(&image, original->session, &(struct root_source){original->path, original->use},
+                err);
+}
+
+bool packing_make_image(struct root_image *out, struct session *session,
+                        const struct root_source *source, struct error *err) {
+    struct stat status;
+    if (!pack(out, session, source, err))
+        return false;
+    if (stat(source->path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true;
+    struct original *original = memory_new(1, sizeof *original + strlen(source->path) + 1);
+    original->session = session;
+    original->use = source->use;
+    stpcpy(original->path, source->path);
+    remake_offer(session->store, &out->digest, (struct remaker){pack_again, free, original});
+    return true;
 }
 
 static bool take_option(struct mount *mount, const char *option, struct error *err) {

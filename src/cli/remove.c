@@ -3,6 +3,7 @@
 #include "cli/print.h"
 #include "cli/session.h"
 #include "run/removal.h"
+#include "run/trim.h"
 #include "store/names.h"
 
 #include <errno.h>
@@ -54,6 +55,8 @@ static bool remove_runs(struct session *session, const struct arguments *argumen
         AUTO_REMOVAL struct removal removal = {0};
         if (prune ? removal_prune(&removal, session->store, runs, dry_run, err)
                   : removal_remove(&removal, session->store, runs, names->count, dry_run, err)) {
+            if (!dry_run)
+                trim_soon(session->store);
             report(&removal, arguments);
             return true;
         }
@@ -104,8 +107,9 @@ static const struct option_group prune_options = {
 const struct command prune_command = {
     .name = "prune",
     .summary = "Remove the forks of a run that showed nothing new",
-    .description = "Removes the forks of RUN, and theirs, that have the same events and outcome "
-                   "as RUN or an older fork of it. A fork stays if one of its own forks does.",
+    .description = "Removes the forks of RUN, and theirs, that have the same events, outcome, "
+                   "memory and files as RUN or an older fork of it. A fork stays if it has "
+                   "bookmarks, or if one of its own forks does.",
     .examples = "rewind prune 3fa1c0de --identical --dry-run\n"
                 "rewind prune 3fa1c0de --identical && rewind gc",
     .more_operands = "RUN",

@@ -101,6 +101,7 @@ static bool replay_main(struct session *session, const struct arguments *argumen
     if (!session_load_run(session, arguments, "replay", &record, err))
         return false;
     session->context.translate = arguments_has(arguments, "translate") || needs_translator(&record);
+    session->context.compares_inputs = true;
     const char *from = arguments_value(arguments, "from");
     struct replay_options wanted = {.bisect = arguments_has(arguments, "bisect")};
     AUTO_REPLAY_REPORT struct replay_report report = {0};

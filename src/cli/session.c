@@ -2,8 +2,10 @@
 
 #include "cli/inputs.h"
 #include "cli/print.h"
+#include "run/trim.h"
 #include "store/claim.h"
 #include "store/names.h"
+#include "store/owner.h"
 
 #include <libgen.h>
 #include <signal.h>
@@ -43,10 +45,23 @@ bool session_start(struct session *session, const struct arguments *arguments, s
     context->perf_map = arguments_has(arguments, "perf-map");
     /* A reader that goes away must not take the run with it. */
     signal(SIGPIPE, SIG_IGN);
-    return arguments_number(arguments, "stress", 1, UINT64_MAX, &context->stress_seed, err) &&
+    return trim_read_limit(&session->cache_limit, err) &&
+           arguments_number(arguments, "stress", 1, UINT64_MAX, &context->stress_seed, err) &&
            arguments_time(arguments, "handoff-timeout", &context->patience_ns, err) &&
            arguments_time(arguments, "wall-timeout", &wall_timeout_ns, err) &&
            interrupt_start(&session->interrupt, &session->stop, wall_timeout_ns, err);
+}
+
+void session_trim(struct session *session) {
+    if (!session->store || stop_requested(&session->stop))
+        return;
+    AUTO_FREE char *home = memory_copy_string(store_home(session->store));
+    AUTO_STORE struct store *store = NULL;
+    struct error ignored; /* the command has done its work, perhaps in a home that is read-only */
+    store_close(session->store); /* and with it our own claims */
+    session->context.store = session->store = NULL;
+    if (store_open(&store, home, STORE_TIDY, &ignored))
+        trim_caches(store, session->cache_limit, &ignored);
 }
 
 void session_end(struct session *session) {
@@ -64,6 +79,13 @@ bool session_open_store(struct session *session, enum store_access access, struc
         return false;
     session->context.store = session->store;
     return true;
+}
+
+void session_explain(const struct session *session, struct error *err) {
+    AUTO_FREE char *home = NULL;
+    struct error ignored;
+    if (session->home || store_default_home(&home, &ignored))
+        owner_explain(session->home ?: home, err);
 }
 
 bool session_load_named_run(struct session *session, const char *name, struct run_record *out,

@@ -11,6 +11,7 @@ struct session {
     struct store *store; /* NULL until it is opened */
     const char *home;    /* where to open it, or NULL for the user's */
     char *root_name;
+    uint64_t cache_limit;
     struct stop stop;
     struct interrupt interrupt;
     struct run_context context;
@@ -21,10 +22,15 @@ extern const struct option_group execution_options;
 
 /* For a command that executes. Reads `execution_options`, and starts to watch for Ctrl-C. */
 bool session_start(struct session *session, const struct arguments *arguments, struct error *err);
+/* For a command that has executed a guest and reported on it. Closes the store. */
+void session_trim(struct session *session);
 void session_end(struct session *session);
 
 /* Does nothing if it is open already. */
 bool session_open_store(struct session *session, enum store_access access, struct error *err);
+
+/* Gives a true hint to an error that came from a home which the user cannot read or write. */
+void session_explain(const struct session *session, struct error *err);
 
 /* Opens the store and loads the command's RUN, refusing input options that disagree with it.
  * `verb` is for that message. The caller releases *out in any case. */

@@ -1,5 +1,7 @@
 #include "input/cache.h"
 
+#include "input/sums.h"
+#include "store/owner.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -12,37 +14,11 @@
 #define MAKE_AGAIN                                                                                 \
     "any run with the same --root or --mount, unchanged, makes it again, as does an import"
 
-enum {
-    /* Covers the stamp's format, and everything that decides which image a source gives. */
-    CACHE_VERSION = 3,
-    /* The modification time of an image that is known to be sound, which any write would change. */
-    SOUND_SINCE = 1000000000,
-    MAX_SETTINGS_SIZE = 32 << 20,
-    /* A base is dropped once a patch has outgrown this share of it. */
-    MAX_PATCH_SHARE = 3,
-};
-
-/* Followed by the image's settings, if it has any. */
-struct stamp {
-    uint64_t version, settings_size;
-    struct digest image;
-    struct digest
-        seal; /* over the source's fingerprint and the image's name, size, time and settings */
-};
-
-/* What may follow the stamp of a directory, and is followed by the base's placements. */
-struct base_note {
-    struct digest seal; /* over all that follows it */
-    struct digest base;
-    struct milestones milestones;
-};
+/* The modification time of an image that is known to be sound, which any write would change. */
+enum { SOUND_SINCE = 1000000000 };
 
 char *cache_directory(const char *home) {
     return memory_format("%s/images", home);
-}
-
-static char *stamp_directory(const char *home) {
-    return memory_format("%s/images/stamps", home);
 }
 
 static char *path_with(const char *home, const struct digest *digest, const char *suffix) {
@@ -61,6 +37,12 @@ char *cache_image_path(const char *home, const struct digest *digest) {
     return memory_copy_string(access(whole, F_OK) != 0 && access(patch, F_OK) == 0 ? patch : whole);
 }
 
+char *cache_sums_path(const char *image_path) {
+    const char *name = basename(image_path);
+    return memory_format("%.*s" CACHE_STAMPS "/%.*s" SUMS_SUFFIX, (int)(name - image_path),
+                         image_path, DIGEST_HEX_SIZE - 1, name);
+}
+
 bool cache_list_images(const char *home, struct digest **names, size_t *count, struct error *err) {
     AUTO_FREE char *directory = cache_directory(home);
     AUTO_FREE struct digest *patches = NULL;
@@ -69,8 +51,11 @@ bool cache_list_images(const char *home, struct digest **names, size_t *count, s
         !store_list_directory(directory, WHOLE_SUFFIX, names, count, err))
         return false;
     *names = memory_resize(*names, *count + patch_count, sizeof **names);
-    for (size_t i = 0; i < patch_count; i++)
-        (*names)[(*count)++] = patches[i];
+    for (size_t i = 0; i < patch_count; i++) {
+        AUTO_FREE char *path = cache_image_path(home, &patches[i]);
+        if (patch_is_path(path))
+            (*names)[(*count)++] = patches[i];
+    }
     return true;
 }
 
@@ -108,7 +93,7 @@ void root_image_free(struct root_image *image) {
 
 bool cache_hash_file(const char *path, struct meter *meter, struct digest *out, struct error *err) {
     CLEANUP(file_unmap) struct mapped_file file = {0};
-    return root_map(&file, path, err) && patch_hash(&file, meter, out, err);
+    return root_map(&file, path, err) && patch_hash(&file, meter, out, NULL, err);
 }
 
 void cache_mark_sound(const char *path) {
@@ -116,17 +101,64 @@ void cache_mark_sound(const char *path) {
     utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {SOUND_SINCE, 0}}, 0);
 }
 
-static bool verify(const struct root_image *image, struct meter *meter, struct error *err) {
+static void forget_sums(const char *path) {
+    AUTO_FREE char *sums = cache_sums_path(path);
+    unlink(sums);
+}
+
+void cache_distrust(const char *path) {
+    struct digest base;
+    struct error ignored;
+    char hex[DIGEST_HEX_SIZE];
+    forget_sums(path);
+    if (!patch_is_path(path) || !patch_read_base(path, &base, &ignored))
+        return;
+    AUTO_FREE char *base_path = memory_format("%.*s%s" WHOLE_SUFFIX, (int)(basename(path) - path),
+                                              path, digest_to_hex(&base, hex));
+    forget_sums(base_path);
+}
+
+bool cache_verify(const struct root_image *image, struct meter *meter, struct buffer *sums,
+                  struct error *err) {
+    CLEANUP(file_unmap) struct mapped_file file = {0};
+    AUTO_FREE char *sums_path = cache_sums_path(image->path);
     struct digest actual;
-    if (!cache_hash_file(image->path, meter, &actual, err))
+    if (!root_map(&file, image->path, err)) {
+        cache_distrust(image->path);
+        return error_hint(err, MAKE_AGAIN);
+    }
+    if (!patch_hash(&file, meter, &actual, sums, err))
         return false;
     if (digest_equal(&actual, &image->digest)) {
         cache_mark_sound(image->path);
+        sums_save(sums_path, sums);
         return true;
     }
+    cache_distrust(image->path);
     error_set(err, "the root's image %s is damaged: its contents do not match its name",
               image->path);
-    return error_hint(err, "delete it; " MAKE_AGAIN);
+    return error_hint(err, MAKE_AGAIN);
+}
+
+static bool verify(const struct root_image *image, struct meter *meter, struct error *err) {
+    AUTO_BUFFER struct buffer sums = {0};
+    return cache_verify(image, meter, &sums, err);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a base is never a patch
+bool cache_is_usable(const char *home, const struct digest *digest) {
+    AUTO_ROOT_IMAGE struct root_image image = image_named(home, digest);
+    AUTO_FREE char *sums = cache_sums_path(image.path);
+    struct digest base;
+    struct error ignored;
+    if (patch_is_path(image.path)) {
+        AUTO_FREE char *base_path =
+            patch_read_base(image.path, &base, &ignored) ? cache_whole_path(home, &base) : NULL;
+        if (!base_path || access(base_path, F_OK) != 0 || !cache_is_usable(home, &base))
+            return false;
+    }
+    return (is_untouched(home, image.path) && access(sums, R_OK) == 0) ||
+           root_verify(&image, &ignored);
 }
 
 bool root_verify(const struct root_image *image, struct error *err) {
@@ -149,161 +181,68 @@ bool root_find(struct root_image *out, const char *home, const struct digest *di
 
 bool cache_begin(struct pending_file *out, const char *home, struct error *err) {
     AUTO_FREE char *directory = cache_directory(home);
-    if (!file_make_directories(directory, err))
+    if (!owner_make_directories(directory, err))
         return false;
     pending_file_sweep(directory);
-    return pending_file_open(out, directory, err);
+    return owner_open_pending(out, directory, err);
+}
+
+/* Other patches may build on a whole image, so a damaged one is mended and not passed over. */
+static bool commit_whole_copy(const char *home, const char *patch_path, const char *path,
+                              struct error *err) {
+    CLEANUP(file_unmap) struct mapped_file image = {0};
+    AUTO_PENDING struct pending_file file = {0};
+    if (!patch_map(&image, patch_path, err) || !cache_begin(&file, home, err) ||
+        !file_write_fd(file.fd, path, image.data, image.size, err))
+        return false;
+    cache_mark_sound(file.temporary_path);
+    return pending_file_commit(&file, path, true, err);
+}
+
+static bool commit(struct root_image *image, const char *home, struct pending_file *file,
+                   bool is_patch, struct error *err) {
+    if (is_patch && !patch_is_path(image->path) && access(image->path, F_OK) == 0)
+        return commit_whole_copy(home, file->temporary_path, image->path, err);
+    free(image->path);
+    image->path = path_with(home, &image->digest, is_patch ? PATCH_SUFFIX : WHOLE_SUFFIX);
+    cache_mark_sound(file->temporary_path);
+    return pending_file_commit(file, image->path, true, err);
 }
 
 bool cache_commit(struct root_image *out, const char *home, struct pending_file *file,
                   struct patch *patch, struct meter *meter, struct error *err) {
+    AUTO_BUFFER struct buffer sums = {0};
     struct digest digest;
     bool is_patch = patch->has_base;
-    if (!patch_hash_new(patch, file->temporary_path, meter, &digest, err))
+    if (!patch_hash_new(patch, file->temporary_path, meter, &digest, &sums, err)) {
+        AUTO_FREE char *base = cache_whole_path(home, &patch->base);
+        if (err->code == EAGAIN)
+            cache_distrust(base);
         return false;
+    }
     *out = image_named(home, &digest);
     err->code = 0;
     /* A sound copy stays, so that the stamps of other sources with these files still hold. A whole
      * image is kept even beside a patch, since it may be the next base. */
     if ((is_patch || !patch_is_path(out->path)) && verify(out, meter, err))
         return true;
-    if (is_patch && !patch_is_path(out->path))
-        unlink(out->path); /* it is damaged, and would hide the patch */
-    free(out->path);
-    out->path = path_with(home, &digest, is_patch ? PATCH_SUFFIX : WHOLE_SUFFIX);
-    cache_mark_sound(file->temporary_path);
-    if (err->code != ECANCELED && pending_file_commit(file, out->path, true, err))
-        return true;
-    root_image_free(out);
-    return false;
-}
-
-static char *stamp_path(const char *home, const char *source) {
-    if (!source)
-        return NULL;
-    char hex[DIGEST_HEX_SIZE];
-    struct digest name = digest_of(source, strlen(source));
-    AUTO_FREE char *directory = stamp_directory(home);
-    return memory_format("%s/%s", directory, digest_to_hex(&name, hex));
-}
-
-static bool make_stamp(struct stamp *out, const struct root_image *image,
-                       const struct digest *fingerprint) {
-    struct stat status;
-    if (stat(image->path, &status) != 0)
+    if (err->code == ECANCELED || !commit(out, home, file, is_patch, err)) {
+        root_image_free(out);
         return false;
-    struct hasher hasher;
-    hasher_init(&hasher);
-    hasher_add(&hasher, fingerprint, sizeof *fingerprint);
-    hasher_add(&hasher, &image->digest, sizeof image->digest);
-    hasher_add_u64(&hasher, (uint64_t)status.st_size);
-    hasher_add(&hasher, &status.st_mtim, sizeof status.st_mtim);
-    const char *settings = image->settings ? image->settings : "";
-    hasher_add_string(&hasher, settings);
-    *out = (struct stamp){CACHE_VERSION, strlen(settings), image->digest, hasher_finish(&hasher)};
+    }
+    AUTO_FREE char *sums_path = cache_sums_path(out->path);
+    sums_save(sums_path, &sums);
     return true;
 }
 
-bool cache_recall(struct root_image *out, const char *home, const char *source,
-                  const struct digest *fingerprint) {
-    AUTO_FREE char *path = stamp_path(home, source);
-    AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    struct stamp stored;
-    if (fd < 0 || read(fd, &stored, sizeof stored) != sizeof stored ||
-        stored.version != CACHE_VERSION || stored.settings_size > MAX_SETTINGS_SIZE)
-        return false;
-    *out = image_named(home, &stored.image);
-    out->settings = stored.settings_size ? memory_new(stored.settings_size + 1, 1) : NULL;
-    struct stamp expected;
-    if (read(fd, out->settings, stored.settings_size) >= 0 &&
-        make_stamp(&expected, out, fingerprint) && memcmp(&stored, &expected, sizeof stored) == 0 &&
-        (!patch_is_path(out->path) || is_untouched(home, out->path)))
-        return true;
-    root_image_free(out);
-    return false;
-}
-
-static struct digest seal_of(const struct base_note *note, const struct buffer *placements) {
-    struct hasher hasher;
-    hasher_init(&hasher);
-    hasher_add_u64(&hasher, CACHE_VERSION);
-    hasher_add(&hasher, &note->base, sizeof note->base);
-    hasher_add(&hasher, &note->milestones, sizeof note->milestones);
-    hasher_add(&hasher, placements->data, placements->size);
-    return hasher_finish(&hasher);
-}
-
-void cache_recall_base(struct patch *patch, const char *home, const char *source) {
-    AUTO_FREE char *path = stamp_path(home, source);
-    AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    struct base_note note;
-    struct error ignored;
-    if (fd < 0 || lseek(fd, sizeof(struct stamp), SEEK_SET) < 0 ||
-        read(fd, &note, sizeof note) != sizeof note)
-        return;
-    AUTO_FREE char *base_path = cache_whole_path(home, &note.base);
-    bool readable = file_read_fd(fd, path, SIZE_MAX, &patch->placements, &ignored);
-    struct digest seal = seal_of(&note, &patch->placements);
-    patch->base = note.base;
-    patch->milestones = note.milestones;
-    patch->has_base = readable && digest_equal(&seal, &note.seal) && is_untouched(home, base_path);
-    if (!patch->has_base)
-        patch_free(patch);
-}
-
-static bool write_base_note(int fd, const struct root_image *image, const struct patch *patch,
-                            struct error *err) {
-    bool worthwhile = patch->has_base
-                          ? patch->own_blocks <= patch->borrowed_blocks / MAX_PATCH_SHARE
-                          : patch->own_blocks >= PATCH_MIN_BASE_BLOCKS;
-    if (!worthwhile || !patch->placements.size)
-        return true;
-    struct base_note note = {.base = patch->has_base ? patch->base : image->digest,
-                             .milestones = patch->milestones};
-    note.seal = seal_of(&note, &patch->placements);
-    return file_write_fd(fd, "a stamp", &note, sizeof note, err) &&
-           file_write_fd(fd, "a stamp", patch->placements.data, patch->placements.size, err);
-}
-
-void cache_remember(const struct root_image *image, const char *home, const char *source,
-                    const struct digest *fingerprint, const struct patch *patch) {
-    AUTO_FREE char *directory = stamp_directory(home);
-    AUTO_FREE char *path = stamp_path(home, source);
-    AUTO_PENDING struct pending_file file = {0};
-    struct stamp stamp;
-    /* A stamp that is missing, or torn by a crash, only means that the source is read again. */
-    struct error ignored;
-    if (path && make_stamp(&stamp, image, fingerprint) &&
-        file_make_directories(directory, &ignored) &&
-        pending_file_open(&file, directory, &ignored) &&
-        file_write_fd(file.fd, path, &stamp, sizeof stamp, &ignored) &&
-        file_write_fd(file.fd, path, image->settings, stamp.settings_size, &ignored) &&
-        write_base_note(file.fd, image, patch, &ignored))
-        pending_file_commit(&file, path, false, &ignored);
-}
-
-static bool leads_to_image(const char *home, const char *path) {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stamp stamp;
-    if (fd < 0 || read(fd, &stamp, sizeof stamp) != sizeof stamp || stamp.version != CACHE_VERSION)
-        return false;
-    AUTO_FREE char *image = cache_image_path(home, &stamp.image);
-    return access(image, F_OK) == 0;
-}
-
-void cache_collect(const char *home, bool dry_run, struct file_total *leftovers) {
-    AUTO_FREE char *images = cache_directory(home);
-    AUTO_FREE char *stamps = stamp_directory(home);
-    AUTO_FREE struct digest *names = NULL;
-    size_t count = 0;
-    struct error ignored; /* a stale stamp is harmless */
-    pending_file_collect(images, dry_run, leftovers);
-    pending_file_collect(stamps, dry_run, leftovers);
-    store_list_directory(stamps, "", &names, &count, &ignored);
-    for (size_t i = 0; i < count && !dry_run; i++) {
-        char hex[DIGEST_HEX_SIZE];
-        AUTO_FREE char *path = memory_format("%s/%s", stamps, digest_to_hex(&names[i], hex));
-        if (!leads_to_image(home, path))
-            unlink(path);
-    }
+bool cache_remove(const char *home, const struct digest *digest, bool dry_run,
+                  struct file_total *total, struct error *err) {
+    AUTO_FREE char *whole = cache_whole_path(home, digest);
+    AUTO_FREE char *patch = path_with(home, digest, PATCH_SUFFIX);
+    AUTO_FREE char *sums = cache_sums_path(whole);
+    struct file_total beside = {0};
+    bool ok = file_remove(patch, dry_run, total, err) && file_remove(whole, dry_run, total, err) &&
+              file_remove(sums, dry_run, &beside, err);
+    total->bytes += beside.bytes;
+    return ok;
 }

@@ -2,9 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
+
+/* Linux writes a changed page back within a minute, unless it is told otherwise. */
+enum { MAX_DIRTY_SECONDS = 24 * 60 * 60 };
 
 struct file_version file_version_of(const struct stat *status) {
     return (struct file_version){status->st_dev, status->st_ino, status->st_size, status->st_mtim,
@@ -24,6 +30,17 @@ bool file_version_check(const struct file_version *version, int fd, const char *
         return error_errno(err, "cannot read %s", path);
     struct file_version now = file_version_of(&status);
     return memcmp(&now, version, sizeof now) == 0 || changed(path, err);
+}
+
+/* Only the first store to a mapped page sets the file's times, and the next does so only once the
+ * page has begun to be written back. An overlay passes advice on, but not sync_file_range(). */
+void file_version_arm(const struct file_version *version, int fd) {
+    struct statfs file_system;
+    if (version->ctime.tv_sec < time(NULL) - MAX_DIRTY_SECONDS)
+        return;
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    if (fstatfs(fd, &file_system) == 0 && file_system.f_type == OVERLAYFS_SUPER_MAGIC)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 bool content_unreadable(const char *path, struct error *err) {
@@ -49,6 +66,7 @@ bool content_open(struct content_reader *out, const struct content *content, int
     *out = (struct content_reader){content, fd, 0};
     if (fd < 0)
         return content_unreadable(content->path, err);
+    file_version_arm(&content->version, fd);
     return true;
 }
 

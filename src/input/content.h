@@ -18,6 +18,9 @@ struct file_version {
 };
 
 struct file_version file_version_of(const struct stat *status);
+/* For a file that is about to be read: has any later change give it another version, even one
+ * through a shared mapping that is open now. That takes a file system with a disk or a server. */
+void file_version_arm(const struct file_version *version, int fd);
 /* Fails, with EAGAIN as the error's code, unless `fd` is still at that version. */
 bool file_version_check(const struct file_version *version, int fd, const char *path,
                         struct error *err);
@@ -27,7 +30,8 @@ bool content_unreadable(const char *path, struct error *err);
 
 struct content {
     uint64_t size;
-    char *path; /* owned; NULL for a part of the spool */
+    char *path;        /* owned; NULL for a part of the spool */
+    uint64_t checksum; /* as in its scan_entry */
     union {
         struct file_version version; /* of `path` */
         uint64_t spool_offset;

@@ -84,7 +84,8 @@ static bool add_node(struct reader *reader, const struct scan_entry *entry, stru
     if (S_ISREG(host->st_mode)) {
         struct content content = {.size = (uint64_t)host->st_size,
                                   .path = memory_copy_string(entry->path),
-                                  .version = file_version_of(host)};
+                                  .version = file_version_of(host),
+                                  .checksum = entry->checksum};
         if (!tree_set_content(reader->tree, *node, content, err))
             return false;
     }

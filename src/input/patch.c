@@ -1,7 +1,10 @@
 #include "input/patch.h"
 
 #include "input/erofs_format.h"
+#include "input/sums.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -28,11 +31,12 @@ struct trailer {
 
 struct placement {
     struct file_version version;
-    uint64_t first_block;
+    uint64_t checksum, first_block;
 };
 
 void patch_free(struct patch *patch) {
     buffer_free(&patch->placements);
+    buffer_free(&patch->base_sums);
     buffer_free(&patch->extents);
     *patch = (struct patch){0};
 }
@@ -43,7 +47,8 @@ static int compare_placements(const void *left, const void *right) {
 
 void patch_place(struct patch *patch, const struct content *content, uint32_t first_block) {
     if (!patch->has_base && content->path && content->size)
-        buffer_append(&patch->placements, &(struct placement){content->version, first_block},
+        buffer_append(&patch->placements,
+                      &(struct placement){content->version, content->checksum, first_block},
                       sizeof(struct placement));
 }
 
@@ -70,7 +75,7 @@ bool patch_borrow(struct patch *patch, const struct content *content, uint32_t o
     const struct placement *found =
         bsearch(&content->version, patch->placements.data, patch->placements.size / sizeof *found,
                 sizeof *found, compare_placements);
-    if (!found)
+    if (!found || found->checksum != content->checksum)
         return false;
     uint32_t blocks =
         (uint32_t)(erofs_round_up(content->size, EROFS_BLOCK_SIZE) / EROFS_BLOCK_SIZE);
@@ -180,9 +185,26 @@ bool patch_map(struct mapped_file *out, const char *path, struct error *err) {
     return true;
 }
 
+static bool damaged_base(struct error *err) {
+    error_set(err, "the stored image that it builds on is damaged");
+    err->code = EAGAIN;
+    return false;
+}
+
+/* Adds the sums of the next bytes, unless they are known, and then they must match. */
+static bool sum_chunk(struct buffer *sums, const struct mapped_file *image, size_t at, size_t size,
+                      struct error *err) {
+    if (sums->size > sums_size_for(at))
+        return sums_match(sums->data + sums_size_for(at), image->data + at, size) ||
+               damaged_base(err);
+    sums_append(sums, image->data + at, size);
+    return true;
+}
+
 /* The first `shared` bytes are a superblock and the base's blocks after it. */
 static bool hash_image(const struct mapped_file *image, struct milestones *known, uint64_t shared,
-                       struct meter *meter, struct digest *out, struct error *err) {
+                       struct meter *meter, struct digest *out, struct buffer *sums,
+                       struct error *err) {
     struct digest superblock = digest_of(image->data, shared ? EROFS_BLOCK_SIZE : 0);
     if (!known->count || !digest_equal(&superblock, &known->superblock))
         *known = (struct milestones){
@@ -198,6 +220,8 @@ static bool hash_image(const struct mapped_file *image, struct milestones *known
     for (size_t done = skipped * known->spacing; done < image->size;) {
         size_t size = image->size - done < HASH_CHUNK_SIZE ? image->size - done : HASH_CHUNK_SIZE;
         hasher_add(&hasher, image->data + done, size);
+        if (sums && !sum_chunk(sums, image, done, size, err))
+            return false;
         madvise((void *)(image->data + done), size, MADV_DONTNEED); /* so as not to stay resident */
         done += size;
         if (done <= shared && known->count < PATCH_MILESTONES &&
@@ -211,19 +235,40 @@ static bool hash_image(const struct mapped_file *image, struct milestones *known
 }
 
 bool patch_hash(const struct mapped_file *file, struct meter *meter, struct digest *out,
-                struct error *err) {
-    return hash_image(file, &(struct milestones){0}, 0, meter, out, err);
+                struct buffer *sums, struct error *err) {
+    return hash_image(file, &(struct milestones){0}, 0, meter, out, sums, err);
+}
+
+/* Reads only the patch's own blocks. */
+static bool sum_extents(const struct patch *patch, const struct mapped_file *image,
+                        struct buffer *sums, struct error *err) {
+    static_assert((int)SUMS_BLOCK_SIZE == (int)EROFS_BLOCK_SIZE, "extents count the same blocks");
+    const struct extent *extents = (const struct extent *)patch->extents.data;
+    const uint8_t *at = image->data;
+    for (size_t i = 0; i < patch->extents.size / sizeof *extents; i++) {
+        size_t first = extents[i].first_block;
+        size_t blocks = extents[i].blocks;
+        if (extents[i].source == FROM_PATCH)
+            sums_append(sums, at, blocks * EROFS_BLOCK_SIZE);
+        else if ((first + blocks) * SUM_SIZE <= patch->base_sums.size)
+            buffer_append(sums, patch->base_sums.data + first * SUM_SIZE, blocks * SUM_SIZE);
+        else
+            return damaged_base(err);
+        at += blocks * EROFS_BLOCK_SIZE;
+    }
+    return true;
 }
 
 bool patch_hash_new(struct patch *patch, const char *path, struct meter *meter, struct digest *out,
-                    struct error *err) {
+                    struct buffer *sums, struct error *err) {
     CLEANUP(file_unmap) struct mapped_file image = {0};
-    if (!(patch->has_base ? patch_map : file_map)(&image, path, err))
+    if (!(patch->has_base ? patch_map : file_map)(&image, path, err) ||
+        (patch->has_base && !sum_extents(patch, &image, sums, err)))
         return false;
     uint64_t shared = patch->has_base ? 0 : image.size;
     const struct extent *extents = (const struct extent *)patch->extents.data;
     if (patch->has_base && patch->extents.size >= 2 * sizeof *extents && extents[0].blocks == 1 &&
         extents[1].source == FROM_BASE && extents[1].first_block == 1)
         shared = (1 + (uint64_t)extents[1].blocks) * EROFS_BLOCK_SIZE;
-    return hash_image(&image, &patch->milestones, shared, meter, out, err);
+    return hash_image(&image, &patch->milestones, shared, meter, out, sums, err);
 }

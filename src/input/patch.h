@@ -29,6 +29,7 @@ struct patch {
     /* Where the base has each of the host's files; without one, where this image has. */
     struct buffer placements;
     struct milestones milestones;
+    struct buffer base_sums;
     struct buffer extents;
     uint32_t own_blocks, borrowed_blocks; /* that the extents cover */
 };
@@ -46,12 +47,13 @@ bool patch_borrow(struct patch *patch, const struct content *content, uint32_t o
 /* Ends the image, to which `own_blocks` have been written. */
 bool patch_finish(struct patch *patch, int fd, uint32_t own_blocks, struct error *err);
 
-/* Hashes the image that has just been written to `path`, using and updating the milestones. */
+/* Hashes the image that has just been written to `path`, using and updating the milestones, and
+ * gives its sums. If the base turns out to be damaged, the error's code is EAGAIN. */
 bool patch_hash_new(struct patch *patch, const char *path, struct meter *meter, struct digest *out,
-                    struct error *err);
-/* Hashes any mapped file from its start, without keeping it resident. */
+                    struct buffer *sums, struct error *err);
+/* Hashes any mapped file from its start, without keeping it resident. `sums` is empty or NULL. */
 bool patch_hash(const struct mapped_file *file, struct meter *meter, struct digest *out,
-                struct error *err);
+                struct buffer *sums, struct error *err);
 
 bool patch_is_path(const char *path);
 

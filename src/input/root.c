@@ -112,6 +112,8 @@ static bool convert(struct job *job, const struct scan *scan, int image, struct 
     if (source < 0)
         return error_errno(err, "cannot open it");
     struct file_version version = file_version_of(status);
+    if (!job->is_pipe)
+        file_version_arm(&version, source);
     return convert_stream(job, source, image, err) &&
            (job->is_pipe || file_version_check(&version, source, "it", err));
 }
@@ -138,6 +140,7 @@ static bool attempt(struct job *job, struct root_image *out, struct error *err) 
     if (!scan_source(&scan, job->source, job->home, err))
         return false;
     job->is_pipe = S_ISFIFO(scan.entries[0].status.st_mode);
+    scan_sum_files_in_memory(&scan);
     struct digest fingerprint = fingerprint_of(job, &scan);
     if (!job->is_pipe && cache_recall(out, job->home, job->key, &fingerprint))
         return true;

@@ -1,5 +1,6 @@
 #include "input/scan.h"
 
+#include "base/file.h"
 #include "base/units.h"
 #include "input/tree.h"
 
@@ -13,6 +14,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define SECOND_NS ((long long)NS_PER_SECOND)
 /* Linux takes timestamps from a clock that ticks at least every 10 ms. */
 #define FINE_TICK_NS (SECOND_NS / 50)
@@ -20,7 +24,7 @@
 #define COARSE_TICK_NS (2 * SECOND_NS + FINE_TICK_NS)
 
 /* A file server's clock may be ahead of ours. A time beyond this came from a clock that is gone. */
-enum { MAX_CLOCK_SKEW_SECONDS = 24 * 60 * 60 };
+enum { MAX_CLOCK_SKEW_SECONDS = 24 * 60 * 60, SUMMED_CHUNK_SIZE = 128 << 10 };
 
 /* These show the host's kernel, not files. */
 static const long kernel_file_systems[] = {
@@ -148,6 +152,35 @@ void scan_free(struct scan *scan) {
     *scan = (struct scan){0};
 }
 
+/* Packing reports a file that cannot be read. */
+static uint64_t sum_file(const struct scan_entry *entry, uint8_t *chunk) {
+    AUTO_CLOSE int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    uint64_t sum = 0;
+    for (off_t at = 0; at < entry->status.st_size; at += SUMMED_CHUNK_SIZE) {
+        at = at ? lseek(fd, at, SEEK_DATA) : 0;
+        ssize_t got = pread(fd, chunk, SUMMED_CHUNK_SIZE, at);
+        if (got <= 0)
+            break;
+        sum = XXH3_64bits_withSeed(chunk, (size_t)got, sum + (uint64_t)at);
+    }
+    return sum;
+}
+
+void scan_sum_files_in_memory(struct scan *scan) {
+    AUTO_FREE uint8_t *chunk = memory_resize(NULL, SUMMED_CHUNK_SIZE, 1);
+    const struct stat *known = NULL;
+    long type = 0;
+    for (struct scan_entry *entry = scan->entries; entry < scan->entries + scan->count; entry++) {
+        if (!S_ISREG(entry->status.st_mode) || entry->status.st_size == 0)
+            continue;
+        if (!known || known->st_dev != entry->status.st_dev)
+            type = file_system_of(entry->path);
+        known = &entry->status;
+        if (type == TMPFS_MAGIC || type == RAMFS_MAGIC || type == HUGETLBFS_MAGIC)
+            entry->checksum = sum_file(entry, chunk);
+    }
+}
+
 struct digest scan_fingerprint(const struct scan *scan) {
     struct hasher hasher;
     hasher_init(&hasher);
@@ -159,6 +192,7 @@ struct digest scan_fingerprint(const struct scan *scan) {
         hasher_add_string(&hasher, scan->entries[i].name);
         hasher_add(&hasher, &version, sizeof version);
         hasher_add(&hasher, access, sizeof access);
+        hasher_add_u64(&hasher, scan->entries[i].checksum);
     }
     return hasher_finish(&hasher);
 }

@@ -1,4 +1,5 @@
-/* A look at a source on the host that reads no file: enough to tell whether it has changed. */
+/* A look at a source on the host that reads no file on a disk: enough to tell whether it has
+ * changed. */
 #pragma once
 
 #include "input/content.h"
@@ -10,6 +11,7 @@ struct scan_entry {
     const char *name;    /* the end of `path`: the place in the root */
     struct stat status;  /* not following a link */
     bool is_placeholder; /* an empty directory in place of a mounted /proc or the like */
+    uint64_t checksum;   /* of its bytes, if its times cannot show a change; or 0 */
 };
 
 /* Parents come before their children, and siblings in order of name. A zeroed one is empty. */
@@ -31,6 +33,10 @@ bool scan_read_link(const struct scan_entry *entry, char target[static PATH_MAX 
 
 /* Whether the file is on a mounted /proc or the like. It follows a link. */
 bool scan_shows_kernel(const char *path);
+
+/* Fills in the checksums of the files on a tmpfs or the like, where a store through a mapping may
+ * never set a time. */
+void scan_sum_files_in_memory(struct scan *scan);
 
 /* Means nothing on another host. */
 struct digest scan_fingerprint(const struct scan *scan);

@@ -53,6 +53,16 @@ void census_add(struct census *census, const struct digest *run, const struct ve
     }
 }
 
+bool census_names(const struct census *census, const struct digest *run) {
+    for (size_t i = 0; i < census->group_count; i++)
+        if (digest_equal(&census->groups[i].first, run))
+            return true;
+    for (size_t i = 0; i < census->seen.sighting_count; i++)
+        if (census->counts[i].failures && digest_equal(&census->counts[i].first_failure, run))
+            return true;
+    return false;
+}
+
 void census_free(struct census *census) {
     for (size_t i = 0; i < census->group_count; i++) {
         free(census->groups[i].property);

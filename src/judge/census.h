@@ -38,4 +38,6 @@ void census_add(struct census *census, const struct digest *run, const struct ve
 void census_add_group(struct census *census, const struct census_group *group);
 void census_add_sighting(struct census *census, const struct sighting *sighting,
                          const struct census_count *count);
+/* Whether it holds this id, which a report may then print. */
+bool census_names(const struct census *census, const struct digest *run);
 void census_free(struct census *census);

@@ -1,6 +1,7 @@
 /* The one device: serves the calls of guest/abi.h. A call that makes no sense is a panic. */
 #include "guest/nix.h"
 #include "input/feed.h"
+#include "input/image_reader.h"
 #include "machine/internal.h"
 
 #include <stdio.h>
@@ -173,8 +174,13 @@ static bool serve_disk_read(struct call *call) {
     uint64_t image = call->request.arguments[0];
     if (image >= MACHINE_MAX_IMAGES || call->request.size == 0)
         return reject(call);
-    call->answer = calls_fill(call->machine, &call->request, call->machine->job.images[image],
-                              call->request.arguments[1]) > 0;
+    uint64_t offset = call->request.arguments[1];
+    struct machine_bytes bytes = call->machine->job.images[image];
+    struct image_reader *reader = call->machine->job.readers[image];
+    if (reader && !image_reader_check(reader, offset, call->request.size, call->listener->err))
+        return false;
+    bytes.data = reader ? reader->image.data : bytes.data;
+    call->answer = calls_fill(call->machine, &call->request, bytes, offset) > 0;
     char name[sizeof "image 4294967295"] = "root";
     if (image > 0)
         snprintf(name, sizeof name, "image %u", (unsigned)image);

@@ -13,7 +13,7 @@ static const struct host_question *questions_of(const struct machine *machine, s
     return (const struct host_question *)machine->host.questions.data;
 }
 
-bool machine_take_inventory(struct machine *machine, struct digest *out, struct error *err) {
+bool machine_take_inventory(struct machine *machine, struct buffer *out, struct error *err) {
     size_t count = 0;
     const struct host_question *questions = questions_of(machine, &count);
     return host_view_take_inventory(machine->job.host, questions, count, out, err);

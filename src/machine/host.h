@@ -4,6 +4,6 @@
 #include "input/host/view.h"
 #include "machine/machine.h"
 
-/* Stores the inventory of what the guest has asked its job's view since boot. Snapshots carry those
+/* Gives the inventory of what the guest has asked its job's view since boot. Snapshots carry those
  * questions, so it is the same however the machine came to be where it is. */
-bool machine_take_inventory(struct machine *machine, struct digest *out, struct error *err);
+bool machine_take_inventory(struct machine *machine, struct buffer *out, struct error *err);

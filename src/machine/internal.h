@@ -105,6 +105,7 @@ struct job {
     struct machine_bytes input;
     struct feed *feed;
     struct machine_bytes images[MACHINE_MAX_IMAGES];
+    struct image_reader *readers[MACHINE_MAX_IMAGES];
     struct host_view *host;
     uint64_t seed, timeout_ns;
 };

@@ -75,6 +75,7 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     add_string(&strings, job->user, "0");
     for (size_t i = 0; i < job->image_count; i++) {
         made.images[i] = job->images[i].bytes;
+        made.readers[i] = job->images[i].reader;
         header.platform.image_sizes[i] = job->images[i].bytes.size;
         unsigned manner = (job->images[i].is_file ? ABI_MOUNT_FILE : 0) |
                           (job->images[i].read_only ? ABI_MOUNT_READ_ONLY : 0);

@@ -82,10 +82,14 @@ void machine_save(struct machine *machine, struct buffer *out);
 bool machine_load(struct machine *machine, struct machine_bytes snapshot, struct error *err);
 bool machine_check_snapshot(struct machine_bytes snapshot, struct error *err);
 
+struct image_reader;
+
 struct machine_image {
     struct machine_bytes bytes; /* erofs */
     const char *mount_point;    /* ignored for the first image, which is the root */
     bool is_file, read_only;    /* as guest/mounts.h says; not for the root */
+    struct image_reader
+        *reader; /* or NULL; it has the same bytes, and checks those that are read */
 };
 
 struct machine_job {

@@ -183,8 +183,7 @@ static bool sweep(const struct collector *collector, const struct names *names,
     const struct store *store = collector->store;
     for (size_t i = 0; i < names->count; i++) {
         const struct digest *name = &names->items[i];
-        AUTO_FREE char *path = kind == GARBAGE_IMAGES ? cache_image_path(store_home(store), name)
-                                                      : store_path(store, folder, name);
+        AUTO_FREE char *path = store_path(store, folder, name);
         if (!is_needed(collector, name) &&
             !file_remove(path, collector->dry_run, &collector->report->freed[kind], err))
             return false;
@@ -192,15 +191,23 @@ static bool sweep(const struct collector *collector, const struct names *names,
     return true;
 }
 
+static bool sweep_images(const struct collector *collector, struct error *err) {
+    const struct names *names = &collector->images;
+    for (size_t i = 0; i < names->count; i++)
+        if (!is_needed(collector, &names->items[i]) &&
+            !cache_remove(store_home(collector->store), &names->items[i], collector->dry_run,
+                          &collector->report->freed[GARBAGE_IMAGES], err))
+            return false;
+    return true;
+}
+
 static bool sweep_contents(const struct collector *collector, struct error *err) {
     const struct names *names = &collector->contents;
     struct file_total *freed = &collector->report->freed[GARBAGE_CONTENTS];
-    for (size_t i = 0; i < names->count; i++) {
-        AUTO_FREE char *path = contents_path(collector->store, &names->items[i]);
+    for (size_t i = 0; i < names->count; i++)
         if (!is_needed(collector, &names->items[i]) &&
-            !file_remove(path, collector->dry_run, freed, err))
+            !contents_remove(collector->store, &names->items[i], collector->dry_run, freed, err))
             return false;
-    }
     return names->count == 0 || freed->count < names->count ||
            contents_forget(collector->store, collector->dry_run,
                            &collector->report->freed[GARBAGE_CACHE], err);
@@ -226,6 +233,23 @@ static bool sweep_pages(const struct collector *collector, struct error *err) {
     return true;
 }
 
+static bool sweep_inputs(const struct collector *collector, struct error *err) {
+    return sweep(collector, &collector->blobs, STORE_BLOBS, GARBAGE_BLOBS, err) &&
+           sweep_images(collector, err) && sweep_contents(collector, err);
+}
+
+bool collect_measure(uint64_t *bytes, const struct store *store, struct error *err) {
+    struct collection report = {0};
+    CLEANUP(collector_free) struct collector collector = {store, true, .report = &report};
+    /* It removes nothing, so others need not wait. */
+    if (!list_candidates(&collector, err) || !mark(&collector, err) ||
+        !sweep_inputs(&collector, err))
+        return false;
+    *bytes = report.freed[GARBAGE_BLOBS].bytes + report.freed[GARBAGE_IMAGES].bytes +
+             report.freed[GARBAGE_CONTENTS].bytes;
+    return true;
+}
+
 bool collect_garbage(struct collection *out, const struct store *store, bool dry_run,
                      struct error *err) {
     *out = (struct collection){0};
@@ -241,9 +265,7 @@ bool collect_garbage(struct collection *out, const struct store *store, bool dry
     /* Pages come last, since moving them takes space. */
     if (!sweep(&collector, &collector.keyframes, STORE_KEYFRAMES, GARBAGE_KEYFRAMES, err) ||
         !sweep(&collector, &collector.cache, STORE_CACHE, GARBAGE_CACHE, err) ||
-        !sweep(&collector, &collector.blobs, STORE_BLOBS, GARBAGE_BLOBS, err) ||
-        !sweep(&collector, &collector.images, STORE_BLOBS, GARBAGE_IMAGES, err) ||
-        !sweep_contents(&collector, err))
+        !sweep_inputs(&collector, err))
         return false;
     cache_collect(store_home(store), dry_run, leftovers);
     return collector.pages_claimed || sweep_pages(&collector, err);

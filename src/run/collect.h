@@ -25,3 +25,6 @@ struct collection {
 
 bool collect_garbage(struct collection *out, const struct store *store, bool dry_run,
                      struct error *err);
+
+/* The bytes of blobs, images and host files that it would free. That reads no page. */
+bool collect_measure(uint64_t *bytes, const struct store *store, struct error *err);

@@ -45,6 +45,7 @@ run_dep = declare_dependency(
     'spec.c',
     'staging.c',
     'stop.c',
+    'trim.c',
     'variation.c',
     'verify.c',
     dependencies: run_needs,

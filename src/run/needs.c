@@ -3,8 +3,10 @@
 #include "input/cache.h"
 #include "input/host/contents.h"
 #include "input/host/inventory.h"
+#include "store/blob.h"
 #include "store/rwd.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define MAX_PROGRAM_SIZE (256ULL << 20)
@@ -55,10 +57,17 @@ bool need_verify(const struct store *store, const struct need *need, struct erro
         return contents_check_all(store, &need->digest, false, err);
     AUTO_FREE char *path = need_path(store, need);
     struct digest actual;
-    if (!cache_hash_file(path, &(struct meter){0}, &actual, err))
-        return error_wrap(err, "the stored %s is missing", need->what);
-    return digest_equal(&actual, &need->digest) ||
-           error_set(err, "the stored %s is damaged: %s does not match its name", need->what, path);
+    bool is_read = cache_hash_file(path, &(struct meter){0}, &actual, err);
+    if (is_read && digest_equal(&actual, &need->digest))
+        return true;
+    if (need->kind == NEED_IMAGE)
+        cache_distrust(path);
+    else
+        blob_distrust(store, &need->digest);
+    if (!is_read)
+        return error_wrap(err, "the stored %s is %s", need->what,
+                          err->code == ENOENT ? "missing" : "unreadable");
+    return error_set(err, "the stored %s is damaged: %s does not match its name", need->what, path);
 }
 
 bool needs_are_expected(const struct store *store, const struct run_record *record) {

@@ -32,7 +32,8 @@ char *need_path(const struct store *store, const struct need *need);
 bool need_is_present(const struct store *store, const struct need *need);
 bool need_map(struct mapped_file *out, const struct store *store, const struct need *need,
               struct error *err);
-/* Reads the whole file, and fails if it is missing or does not match its name. */
+/* Reads the whole file, and fails if it is missing or does not match its name. The next run
+ * with the same source then stores it again. */
 bool need_verify(const struct store *store, const struct need *need, struct error *err);
 
 /* False only for a run that was imported without its files, while the home lacks one of them. */

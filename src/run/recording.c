@@ -4,6 +4,8 @@
 #include "input/feed.h"
 #include "machine/host.h"
 #include "run/branch.h"
+#include "store/blob.h"
+#include "store/names.h"
 #include "trace/writer.h"
 
 #include <string.h>
@@ -49,9 +51,10 @@ static void add_piloted_holds(struct run_record *record, size_t inherited) {
     }
 }
 
-static bool describe_run(struct run_record *record, struct runner *runner,
+static bool describe_run(struct recording *recording, struct runner *runner,
                          const struct run_request *request, const struct machine_result *result,
                          struct error *err) {
+    struct run_record *record = &recording->record;
     const struct run_spec *spec = request->spec;
     size_t count = 0;
     const struct decision *applied = machine_decisions(runner_machine(runner), &count);
@@ -60,9 +63,9 @@ static bool describe_run(struct run_record *record, struct runner *runner,
     if (request->pilot)
         add_piloted_holds(record, request->branch ? request->branch->holds : 0);
     if (spec->host) {
-        struct digest inventory;
-        if (!machine_take_inventory(runner_machine(runner), &inventory, err))
+        if (!machine_take_inventory(runner_machine(runner), &recording->inventory, err))
             return false;
+        struct digest inventory = digest_of(recording->inventory.data, recording->inventory.size);
         spec_set_inventory(&record->spec, &inventory);
     }
     if (spec->feed &&
@@ -120,7 +123,7 @@ bool recording_branch(struct recording *out, struct runner *runner,
     bool executed = execute(runner, &recorded, history, recorder.writer, &result, err);
     if (out->keyframer)
         keyframer_stop(out->keyframer, runner_machine(runner));
-    if (!executed || !describe_run(&out->record, runner, request, &result, err))
+    if (!executed || !describe_run(out, runner, request, &result, err))
         return false;
     out->record.has_trace_base = request->branch != NULL;
     if (request->branch)
@@ -129,13 +132,72 @@ bool recording_branch(struct recording *out, struct runner *runner,
     return trace_writer_finish(recorder.writer, &out->record.trace, err);
 }
 
+/* The same events are stored in other bytes if their start is shared with other runs. */
+static bool has_other_events(const struct recording *recording, const struct store *store,
+                             const struct run_record *stored) {
+    const struct run_record *record = &recording->record;
+    const char *pending = recording->trace.temporary_path;
+    AUTO_TRACE struct trace *ours = NULL;
+    AUTO_TRACE struct trace *theirs = NULL;
+    struct error ignored; /* a damaged trace is no evidence, and is mended by ours */
+    if (!pending || digest_equal(&record->trace, &stored->trace) ||
+        !record_open_trace_at(&ours, store, record, pending, &ignored) ||
+        !record_open_trace(&theirs, store, stored, &ignored))
+        return false;
+    if (trace_length(ours) != trace_length(theirs))
+        return true;
+    const struct event *first = NULL;
+    const struct event *second = NULL;
+    for (uint64_t i = 0; i < trace_length(ours) && trace_get(ours, i, &first, &ignored) &&
+                         trace_get(theirs, i, &second, &ignored);
+         i++)
+        if (!event_equal(first, second))
+            return true;
+    return false;
+}
+
+static bool check_agreement(const struct recording *recording, const struct store *store,
+                            const struct run_record *stored, struct error *err) {
+    AUTO_FIELDS struct fields now = {0};
+    AUTO_FIELDS struct fields before = {0};
+    struct field_difference difference;
+    char id[DIGEST_HEX_SIZE];
+    names_shorten(&stored->id, id);
+    record_ending_to_fields(&recording->record.ending, &now);
+    record_ending_to_fields(&stored->ending, &before);
+    if (fields_differ(&now, &before, &difference))
+        error_set(err, "run %s does not repeat: the same inputs gave the %s %s now, and %s before",
+                  id, difference.name, difference.first, difference.second);
+    else if (has_other_events(recording, store, stored))
+        error_set(err, "run %s does not repeat: the same inputs gave other events before", id);
+    else
+        return true;
+    return error_hint(err,
+                      "%s\nthe earlier record is kept: `rewind replay %s` tests it, and `rewind "
+                      "remove %s` makes way for another",
+                      spec_is_for_kvm(&stored->spec)
+                          ? "on KVM, a run repeats only if it asks the CPU for no randomness"
+                          : "one of the two is wrong, through faulty hardware or a bug in Rewind",
+                      id, id);
+}
+
 bool recording_keep(struct recording *recording, const struct store *store, bool durable,
                     struct error *err) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct run_record *record = &recording->record;
+    AUTO_RECORD struct run_record stored = {0};
+    struct error ignored;
+    if (record_load(&stored, store, &record->id, &ignored)) {
+        if (!check_agreement(recording, store, &stored, err))
+            return false;
+        durable = true; /* or a power cut could take the earlier record too */
+    }
     record->recorded_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
     if ((durable && record->spec.host && !host_view_sync(record->spec.host, err)) ||
+        (recording->inventory.size &&
+         !blob_put(store, recording->inventory.data, recording->inventory.size, &(struct digest){0},
+                   err)) ||
         (recording->trace.temporary_path &&
          !store_commit(store, &recording->trace, STORE_BLOBS, &record->trace, durable, err)) ||
         !record_save(store, record, durable, err))
@@ -145,14 +207,8 @@ bool recording_keep(struct recording *recording, const struct store *store, bool
     return true;
 }
 
-bool recording_contradicts_store(const struct recording *recording, const struct store *store) {
-    AUTO_RECORD struct run_record stored = {0};
-    struct error ignored;
-    return record_load(&stored, store, &recording->record.id, &ignored) &&
-           !digest_equal(&stored.ending.machine_hash, &recording->record.ending.machine_hash);
-}
-
 void recording_free(struct recording *recording) {
     record_free(&recording->record);
+    buffer_free(&recording->inventory);
     pending_file_discard(&recording->trace);
 }

@@ -7,6 +7,7 @@
 struct recording {
     struct run_record record;
     struct pending_file trace;
+    struct buffer inventory;     /* of the host's files, or empty */
     struct keyframer *keyframer; /* borrowed from the request */
     /* It reached the request's limit. Only the counts of the record's ending are filled in, and it
      * cannot be kept. */
@@ -24,11 +25,9 @@ bool recording_make(struct recording *out, struct runner *runner, const struct r
 bool recording_branch(struct recording *out, struct runner *runner,
                       const struct run_request *request, struct trace *history, struct error *err);
 
-/* Replaces an earlier record of the same run. Keeping it again does no harm. */
+/* Renews an earlier record of the same run, but fails if that one disagrees, which no correct
+ * machine could cause. Keeping it again does no harm. */
 bool recording_keep(struct recording *recording, const struct store *store, bool durable,
                     struct error *err);
-
-/* Whether the store has this run with another ending, which no correct machine could give it. */
-bool recording_contradicts_store(const struct recording *recording, const struct store *store);
 
 void recording_free(struct recording *recording);

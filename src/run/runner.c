@@ -2,7 +2,7 @@
 
 #include "input/feed.h"
 #include "input/host/view.h"
-#include "input/root.h"
+#include "input/image_reader.h"
 #include "run/boot.h"
 #include "run/branch.h"
 #include "run/keyframe.h"
@@ -25,25 +25,36 @@ struct runner {
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
     struct feed *feed;      /* in place of the input, or NULL */
-    struct mapped_file root, input;
-    struct mapped_file mounts[MAX_MOUNTS];
+    struct mapped_file input;
+    struct image_reader root;
+    struct image_reader mounts[MAX_MOUNTS];
 };
 
-static bool map_image(struct mapped_file *out, const struct store *store, const struct digest *name,
-                      struct error *err) {
+static bool open_image(struct image_reader *out, const struct run_context *context,
+                       const struct digest *name, struct error *err) {
     AUTO_ROOT_IMAGE struct root_image image = {0};
-    return root_find(&image, store_home(store), name, err) && root_map(out, image.path, err);
+    if (!context->compares_inputs)
+        return image_reader_open(out, context->store, name, err);
+    return root_find(&image, store_home(context->store), name, err) &&
+           root_map(&out->image, image.path, err);
+}
+
+static struct machine_image image_of(struct image_reader *reader) {
+    return (struct machine_image){{reader->image.data, reader->image.size},
+                                  .reader = reader->store ? reader : NULL};
 }
 
 static bool attach_files(struct runner *runner, const struct run_spec *spec, struct error *err) {
     const struct store *store = runner->context.store;
     for (size_t i = 0; i < spec->mounts.count; i++)
-        if (!map_image(&runner->mounts[i], store, &spec->mounts.items[i].image, err))
+        if (!open_image(&runner->mounts[i], &runner->context, &spec->mounts.items[i].image, err))
             return error_wrap(err, "cannot mount %s", spec->mounts.items[i].path);
     runner->host = host_view_share(spec->host);
+    if (spec->host && runner->context.compares_inputs)
+        host_view_skip_checks(spec->host);
     runner->feed = feed_share(spec->feed);
     return (spec->host ? host_view_open(spec->host, store, err)
-                       : map_image(&runner->root, store, &spec->root, err)) &&
+                       : open_image(&runner->root, &runner->context, &spec->root, err)) &&
            (!spec->has_input || spec->feed ||
             blob_map(store, &spec->input, "standard input", &runner->input, err));
 }
@@ -99,10 +110,10 @@ void runner_destroy(struct runner *runner) {
     boot_snapshot_free(&runner->ready);
     opening_free(&runner->opening);
     page_store_close(runner->pages);
-    file_unmap(&runner->root);
+    image_reader_close(&runner->root);
     file_unmap(&runner->input);
     for (size_t i = 0; i < MAX_MOUNTS; i++)
-        file_unmap(&runner->mounts[i]);
+        image_reader_close(&runner->mounts[i]);
     free(runner);
 }
 
@@ -128,13 +139,14 @@ struct page_store *runner_pages(struct runner *runner) {
 
 static bool set_job(struct runner *runner, const struct run_spec *spec, struct error *err) {
     static const char *const nothing[] = {NULL};
-    struct machine_image images[MACHINE_MAX_IMAGES] = {
-        {.bytes = {runner->root.data, runner->root.size}}};
+    struct machine_image images[MACHINE_MAX_IMAGES] = {image_of(&runner->root)};
     for (size_t i = 0; i < spec->mounts.count; i++) {
         const struct mount *mount = &spec->mounts.items[i];
-        struct machine_bytes bytes = {runner->mounts[i].data, runner->mounts[i].size};
-        images[1 + i] =
-            (struct machine_image){bytes, mount->path, mount->is_file, mount->read_only};
+        struct machine_image *image = &images[1 + i];
+        *image = image_of(&runner->mounts[i]);
+        image->mount_point = mount->path;
+        image->is_file = mount->is_file;
+        image->read_only = mount->read_only;
     }
     struct machine_job job = {
         .images = images,
@@ -301,10 +313,10 @@ static bool is_before(struct machine_position at, struct run_limit limit) {
 
 /* The guest has its own copy of what it has read. */
 static void shed_files(struct runner *runner) {
-    file_shed(&runner->root);
+    file_shed(&runner->root.image);
     file_shed(&runner->input);
     for (size_t i = 0; i < MAX_MOUNTS; i++)
-        file_shed(&runner->mounts[i]);
+        file_shed(&runner->mounts[i].image);
 }
 
 /* KVM's keyframes are all at steps. A stand-in's never are, which is how they are told apart. */

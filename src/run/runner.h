@@ -20,6 +20,9 @@ struct run_context {
      * not, but never quite the same machine, so nothing may be recorded. */
     bool translate;
     uint64_t patience_ns; /* as in machine_config */
+    /* Serve stored files without checking each block. The caller compares every input with a trace,
+     * and so can say where damage first shows. */
+    bool compares_inputs;
     bool briefly; /* little will be executed from a keyframe, so few of its pages are needed */
     uint64_t keyframe_interval_ns;            /* of real time, or 0 to take none */
     void (*warn)(const struct error *mishap); /* about one that has been got over; may be NULL */

@@ -8,13 +8,19 @@
 #include "run/needs.h"
 #include "store/claim.h"
 #include "store/names.h"
+#include "store/owner.h"
 #include "store/page_sweep.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define STORE_AGAIN "running the same command again, or importing the run again, mends it"
+#define REPEAT                                                                                     \
+    "running the command again with the same inputs and --epoch, or importing the run again, "     \
+    "mends it"
+#define STORE_AGAIN                                                                                \
+    "any run with the same %s, unchanged, stores it again, as does importing the run again"
+#define OR_REMOVE "; otherwise `rewind remove` the run, and then `rewind gc`"
 #define COLLECT "`rewind gc` drops it, and loses nothing"
 
 #define CONTENTS UINT64_MAX /* beside the kinds of needs */
@@ -35,6 +41,7 @@ static void verifier_free(struct verifier *verifier) {
 
 static void report(const struct verifier *verifier, struct error *problem, const char *hint) {
     error_hint(problem, "%s", hint);
+    owner_explain(store_home(verifier->store), problem);
     verifier->verification->problems++;
     verifier->verification->problem(verifier->verification->context, problem);
 }
@@ -65,13 +72,16 @@ static bool check_once(struct verifier *verifier, const struct need *need, struc
 
 static void check_needs(struct verifier *verifier, const struct run_record *record) {
     struct needs needs = needs_of(record, needs_are_expected(verifier->store, record));
+    size_t traces = needs_of(record, false).count;
     char id[DIGEST_HEX_SIZE];
     for (size_t i = 0; i < needs.count; i++) {
         struct error problem;
         if (check_once(verifier, &needs.items[i], &problem))
             continue;
         error_wrap(&problem, "run %s", names_shorten(&record->id, id));
-        report(verifier, &problem, STORE_AGAIN);
+        AUTO_FREE char *hint = memory_format(STORE_AGAIN OR_REMOVE, needs.items[i].what);
+        report(verifier, &problem,
+               i < traces || needs.items[i].kind == NEED_INVENTORY ? REPEAT OR_REMOVE : hint);
     }
 }
 
@@ -152,9 +162,11 @@ static const struct {
     bool (*check)(struct verifier *verifier, const struct digest *name, struct error *err);
     const char *hint;
 } parts[] = {
-    {STORE_RUNS, check_run, STORE_AGAIN "; `rewind remove` removes it"},
+    {STORE_RUNS, check_run, REPEAT OR_REMOVE},
     {STORE_BLOBS, check_blob, COLLECT},
-    {STORE_FOLDER_COUNT, check_image, COLLECT},
+    {STORE_FOLDER_COUNT, check_image,
+     "`rewind gc` drops it once no run's root is stored as changes to it: run such a command "
+     "again, or `rewind remove` its run"},
     {STORE_PAGES, check_pack, COLLECT},
     {STORE_KEYFRAMES, check_keyframes, COLLECT},
     {STORE_BOOKMARKS, check_bookmarks, "mend that file, or move it away"},

@@ -39,11 +39,10 @@ static void enter_stage(const struct search *search, enum search_stage stage) {
     search->config->listener.stage(search->config->listener.context, stage);
 }
 
-static void count_run(struct search *search, enum cause cause, const struct recording *recording,
-                      const struct verdict *verdict) {
-    census_add(&search->result->census, &recording->record.id, verdict);
+static void count_run(struct search *search, enum cause cause, const struct run_record *record,
+                      bool is_kept) {
     const struct search_listener *listener = &search->config->listener;
-    listener->run(listener->context, search->result->runs++, cause, &recording->record);
+    listener->run(listener->context, search->result->runs++, cause, record, is_kept);
 }
 
 static bool reach_branch(struct search *search, struct error *err) {
@@ -60,12 +59,6 @@ static bool reach_branch(struct search *search, struct error *err) {
 static bool keep_unperturbed(struct search *search, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
     const struct store *store = search->context->store;
-    char id[DIGEST_HEX_SIZE];
-    if (recording_contradicts_store(recording, store)) {
-        names_shorten(&recording->record.id, id);
-        error_set(err, "run %s does not repeat: it has ended otherwise than it did before", id);
-        return error_hint(err, "`rewind replay %s --bisect` says more", id);
-    }
     if (!recording_keep(recording, store, true, err))
         return false;
     if (search->branch.keyframer)
@@ -99,7 +92,8 @@ static bool run_unperturbed(struct search *search, struct clues *clues, struct e
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;
     search->rules.judging.reference = verdict;
-    count_run(search, CAUSE_SCHEDULE, recording, verdict);
+    census_add(&search->result->census, &recording->record.id, verdict);
+    count_run(search, CAUSE_SCHEDULE, &recording->record, true);
     return true;
 }
 
@@ -107,11 +101,13 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     struct search_result *result = search->result;
     const struct run_record *record = &trial->recording.record;
     bool first_to_differ = !result->found && trial->verdict.differs;
+    census_add(&result->census, &record->id, &trial->verdict);
+    bool is_named = first_to_differ || census_names(&result->census, &record->id);
+    bool is_kept = is_named || search->config->keeps_trials;
     /* Only the runs that a report rests on are worth waiting for the disk. */
-    if (!trial->is_stored &&
-        !recording_keep(&trial->recording, search->context->store, first_to_differ, err))
+    if (is_kept && !recording_keep(&trial->recording, search->context->store, is_named, err))
         return false;
-    count_run(search, trial->cause, &trial->recording, &trial->verdict);
+    count_run(search, trial->cause, record, is_kept);
     if (trial->cause == CAUSE_SCHEDULE)
         strategy_learn(search->strategy, trial);
     if (first_to_differ) {
@@ -191,10 +187,7 @@ static struct run_record explored_part(const struct search *search) {
 
 static bool explore(struct search *search, struct clues *clues, struct error *err) {
     const struct search_config *config = search->config;
-    uint64_t jobs = config->jobs;
-    struct workers_config workers = {&search->rules, search->context,
-                                     jobs < WORKERS_MAX_THREADS ? jobs : WORKERS_MAX_THREADS,
-                                     config->all};
+    struct workers_config workers = {&search->rules, search->context, workers_count(config->jobs)};
     enter_stage(search, SEARCH_TRIALS);
     struct run_record explored = explored_part(search);
     if (config->causes.listed[CAUSE_CLOCK] &&

@@ -17,8 +17,9 @@ enum search_stage {
 
 struct search_listener {
     void (*stage)(void *context, enum search_stage stage);
-    /* Each run, in order, once it is in the store. Number 0 is the unperturbed one. */
-    void (*run)(void *context, uint64_t number, enum cause cause, const struct run_record *record);
+    /* Each run, in order, and whether it has been stored. Number 0 is the unperturbed one. */
+    void (*run)(void *context, uint64_t number, enum cause cause, const struct run_record *record,
+                bool is_kept);
     void *context;
 };
 
@@ -31,11 +32,12 @@ struct search_config {
     struct branch_choice from;
     struct shard shard;
     uint64_t budget_ns; /* real time for the trials, or 0 for no limit */
-    uint64_t jobs;
-    bool all;     /* go on after a run that differs */
-    bool narrow;  /* drop the holds that do not matter */
-    bool cut_off; /* as in trial_rules */
-    bool defers;  /* make only the unperturbed run, since the trials will be made elsewhere */
+    uint64_t jobs;      /* or 0 for as many as fit */
+    bool keeps_trials;  /* store even those that the result does not name */
+    bool all;           /* go on after a run that differs */
+    bool narrow;        /* drop the holds that do not matter */
+    bool cut_off;       /* as in trial_rules */
+    bool defers;        /* make only the unperturbed run, since the trials will be made elsewhere */
     struct search_listener listener;
 };
 

@@ -55,7 +55,6 @@ struct trial {
     uint64_t survey_accesses; /* how many to follow, or 0 for no survey */
 
     struct recording recording; /* always of a run that ended */
-    bool is_stored;
     struct verdict verdict;
     struct clues clues;
 };

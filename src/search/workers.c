@@ -1,5 +1,6 @@
 #include "search/workers.h"
 
+#include "base/resources.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -8,10 +9,12 @@
 
 #define STOP_POLL_NS (20 * NS_PER_MS)
 
+/* A job holds a machine and a snapshot of it, and some trials use more than the unperturbed run. */
+enum { JOB_MEMORY_FACTOR = 2 };
+
 struct slot {
     struct trial trial;
     bool done, ok;
-    bool is_plain; /* it has run, and gives the search no reason to end */
     struct error err;
 };
 
@@ -27,7 +30,6 @@ struct workers {
     pthread_mutex_t lock;
     pthread_cond_t has_trial, has_result;
     uint64_t given, started, taken;
-    uint64_t plain; /* all trials before this one are */
     struct slot slots[WORKERS_MAX_TRIALS];
 };
 
@@ -43,22 +45,6 @@ static struct slot *start_next(struct workers *workers) {
     return slot;
 }
 
-/* Whether the search is sure to come to this trial, and to go on after it. */
-static bool is_on_the_way(struct workers *workers, struct slot *slot) {
-    pthread_mutex_lock(&workers->lock);
-    slot->is_plain = workers->config.takes_all || !slot->trial.verdict.differs;
-    while (workers->plain < workers->started &&
-           workers->slots[workers->plain % WORKERS_MAX_TRIALS].is_plain)
-        workers->plain++;
-    uint64_t number = workers->taken + (uint64_t)(slot - workers->slots + WORKERS_MAX_TRIALS -
-                                                  workers->taken % WORKERS_MAX_TRIALS) %
-                                           WORKERS_MAX_TRIALS;
-    bool sure = number < workers->plain && !slot->trial.verdict.differs;
-    pthread_mutex_unlock(&workers->lock);
-    return sure;
-}
-
-/* Storing a short run is a fifth of its cost, so that is done here too wherever it can be. */
 static void *work(void *context) {
     struct workers *workers = context;
     const struct trial_rules *rules = workers->config.rules;
@@ -67,15 +53,25 @@ static void *work(void *context) {
         slot->ok = (runner || runner_open(&runner, &workers->context, &rules->unperturbed->spec,
                                           &slot->err)) &&
                    trial_run(&slot->trial, rules, runner, &slot->err);
-        if (slot->ok && is_on_the_way(workers, slot))
-            slot->ok = slot->trial.is_stored =
-                recording_keep(&slot->trial.recording, workers->context.store, false, &slot->err);
         pthread_mutex_lock(&workers->lock);
         slot->done = true;
         pthread_cond_signal(&workers->has_result);
         pthread_mutex_unlock(&workers->lock);
     }
     return NULL;
+}
+
+size_t workers_that_fit(uint64_t cpus, uint64_t free_memory, uint64_t memory_of_one) {
+    uint64_t count = free_memory / (memory_of_one * JOB_MEMORY_FACTOR + 1);
+    count = count < cpus ? count : cpus;
+    count = count < WORKERS_MAX_THREADS ? count : WORKERS_MAX_THREADS;
+    return count ?: 1;
+}
+
+size_t workers_count(uint64_t jobs) {
+    if (jobs)
+        return jobs < WORKERS_MAX_THREADS ? jobs : WORKERS_MAX_THREADS;
+    return workers_that_fit(resources_cpus(""), resources_free_memory(""), resources_own_memory());
 }
 
 bool workers_start(struct workers **out, const struct workers_config *config, struct error *err) {

@@ -12,9 +12,13 @@ struct workers;
 struct workers_config {
     const struct trial_rules *rules;
     const struct run_context *context;
-    size_t count;   /* of threads, at most WORKERS_MAX_THREADS */
-    bool takes_all; /* the search does not end at a trial that differs */
+    size_t count; /* of threads, at most WORKERS_MAX_THREADS */
 };
+
+/* How many threads to have for this many jobs, or for 0 as many as fit. The process holds one
+ * machine, which has made a run, and that tells how much memory each will take. */
+size_t workers_count(uint64_t jobs);
+size_t workers_that_fit(uint64_t cpus, uint64_t free_memory, uint64_t memory_of_one);
 
 /* The caller owns *out. What `config` points to must outlive it. */
 bool workers_start(struct workers **out, const struct workers_config *config, struct error *err);

@@ -1,7 +1,11 @@
 #include "store/blob.h"
 
 #include "store/claim.h"
+#include "store/remake.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -77,6 +81,31 @@ static void remember(const struct store *store, const struct digest *stamp,
         store_write_sealed(store, STORE_CACHE, stamp, &known, sizeof known, false, &ignored);
 }
 
+/* A copy, since a mapping could change between being hashed and being stored. */
+static bool put_copy(const struct store *store, const char *path, struct digest *id,
+                     struct error *err) {
+    AUTO_BUFFER struct buffer contents = {0};
+    return file_read(path, SIZE_MAX, &contents, err) &&
+           blob_put(store, contents.data, contents.size, id, err);
+}
+
+struct original {
+    const struct store *store;
+    char path[];
+};
+
+static bool put_again(void *context, struct error *err) {
+    const struct original *original = context;
+    return put_copy(original->store, original->path, &(struct digest){0}, err);
+}
+
+static void offer_original(const struct store *store, const char *path, const struct digest *id) {
+    struct original *original = memory_new(1, sizeof *original + strlen(path) + 1);
+    original->store = store;
+    stpcpy(original->path, path);
+    remake_offer(store, id, (struct remaker){put_again, free, original});
+}
+
 bool blob_put_file(const struct store *store, const char *path, struct digest *id,
                    struct error *err) {
     struct digest stamp;
@@ -85,28 +114,40 @@ bool blob_put_file(const struct store *store, const char *path, struct digest *i
         return false;
     if (blob_recall(store, &stamp, id)) {
         store_claim(store, CLAIM_FILE, id);
-        if (blob_recall(store, &stamp, id))
+        if (blob_recall(store, &stamp, id)) {
+            offer_original(store, path, id);
             return true;
+        }
     }
-    /* A copy, since a mapping could change between being hashed and being stored. */
-    AUTO_BUFFER struct buffer contents = {0};
-    if (!file_read(path, SIZE_MAX, &contents, err) ||
-        !blob_put(store, contents.data, contents.size, id, err))
+    if (!put_copy(store, path, id, err))
         return false;
     if (settled)
         remember(store, &stamp, id);
     return true;
 }
 
-bool blob_map(const struct store *store, const struct digest *id, const char *what,
-              struct mapped_file *out, struct error *err) {
+void blob_distrust(const struct store *store, const struct digest *id) {
+    AUTO_FREE char *path = store_path(store, STORE_BLOBS, id);
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+static bool map_checked(const struct store *store, const struct digest *id, const char *what,
+                        struct mapped_file *out, struct error *err) {
     AUTO_FREE char *path = store_path(store, STORE_BLOBS, id);
     if (!file_map(out, path, err))
-        return error_wrap(err, "the stored %s is missing", what);
+        return error_wrap(err, "the stored %s is %s", what,
+                          err->code == ENOENT ? "missing" : "unreadable");
     struct digest actual = digest_of(out->data, out->size);
     if (digest_equal(&actual, id))
         return true;
     file_unmap(out);
+    blob_distrust(store, id);
     error_set(err, "the stored %s is damaged: %s does not match its name", what, path);
     return error_hint(err, "any `rewind run` with the same %s stores it again", what);
+}
+
+bool blob_map(const struct store *store, const struct digest *id, const char *what,
+              struct mapped_file *out, struct error *err) {
+    return map_checked(store, id, what, out, err) ||
+           (remake_try(store, id) && map_checked(store, id, what, out, err));
 }

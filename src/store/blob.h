@@ -14,7 +14,11 @@ bool blob_put_file(const struct store *store, const char *path, struct digest *i
 /* Whether this file of the cache is a note of blob_put_file() about a blob that is still there. */
 bool blob_recall(const struct store *store, const struct digest *stamp, struct digest *id);
 
-/* Checks the contents against `id`. `what` names the blob in messages; the caller unmaps *out. */
+/* Has the next blob_put_file() compare the stored copy, though its file is unchanged. */
+void blob_distrust(const struct store *store, const struct digest *id);
+
+/* Checks the contents against `id`, and mends a copy of a file that this command has put. `what`
+ * names the blob in messages; the caller unmaps *out. */
 bool blob_map(const struct store *store, const struct digest *id, const char *what,
               struct mapped_file *out, struct error *err);
 

@@ -1,11 +1,11 @@
 #include "store/pages.h"
 
+#include "base/resources.h"
 #include "base/tally.h"
 #include "store/claim.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -208,10 +208,9 @@ static void *read_batch(void *context) {
 }
 
 static size_t reader_count(size_t page_count) {
-    cpu_set_t allowed;
-    size_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    if (count > page_count / PAGES_PER_TURN)
-        count = page_count / PAGES_PER_TURN;
+    size_t count = page_count / PAGES_PER_TURN;
+    size_t cpus = count > 1 ? resources_cpus("") : 1;
+    count = count < cpus ? count : cpus;
     return count < MAX_READERS ? count : MAX_READERS;
 }
 

@@ -1,6 +1,8 @@
 #include "store/store.h"
 
 #include "store/claim.h"
+#include "store/owner.h"
+#include "store/remake.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,6 +32,7 @@ struct store {
     char *folders[STORE_FOLDER_COUNT];
     char *unfinished; /* a folder of its own, so that sweeping it lists few files */
     int lock;         /* for claims; -1 if a reader found none */
+    struct remakers *remakers;
 };
 
 bool store_default_home(char **out, struct error *err) {
@@ -80,9 +83,16 @@ static bool check_marker(const char *home, const char *path, struct error *err) 
 
 static bool open_lock(struct store *store, enum store_access access, struct error *err) {
     AUTO_FREE char *path = memory_format("%s/lock", store->home);
-    store->lock = open(path, O_CLOEXEC | (access == STORE_READ ? O_RDONLY : O_RDWR | O_CREAT),
-                       S_IRUSR | S_IWUSR);
+    store->lock =
+        access == STORE_READ ? open(path, O_RDONLY | O_CLOEXEC) : owner_open(store->home, "lock");
     return store->lock >= 0 || access == STORE_READ || error_errno(err, "cannot open %s", path);
+}
+
+static bool create_home(const char *home, const char *marker, struct error *err) {
+    AUTO_PENDING struct pending_file file = {0};
+    return owner_make_directories(home, err) && owner_open_pending(&file, home, err) &&
+           file_write_fd(file.fd, marker, MARKER_TEXT, strlen(MARKER_TEXT), err) &&
+           pending_file_commit(&file, marker, true, err);
 }
 
 static bool prepare(struct store *store, enum store_access access, struct error *err) {
@@ -94,14 +104,13 @@ static bool prepare(struct store *store, enum store_access access, struct error 
         return false;
     if (access != STORE_WRITE)
         return unused || open_lock(store, access, err);
-    if (unused && !(file_make_directories(store->home, err) &&
-                    file_write(marker, MARKER_TEXT, strlen(MARKER_TEXT), err)))
+    if (unused && !create_home(store->home, marker, err))
         return false;
     for (size_t i = 0; i < STORE_FOLDER_COUNT; i++)
-        if (!file_make_directories(store->folders[i], err))
+        if (!owner_make_directories(store->folders[i], err))
             return false;
     pending_file_sweep(store->unfinished);
-    return file_make_directories(store->unfinished, err) && open_lock(store, access, err);
+    return owner_make_directories(store->unfinished, err) && open_lock(store, access, err);
 }
 
 bool store_open(struct store **out, const char *home, enum store_access access, struct error *err) {
@@ -111,6 +120,7 @@ bool store_open(struct store **out, const char *home, enum store_access access, 
     for (size_t i = 0; i < STORE_FOLDER_COUNT; i++)
         store->folders[i] = memory_format("%s/%s", home, folder_names[i]);
     store->lock = -1;
+    store->remakers = remakers_create();
     if (!prepare(store, access, err)) {
         store_close(store);
         return false;
@@ -124,6 +134,7 @@ void store_close(struct store *store) {
         return;
     for (size_t i = 0; i < STORE_FOLDER_COUNT; i++)
         free(store->folders[i]);
+    remakers_destroy(store->remakers);
     file_close_at(&store->lock);
     free(store->unfinished);
     free(store->home);
@@ -142,6 +153,10 @@ int store_lock_fd(const struct store *store) {
     return store->lock;
 }
 
+struct remakers *store_remakers(const struct store *store) {
+    return store->remakers;
+}
+
 const char *store_unfinished_path(const struct store *store) {
     return store->unfinished;
 }
@@ -156,7 +171,7 @@ char *store_path(const struct store *store, enum store_folder folder, const stru
 }
 
 bool store_begin(const struct store *store, struct pending_file *out, struct error *err) {
-    return pending_file_open(out, store->unfinished, err);
+    return owner_open_pending(out, store->unfinished, err);
 }
 
 bool store_commit(const struct store *store, struct pending_file *file, enum store_folder folder,

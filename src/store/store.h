@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 
+struct remakers;
 struct store;
 
 enum store_folder {
@@ -40,6 +41,7 @@ void store_close_at(struct store **store);
 const char *store_home(const struct store *store);
 /* Negative if there is no home yet. */
 int store_lock_fd(const struct store *store);
+struct remakers *store_remakers(const struct store *store);
 const char *store_unfinished_path(const struct store *store);
 const char *store_folder_path(const struct store *store, enum store_folder folder);
 /* The caller frees the result. */

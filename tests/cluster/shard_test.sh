@@ -18,7 +18,7 @@ shards() {
 trials() { awk '$2 ~ /^[1-9][0-9]*:$/ { print $NF }' out | sort; }
 
 test_shards_repeat_and_try_different_schedules() {
-    local search=(--all --no-narrow --schedules 45 -- pool_test_fixed)
+    local search=(--all --no-narrow --keep-trials --schedules 45 -- pool_test_fixed)
     for i in 1 2 3; do
         expect 0 small --shard $i/3 --jobs 1 "${search[@]}"
         trials >"ids$i"
@@ -35,7 +35,7 @@ test_shards_repeat_and_try_different_schedules() {
 }
 
 test_other_causes_are_shared_out_exactly() {
-    local search=(--vary 'seed,io,speed' --schedules 10 -- true)
+    local search=(--vary 'seed,io,speed' --keep-trials --schedules 10 -- true)
     expect 0 small "${search[@]}"
     trials >whole
     for i in 1 2 3; do

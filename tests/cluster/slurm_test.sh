@@ -38,7 +38,11 @@ eventually() {
 
 # pid_of_task I/N
 pid_of_task() { pgrep -f "^$(realpath "$REWIND") slurm-task --shard $1"; }
-is_searching() { [ "$(find node -path '*/runs/*' 2>/dev/null | wc -l)" -gt 8 ]; }
+# Each trial writes its trace under a new name, and only 8 are begun before the first is judged.
+is_searching() {
+    find node -path '*/unfinished/*' >>traces 2>/dev/null
+    [ "$(sort -u traces | wc -l)" -gt 20 ]
+}
 is_tidy() { ! grep . <<<"$(squeue --noheader; ls -A "$REWIND_HOME/slurm"; ls -A node 2>/dev/null)"; }
 
 # Each run that the report in `out` names is in the home, and replays.

@@ -79,13 +79,14 @@ test_a_command_that_passes_only_when_perturbed() {
 
 test_the_answer_does_not_depend_on_jobs() {
     for jobs in 1 2 5; do
-        REWIND_HOME=$PWD/home$jobs expect 1 check --all --schedules 60 --jobs $jobs -- pipefail_sigpipe.sh
+        REWIND_HOME=$PWD/home$jobs expect 1 check --all --schedules 60 --jobs $jobs --keep-trials \
+            -- pipefail_sigpipe.sh
         mv out "report$jobs"
     done
     cmp report1 report2
     cmp report1 report5
     same "$(grep -c '^schedule' report1)" 61
-    expect 1 check --all --schedules 60 --search-seed 1 --no-narrow -- pipefail_sigpipe.sh
+    expect 1 check --all --schedules 60 --search-seed 1 --no-narrow --keep-trials -- pipefail_sigpipe.sh
     if cmp -s <(grep ^schedule out) <(grep ^schedule report1); then
         fail "the search seed changes nothing"
     fi
@@ -95,7 +96,7 @@ test_trials_that_start_from_a_snapshot_replay_from_the_start() {
     for model in instructions:0 steps; do
         for command in pool_test_fixed 'pipefail_sigpipe.sh fixed'; do
             # shellcheck disable=SC2086 # a command and its argument
-            check --time-model $model --memory 128M --schedules 8 -- $command
+            check --time-model $model --memory 128M --schedules 8 --keep-trials -- $command
         done
     done | awk '/^schedule/ { print $NF }' >ids
     same "$(wc -l <ids)" 36
@@ -110,7 +111,7 @@ test_a_budget_ends_the_search() {
 }
 
 test_an_interrupted_search_keeps_its_runs() {
-    "$REWIND" check --root "$ROOT" --budget 1h -- pool_test_fixed >report &
+    "$REWIND" check --root "$ROOT" --budget 1h --keep-trials -- pool_test_fixed >report &
     local pid=$! status=0
     wait_for report '^schedule +5:'
     kill -INT $pid

@@ -3,8 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,6 +28,9 @@ static void assert_not_read_again(const char *source, const char *file) {
 }
 
 static void an_unchanged_source_is_not_read(void **state UNUSED) {
+    struct statfs here;
+    if (statfs(".", &here) == 0 && here.f_type == TMPFS_MAGIC)
+        skip();
     shell("mkdir d; echo a > d/f; tar -czf t d; PATH=$PATH:/usr/sbin mkfs.erofs --quiet e d");
     assert_not_read_again("d", "d/f");
     assert_not_read_again("t", "t");
@@ -81,6 +88,40 @@ static void every_change_is_noticed(void **state UNUSED) {
             fail_msg("not noticed: %s", changes[i]);
         before = after;
     }
+}
+
+/* Each image must be the one that a new home would make. */
+static void assert_stores_are_noticed(const char *source, const char *file, off_t offset) {
+    enum { PAGE = 4096 };
+    AUTO_CLOSE int fd = open(file, O_RDWR | O_CLOEXEC);
+    volatile char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    assert_true(page != MAP_FAILED);
+    struct digest before = digest_of_root(source);
+    for (int round = 0; round < 3; round++) {
+        page[0]++;
+        struct digest after = digest_of_root(source);
+        assert_false(digest_equal(&before, &after));
+        before = after;
+    }
+    shell("rm -r home");
+    struct digest afresh = digest_of_root(source);
+    assert_true(digest_equal(&before, &afresh));
+    munmap((void *)page, PAGE);
+}
+
+static void a_store_through_a_mapping_is_noticed(void **state UNUSED) {
+    shell("mkdir d; seq 9999 >d/f; tar -C d -cf t f; seq 3000000 >d/large");
+    assert_stores_are_noticed("d", "d/f", 0);
+    assert_stores_are_noticed("t", "t", 8192);
+}
+
+static void a_store_through_a_mapping_is_noticed_in_memory(void **state UNUSED) {
+    char folder[] = "/dev/shm/rewind-test-XXXXXX";
+    if (!mkdtemp(folder))
+        skip();
+    shell("ln -s %s d; seq 9999 >d/f; seq 3000000 >d/large", folder);
+    assert_stores_are_noticed("d", "d/f", 0);
+    shell("rm -r %s", folder);
 }
 
 static bool settles(struct timespec changed) {
@@ -192,6 +233,8 @@ int main(void) {
         SCRATCH_TEST(an_unchanged_source_is_not_read),
         SCRATCH_TEST(a_change_to_a_large_directory_is_kept_as_a_patch),
         SCRATCH_TEST(every_change_is_noticed),
+        SCRATCH_TEST(a_store_through_a_mapping_is_noticed),
+        SCRATCH_TEST(a_store_through_a_mapping_is_noticed_in_memory),
         SCRATCH_TEST(recent_timestamps_are_not_trusted),
         SCRATCH_TEST(an_image_outlives_its_source),
         SCRATCH_TEST(a_damaged_cache_is_noticed_and_mended),

@@ -86,10 +86,12 @@ static void assert_gets(struct asker *asker, const char *path, const char *expec
 static struct digest inventory_of(struct asker *asker) {
     struct digest digest;
     struct error err;
+    AUTO_BUFFER struct buffer bytes = {0};
     assert_ok(host_view_take_inventory(asker->view, (struct host_question *)asker->questions.data,
-                                       asker->questions.size / sizeof(struct host_question),
-                                       &digest, &err),
+                                       asker->questions.size / sizeof(struct host_question), &bytes,
+                                       &err),
               &err);
+    assert_ok(blob_put(asker->store, bytes.data, bytes.size, &digest, &err), &err);
     return digest;
 }
 

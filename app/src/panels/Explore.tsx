@@ -104,6 +104,7 @@ export function Explore({ run }: { run: Run }): JSX.Element {
       size,
       "--all",
       "--no-narrow",
+      "--keep-trials",
     );
     job.current = start(request, (bytes) => {
       text += decoder.decode(bytes, { stream: true });

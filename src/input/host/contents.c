@@ -2,24 +2,34 @@
 
 #include "input/cache.h"
 #include "input/host/inventory.h"
+#include "input/sums.h"
 #include "store/claim.h"
+#include "store/owner.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #define FOLDER "%s/files"
-#define STAMPS FOLDER "/stamps"
+#define STAMPS "stamps"
 
 /* The stamps are a hash table of a fixed size, so that a look costs one read however many files
  * have been seen. Writers take no lock: a slot that two have mixed up fails its seal. */
 enum { BUCKET_COUNT = 1 << 15, BUCKET_SLOTS = 8, SEAL_SIZE = 24 };
+
+/* Up to this size a file has no sums, since its hash is quick enough to take at every read. */
+enum { MAX_UNSUMMED_SIZE = 32 << 10 };
 
 struct slot {
     uint64_t place; /* stands for the file and offset, so a new version takes the old one's slot */
     uint8_t seal[SEAL_SIZE];
     struct digest digest;
 };
+
+char *contents_directory(const struct store *store) {
+    return memory_format(FOLDER, store_home(store));
+}
 
 char *contents_path(const struct store *store, const struct digest *digest) {
     char hex[DIGEST_HEX_SIZE];
@@ -28,20 +38,48 @@ char *contents_path(const struct store *store, const struct digest *digest) {
 
 bool contents_list(const struct store *store, struct digest **names, size_t *count,
                    struct error *err) {
-    AUTO_FREE char *folder = memory_format(FOLDER, store_home(store));
+    AUTO_FREE char *folder = contents_directory(store);
     return store_list_directory(folder, "", names, count, err);
 }
 
 bool contents_forget(const struct store *store, bool dry_run, struct file_total *total,
                      struct error *err) {
-    AUTO_FREE char *path = memory_format(STAMPS, store_home(store));
+    AUTO_FREE char *path = memory_format(FOLDER "/" STAMPS, store_home(store));
     return file_remove(path, dry_run, total, err);
 }
 
-static bool is_untouched(const char *path, uint64_t size) {
+static char *sums_path(const struct store *store, const struct digest *digest) {
+    AUTO_FREE char *path = contents_path(store, digest);
+    return memory_format("%s" SUMS_SUFFIX, path);
+}
+
+bool contents_remove(const struct store *store, const struct digest *digest, bool dry_run,
+                     struct file_total *total, struct error *err) {
+    AUTO_FREE char *path = contents_path(store, digest);
+    AUTO_FREE char *sums = sums_path(store, digest);
+    struct file_total beside = {0};
+    bool ok = file_remove(sums, dry_run, &beside, err) && file_remove(path, dry_run, total, err);
+    total->bytes += beside.bytes;
+    return ok;
+}
+
+/* Whether nothing has written to it, and its bytes can be checked as they are read. */
+static bool is_untouched(const struct store *store, const struct digest *digest, uint64_t size) {
+    AUTO_FREE char *path = contents_path(store, digest);
+    AUTO_FREE char *sums = size > MAX_UNSUMMED_SIZE ? sums_path(store, digest) : NULL;
     struct stat status;
     return stat(path, &status) == 0 && (uint64_t)status.st_size == size &&
-           cache_is_marked_sound(&status);
+           cache_is_marked_sound(&status) && (!sums || sums_are_stored(sums, size));
+}
+
+static void save_sums(const struct store *store, const struct digest *digest, const uint8_t *data,
+                      size_t size) {
+    AUTO_FREE char *path = sums_path(store, digest);
+    AUTO_BUFFER struct buffer sums = {0};
+    if (size <= MAX_UNSUMMED_SIZE)
+        return;
+    sums_append(&sums, data, size);
+    sums_save(path, &sums);
 }
 
 static bool explain(const struct host_part *part, const char *state, struct error *err) {
@@ -49,11 +87,14 @@ static bool explain(const struct host_part *part, const char *state, struct erro
     return error_hint(err, "a run that reads the same file stores it again, as does importing");
 }
 
-bool contents_verify(const struct store *store, const struct host_part *part, struct error *err) {
+static bool map_verified(struct mapped_file *out, const struct store *store,
+                         const struct host_part *part, struct error *err) {
     AUTO_FREE char *path = contents_path(store, &part->digest);
     struct digest actual;
-    if (!cache_hash_file(path, &(struct meter){0}, &actual, err))
-        return explain(part, "missing", err);
+    if (!file_map(out, path, err))
+        return explain(part, err->code == ENOENT ? "missing" : "unreadable", err);
+    if (!patch_hash(out, &(struct meter){0}, &actual, NULL, err))
+        return false;
     if (digest_equal(&actual, &part->digest))
         return true;
     utimensat(AT_FDCWD, path, NULL, 0); /* so that it is no longer taken for sound */
@@ -61,14 +102,25 @@ bool contents_verify(const struct store *store, const struct host_part *part, st
     return explain(part, "damaged", err);
 }
 
-bool contents_check(const struct store *store, const struct host_part *part, struct error *err) {
+bool contents_verify(const struct store *store, const struct host_part *part, struct error *err) {
+    CLEANUP(file_unmap) struct mapped_file file = {0};
+    return map_verified(&file, store, part, err);
+}
+
+static bool verify_and_sum(const struct store *store, const struct host_part *part,
+                           struct error *err) {
     AUTO_FREE char *path = contents_path(store, &part->digest);
-    if (is_untouched(path, host_part_range(part->node, part->index).size))
-        return true;
-    if (!contents_verify(store, part, err))
+    CLEANUP(file_unmap) struct mapped_file file = {0};
+    if (!map_verified(&file, store, part, err))
         return false;
+    save_sums(store, &part->digest, file.data, file.size);
     cache_mark_sound(path);
     return true;
+}
+
+bool contents_check(const struct store *store, const struct host_part *part, struct error *err) {
+    return is_untouched(store, &part->digest, host_part_range(part->node, part->index).size) ||
+           verify_and_sum(store, part, err);
 }
 
 bool contents_check_all(const struct store *store, const struct digest *inventory, bool thoroughly,
@@ -83,30 +135,97 @@ bool contents_check_all(const struct store *store, const struct digest *inventor
     return true;
 }
 
+static bool write_copy(const struct store *store, const struct digest *digest, const void *data,
+                       size_t size, bool durable, struct error *err) {
+    AUTO_FREE char *path = contents_path(store, digest);
+    AUTO_PENDING struct pending_file file = {0};
+    if (!store_begin(store, &file, err) || !file_write_fd(file.fd, path, data, size, err))
+        return false;
+    cache_mark_sound(file.temporary_path);
+    /* The disk works while the guest does, which leaves contents_sync() little to wait for. */
+    sync_file_range(file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (!pending_file_commit(&file, path, durable, err))
+        return false;
+    save_sums(store, digest, data, size);
+    return true;
+}
+
+/* A run may read more files than we could keep open or mapped. */
+static bool read_at(const char *path, uint64_t offset, void *data, size_t size, struct error *err) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    ssize_t got = fd < 0 ? -1 : pread(fd, data, size, (off_t)offset);
+    if (got < 0)
+        return error_errno(err, "cannot read %s", path);
+    return got == (ssize_t)size || error_set(err, "%s is too short", path);
+}
+
+bool contents_read_unchecked(const struct store *store, const struct host_part *part,
+                             uint64_t offset, void *data, size_t size, struct error *err) {
+    AUTO_FREE char *path = contents_path(store, &part->digest);
+    return read_at(path, offset, data, size, err) || explain(part, "unreadable", err);
+}
+
+/* `range` is the whole of a small part, or whole blocks of a larger one. */
+static bool is_right(const struct store *store, const struct host_part *part,
+                     struct host_range range, const uint8_t *data) {
+    if (host_part_range(part->node, part->index).size <= MAX_UNSUMMED_SIZE) {
+        struct digest actual = digest_of(data, range.size);
+        return digest_equal(&actual, &part->digest);
+    }
+    AUTO_FREE char *path = sums_path(store, &part->digest);
+    AUTO_FREE uint8_t *sums = memory_new(sums_size_for(range.size), 1);
+    struct error err;
+    if (read_at(path, sums_size_for(range.offset), sums, sums_size_for(range.size), &err))
+        return sums_match(sums, data, range.size);
+    /* The home took no sums, so the part was compared whole when this command first used it. */
+    return err.code == ENOENT || err.code == EACCES;
+}
+
+static bool read_checked(const struct store *store, const struct host_part *part, uint64_t offset,
+                         uint8_t *data, size_t size) {
+    uint64_t whole = host_part_range(part->node, part->index).size;
+    uint64_t unit = whole <= MAX_UNSUMMED_SIZE ? MAX_UNSUMMED_SIZE : SUMS_BLOCK_SIZE;
+    uint64_t start = offset / unit * unit;
+    uint64_t end = (offset + size + unit - 1) / unit * unit;
+    struct host_range range = {start, (end < whole ? end : whole) - start};
+    AUTO_FREE uint8_t *wider = range.size > size ? memory_resize(NULL, range.size, 1) : NULL;
+    struct error ignored;
+    if (!contents_read_unchecked(store, part, start, wider ?: data, range.size, &ignored) ||
+        !is_right(store, part, range, wider ?: data))
+        return false;
+    if (wider)
+        memcpy(data, wider + (offset - start), size);
+    return true;
+}
+
+/* Only for a file that this command has found on the host: an inventory may name anything. */
+static bool copy_again(const struct store *store, const struct host_part *part) {
+    struct host_range range = host_part_range(part->node, part->index);
+    if (part->node->is_recorded)
+        return false;
+    AUTO_FREE uint8_t *data = memory_new(range.size + 1, 1);
+    struct error ignored;
+    if (!read_at(part->node->path, range.offset, data, range.size, &ignored))
+        return false;
+    struct digest actual = digest_of(data, range.size);
+    return digest_equal(&actual, &part->digest) &&
+           write_copy(store, &actual, data, range.size, true, &ignored);
+}
+
 bool contents_read(const struct store *store, const struct host_part *part, uint64_t offset,
                    void *data, size_t size, struct error *err) {
-    /* A run may read more files than we could keep open or mapped. */
-    AUTO_FREE char *path = contents_path(store, &part->digest);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = fd < 0 ? -1 : pread(fd, data, size, (off_t)offset);
-    if (got == (ssize_t)size)
-        return true;
-    if (got < 0)
-        error_errno(err, "cannot read %s", path);
-    else
-        error_set(err, "%s is too short", path);
-    return explain(part, "unreadable", err);
+    return read_checked(store, part, offset, data, size) ||
+           ((verify_and_sum(store, part, err) || copy_again(store, part)) &&
+            contents_read_unchecked(store, part, offset, data, size, err));
 }
 
 bool contents_writer_open(struct contents_writer *out, const struct store *store,
                           struct error *err) {
-    AUTO_FREE char *folder = memory_format(FOLDER, store_home(store));
-    AUTO_FREE char *stamps = memory_format(STAMPS, store_home(store));
+    AUTO_FREE char *folder = contents_directory(store);
     store_claim(store, CLAIM_CONTENTS, NULL);
-    if (!file_make_directories(folder, err))
+    if (!owner_make_directories(folder, err))
         return false;
-    *out = (struct contents_writer){
-        store, .stamps = open(stamps, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)};
+    *out = (struct contents_writer){store, .stamps = owner_open(folder, STAMPS)};
     return true;
 }
 
@@ -117,21 +236,25 @@ void contents_writer_close(struct contents_writer *writer) {
     *writer = (struct contents_writer){0};
 }
 
+static bool holds(const char *path, const void *data, size_t size) {
+    CLEANUP(file_unmap) struct mapped_file stored = {0};
+    struct error ignored;
+    return file_map(&stored, path, &ignored) && stored.size == size &&
+           (size == 0 || memcmp(stored.data, data, size) == 0);
+}
+
 bool contents_put(struct contents_writer *writer, const void *data, size_t size,
                   struct digest *digest, struct error *err) {
     *digest = digest_of(data, size);
     AUTO_FREE char *path = contents_path(writer->store, digest);
-    AUTO_PENDING struct pending_file file = {0};
-    if (is_untouched(path, size))
-        return true;
-    if (!store_begin(writer->store, &file, err) || !file_write_fd(file.fd, path, data, size, err))
-        return false;
-    cache_mark_sound(file.temporary_path);
-    /* The disk works while the guest does, which leaves contents_sync() little to wait for. */
-    sync_file_range(file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (!pending_file_commit(&file, path, false, err))
-        return false;
-    buffer_append(&writer->unsynced, digest, sizeof *digest);
+    if (!holds(path, data, size)) {
+        if (!write_copy(writer->store, digest, data, size, false, err))
+            return false;
+        buffer_append(&writer->unsynced, digest, sizeof *digest);
+    } else if (!is_untouched(writer->store, digest, size)) {
+        save_sums(writer->store, digest, data, size);
+        cache_mark_sound(path);
+    }
     return true;
 }
 
@@ -153,6 +276,7 @@ static struct slot make_slot(const struct file_version *version, struct host_ran
                         .digest = *digest};
     struct hasher hasher;
     hasher_init(&hasher);
+    hasher_add_u64(&hasher, geteuid()); /* another user may be refused what this one has read */
     hasher_add(&hasher, version, sizeof *version);
     hasher_add(&hasher, &range, sizeof range);
     hasher_add(&hasher, digest, sizeof *digest);
@@ -182,8 +306,7 @@ bool contents_recall(const struct contents_writer *writer, const struct file_ver
     if (memcmp(&found, &expected, sizeof found) != 0)
         return false;
     *digest = found.digest;
-    AUTO_FREE char *path = contents_path(writer->store, digest);
-    return is_untouched(path, range.size);
+    return is_untouched(writer->store, digest, range.size);
 }
 
 void contents_remember(const struct contents_writer *writer, const struct file_version *version,

@@ -1,6 +1,7 @@
 /* The bytes of the host's files, as the home keeps them.
  *
  *     files/DIGEST    kept for as long as a run's inventory names it
+ *     files/DIGEST.sums   as in input/sums.h, unless the file is small
  *     files/stamps    leads from an unchanged file to its digest; losing it costs only time
  *
  * Whoever adds to them holds CLAIM_CONTENTS. */
@@ -10,24 +11,30 @@
 #include "input/host/tree.h"
 #include "store/store.h"
 
-/* The caller frees the result. */
+/* The caller frees each result. */
+char *contents_directory(const struct store *store);
 char *contents_path(const struct store *store, const struct digest *digest);
 bool contents_list(const struct store *store, struct digest **names, size_t *count,
                    struct error *err);
+bool contents_remove(const struct store *store, const struct digest *digest, bool dry_run,
+                     struct file_total *total, struct error *err);
 /* Removes the stamps, for when no contents are left. */
 bool contents_forget(const struct store *store, bool dry_run, struct file_total *total,
                      struct error *err);
 
 /* Each fails unless the part's bytes are stored and sound. The first reads them only if something
- * has written to them since they were stored. */
+ * has written to them since they were stored, or they have no sums. */
 bool contents_check(const struct store *store, const struct host_part *part, struct error *err);
 bool contents_verify(const struct store *store, const struct host_part *part, struct error *err);
 /* Does either for every part of an inventory. */
 bool contents_check_all(const struct store *store, const struct digest *inventory, bool thoroughly,
                         struct error *err);
-/* `offset` is within the part. */
+/* The bytes are within the part, which has been put, recalled or checked. The first checks them,
+ * and mends the copy of a file that this command has found on the host. */
 bool contents_read(const struct store *store, const struct host_part *part, uint64_t offset,
                    void *data, size_t size, struct error *err);
+bool contents_read_unchecked(const struct store *store, const struct host_part *part,
+                             uint64_t offset, void *data, size_t size, struct error *err);
 
 struct contents_writer {
     const struct store *store;

@@ -2,7 +2,6 @@
 
 #include "input/host/news.h"
 #include "input/host/source.h"
-#include "store/blob.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -13,6 +12,7 @@
 /* The lock guards all that follows it. */
 struct host_view {
     atomic_size_t users;
+    atomic_bool skips_checks;
     pthread_mutex_t lock;
     bool has_inventory, allows_host;
     struct digest inventory;
@@ -54,6 +54,10 @@ void host_view_backdate(struct host_view *view, uint64_t epoch) {
     LOCKED(view);
     view->source.epoch = epoch;
     view->source.backdates = true;
+}
+
+void host_view_skip_checks(struct host_view *view) {
+    view->skips_checks = true;
 }
 
 bool host_view_allows_host(struct host_view *view) {
@@ -196,7 +200,9 @@ bool host_view_read(struct host_view *view, uint64_t key, uint64_t offset, void 
     memset((uint8_t *)data + real, 0, size - real);
     if (real > 0 && !part)
         memcpy(data, out->node->target + inside, real);
-    return real == 0 || !part || contents_read(view->store, part, inside, data, real, err);
+    return real == 0 || !part ||
+           (view->skips_checks ? contents_read_unchecked : contents_read)(view->store, part, inside,
+                                                                          data, real, err);
 }
 
 bool host_view_list(struct host_view *view, uint64_t key, const struct host_part **listing,
@@ -218,8 +224,8 @@ static bool is_answered(const struct host_view *view, const struct host_node *no
     return part == 0 || host_tree_part(&view->tree, node, part - 1);
 }
 
-static bool format_inventory(struct host_view *view, const struct host_question *questions,
-                             size_t count, struct buffer *out, struct error *err) {
+bool host_view_take_inventory(struct host_view *view, const struct host_question *questions,
+                              size_t count, struct buffer *out, struct error *err) {
     LOCKED(view);
     for (size_t i = 0; i < count; i++) {
         const struct host_node *node = host_tree_node(&view->tree, questions[i].key);
@@ -230,13 +236,6 @@ static bool format_inventory(struct host_view *view, const struct host_question 
     return out->size <= INVENTORY_MAX_SIZE ||
            error_set(err, "the run's " INVENTORY_NAME " is over the limit of %llu bytes",
                      INVENTORY_MAX_SIZE);
-}
-
-bool host_view_take_inventory(struct host_view *view, const struct host_question *questions,
-                              size_t count, struct digest *out, struct error *err) {
-    AUTO_BUFFER struct buffer inventory = {0};
-    return format_inventory(view, questions, count, &inventory, err) &&
-           blob_put(view->store, inventory.data, inventory.size, out, err);
 }
 
 bool host_view_sync(struct host_view *view, struct error *err) {

@@ -15,6 +15,8 @@ void host_view_allow_host(struct host_view *view, uint64_t epoch);
 /* For a view without an inventory: see dates_backdate(). */
 void host_view_backdate(struct host_view *view, uint64_t epoch);
 bool host_view_allows_host(struct host_view *view);
+/* For a caller that compares all that is read with a trace, and wants to see where damage shows. */
+void host_view_skip_checks(struct host_view *view);
 /* Each of these two accepts NULL. The last to release a view frees it. */
 struct host_view *host_view_share(struct host_view *view);
 void host_view_release(struct host_view *view);
@@ -46,9 +48,9 @@ bool host_view_list(struct host_view *view, uint64_t key, const struct host_part
 /* The node with this key, or NULL if it has not been looked at. */
 const struct host_node *host_view_node(struct host_view *view, uint64_t key);
 
-/* Stores the inventory of the answers to these questions. */
+/* Fills an empty buffer with the inventory of the answers to these questions. */
 bool host_view_take_inventory(struct host_view *view, const struct host_question *questions,
-                              size_t count, struct digest *out, struct error *err);
+                              size_t count, struct buffer *out, struct error *err);
 /* Makes the contents that it has stored survive a crash of the host. */
 bool host_view_sync(struct host_view *view, struct error *err);
 

@@ -1,0 +1,14 @@
+/* How much of the machine this process may use: in a container, often a small part of it. `root`
+ * goes before /proc and /sys, and is empty except in tests. */
+#pragma once
+
+#include <stdint.h>
+
+/* The least of the affinity mask and the quotas of its cgroup and that one's ancestors. Never 0. */
+uint64_t resources_cpus(const char *root);
+
+/* How many more bytes it can take before the machine, or any of those cgroups, runs out. */
+uint64_t resources_free_memory(const char *root);
+
+/* How many bytes it holds that no file backs. */
+uint64_t resources_own_memory(void);

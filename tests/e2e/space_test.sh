@@ -1,0 +1,75 @@
+#!/bin/bash
+# What a search stores, and how the caches stay under their limit.
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=home.sh
+. "$(dirname "$0")/home.sh"
+
+ids_in() { cat "$@" | grep -oE '\b[0-9a-f]{16}\b' | sort -u | xargs; }
+
+test_a_search_stores_the_runs_that_it_names_and_no_others() {
+    expect 1 check -m 128M --all --schedules 24 --summary summary.md -- nonatomic_counter
+    same "$(grep -c '^schedule ' out)" 25
+    same "$(runs)" "$(ids_in out summary.md)"
+    (($(runs | wc -w) < 10)) || fail "too many are stored: $(runs)"
+    for id in $(runs); do expect 0 rewind replay "$id"; done
+    expect 0 rewind gc --json
+    holds '.blobs.count == 0 and .leftovers.count == 0'
+}
+
+test_trials_are_kept_when_asked_for_and_then_stay() {
+    local search=(check -m 128M --schedules 8) kept
+    expect 0 "${search[@]}" -- nonatomic_counter_fixed
+    same "$(runs | wc -w)" 1
+    expect 0 "${search[@]}" --keep-trials -- nonatomic_counter_fixed
+    same "$(grep -c '^schedule .* run ' out)" 9
+    kept=$(runs)
+    same "$kept" "$(ids_in out)"
+    expect 0 "${search[@]}" -- nonatomic_counter_fixed
+    same "$(runs)" "$kept"
+}
+
+test_a_killed_search_leaves_no_trials() {
+    "$REWIND" check --root "$ROOT" -m 128M --budget 10m -- nonatomic_counter_fixed >out 2>err &
+    wait_for out '^schedule +10:'
+    kill -9 $!
+    wait $! || true
+    same "$(runs | wc -w)" 1
+}
+
+test_the_oldest_caches_go_and_every_run_still_replays() {
+    local old new other
+    old=$(framed_record old)
+    cp -a "$ROOT" other
+    echo other >other/file
+    expect 0 rewind remove "$(record --root other --memory 96M -- true)"
+    other=$(record --memory 112M -- true)
+    new=$(framed_record new)
+    same "$(find "$REWIND_HOME/keyframes" -type f | wc -l)" 2
+    same "$(find "$REWIND_HOME/images" -name '*.erofs' | wc -l)" 2
+
+    REWIND_CACHE_SIZE=1M expect 0 run -m 128M --no-keyframes -- true
+    same "$(find "$REWIND_HOME/keyframes" -type f -printf '%.16f')" "$new"
+    same "$(find "$REWIND_HOME/cache" -size +1M | wc -l)" 1
+    expect 0 rewind gc --json
+    holds '.pages.count == 0 and .images.count == 0 and .blobs.count == 0'
+    verified
+    for id in "$old" "$new" "$other"; do expect 0 rewind replay "$id"; done
+    REWIND_CACHE_SIZE=much refused 'REWIND_CACHE_SIZE' run -- true
+}
+
+test_the_limit_holds_as_files_are_left_behind() {
+    local round garbage most=0
+    export REWIND_CACHE_SIZE=64M
+    mkdir mounted
+    for round in 1 2 3 4 5 6; do
+        { echo $round && seq 2000000; } >mounted/file
+        expect 0 rewind remove "$(record --mount mounted:/mnt -- true)"
+        record -- true >/dev/null
+        garbage=$(rewind gc --dry-run --json | jq .freed_bytes)
+        most=$((garbage > most ? garbage : most))
+    done
+    ((most > 20 << 20 && most <= 64 << 20)) || fail "there were up to $most bytes of garbage"
+}
+
+run_tests
