@@ -1,7 +1,11 @@
 /* What comes before a job's command, and what is varied from then on. */
+#include "machine/plan.h"
+
 #include "machine/internal.h"
 
 #include <string.h>
+
+#define RUN_AGAIN "run the command again with this release, and use that run"
 
 bool machine_variation_is_empty(const struct abi_variation *variation) {
     return !variation->dir_order && !variation->io && !variation->speed && !variation->clock_edge &&
@@ -19,7 +23,15 @@ static bool check_guest(const struct machine *machine, const struct abi_variatio
         error_set(err, "this run's kernel is from before the disk could vary");
     else
         return true;
-    return error_hint(err, "run the command again with this release, and use that run");
+    return error_hint(err, RUN_AGAIN);
+}
+
+/* The kernels that lack `disk` are the ones that made up results. */
+bool plan_check_io(const struct machine *machine, struct error *err) {
+    if (machine_mailbox(machine)->features & ABI_FEATURE_DISK)
+        return true;
+    error_set(err, "this run's kernel raises false alarms under --vary io");
+    return error_hint(err, RUN_AGAIN);
 }
 
 /* As the guest was built to read it. */

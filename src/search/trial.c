@@ -1,6 +1,7 @@
 #include "search/trial.h"
 
 #include "base/units.h"
+#include "machine/plan.h"
 #include "search/survey.h"
 
 #include <string.h>
@@ -138,7 +139,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
         request.instruction_limit = instruction_limit(trial, rules);
     bool ok = recording_make(&trial->recording, runner, &request, err);
     machine_stop_following(runner_machine(runner));
-    if (!ok)
+    if (!ok || (trial->cause == CAUSE_IO && !plan_check_io(runner_machine(runner), err)))
         return false;
     if (steering)
         take_piloted_holds(trial);

@@ -1,5 +1,6 @@
 /* A stored run brings its own kernel and init, which may know fewer causes. */
 #include "machine/internal.h"
+#include "machine/plan.h"
 #include "tests/machine/fixture.h"
 
 static struct machine *guest_without_disk(void) {
@@ -19,7 +20,13 @@ static void a_cause_that_the_guest_lacks_is_refused(void **state UNUSED) {
     assert_ok(machine_vary(guest_without_disk(), &(struct abi_variation){.io = 1}, &err), &err);
 }
 
-static void such_a_guest_gets_the_plan_as_it_was_built_to_read_it(void **state UNUSED) {
+static void only_a_guest_that_makes_nothing_up_is_searched_for_io(void **state UNUSED) {
+    struct error err;
+    assert_fails(plan_check_io(guest_without_disk(), &err), &err, "false alarms");
+    assert_ok(plan_check_io(fixture_ready((struct time_model){0}), &err), &err);
+}
+
+static void an_older_guest_gets_the_plan_as_it_was_built_to_read_it(void **state UNUSED) {
     const struct {
         uint64_t dir_order, io, speed, clock_edge, clock_offset_ns;
         uint32_t setups, services, checks, strings_size;
@@ -38,7 +45,8 @@ static void such_a_guest_gets_the_plan_as_it_was_built_to_read_it(void **state U
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cause_that_the_guest_lacks_is_refused),
-        cmocka_unit_test(such_a_guest_gets_the_plan_as_it_was_built_to_read_it),
+        cmocka_unit_test(only_a_guest_that_makes_nothing_up_is_searched_for_io),
+        cmocka_unit_test(an_older_guest_gets_the_plan_as_it_was_built_to_read_it),
     };
     return cmocka_run_group_tests(tests, fixture_open, fixture_close);
 }

@@ -54,16 +54,11 @@ bool rewind_tcp_has_unread(const struct sock *socket) {
     return unread;
 }
 
-/* No path has segments of less than TCP_MIN_MSS, so a shorter message stays whole. */
+/* Every host takes segments of TCP_MSS_DEFAULT, so a message no longer than that stays whole. */
 unsigned int rewind_split_limit(u32 sequence, unsigned int size, unsigned int limit) {
     size = min(size, limit);
-    if (!split.cut && size > TCP_MIN_MSS) {
-        u32 choices = size - TCP_MIN_MSS;
-
-        /* Half of the cuts are near the start, where a header would be. */
-        if (split.draw & 1)
-            choices = min(choices, TCP_MSS_DEFAULT);
-        split.edge = sequence + TCP_MIN_MSS + (split.draw >> 1) % choices;
+    if (!split.cut && size > TCP_MSS_DEFAULT) {
+        split.edge = sequence + TCP_MSS_DEFAULT + split.draw % (size - TCP_MSS_DEFAULT);
         split.cut = true;
     }
     return split.cut && !after(sequence, split.edge) ? min(limit, split.edge - sequence) : limit;
