@@ -203,7 +203,8 @@ static bool store_input(struct run_spec *spec, const struct store *store, const 
 
 static bool store_root(struct run_spec *spec, struct session *session, const char *source,
                        struct root_image *image, struct error *err) {
-    bool ok = packing_make_image(image, session, &(struct root_source){source, ROOT_MAIN}, err);
+    bool ok =
+        packing_make_image(image, session, &(struct root_source){source, .use = ROOT_MAIN}, err);
     spec->root = image->digest;
     session->root_name = realpath(source, NULL);
     session->context.root_name = session->root_name ? session->root_name : source;
@@ -223,6 +224,8 @@ static bool store_files(struct run_spec *spec, struct session *session,
 bool inputs_apply_files(struct run_spec *spec, struct session *session,
                         const struct arguments *arguments, struct error *err) {
     AUTO_ROOT_IMAGE struct root_image image = {0};
+    if (arguments_has(arguments, "backdate"))
+        session->backdates_to = spec->epoch;
     return image_settings_check_entrypoint(spec, arguments, err) &&
            store_files(spec, session, arguments, &image, err);
 }
@@ -251,12 +254,15 @@ bool inputs_store_guest(struct run_spec *spec, const struct store *store, struct
            store_guest_file(store, "init", &spec->init, err);
 }
 
-static void apply_date(struct run_spec *spec, const struct run_spec *given,
+static void apply_date(struct run_spec *spec, const struct run_spec *given, struct session *session,
                        const struct arguments *arguments) {
     const char *zone = spec_variable(given, "TZ") ?: spec_variable(spec, "TZ");
     if (!arguments_has(arguments, "epoch") && (zone || spec->host))
         spec->epoch = epoch_default(zone);
-    if (spec->host && epoch_backdates(arguments))
+    if (!epoch_backdates(arguments))
+        return;
+    session->backdates_to = spec->epoch;
+    if (spec->host)
         host_view_backdate(spec->host, spec->epoch);
 }
 
@@ -286,7 +292,7 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
         return false;
     if (out->host)
         host_environment_pass(out);
-    apply_date(out, &given, arguments);
+    apply_date(out, &given, session, arguments);
     if (!session_open_store(session, STORE_WRITE, err) ||
         !inputs_store_guest(out, session->store, err) ||
         !complete_job(out, &given, session, arguments, err) ||

@@ -43,7 +43,8 @@ void packing_end(struct session *session, const struct root_image *image) {
 static bool pack(struct root_image *out, struct session *session, const struct root_source *source,
                  struct error *err) {
     struct root_progress progress = packing_begin(session);
-    bool ok = root_prepare_source(out, store_home(session->store), source, progress, err);
+    struct root_source dated = {source->path, source->use, session->backdates_to};
+    bool ok = root_prepare_source(out, store_home(session->store), &dated, progress, err);
     packing_end(session, out);
     return ok;
 }
@@ -58,8 +59,8 @@ static bool pack_again(void *context, struct error *err) {
     const struct original *original = context;
     AUTO_ROOT_IMAGE struct root_image image = {0};
     print_note("the stored copy of %s is damaged, so it is being made again", original->path);
-    return pack(&image, original->session, &(struct root_source){original->path, original->use},
-                err);
+    return pack(&image, original->session,
+                &(struct root_source){original->path, .use = original->use}, err);
 }
 
 bool packing_make_image(struct root_image *out, struct session *session,
@@ -155,7 +156,8 @@ bool packing_apply_mounts(struct run_spec *spec, struct session *session,
         if (!parse_request(&request, text, err))
             return false;
         mount->is_file |= root_is_lone_file(request.host, keeps_extension(&request));
-        struct root_source source = {request.host, mount->is_file ? ROOT_FILE : ROOT_MOUNTED};
+        struct root_source source = {request.host,
+                                     .use = mount->is_file ? ROOT_FILE : ROOT_MOUNTED};
         if (!packing_make_image(&image, session, &source, err))
             return false;
         mount->image = image.digest;

@@ -11,6 +11,7 @@ struct session {
     struct store *store; /* NULL until it is opened */
     const char *home;    /* where to open it, or NULL for the user's */
     char *root_name;
+    uint64_t backdates_to; /* the epoch for the files that are packed, or 0 to keep their dates */
     uint64_t cache_limit;
     struct stop stop;
     struct interrupt interrupt;

@@ -4,6 +4,7 @@
 #include "input/cache.h"
 #include "input/catalog.h"
 #include "input/container.h"
+#include "input/dates.h"
 #include "input/directory.h"
 #include "input/erofs.h"
 #include "input/erofs_format.h"
@@ -26,6 +27,8 @@ struct job {
     const char *name; /* of the container image that is wanted, or NULL */
     char *key;        /* of its stamp; NULL if the source has no lasting name */
     enum root_use use;
+    uint64_t epoch; /* as in root_source */
+    bool backdates; /* the source has something newer than that, or may have */
     struct meter meter;
     struct patch patch;
     char *settings;
@@ -44,10 +47,15 @@ static bool check_no_name(const struct job *job, struct error *err) {
                                    job->source, job->name);
 }
 
+static bool write_tree(struct job *job, struct tree *tree, int image, struct error *err) {
+    for (size_t i = 0; job->backdates && i < tree->node_count; i++)
+        tree->nodes[i]->status.mtime = dates_backdate(tree->nodes[i]->status.mtime, job->epoch);
+    return erofs_write(tree, image, &job->patch, &job->meter, err);
+}
+
 static bool write_files(struct job *job, const struct bundle *files, int image, struct error *err) {
     if (!catalog_is_present(files))
-        return check_no_name(job, err) &&
-               erofs_write(files->tree, image, &job->patch, &job->meter, err);
+        return check_no_name(job, err) && write_tree(job, files->tree, image, err);
     AUTO_TREE struct tree tree = tree_new();
     AUTO_FREE char *directory = cache_directory(job->home);
     struct container_request request = {job->name, directory, &job->meter};
@@ -55,7 +63,7 @@ static bool write_files(struct job *job, const struct bundle *files, int image, 
     if (!container_add(&tree, &job->settings, files, &request, err))
         return false;
     tree_free(files->tree); /* and with it the copy of an archive's layers */
-    return erofs_write(&tree, image, &job->patch, &job->meter, err);
+    return write_tree(job, &tree, image, err);
 }
 
 static bool copy_image(struct stream *stream, int source, int image, struct error *err) {
@@ -94,7 +102,7 @@ static bool convert_file(struct job *job, const struct stat *status, int image, 
     struct scan_entry entry = {.path = path, .name = "/" ABI_MOUNTED_FILE, .status = *status};
     AUTO_TREE struct tree tree = tree_new();
     return directory_add(&tree, &(struct scan){&entry, 1, 1}, err) &&
-           erofs_write(&tree, image, &job->patch, &job->meter, err);
+           write_tree(job, &tree, image, err);
 }
 
 static bool convert(struct job *job, const struct scan *scan, int image, struct error *err) {
@@ -125,6 +133,8 @@ static struct digest fingerprint_of(const struct job *job, const struct scan *sc
     struct hasher hasher;
     hasher_init(&hasher);
     hasher_add(&hasher, &scanned, sizeof scanned);
+    if (job->backdates)
+        hasher_add(&hasher, &job->epoch, sizeof job->epoch);
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
         AUTO_FREE char *path = memory_format("%s/%s", job->source, lists[i]);
         struct stat status;
@@ -135,11 +145,20 @@ static struct digest fingerprint_of(const struct job *job, const struct scan *sc
     return hasher_finish(&hasher);
 }
 
+/* An archive stands for its files, so that one in the cache need not be opened. */
+static bool has_late_entry(const struct scan *scan, uint64_t epoch) {
+    for (size_t i = 0; i < scan->count; i++)
+        if (dates_is_late(scan->entries[i].status.st_mtim, epoch))
+            return true;
+    return false;
+}
+
 static bool attempt(struct job *job, struct root_image *out, struct error *err) {
     AUTO_SCAN struct scan scan = {0};
     if (!scan_source(&scan, job->source, job->home, err))
         return false;
     job->is_pipe = S_ISFIFO(scan.entries[0].status.st_mode);
+    job->backdates = job->epoch && (job->is_pipe || has_late_entry(&scan, job->epoch));
     scan_sum_files_in_memory(&scan);
     struct digest fingerprint = fingerprint_of(job, &scan);
     if (!job->is_pipe && cache_recall(out, job->home, job->key, &fingerprint))
@@ -182,7 +201,8 @@ static void locate_source(struct job *job, const char *text) {
 bool root_prepare_source(struct root_image *out, const char *home, const struct root_source *source,
                          struct root_progress progress, struct error *err) {
     CLEANUP(job_free)
-    struct job job = {.home = home, .use = source->use, .meter.progress = progress};
+    struct job job = {
+        .home = home, .use = source->use, .epoch = source->epoch, .meter.progress = progress};
     locate_source(&job, source->path);
     for (int attempts = 1; !attempt(&job, out, err); attempts++) {
         /* ENOENT is also what a file gives that was removed after it was listed. */
@@ -198,7 +218,8 @@ bool root_prepare_source(struct root_image *out, const char *home, const struct 
 
 bool root_prepare(struct root_image *out, const char *home, const char *source,
                   struct root_progress progress, struct error *err) {
-    return root_prepare_source(out, home, &(struct root_source){source, ROOT_MAIN}, progress, err);
+    return root_prepare_source(out, home, &(struct root_source){source, .use = ROOT_MAIN}, progress,
+                               err);
 }
 
 bool root_is_lone_file(const char *path, bool even_archive) {

@@ -39,6 +39,7 @@ enum root_use {
 struct root_source {
     const char *path; /* or PATH:NAME, for one of the container images in PATH */
     enum root_use use;
+    uint64_t epoch; /* unless it is 0, newer files are backdated: see dates_backdate() */
 };
 
 /* The same for any use. */

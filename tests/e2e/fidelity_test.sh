@@ -167,9 +167,17 @@ test_no_file_is_from_the_future() {
     write_self_remaking_project
     touch -d '+40 days' Makefile
     touch -r Makefile -d '+1 second' template
-    expect 0 today -- sh -ec '[ template -nt Makefile ]; make; [ Makefile -nt template ]'
+    local text='[ template -nt Makefile ]; make; [ Makefile -nt template ]'
+    expect 0 today -- sh -ec "$text"
     lacks err future
     expect 0 rewind replay last
+
+    mkdir project && cp -p Makefile template nonatomic_counter project
+    expect 0 today --epoch "$EPOCH" --mount project:/src -- stat -c %Y /src/template
+    same "$(cat out)" "$(stat -c %Y template)"
+    expect 0 today --mount project:/src -w /src -- sh -ec "$text"
+    tar --format=pax -cf project.tar -C project .
+    expect 0 today --epoch "$EPOCH" --backdate --mount project.tar:/src -w /src -- sh -ec "$text"
 }
 
 test_the_recipe_works_on_a_later_checkout() {
