@@ -23,7 +23,7 @@ test_a_breakpoint_is_met_as_often_both_ways() {
     drive 0 --no-kernel -- 'break twice' 'ignore 1 9999' continue 'info breakpoints' \
         continue reverse-continue reverse-continue 'info breakpoints'
     in_order 'received signal SIGUSR1' 'already hit 400 times' 'exited normally' \
-        'received signal SIGUSR1' 'No more reverse-execution history' 'already hit 800 times'
+        'received signal SIGUSR1' '(reverse-execution|end of recorded) history' 'already hit 800 times'
 }
 
 test_watchpoints_have_no_limit() {
@@ -79,7 +79,7 @@ test_the_guest_sees_no_breakpoint() {
 test_follows_an_exec() {
     scene replaces 1
     drive "$PAUSE" --no-kernel -- 'break decides' continue bt delete reverse-continue
-    in_order 'is executing new program' '^#0  decides' 'No more reverse-execution history'
+    in_order 'is executing new program' '^#0  decides' '(reverse-execution|end of recorded) history'
 }
 
 test_the_kernel() {
