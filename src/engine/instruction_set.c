@@ -64,7 +64,15 @@ ZydisISASet instruction_set_id(const ZydisDecodedInstruction *decoded) {
     if (decoded->mnemonic == ZYDIS_MNEMONIC_VPCLMULQDQ &&
         decoded->meta.isa_set == ZYDIS_ISA_SET_AVX)
         return ZYDIS_ISA_SET_PCLMULQDQ;
-    return decoded->meta.isa_set;
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_FCOMI: /* from Zydis 4.1 these have a set of their own */
+    case ZYDIS_MNEMONIC_FCOMIP:
+    case ZYDIS_MNEMONIC_FUCOMI:
+    case ZYDIS_MNEMONIC_FUCOMIP:
+        return ZYDIS_ISA_SET_PPRO;
+    default:
+        return decoded->meta.isa_set;
+    }
 }
 
 struct instruction_set instruction_set_of(const ZydisDecodedInstruction *decoded,
@@ -81,6 +89,8 @@ bool instruction_set_decode(const uint8_t *bytes, size_t size, ZydisDecodedInstr
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CET, ZYAN_FALSE);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CLDEMOTE, ZYAN_FALSE);
+    /* This mode, and those that later releases add, give a meaning to what the model ignores. */
+    for (int mode = ZYDIS_DECODER_MODE_CLDEMOTE; mode <= ZYDIS_DECODER_MODE_MAX_VALUE; mode++)
+        ZydisDecoderEnableMode(&decoder, mode, ZYAN_FALSE);
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands));
 }

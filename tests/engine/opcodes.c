@@ -93,12 +93,13 @@ unsigned opcodes_pick_fields(const struct pattern *pattern, struct random *rando
 }
 
 bool opcodes_decode(const uint8_t *bytes, struct decoded *out) {
-    static const ZydisDecoderMode later[] = {ZYDIS_DECODER_MODE_MPX, ZYDIS_DECODER_MODE_CET,
-                                             ZYDIS_DECODER_MODE_CLDEMOTE};
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    for (size_t i = 0; i < ARRAY_LENGTH(later); i++)
-        ZydisDecoderEnableMode(&decoder, later[i], ZYAN_FALSE);
+    /* These modes are all of later CPUs. */
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CET, ZYAN_FALSE);
+    for (int mode = ZYDIS_DECODER_MODE_CLDEMOTE; mode <= ZYDIS_DECODER_MODE_MAX_VALUE; mode++)
+        ZydisDecoderEnableMode(&decoder, mode, ZYAN_FALSE);
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, MAX_INSTRUCTION_BYTES, &out->info,
                                              out->operands)))
         return false;
