@@ -142,7 +142,9 @@ test_nix_itself_builds_in_the_machine() {
     first=$(in_rewind '' outputs)
     has "$STORE$first/bin/tool" "echo $first "
     needs_stdenv
-    same "$(cat "$STORE$(in_rewind '' xattrs)")" "$(cat "$STORE$(nix-build --no-out-link "$CASES" -A xattrs)")"
+    first=$(in_rewind '' xattrs)
+    second=$(nix-build --no-out-link "$CASES" -A xattrs)
+    diff "$STORE$first" "$STORE$second"
     expect 100 in_rewind '' failing
     has err cannot
 }
