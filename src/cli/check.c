@@ -75,12 +75,13 @@ static bool check_main(struct session *session, const struct arguments *argument
 const struct command check_command = {
     .name = "check",
     .summary = "Search for a thread schedule that breaks a command",
-    .description = "Runs a command, then runs it again with threads held back at chosen "
-                   "instructions, until a run ends differently. Shows the holds that matter and "
-                   "where the two runs part. Exits 0 if every run passed, 1 if runs ended "
-                   "differently, and 2 if every run failed alike. Without --budget, the answer "
-                   "does not depend on --jobs. Given a Nix derivation, it builds that as `rewind "
-                   "nix` does, and outputs with another hash are a failure too.",
+    .description =
+        "Runs a command, then runs it again with threads held back at chosen "
+        "instructions, until a run ends differently. Shows the holds that matter and "
+        "where the two runs part. Exits 0 if every run passed, 1 if runs ended "
+        "differently, and 2 if every run failed alike or no test ran. Without --budget, the answer "
+        "does not depend on --jobs. Given a Nix derivation, it builds that as `rewind "
+        "nix` does, and outputs with another hash are a failure too.",
     .examples = "rewind check --root rootfs/ -- ./flaky_test\n"
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
                 "rewind check --root image.tar --service redis-server --vary all -- pytest\n"

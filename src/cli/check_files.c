@@ -1,6 +1,7 @@
 #include "cli/check_files.h"
 
 #include "base/file.h"
+#include "base/units.h"
 #include "store/names.h"
 
 #include <fcntl.h>
@@ -49,7 +50,13 @@ struct test_case {
     const char *suite, *name;
     const char *element; /* "failure", "skipped", or NULL if it passed */
     const char *message, *body;
+    uint64_t ns;
 };
+
+/* Reporters want it on every element, and Jenkins's schema allows three decimals. */
+static void add_time(struct buffer *out, uint64_t ns) {
+    buffer_format(out, " time=\"%.3f\"", (double)ns / NS_PER_SECOND);
+}
 
 static void add_case(struct suite *suite, struct test_case test) {
     struct buffer *out = &suite->cases;
@@ -58,12 +65,14 @@ static void add_case(struct suite *suite, struct test_case test) {
     add_xml(out, test.suite);
     buffer_format(out, "\" name=\"");
     add_xml(out, test.name);
+    buffer_format(out, "\"");
+    add_time(out, test.ns);
     if (!test.element) {
-        buffer_format(out, "\"/>\n");
+        buffer_format(out, "/>\n");
         return;
     }
     ++*(strcmp(test.element, "failure") == 0 ? &suite->failures : &suite->skipped);
-    buffer_format(out, "\">\n      <%s message=\"", test.element);
+    buffer_format(out, ">\n      <%s message=\"", test.element);
     add_xml(out, test.message);
     buffer_format(out, "\">");
     add_xml(out, test.body);
@@ -76,7 +85,7 @@ static void add_sighting(struct suite *suite, const struct sighting *sighting,
     if (sighting->kind == SIGHTING_SOMETIMES) {
         add_case(suite, (struct test_case){"sometimes", sighting->name,
                                            sighting->satisfied ? NULL : "skipped",
-                                           "no run satisfied it", ""});
+                                           "no run satisfied it", "", 0});
         return;
     }
     AUTO_FREE char *body =
@@ -85,7 +94,7 @@ static void add_sighting(struct suite *suite, const struct sighting *sighting,
                       count->failures, count->runs, names_shorten(&count->first_failure, id));
     add_case(suite,
              (struct test_case){*sighting->suite ? sighting->suite : "tests", sighting->name,
-                                sighting->failure ? "failure" : NULL, sighting->failure, body});
+                                sighting->failure ? "failure" : NULL, sighting->failure, body, 0});
 }
 
 static void format_junit(struct buffer *out, const struct check_account *account) {
@@ -95,11 +104,15 @@ static void format_junit(struct buffer *out, const struct check_account *account
     const char *unfinished = account->unfinished ? "skipped" : NULL;
     add_case(&suite,
              (struct test_case){"rewind.check", command, account->failure ? "failure" : unfinished,
-                                account->failure ?: account->headline, account->text});
+                                account->failure ?: account->headline, account->text,
+                                account->virtual_ns});
     for (size_t i = 0; i < census->seen.sighting_count; i++)
         add_sighting(&suite, &census->seen.sightings[i], &census->counts[i]);
-    AUTO_FREE char *counts =
-        memory_format("tests=\"%zu\" failures=\"%zu\" errors=\"0\"", suite.tests, suite.failures);
+    AUTO_BUFFER struct buffer totals = {0};
+    buffer_format(&totals, "tests=\"%zu\" failures=\"%zu\" errors=\"0\"", suite.tests,
+                  suite.failures);
+    add_time(&totals, account->virtual_ns);
+    const char *counts = (const char *)totals.data;
     buffer_format(out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n"
                   "  <testsuite name=\"rewind check\" %s skipped=\"%zu\">\n%s  </testsuite>\n"

@@ -12,6 +12,7 @@ struct check_account {
     const char *text;    /* the whole report, which starts with the headline */
     const char *failure; /* a line about it, or NULL if nothing failed */
     bool unfinished;
+    uint64_t virtual_ns; /* of the unperturbed run, which unlike real time is the same each time */
 };
 
 #define OPTIONS_OF_REPORT_FILES                                                                    \

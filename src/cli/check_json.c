@@ -73,5 +73,6 @@ json_t *check_json(const struct dossier *dossier, bool stacks) {
     json_object_set_new(object, "runs", json_of_number(result->runs));
     check_counts_add_json(object, &result->census);
     json_object_set_new(object, "stopped", json_boolean(result->end == SEARCH_STOPPED));
+    json_object_set_new(object, "untested", json_of_text(result->unperturbed_verdict.untested));
     return object;
 }

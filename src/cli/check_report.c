@@ -44,6 +44,7 @@ bool check_report(struct session *session, const struct arguments *arguments,
         .text = text,
         .failure = dossier.failing ? dossier.verdict->title : NULL,
         .unfinished = result->end == SEARCH_STOPPED,
+        .virtual_ns = dossier.unperturbed->ending.virtual_ns,
     };
     return check_files_write(&account, arguments, err);
 }

@@ -28,7 +28,10 @@ static const char *reason_for_ending(const struct dossier *dossier) {
         return "";
     switch (dossier->result->end) {
     case SEARCH_NO_THREADS:
-        return " It never has two threads or processes, so it has no other schedule.";
+        return " It never has two threads or processes where it may be varied, so it has no other "
+               "schedule.";
+    case SEARCH_NO_TRIALS:
+        return " Nothing was searched, since the options leave no trial to make here.";
     case SEARCH_OUT_OF_BUDGET:
         return " The budget is used up.";
     case SEARCH_STOPPED:
@@ -53,6 +56,8 @@ char *check_headline(const struct dossier *dossier) {
                              strcmp(dossier->verdict->finding->property, FINDING_ASSERTION) ? ""
                                                                                             : "an ",
                              dossier->verdict->finding->property);
+    if (result->unperturbed_verdict.untested)
+        return memory_copy_string(CHECK_UNTESTED_HEADLINE);
     AUTO_FREE char *runs = result->runs == 1 ? memory_copy_string("The one run")
                                              : memory_format("All %" PRIu64 " runs", result->runs);
     if (!dossier->failing)
@@ -196,6 +201,9 @@ char *check_text(const struct dossier *dossier, const struct arguments *argument
     say_failure(&page);
     if (counts)
         say_counts(&page);
+    if (dossier->result->unperturbed_verdict.untested)
+        SAY(&page, "\n%s\nTo search all the same, add --allow-no-tests.\n",
+            dossier->result->unperturbed_verdict.untested);
     if (dossier_found(dossier))
         check_repeat(&page.text, dossier->failing, dossier->unperturbed, arguments);
     return (char *)page.text.data;

@@ -4,6 +4,8 @@
 #include "cli/arguments.h"
 #include "cli/dossier.h"
 
+#define CHECK_UNTESTED_HEADLINE "The command did not run its tests, so nothing was searched."
+
 /* The caller frees both. The first is one line, which the second starts with. Without `counts`, it
  * leaves out what is in check_counts.h. */
 char *check_headline(const struct dossier *dossier);

@@ -10,6 +10,7 @@
 #include "cli/packing.h"
 #include "cli/plan.h"
 #include "cli/print.h"
+#include "cli/test_caches.h"
 #include "engine/kvm/host.h"
 #include "input/feed.h"
 #include "input/host/view.h"
@@ -240,6 +241,7 @@ static bool complete_job(struct run_spec *spec, const struct run_spec *given,
         return false;
     for (size_t i = 0; i < given->environment.count; i++)
         spec_set_variable(spec, given->environment.items[i]);
+    test_caches_turn_off(spec);
     return true;
 }
 

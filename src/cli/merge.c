@@ -23,10 +23,11 @@ static const struct option_group options = {
 const struct command merge_command = {
     .name = "merge",
     .summary = "Join the results of a search's shards into one report",
-    .description = "Takes what each `rewind check --shard I/N --json` printed, and makes one "
-                   "report, with failures grouped and counts summed. It needs none of the runs. "
-                   "Exits 1 if any shard found a failure, or else 124 if one is missing or was "
-                   "stopped, 2 if every run failed alike, and 0 if every run passed.",
+    .description =
+        "Takes what each `rewind check --shard I/N --json` printed, and makes one "
+        "report, with failures grouped and counts summed. It needs none of the runs. "
+        "Exits 1 if any shard found a failure, or else 124 if one is missing or was "
+        "stopped, 2 if every run failed alike or no test ran, and 0 if every run passed.",
     .examples = "rewind merge shard-*.json\n"
                 "rewind merge shards/*.json --junit rewind.xml --summary rewind.md",
     .more_operands = "FILE...",

@@ -1,7 +1,9 @@
 #include "cli/merge_report.h"
 
+#include "base/units.h"
 #include "cli/check_counts.h"
 #include "cli/check_files.h"
+#include "cli/check_text.h"
 #include "cli/print.h"
 
 #include <inttypes.h>
@@ -133,6 +135,8 @@ static char *make_headline(const struct merger *merger) {
                       merger->finders, count, plural(count), merger->runs, plural(merger->runs));
     else if (merger->disagree)
         buffer_format(&line, "The unperturbed run ends differently in different shards.");
+    else if (merger->lead->untested)
+        buffer_format(&line, CHECK_UNTESTED_HEADLINE);
     else if (merger->lead->failure)
         buffer_format(&line, "All %" PRIu64 " runs of %zu shard%s failed alike, with %s.",
                       merger->runs, present, plural(present),
@@ -140,6 +144,8 @@ static char *make_headline(const struct merger *merger) {
     else
         buffer_format(&line, "All %" PRIu64 " runs of %zu shard%s passed.", merger->runs, present,
                       plural(present));
+    if (merger->runs == present && !is_found(merger) && !merger->lead->untested)
+        buffer_format(&line, " No trial was made: each shard made only the unperturbed run.");
     say_gap(&line, merger, is_missing, "The result is missing for");
     say_gap(&line, merger, was_stopped, "The search was stopped in");
     return (char *)line.data;
@@ -246,6 +252,7 @@ bool merge_report(const struct shard_set *set, const struct arguments *arguments
         .text = text,
         .failure = merger.lead->failure,
         .unfinished = is_unfinished(&merger),
+        .virtual_ns = merger.lead->virtual_ms * NS_PER_MS,
     };
     return check_files_write(&account, arguments, err);
 }

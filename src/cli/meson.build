@@ -91,6 +91,7 @@ commands_dep = declare_dependency(
     'steps.c',
     'story.c',
     'summary.c',
+    'test_caches.c',
     'text_file.c',
     'threads.c',
     'where.c',

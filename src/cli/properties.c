@@ -4,6 +4,8 @@
 #include "cli/session.h"
 #include "cli/text_file.h"
 
+#include <string.h>
+
 const struct option_group property_options = {
     "Failures and reports",
     (const struct option[]){
@@ -13,6 +15,7 @@ const struct option_group property_options = {
          "writes-within=GLOB, junit=PATH or script=FILE. May be repeated.",
          0},
         {"fail-on", "REGEX", "Fail a run that prints a line like this. May be repeated.", 0},
+        {"allow-no-tests", NULL, "Search even if the command's test runner runs no test.", 0},
         {"where", NULL, "Print the whole stack at each place in the report.", 0},
         OPTIONS_OF_REPORT_FILES,
         {0},
@@ -23,6 +26,17 @@ char *properties_sent_script(const char *folder, size_t index) {
     return memory_format("%s/script-%zu", folder, index);
 }
 
+/* Among lines that end in LF, a lone CR is one that the script means to have. */
+static char *end_lines_plainly(const char *text) {
+    const char *newline = strchr(text, '\n');
+    bool ends_in_cr = !newline || !newline[1];
+    char *plain = memory_new(strlen(text) + 1, 1);
+    for (char *to = plain; *text; text++)
+        if (*text != '\r' || text[1] != '\n')
+            *to++ = *text == '\r' && ends_in_cr ? '\n' : *text;
+    return plain;
+}
+
 static bool load_script(struct property *property, const char *path, struct error *err) {
     AUTO_BUFFER struct buffer text = {0};
     if (!text_file_read(path, &text, err))
@@ -30,11 +44,9 @@ static bool load_script(struct property *property, const char *path, struct erro
     if (text.size > PROPERTY_MAX_SCRIPT)
         return error_set(err, "%s is larger than the limit of %d bytes for a script",
                          property->argument, PROPERTY_MAX_SCRIPT);
-    char *to = property->script = memory_new(text.size + 1, 1);
-    for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] != '\r' || text.data[i + 1] != '\n')
-            *to++ = (char)text.data[i];
-    return true;
+    property->script = end_lines_plainly((const char *)text.data);
+    return property->script[strspn(property->script, " \t\n")] ||
+           error_set(err, "%s is empty, so it could never fail", property->argument);
 }
 
 /* A root that has its own shell does not need it, so its absence is no error. */
@@ -60,6 +72,7 @@ bool properties_read(struct properties *out, const struct arguments *arguments, 
     for (const char *text; (text = arguments_next(arguments, "fail-on", &index));)
         if (!properties_add_fail_on(out, text, err))
             return false;
+    out->allows_no_tests = arguments_has(arguments, "allow-no-tests");
     if (properties_have(out, PROPERTY_SCRIPT))
         map_toolbox(&out->toolbox);
     return check_files_prepare(arguments, err);

@@ -226,7 +226,11 @@ static bool check_sums(const struct shard_result *result, struct error *err) {
 
 static bool take_all(struct shard_result *result, const json_t *shard, struct error *err) {
     const json_t *json = result->json;
-    return take_identity(result, shard, err) && take_flag(json, "found", &result->found, err) &&
+    result->untested = json_is_string(json_object_get(json, "untested"));
+    return take_identity(result, shard, err) &&
+           (!json_object_get(shard, "virtual_ms") ||
+            take_count(shard, "virtual_ms", &result->virtual_ms, err)) &&
+           take_flag(json, "found", &result->found, err) &&
            take_flag(json, "stopped", &result->stopped, err) &&
            take_count(json, "runs", &result->runs, err) &&
            take_count(json, "tried", &result->tried, err) && take_failure(result, shard, err) &&

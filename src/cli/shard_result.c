@@ -1,5 +1,6 @@
 #include "cli/shard_result.h"
 
+#include "base/units.h"
 #include "cli/check_json.h"
 #include "cli/check_text.h"
 #include "cli/print.h"
@@ -36,6 +37,8 @@ static json_t *search_json(const struct search_config *config, const struct argu
     json_object_set_new(object, "strategy",
                         json_of_text(arguments_value(arguments, "strategy") ?: "mix"));
     json_object_set_new(object, "all", json_string(config->all ? "yes" : "no"));
+    json_object_set_new(object, "allow-no-tests",
+                        json_string(config->properties->allows_no_tests ? "yes" : ""));
     set_text(object, "vary", &causes);
     set_text(object, "property", &properties);
     set_number(object, "search-seed", config->seed);
@@ -109,6 +112,9 @@ json_t *shard_result_json(const struct dossier *dossier, const struct search_con
     json_object_set_new(shard, "failure_key",
                         dossier->verdict ? json_of_address(census_key(dossier->verdict))
                                          : json_null());
+    json_object_set_new(
+        shard, "virtual_ms",
+        json_of_number((unperturbed->ending.virtual_ns + NS_PER_MS / 2) / NS_PER_MS));
     json_object_set_new(shard, "report", json_of_text(report));
     json_object_set_new(object, "shard", shard);
     return object;

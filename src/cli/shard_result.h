@@ -21,7 +21,9 @@ struct shard_result {
     struct string_list command;
 
     bool found, stopped;
+    bool untested; /* its command ran no test */
     uint64_t runs, tried;
+    uint64_t virtual_ms;      /* of its unperturbed run */
     struct census census;     /* its first group has the unperturbed run */
     struct string_list sites; /* for each group, where it fails; or empty text */
     struct string_list named; /* the id of each run that it names, once */

@@ -5,7 +5,8 @@
 #include "trace/event.h"
 
 #define FINDING_ASSERTION "assertion"
-#define FINDING_TEST "test" /* a test case of an SDK or of a JUnit report */
+#define FINDING_TEST "test"          /* a test case of an SDK or of a JUnit report */
+#define FINDING_UNTESTED "tests-run" /* the command is there to run tests, and did not */
 
 struct finding {
     const char *property; /* one of those, or a property's name */

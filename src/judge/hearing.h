@@ -22,6 +22,12 @@ bool hear_built(const struct hearing *hearing, struct error *err);
 bool hear_output(const struct hearing *hearing, struct error *err);
 
 /* These two use up a machine that is at the run's end. */
-bool hear_junit(const struct hearing *hearing, struct machine *machine, struct error *err);
+bool hear_junit(const struct hearing *hearing, const struct property *property,
+                struct machine *machine, struct error *err);
 bool hear_script(const struct hearing *hearing, const struct property *property,
                  struct machine *machine, struct error *err);
+/* Once every report has been read. */
+void hear_junit_cases(const struct hearing *hearing);
+
+/* Of the unperturbed run, after all the others. */
+bool hear_untested(const struct hearing *hearing, struct error *err);

@@ -7,40 +7,76 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* Of one PATH. */
 struct collector {
     const struct hearing *hearing;
+    struct tally written;        /* the identities of the files that the command wrote */
     struct junit_reader *reader; /* of the file in hand, or NULL */
     char *path;
     size_t reports;
+    char *excuse; /* why the last file that was passed over is no report of this run, or NULL */
 };
 
-/* A run that has failed has an excuse for a report that is missing or cut short. */
-static void complain(const struct hearing *hearing, const char *path, const char *problem) {
-    if (outcome_passed(hearing->verdict->outcome))
-        findings_add(hearing->findings, property_name(PROPERTY_JUNIT), 0, NULL, "%s %s", path,
-                     problem);
+static void collector_free(struct collector *collector) {
+    tally_free(&collector->written);
+    free(collector->excuse);
+}
+
+/* A trial that fails otherwise than the unperturbed run is known by how it ends. */
+static bool is_excused(const struct hearing *hearing) {
+    struct outcome outcome = hearing->verdict->outcome;
+    return hearing->reference && !outcome_passed(outcome) &&
+           !outcome_equal(outcome, hearing->reference->outcome);
+}
+
+enum problem { NO_REPORT, DAMAGED, UNREADABLE, FEWER_CASES, MORE_CASES, ALL_SKIPPED };
+
+static void complain(const struct hearing *hearing, enum problem problem, const char *text) {
+    if (!is_excused(hearing))
+        findings_add(hearing->findings, property_name(PROPERTY_JUNIT), problem, NULL, "%s", text);
+}
+
+/* Takes over the text. */
+static void pass_over(struct collector *collector, char *excuse) {
+    free(collector->excuse);
+    collector->excuse = excuse;
 }
 
 static void finish_file(struct collector *collector) {
+    if (!collector->reader)
+        return;
     struct error problem;
-    if (collector->reader && !junit_reader_finish(collector->reader, &problem)) {
-        error_wrap(&problem, "is not a JUnit report");
-        complain(collector->hearing, collector->path, problem.message);
-    }
+    enum junit_reading reading = junit_reader_finish(collector->reader, &problem);
+    if (reading != JUNIT_REPORT)
+        pass_over(collector,
+                  memory_format("%s is not a JUnit report: %s", collector->path, problem.message));
+    if (reading == JUNIT_DAMAGED)
+        complain(collector->hearing, DAMAGED, collector->excuse);
+    collector->reports += reading != JUNIT_OTHER_XML;
     free(collector->path);
-    collector->path = NULL;
     collector->reader = NULL;
+}
+
+/* As the guest's kernel gives it in events. */
+static uint64_t identity_of(const struct abi_file *file) {
+    enum { DEVICE_SHIFT = 32 };
+    return file->inode ^ file->device << DEVICE_SHIFT;
 }
 
 static bool begin_file(void *context, const struct guest_file *file, struct error *err UNUSED) {
     struct collector *collector = context;
     const char *extension = strrchr(file->path, '.');
     finish_file(collector);
-    if (S_ISREG(file->facts.mode) &&
-        (file->facts.depth == 0 || (extension && strcmp(extension, ".xml") == 0))) {
-        collector->reader = junit_reader_create(collector->hearing->findings);
+    if (!S_ISREG(file->facts.mode) ||
+        (file->facts.depth > 0 && (!extension || strcmp(extension, ".xml") != 0)))
+        return true;
+    if (tally_get(&collector->written, identity_of(&file->facts))) {
+        collector->reader = junit_reader_create(&collector->hearing->verdict->cases);
         collector->path = memory_copy_string(file->path);
-        collector->reports++;
+    } else {
+        pass_over(collector, memory_format("%s is stale: it was there before the command started, "
+                                           "and the command did not write it",
+                                           file->path));
     }
     return true;
 }
@@ -52,24 +88,74 @@ static bool add_data(void *context, struct machine_bytes data, struct error *err
     return true;
 }
 
-bool hear_junit(const struct hearing *hearing, struct machine *machine, struct error *err) {
-    CLEANUP(string_list_free) struct string_list patterns = {0};
+static bool note_written(void *written, uint64_t index UNUSED, const struct event *event) {
+    if (event->values[2])
+        *tally_at(written, event->values[1]) = true;
+    return true;
+}
+
+bool hear_junit(const struct hearing *hearing, const struct property *property,
+                struct machine *machine, struct error *err) {
+    CLEANUP(collector_free) struct collector collector = {.hearing = hearing};
     CLEANUP(string_list_free) struct string_list warnings = {0};
-    size_t index = 0;
-    for (const struct property *property;
-         (property = properties_next(hearing->properties, PROPERTY_JUNIT, &index));)
-        string_list_add(&patterns, property->argument);
+    struct trace_query opens = {hearing->first_step, UINT64_MAX, event_kind_bit(EVENT_OPEN)};
     struct file_request request = {
-        .paths = (const char *const *)patterns.items,
+        .paths = (const char *const[]){property->argument, NULL},
         .flags = ABI_FILES_GLOB | ABI_FILES_CHILDREN | ABI_FILES_CONTENTS | ABI_FILES_THROUGH_LINKS,
         .warnings = &warnings,
     };
-    const char *path = patterns.count ? patterns.items[0] : "";
-    struct collector collector = {.hearing = hearing};
     struct file_visitor visitor = {begin_file, add_data, &collector};
-    bool ok = inspect_files(machine, &request, &visitor, err);
+    bool ok = trace_visit(hearing->trace, opens, note_written, &collector.written, err) &&
+              inspect_files(machine, &request, &visitor, err);
     finish_file(&collector);
-    if (ok && collector.reports == 0)
-        complain(hearing, path, "is not there at the end of the run");
-    return ok || error_wrap(err, "cannot read %s in the guest", path);
+    if (!ok)
+        return error_wrap(err, "cannot read %s in the guest", property->argument);
+    AUTO_FREE char *absent = memory_format(
+        "%s is not there at the end of the run, or has no .xml file in it", property->argument);
+    if (collector.reports == 0)
+        complain(hearing, NO_REPORT, collector.excuse ?: absent);
+    else if (warnings.count)
+        complain(hearing, UNREADABLE, warnings.items[0]);
+    return true;
+}
+
+static bool is_like_reference(const struct hearing *hearing) {
+    const struct findings *ours = hearing->findings;
+    const struct findings *theirs = &hearing->reference->findings;
+    for (size_t i = 0; i < ours->count; i++)
+        if (!findings_have(theirs, ours->items[i].key))
+            return false;
+    return outcome_equal(hearing->verdict->outcome, hearing->reference->outcome);
+}
+
+/* Cases are counted rather than matched, since a name may hold a random value or a temporary path.
+ * A run that has a failure of its own may have stopped at it, so its count says nothing. */
+static void compare_counts(const struct hearing *hearing) {
+    const struct junit_cases *ours = &hearing->verdict->cases;
+    const struct junit_cases *theirs = &hearing->reference->cases;
+    if (!is_like_reference(hearing))
+        return;
+    if (ours->count < theirs->count) {
+        AUTO_FREE char *name = junit_cases_name_extra(theirs, ours);
+        AUTO_FREE char *text = memory_format("the report has lost the test %s", name);
+        complain(hearing, FEWER_CASES, text);
+    } else if (ours->count > theirs->count &&
+               hearing->findings->count == hearing->reference->findings.count) {
+        AUTO_FREE char *name = junit_cases_name_extra(ours, theirs);
+        AUTO_FREE char *text = memory_format(
+            "the report has the test %s, which that of the unperturbed run has lost", name);
+        complain(hearing, MORE_CASES, text);
+    } else if (!junit_cases_any_ran(ours) && junit_cases_any_ran(theirs)) {
+        complain(hearing, ALL_SKIPPED, "every test in the report is skipped");
+    }
+}
+
+void hear_junit_cases(const struct hearing *hearing) {
+    struct junit_cases *cases = &hearing->verdict->cases;
+    junit_cases_judge(cases, hearing->reference ? &hearing->reference->cases : cases,
+                      hearing->findings);
+    if (!hearing->reference)
+        return;
+    compare_counts(hearing);
+    junit_cases_free(cases);
 }

@@ -6,14 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_DETAIL = 2000 };
+enum { KEPT_DETAIL = 2000, KEPT_SUITE = 200 };
 
 struct junit_reader {
     XML_Parser parser;
-    struct findings *findings;
+    struct junit_cases *cases;
     bool failed, is_report;
+    struct buffer suite;       /* the names of those that are open, each after a slash */
+    struct buffer outer_sizes; /* a size_t for each: how long that text was before it */
+    bool stands_for_suite;     /* the case in hand is a failure outside any <testcase> */
     /* The test case in hand, if `name` is not NULL. */
-    char *suite, *name;
+    char *class_name, *name;
     bool skipped, broke, in_detail;
     struct buffer message, detail;
 };
@@ -36,27 +39,55 @@ static bool is_failure(const char *element) {
 }
 
 static void drop_case(struct junit_reader *reader) {
-    free(reader->suite);
+    free(reader->class_name);
     free(reader->name);
-    reader->suite = reader->name = NULL;
-    reader->skipped = reader->broke = reader->in_detail = false;
+    reader->class_name = reader->name = NULL;
+    reader->skipped = reader->broke = reader->in_detail = reader->stands_for_suite = false;
     buffer_truncate(&reader->message, 0);
     buffer_truncate(&reader->detail, 0);
+}
+
+static void begin_suite(struct junit_reader *reader, const char *name) {
+    buffer_append(&reader->outer_sizes, &reader->suite.size, sizeof(size_t));
+    if (*name && reader->suite.size < KEPT_SUITE)
+        buffer_format(&reader->suite, "/%.*s", KEPT_SUITE, name);
+}
+
+static void end_suite(struct junit_reader *reader) {
+    struct buffer *sizes = &reader->outer_sizes;
+    size_t size = 0;
+    memcpy(&size, sizes->data + sizes->size - sizeof size, sizeof size);
+    buffer_truncate(sizes, sizes->size - sizeof size);
+    buffer_truncate(&reader->suite, size);
+}
+
+static const char *suite_name(const struct junit_reader *reader) {
+    return reader->suite.size ? (const char *)reader->suite.data + 1 : "";
+}
+
+static void begin_case(struct junit_reader *reader, const char *class_name, const char *name) {
+    drop_case(reader);
+    reader->class_name = memory_copy_string(class_name);
+    reader->name = memory_copy_string(name);
 }
 
 static void begin_element(void *context, const XML_Char *element, const XML_Char **attributes) {
     struct junit_reader *reader = context;
     reader->is_report |= strcmp(element, "testsuites") == 0 || strcmp(element, "testsuite") == 0;
-    if (strcmp(element, "testcase") == 0) {
-        drop_case(reader);
-        reader->suite = memory_copy_string(attribute(attributes, "classname"));
-        reader->name = memory_copy_string(attribute(attributes, "name"));
+    if (strcmp(element, "testsuite") == 0) {
+        begin_suite(reader, attribute(attributes, "name"));
+    } else if (strcmp(element, "testcase") == 0) {
+        begin_case(reader, attribute(attributes, "classname"), attribute(attributes, "name"));
         /* CTest and GoogleTest may say this, and nothing more. */
         const char *status = attribute(attributes, "status");
         reader->skipped = strcmp(status, "disabled") == 0 || strcmp(status, "notrun") == 0;
     } else if (strcmp(element, "skipped") == 0) {
         reader->skipped = true;
-    } else if (reader->name && is_failure(element) && !reader->broke) {
+    } else if (reader->is_report && is_failure(element) && !reader->broke) {
+        if (!reader->name) {
+            begin_case(reader, suite_name(reader), "(outside any case)");
+            reader->stands_for_suite = true;
+        }
         reader->broke = reader->in_detail = true;
         buffer_format(&reader->message, "%.*s", KEPT_DETAIL, attribute(attributes, "message"));
     } else if (reader->broke && strcmp(element, "system-out") == 0) {
@@ -85,33 +116,31 @@ static const char *first_words(const struct junit_reader *reader) {
 }
 
 static void end_case(struct junit_reader *reader) {
-    if (reader->skipped && !reader->broke)
-        return;
-    const char *suite = strcmp(reader->suite, reader->name) == 0 ? "" : reader->suite;
-    struct sighting *sighting =
-        findings_sight(reader->findings, SIGHTING_TEST_CASE, suite, reader->name);
-    if (!reader->broke)
-        return;
-    const char *words = first_words(reader);
-    AUTO_FREE char *line = memory_format("%.*s", (int)strcspn(words, "\n"), words);
-    sighting_fail(sighting, *line ? line : "failed");
-    findings_add(reader->findings, FINDING_TEST, sighting_key(sighting), NULL,
-                 "the test %s%s%s fails%s%s", suite, *suite ? "." : "", reader->name,
-                 *line ? ": " : "", line);
+    const char *words = reader->broke ? first_words(reader) : NULL;
+    junit_cases_add(
+        reader->cases,
+        (struct junit_case){
+            .suite = memory_copy_string(suite_name(reader)),
+            .class_name = memory_copy_string(reader->class_name),
+            .name = memory_copy_string(reader->name),
+            .failure = words ? memory_format("%.*s", (int)strcspn(words, "\n"), words) : NULL,
+            .skipped = reader->skipped && !reader->broke,
+        });
+    drop_case(reader);
 }
 
 static void end_element(void *context, const XML_Char *element) {
     struct junit_reader *reader = context;
     reader->in_detail = false;
-    if (reader->name && strcmp(element, "testcase") == 0) {
+    if (reader->stands_for_suite || (reader->name && strcmp(element, "testcase") == 0))
         end_case(reader);
-        drop_case(reader);
-    }
+    if (strcmp(element, "testsuite") == 0)
+        end_suite(reader);
 }
 
-struct junit_reader *junit_reader_create(struct findings *findings) {
+struct junit_reader *junit_reader_create(struct junit_cases *cases) {
     struct junit_reader *reader = memory_new(1, sizeof *reader);
-    reader->findings = findings;
+    reader->cases = cases;
     reader->parser = XML_ParserCreate(NULL);
     if (!reader->parser)
         abort(); /* as the other allocators do */
@@ -126,17 +155,22 @@ void junit_reader_feed(struct junit_reader *reader, const void *data, size_t siz
         reader->failed || XML_Parse(reader->parser, data, (int)size, false) != XML_STATUS_OK;
 }
 
-bool junit_reader_finish(struct junit_reader *reader, struct error *err) {
-    bool ok = true;
-    if (reader->failed || XML_Parse(reader->parser, "", 0, true) != XML_STATUS_OK)
-        ok = error_set(err, "line %lu: %s", XML_GetCurrentLineNumber(reader->parser),
-                       XML_ErrorString(XML_GetErrorCode(reader->parser)));
-    else if (!reader->is_report)
-        ok = error_set(err, "it has no <testsuite>");
+enum junit_reading junit_reader_finish(struct junit_reader *reader, struct error *err) {
+    enum junit_reading reading = JUNIT_REPORT;
+    if (reader->failed || XML_Parse(reader->parser, "", 0, true) != XML_STATUS_OK) {
+        reading = JUNIT_DAMAGED;
+        error_set(err, "line %lu: %s", XML_GetCurrentLineNumber(reader->parser),
+                  XML_ErrorString(XML_GetErrorCode(reader->parser)));
+    } else if (!reader->is_report) {
+        reading = JUNIT_OTHER_XML;
+        error_set(err, "it has no <testsuite>");
+    }
     drop_case(reader);
+    buffer_free(&reader->suite);
+    buffer_free(&reader->outer_sizes);
     buffer_free(&reader->message);
     buffer_free(&reader->detail);
     XML_ParserFree(reader->parser);
     free(reader);
-    return ok;
+    return reading;
 }

@@ -10,6 +10,7 @@ judge_dep = declare_dependency(
     'findings.c',
     'glob.c',
     'junit.c',
+    'junit_cases.c',
     'junit_reader.c',
     'output.c',
     'processes.c',
@@ -18,6 +19,9 @@ judge_dep = declare_dependency(
     'rival_trace.c',
     'script.c',
     'script_line.c',
+    'test_runners.c',
+    'test_watch.c',
+    'untested.c',
     'verdict.c',
     'writers.c',
     # Later releases of Expat deprecate the only way that earlier ones have to give a line's number.

@@ -35,6 +35,7 @@ struct properties {
     struct property *items;
     size_t count, capacity;
     struct mapped_file toolbox; /* BusyBox, for scripts in a root that has no shell */
+    bool allows_no_tests;
 };
 
 #define AUTO_PROPERTIES CLEANUP(properties_free)

@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A test that always fails must not hide one that only sometimes does. */
-static bool is_decisive(const struct findings *findings) {
+/* The first finding that needs no other run to compare with, or NULL. A test that always fails must
+ * not hide one that only sometimes does. */
+static const struct finding *first_decisive(const struct findings *findings) {
     for (size_t i = 0; i < findings->count; i++)
-        if (strcmp(findings->items[i].property, FINDING_TEST) != 0)
-            return true;
-    return false;
+        if (strcmp(findings->items[i].property, FINDING_TEST) != 0 &&
+            strcmp(findings->items[i].property, FINDING_UNTESTED) != 0)
+            return &findings->items[i];
+    return NULL;
 }
 
 /* The first of `ours` that `theirs` lacks, or NULL. */
@@ -26,12 +28,13 @@ static const struct finding *first_new(const struct findings *ours, const struct
 static bool conclude(struct verdict *verdict, const struct verdict *reference, struct trace *trace,
                      const struct run_record *record, struct error *err) {
     const struct findings *ours = &verdict->findings;
-    const struct finding *gained = first_new(ours, reference ? &reference->findings : NULL);
+    const struct finding *gained = reference ? first_new(ours, &reference->findings)
+                                             : first_decisive(ours) ?: first_new(ours, NULL);
     const struct finding *lost = reference ? first_new(&reference->findings, ours) : NULL;
     bool ends_alike = !reference || outcome_equal(verdict->outcome, reference->outcome);
     verdict->passed = outcome_passed(verdict->outcome) && ours->count == 0;
     verdict->differs = reference && (gained || lost || !ends_alike);
-    verdict->decisive = is_decisive(ours);
+    verdict->decisive = first_decisive(ours) != NULL;
 
     struct buffer title = {0};
     bool ok = true;
@@ -59,24 +62,29 @@ static bool needs_machine(const struct properties *properties, struct outcome ou
             properties_have(properties, PROPERTY_SCRIPT));
 }
 
+static bool is_about_end(const struct property *property) {
+    return property->kind == PROPERTY_JUNIT || property->kind == PROPERTY_SCRIPT;
+}
+
 static bool hear_machine(const struct hearing *hearing, struct machine *machine,
                          struct error *err) {
     const struct properties *properties = hearing->properties;
-    bool used = properties_have(properties, PROPERTY_JUNIT);
-    size_t scripts = 0;
-    for (size_t index = 0; properties_next(properties, PROPERTY_SCRIPT, &index);)
-        scripts++;
+    size_t count = 0;
+    for (size_t i = 0; i < properties->count; i++)
+        count += is_about_end(&properties->items[i]);
     AUTO_BUFFER struct buffer end = {0};
-    if (used + scripts > 1)
+    if (count > 1)
         machine_save(machine, &end);
-    if (used && !hear_junit(hearing, machine, err))
-        return false;
-    size_t index = 0;
-    for (const struct property *script;
-         (script = properties_next(properties, PROPERTY_SCRIPT, &index)); used = true)
-        if ((used && !machine_load(machine, (struct machine_bytes){end.data, end.size}, err)) ||
-            !hear_script(hearing, script, machine, err))
+    for (size_t i = 0, heard = 0; i < properties->count; i++) {
+        const struct property *property = &properties->items[i];
+        if (!is_about_end(property))
+            continue;
+        if ((heard++ && !machine_load(machine, (struct machine_bytes){end.data, end.size}, err)) ||
+            !(property->kind == PROPERTY_JUNIT ? hear_junit : hear_script)(hearing, property,
+                                                                           machine, err))
             return false;
+    }
+    hear_junit_cases(hearing);
     return true;
 }
 
@@ -100,7 +108,7 @@ static bool hear(struct verdict *out, const struct verdict_rules *rules,
             (hear_assertions(&hearing, err) && hear_files(&hearing, err) &&
              hear_processes(&hearing, err) && hear_built(&hearing, err) &&
              (!runner || hear_machine(&hearing, runner_machine(runner), err)) &&
-             hear_output(&hearing, err))) &&
+             hear_output(&hearing, err) && (rules->reference || hear_untested(&hearing, err)))) &&
            conclude(out, rules->reference, trace, record, err);
 }
 
@@ -121,6 +129,7 @@ void verdict_free(struct verdict *verdict) {
     free(verdict->title);
     build_free(&verdict->build);
     findings_free(&verdict->findings);
+    junit_cases_free(&verdict->cases);
     for (size_t i = 0; i < VERDICT_STREAMS; i++)
         buffer_free(&verdict->outputs[i].start);
     *verdict = (struct verdict){0};

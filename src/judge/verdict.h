@@ -1,7 +1,7 @@
 /* Whether a run passed, and if not, which failure it is. */
 #pragma once
 
-#include "judge/findings.h"
+#include "judge/junit_cases.h"
 #include "run/recording.h"
 #include "trace/build.h"
 
@@ -32,6 +32,9 @@ struct verdict {
     const struct finding *finding; /* the one that it stands for, or NULL */
     struct findings findings;
     struct verdict_output outputs[VERDICT_STREAMS]; /* of a reference, under same-output */
+    struct junit_cases cases;                       /* of a reference, under junit */
+    /* If a reference has FINDING_UNTESTED, which is then its only one: what to do about it. */
+    const char *untested;
     struct build build;
 };
 

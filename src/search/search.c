@@ -159,12 +159,16 @@ static bool run_trials(struct search *search, struct error *err) {
     for (uint64_t judged = 0; config->all || !result->found; judged++) {
         while (planned < judged + lead_after(judged) && give_trial(search))
             planned++;
+        if (planned == 0)
+            result->end = SEARCH_NO_TRIALS;
         if (planned == judged)
             break;
         AUTO_TRIAL struct trial trial = {0};
-        if (units_host_ns() >= deadline || stop_requested(search->context->stop))
+        /* However short the budget, a search makes one trial. */
+        uint64_t limit = judged ? deadline : UINT64_MAX;
+        if (units_host_ns() >= limit || stop_requested(search->context->stop))
             return stop_error(err);
-        if (!workers_take(search->workers, deadline, &trial, err) || !judge(search, &trial, err))
+        if (!workers_take(search->workers, limit, &trial, err) || !judge(search, &trial, err))
             return false;
     }
     return true;
@@ -259,7 +263,8 @@ static bool narrow(struct search *search, struct error *err) {
 
 static bool follow_up(struct search *search, struct clues *clues, struct error *err) {
     struct search_result *result = search->result;
-    if (search->branch.ended || (result->unperturbed_verdict.decisive && !search->config->all)) {
+    const struct verdict *verdict = &result->unperturbed_verdict;
+    if (search->branch.ended || verdict->untested || (verdict->decisive && !search->config->all)) {
         result->end = SEARCH_DECIDED;
         return true;
     }
@@ -268,7 +273,7 @@ static bool follow_up(struct search *search, struct clues *clues, struct error *
         (struct cause_planner){.search_seed = config->seed, .own_seed = config->spec->seed};
     search->turns = turns_start(&config->causes, clues->places.count > 0);
     if (turns_are_over(search->turns)) {
-        result->end = clues->places.count ? SEARCH_COMPLETE : SEARCH_NO_THREADS;
+        result->end = config->causes.listed[CAUSE_SCHEDULE] ? SEARCH_NO_THREADS : SEARCH_NO_TRIALS;
         return true;
     }
     if (config->defers) {

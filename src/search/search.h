@@ -44,7 +44,8 @@ struct search_config {
 enum search_end {
     SEARCH_COMPLETE,   /* it found a difference, or made every trial */
     SEARCH_NO_THREADS, /* only schedules were to vary, but no two threads were alive together */
-    SEARCH_DECIDED,    /* the unperturbed run already breaks a property */
+    SEARCH_NO_TRIALS,  /* the config asks for none, or none of them falls to this shard */
+    SEARCH_DECIDED,    /* the unperturbed run already breaks a property, or runs no test */
     SEARCH_DEFERRED,   /* as the config asks; there are trials to make */
     SEARCH_OUT_OF_BUDGET,
     SEARCH_STOPPED, /* by the context's stop; a difference may have been found, but not replayed */

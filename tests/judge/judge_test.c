@@ -20,12 +20,15 @@ static const char report[] =
 
 static bool read_in_pieces(struct findings *out, const void *text, size_t size,
                            struct random *random, struct error *err) {
-    struct junit_reader *reader = junit_reader_create(out);
+    AUTO_JUNIT_CASES struct junit_cases cases = {0};
+    struct junit_reader *reader = junit_reader_create(&cases);
     for (size_t at = 0, piece; at < size; at += piece) {
         piece = 1 + random_below(random, size - at);
         junit_reader_feed(reader, (const char *)text + at, piece);
     }
-    return junit_reader_finish(reader, err);
+    bool whole = junit_reader_finish(reader, err) == JUNIT_REPORT;
+    junit_cases_judge(&cases, &cases, out);
+    return whole;
 }
 
 static void a_report_reads_the_same_however_it_is_cut(void **state UNUSED) {

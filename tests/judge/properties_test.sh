@@ -94,6 +94,10 @@ test_script() {
     can_break script=n.sh '(sleep 0.01; echo 2 >n) & echo 1 >n; wait' 'n.sh fails with exited:1: n is'
     keeps script=first.sh 'echo 2 >n & wait' --property script=n.sh --user 65534
     breaks script=first.sh true 'exited:1'
+    printf '#!/bin/sh\r# a comment\rexit 3\r' >mac.sh
+    breaks script=mac.sh true 'exited:3'
+    printf 'a="\r"\ntest "$a" = "$(printf "\\r")"\n' >return.sh
+    keeps script=return.sh true
 }
 
 REPORT='case_of() { echo "<testcase classname=\"c\" name=\"$1\">"; $2 || echo "<failure/>"; echo "</testcase>"; }
@@ -123,6 +127,8 @@ test_bad_requests_are_refused() {
     refused 'takes no value' check --property no-crash=1 -- true
     refused 'not a regular expression' check --fail-on '(' -- true
     refused 'absent.sh' check --property script=absent.sh -- true
+    echo >empty.sh
+    refused 'empty.sh is empty' check --property script=empty.sh -- true
     refused 'name of a file' check --junit . -- true
 }
 
