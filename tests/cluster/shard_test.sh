@@ -31,7 +31,7 @@ test_shards_repeat_and_try_different_schedules() {
     expect 0 small --shard 1/1 "${search[@]}"
     trials | cmp - whole
     # So small a program has few schedules, and even one search comes on some of them twice.
-    [ "$(sort -u ids[123] | wc -l)" -ge $(($(sort -u whole | wc -l) * 9 / 10)) ] || fail "they overlap"
+    insist "they overlap" [ "$(sort -u ids[123] | wc -l)" -ge $(($(sort -u whole | wc -l) * 9 / 10)) ]
 }
 
 test_other_causes_are_shared_out_exactly() {

@@ -101,7 +101,7 @@ test_input_is_taken_only_as_far_as_it_is_read() {
 
     printf 'a\nb\n' | while read -r word; do run -- echo "$word"; done >out 2>err
     same "$(xargs <out)" "a b"
-    expect 0 run -- head -n 1 < <(yes)
+    expect 0 run -- head -n 1 < <(yes || true)
     same "$(cat out)" y
     expect 0 rewind replay last
 }

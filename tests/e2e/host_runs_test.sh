@@ -87,7 +87,7 @@ test_an_imported_run_gets_none_of_the_importers_files() {
     expect 0 rewind import fork.rwd
     expect 0 rewind replay last
     verified
-    [ ! -e "$(stored_copy heads)" ] || fail "the importer's file was stored"
+    insist "the importer's file was stored" [ ! -e "$(stored_copy heads)" ]
 }
 
 test_a_search_gives_the_same_runs_however_many_work_on_it() {
@@ -135,7 +135,7 @@ test_gc_frees_what_no_run_read() {
     expect 0 script 'cat kept; [ -s statted ]'
     local first
     first=$(last_id)
-    [ ! -e "$(stored_copy statted)" ] || fail "a file that was not read was stored"
+    insist "a file that was not read was stored" [ ! -e "$(stored_copy statted)" ]
     expect 0 script 'cat dropped'
     expect 0 rewind remove last
     expect 0 rewind gc --json

@@ -51,7 +51,7 @@ test_the_id_covers_what_was_read_and_nothing_else() {
         'touch listed/b' 'touch missing'; do
         eval "$change"
         expect 0 script "$text"
-        [ "$(last_id)" != "$id" ] || fail "the id stayed after: $change"
+        insist "the id stayed after: $change" [ "$(last_id)" != "$id" ]
         id=$(last_id)
     done
 }

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Sourced by each black-box test, which defines functions named test_* and then calls run_tests.
 # Each function runs under `set -e` in a scratch directory with an empty home, and is one TAP case.
+# A command that fails inside $(...) or <(...) fails the case too. Bash does not report one inside a
+# condition, so use `same` or `insist` and not `[ -z "$(command)" ] || fail`.
 #
 # $BUILD is the build directory. By hand: ONLY=test_pipefail tests/e2e/check_test.sh
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
@@ -12,8 +14,19 @@ export REWIND=$BUILD/rewind ROOT=$WORK/root REWIND_HOME LC_ALL=C
 # A fixed epoch, so that a test running over midnight compares like with like.
 EPOCH=1700000000
 
+# The status of a substitution is lost, and its output is a pipe. So it leaves word for run_tests.
+# A writer that dies of SIGPIPE has not failed: its reader had seen enough.
+report_failure() {
+    local status=$?
+    if [ ! -p /dev/stdout ] || [ -z "${HIDDEN_FAILURES:-}" ]; then
+        echo "$*"
+    elif [ "$status" != 141 ]; then
+        echo "$*" >>"$HIDDEN_FAILURES"
+    fi
+}
+
 fail() {
-    echo "line ${BASH_LINENO[-4]}: $*"
+    report_failure "line ${BASH_LINENO[-4]}: $*"
     tail -n 15 out err 2>/dev/null
     exit 1
 }
@@ -35,9 +48,14 @@ rewind() { "$REWIND" "$@"; }
 run() { rewind run --root "$ROOT" --epoch "$EPOCH" "$@"; }
 check() { rewind check --root "$ROOT" --epoch "$EPOCH" "$@"; }
 
-has() { grep -qE -- "$2" "$1" || fail "$1 does not match: $2"; }
-lacks() { ! grep -qE -- "$2" "$1" || fail "$1 matches: $2"; }
+# Prints nothing for a file that cannot be read. It reads to the end, so no writer gets SIGPIPE.
+count_matches() { grep -cE -- "$2" "$1" || true; }
+has() { [[ $(count_matches "$@") = [1-9]* ]] || fail "$1 does not match: $2"; }
+lacks() { [[ $(count_matches "$@") = 0 ]] || fail "$1 matches, or cannot be read: $2"; }
 same() { [ "$1" = "$2" ] || fail "'$1' is not '$2'"; }
+
+# insist COMPLAINT COMMAND...
+insist() { "${@:2}" || fail "$1"; }
 
 # holds FILTER: the JSON in `out` is one value, for which jq's FILTER is true.
 holds() {
@@ -105,14 +123,18 @@ run_tests() {
     echo "1..${#names[@]}"
     for name in "${names[@]}"; do
         scratch=$(mktemp -d)
-        REWIND_HOME=$scratch/home
+        REWIND_HOME=$scratch/home HIDDEN_FAILURES=$scratch.hidden
         (
             set -eE -o pipefail
-            trap 'echo "line $LINENO failed: $BASH_COMMAND"' ERR
+            trap 'report_failure "line $LINENO failed: $BASH_COMMAND"' ERR
             cd "$scratch"
             "$name"
         ) >"$scratch.log" 2>&1 </dev/null
         status=$?
+        if [ -e "$HIDDEN_FAILURES" ]; then
+            status=1
+            cat "$HIDDEN_FAILURES" >>"$scratch.log"
+        fi
         number=$((number + 1))
         if [ "$status" != 0 ]; then
             echo "not ok $number - ${name#test_}"
@@ -123,6 +145,6 @@ run_tests() {
             echo "ok $number - ${name#test_}"
         fi
         chmod -R u+rwX "$scratch"
-        rm -rf "$scratch" "$scratch.log"
+        rm -rf "$scratch" "$scratch.log" "$HIDDEN_FAILURES"
     done
 }

@@ -46,6 +46,7 @@ foreach name : [
   'damage',
   'determinism',
   'fidelity',
+  'harness',
   'host',
   'host_runs',
   'inspect',

@@ -120,7 +120,7 @@ test_a_bad_file_is_refused_and_changes_nothing() {
         done
         changed truncate -s 100G bad
         refused_file oversized bad
-        refused_file oversized <(cat good.rwd /dev/zero)
+        refused_file oversized <(cat good.rwd /dev/zero || true)
         changed flip_byte bad 9
         refused_file 'format version 257, which is newer' bad
         changed flip_byte bad $((size - 9000))

@@ -11,7 +11,7 @@ test_a_search_stores_the_runs_that_it_names_and_no_others() {
     expect 1 check -m 128M --all --schedules 24 --summary summary.md -- nonatomic_counter
     same "$(grep -c '^schedule ' out)" 25
     same "$(runs)" "$(ids_in out summary.md)"
-    (($(runs | wc -w) < 10)) || fail "too many are stored: $(runs)"
+    insist "too many are stored: $(runs)" [ "$(runs | wc -w)" -lt 10 ]
     for id in $(runs); do expect 0 rewind replay "$id"; done
     expect 0 rewind gc --json
     holds '.blobs.count == 0 and .leftovers.count == 0'

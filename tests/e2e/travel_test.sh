@@ -116,7 +116,7 @@ test_a_fork_keeps_its_changes_across_its_own_keyframes() {
     local child
     child=$(fork "$ID" "$(step_of "$ID" 2)" --seed 1 --schedule 3)
     expect 0 rewind cat "$child" end /tmp/order --keyframe-interval 5ms
-    [ -s "$(echo "$REWIND_HOME/keyframes/$child"*)" ] || fail "the fork has no keyframes"
+    insist "the fork has no keyframes" [ -s "$(echo "$REWIND_HOME/keyframes/$child"*)" ]
     replays "$child" --from "$(step_of "$child" 7)"
 }
 
@@ -127,7 +127,7 @@ test_a_fork_is_the_same_up_to_its_step() {
     child=$(fork "$ID" "$step" --seed 1)
     same "$(events_to "$child" "$step")" "$(events_to "$ID" "$step")"
     same "$(rounds "$child" 1,6)" "$(rounds "$ID" 1,6)"
-    [ "$(rounds "$child" 7)" != "$(rounds "$ID" 7)" ] || fail "the seed changed nothing"
+    insist "the seed changed nothing" [ "$(rounds "$child" 7)" != "$(rounds "$ID" 7)" ]
     expect 0 rewind ls
     has out "^$child .*fork of $ID"
     replays "$child"
@@ -158,7 +158,7 @@ test_forks_of_forks() {
     child=$(fork "$ID" "$(step_of "$ID" 3)" --seed 1)
     later=$(fork "$child" "$(step_of "$child" 5)" --seed 2)
     same "$(rounds "$later" 1,5)" "$(rounds "$child" 1,5)"
-    [ "$(rounds "$later" 6)" != "$(rounds "$child" 6)" ] || fail "the seed changed nothing"
+    insist "the seed changed nothing" [ "$(rounds "$later" 6)" != "$(rounds "$child" 6)" ]
     replays "$later"
     holds ".fork.parent == \"$child\""
 
@@ -179,7 +179,7 @@ test_a_fork_of_mylib_is_small_and_can_fail() {
     before=$(stored_bytes)
     expect 0 rewind fork "$passing" 10 --decisions found.json --keyframe-interval 1ms --json
     holds '.outcome == "signaled:SIGSEGV"'
-    [ $(($(stored_bytes) - before)) -lt 100000 ] || fail "the fork is too large"
+    insist "the fork is too large" [ $(($(stored_bytes) - before)) -lt 100000 ]
     replays last --from failure
 }
 

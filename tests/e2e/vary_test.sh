@@ -76,7 +76,7 @@ test_listings_stay_whole_on_each_file_system() {
     same "$(wc -l <out)" 10
     expect 0 run "${SMALL[@]}" --dir-order 3 -- find /bin
     sort out >shuffled
-    [ "$(cat out)" != "$(cat shuffled)" ] || fail "it is not shuffled"
+    insist "it is not shuffled" [ "$(cat out)" != "$(cat shuffled)" ]
     expect 0 run "${SMALL[@]}" -- find /bin
     same "$(sort out)" "$(cat shuffled)"
 }
