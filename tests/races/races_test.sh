@@ -25,6 +25,7 @@ examine() {
     local runs=32
     [ "$1" != basic ] || [ "$EFFORT" = 1 ] || runs=1000
     expect 0 search --schedules "$runs" --vary "$vary" -- "${fixed[@]}"
+    holds "(.found | not) and .failing == null and .runs > $runs"
 }
 
 while read -r set cause source; do
