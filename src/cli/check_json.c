@@ -66,6 +66,7 @@ json_t *check_json(const struct dossier *dossier, bool stacks) {
     json_object_set_new(object, "failure",
                         json_of_text(dossier->verdict ? dossier->verdict->title : NULL));
     json_object_set_new(object, "findings", findings_json(dossier->verdict));
+    illegal_add_json(object, &dossier->illegal);
     if (dossier->unperturbed->spec.derivation)
         json_object_set_new(object, "differences",
                             json_incref(dossier->differences) ?: json_array());

@@ -161,8 +161,20 @@ static void say_difference(struct page *page) {
         say_remark(page, labels[i], &dossier->parting[i]);
 }
 
+static void say_illegal_instructions(struct page *page, const struct illegal_list *list) {
+    if (list->count)
+        SAY(page, "\nBut a process died of an illegal instruction:\n");
+    for (size_t i = 0; i < list->count; i++) {
+        SAY(page, "  %s\n", list->items[i].text);
+        if (list->items[i].advice)
+            SAY(page, "  %s\n", list->items[i].advice);
+    }
+}
+
 static void say_failure(struct page *page) {
     const struct dossier *dossier = page->dossier;
+    if (!dossier->failing) /* or else they are among its faults */
+        say_illegal_instructions(page, &dossier->illegal);
     if (dossier->fault_count)
         SAY(page, "\nHow it fails:\n");
     for (size_t i = 0; i < dossier->fault_count; i++)

@@ -251,6 +251,8 @@ bool dossier_make(struct dossier *out, const struct run_context *context,
         .failing = dossier_choose_run(result, false),
         .counts_groups = counted && result->census.group_count > 1,
     };
+    if (!illegal_read(&out->illegal, context->store, out->failing ?: out->unperturbed, err))
+        return false;
     if (!out->failing)
         return true;
     bool differs = out->failing == out->different;
@@ -288,6 +290,7 @@ void dossier_free(struct dossier *dossier) {
     free(dossier->faults);
     json_decref(dossier->differences);
     story_free(&dossier->story);
+    illegal_free(&dossier->illegal);
     string_list_free(&dossier->output);
     *dossier = (struct dossier){0};
 }

@@ -34,8 +34,9 @@ struct dossier {
 
     struct remark *faults; /* what is wrong in `failing` */
     size_t fault_count;
-    struct string_list output; /* its last lines, safe to print */
-    json_t *differences;       /* between the outputs of two builds, as in build.h; or NULL */
+    struct illegal_list illegal; /* of `failing`, or else of the unperturbed run */
+    struct string_list output;   /* its last lines, safe to print */
+    json_t *differences;         /* between the outputs of two builds, as in build.h; or NULL */
 
     bool counts_groups;       /* the search went on to count, and runs were not all alike */
     struct site *group_sites; /* then, where the first few groups of the census fail */

@@ -94,7 +94,7 @@ json_t *event_to_json(const struct event *event) {
         add_parts(object, event, layout->data, "how");
     else if (event->kind == EVENT_BUILT)
         add_built(object, event);
-    else if (layout->data)
+    else if (layout->data && (event->size || event->kind != EVENT_SIGNAL))
         json_object_set_new(object, layout->data, json_of_bytes(event->data, event->size));
     if (event->kind == EVENT_WRITE && !json_object_get(object, "how"))
         json_object_set_new(object, "how", json_string("write"));

@@ -50,6 +50,7 @@ commands_dep = declare_dependency(
     'host_defaults.c',
     'host_environment.c',
     'host_inputs.c',
+    'illegal.c',
     'image_settings.c',
     'import.c',
     'inputs.c',

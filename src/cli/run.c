@@ -15,6 +15,7 @@ static bool print_as_json(const struct store *store, const struct run_record *re
         return false;
     json_t *object = summary_json(record);
     json_object_set_new(object, "broken_assertions", json_of_list(&story.assertions));
+    illegal_add_json(object, &story.illegal);
     print_json(object);
     return true;
 }

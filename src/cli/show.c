@@ -197,6 +197,7 @@ static bool show_main(struct session *session, const struct arguments *arguments
             json_object_set(object, "files", files);
         json_object_set_new(object, "inputs", inputs_json(&record));
         json_object_set_new(object, "broken_assertions", json_of_list(&story.assertions));
+        illegal_add_json(object, &story.illegal);
         json_object_set_new(object, "decisions", decisions_to_json(&story));
         build_add_json(object, &build, &record);
         print_json(object);

@@ -160,6 +160,21 @@ static bool add_fatal_signal(struct story *story, struct trace *trace,
     return true;
 }
 
+static bool add_illegal_instructions(struct story *story, const struct store *store,
+                                     const struct run_record *record, struct error *err) {
+    if (!illegal_read(&story->illegal, store, record, err))
+        return false;
+    for (size_t i = 0; i < story->illegal.count; i++) {
+        const struct illegal *item = &story->illegal.items[i];
+        struct event place = {.step = item->fault.step, .tid = item->fault.tid};
+        bool placed = story->ending_count && story->ending[0].step == place.step;
+        add_ending(story, item->text, placed ? NULL : &place);
+        if (item->advice)
+            add_ending(story, item->advice, NULL);
+    }
+    return true;
+}
+
 static bool add_points(const struct narrator *narrator, struct trace *trace, struct error *err) {
     for (size_t i = 0; i < narrator->story->hold_count; i++) {
         const struct event *event = NULL;
@@ -207,6 +222,7 @@ bool story_read(struct story *out, const struct store *store, const struct run_r
     if (has_marks)
         kinds |= THREAD_TABLE_KINDS | event_kind_bit(EVENT_MARK);
     if (!add_fatal_signal(out, trace, record, err) ||
+        !add_illegal_instructions(out, store, record, err) ||
         !trace_visit(trace, trace_query_kinds(kinds), narrate, &narrator, err) ||
         !add_points(&narrator, trace, err))
         return false;
@@ -225,6 +241,7 @@ void story_free(struct story *story) {
     for (size_t i = 0; i < story->ending_count; i++)
         free(story->ending[i].text);
     free(story->ending);
+    illegal_free(&story->illegal);
     string_list_free(&story->assertions);
     *story = (struct story){0};
 }

@@ -1,6 +1,7 @@
 /* What is worth telling about a recorded run: where its threads were held, and how it ended. */
 #pragma once
 
+#include "cli/illegal.h"
 #include "run/record.h"
 
 #include <stdio.h>
@@ -26,9 +27,10 @@ struct story_line {
 struct story {
     struct story_hold *holds;
     size_t hold_count;
-    /* The fatal signal, each waiting thread, or the kernel's last words. */
+    /* The fatal signal, illegal instructions, each waiting thread, or the kernel's last words. */
     struct story_line *ending;
     size_t ending_count, ending_capacity;
+    struct illegal_list illegal;
     struct string_list assertions; /* a line for each of the first few that were broken */
 };
 

@@ -12,6 +12,7 @@ engine_dep = declare_dependency(
     'cpu_model.c',
     'engine.c',
     'instruction_set.c',
+    'invalid_opcode.c',
     'kvm/device.c',
     'kvm/engine.c',
     'kvm/host.c',

@@ -113,6 +113,8 @@ static void add_data(struct buffer *out, const struct event *event) {
         if (event->size)
             add_words(out, event);
         break;
+    case EVENT_SIGNAL:
+        break;
     case EVENT_HOLD:
         add_plain_parts(out, event, " in ");
         break;

@@ -13,7 +13,8 @@ enum event_kind {
     EVENT_EXEC,    /* [0] the tid before; data: the path, then each argument, NULs between */
     EVENT_FORK,    /* [0] the child's pid, [1] its tid; the pids are equal for a new thread */
     EVENT_EXIT,    /* of one thread; [0] its wait status, [1] 1 if it was its process's last */
-    EVENT_SIGNAL,  /* delivered; [0] number, [1] address of a fault or 0, [2] user rip or 0 */
+    EVENT_SIGNAL,  /* delivered; [0] number, [1] address of a fault or 0, [2] user rip or 0;
+                    * data: for an illegal instruction, the bytes there in hex, or nothing */
     EVENT_OPEN,    /* [0] O_* flags, [1] a regular file's identity, which renaming keeps, or 0,
                     * [2] a handle if it is such a file and open for writing; data: the path */
     EVENT_WRITE,   /* [0] the size of the file afterwards, [1] offset, [2] length; data: the path,

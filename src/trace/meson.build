@@ -7,6 +7,7 @@ trace_dep = declare_dependency(
     'describe.c',
     'event.c',
     'format.c',
+    'illegal.c',
     'mark.c',
     'outcome.c',
     'reader.c',

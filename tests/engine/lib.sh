@@ -10,7 +10,7 @@ STIRRED='7e3ebbe2f0885e1d b97c13eff105eb2c 6eede797d15e670b e1e885391a5cbd36'
 # Gives the case a root with those programs.
 use_programs() {
     ROOT=$PWD/root
-    "$TOP/scripts/small-root" "$ROOT" "$BUILD/tests/engine/extensions"
+    "$TOP/scripts/small-root" "$ROOT" "$BUILD"/tests/engine/{extensions,illegal}
 }
 
 # Makes the last run one of the first model.

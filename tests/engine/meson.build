@@ -17,16 +17,17 @@ rig_dep = declare_dependency(
 )
 
 programs = []
-foreach name : ['event', 'fuzz', 'instruction', 'looking', 'memory', 'model', 'probe', 'program', 'x87_math']
+foreach name : ['event', 'fuzz', 'instruction', 'invalid_opcode', 'looking', 'memory', 'model', 'probe', 'program', 'x87_math']
   programs += executable(name + '_test', name + '_test.c', dependencies: rig_dep)
   test(name, programs[-1], suite: 'engine', kwargs: cmocka)
 endforeach
 
 programs += executable('extensions', 'programs/extensions.c', dependencies: dependency('threads'), kwargs: guest_program)
+programs += executable('illegal', 'programs/illegal.c', kwargs: guest_program)
 programs += executable('record_as', 'record_as.c', dependencies: run_dep)
 
 scripts = black_box + {'depends': black_box['depends'] + programs}
-foreach name : ['elsewhere', 'extensions']
+foreach name : ['elsewhere', 'extensions', 'illegal']
   test(name, find_program(name + '_test.sh'), suite: 'engine', kwargs: scripts)
 endforeach
 test('software', find_program('software_test.sh'), suite: ['engine', 'long'], kwargs: scripts)

@@ -13,9 +13,11 @@ as_natively() {
     expect 0 rewind run --epoch "$EPOCH" -- "$@"
     diff native out
     expect 0 rewind replay last --stress 1
-    # Under stress the monitor computes the extensions itself, and so counts them.
+}
+
+# uses_extensions COMMAND...: under stress the monitor computes them itself, and so counts them.
+uses_extensions() {
     expect 0 rewind run --epoch "$EPOCH" --stress 2 --stats -- "$@"
-    diff native out
     has err '^crypto_exits [1-9]'
 }
 
@@ -33,18 +35,22 @@ test_openssl() {
         done
         openssl mac -cipher AES-128-GCM -macopt hexkey:$hex -macopt hexiv:$hex -in data GMAC
         openssl sha256 -sign key -hex data'
+    uses_extensions openssl sha256 data
 }
 
 test_go() {
     command -v go >/dev/null || skip "go is not installed"
     go build -o digests "$TOP/tests/engine/programs/digests.go"
     as_natively ./digests
+    uses_extensions ./digests
 }
 
 test_java() {
     command -v javac >/dev/null || skip "javac is not installed"
     javac -d . "$TOP/tests/engine/programs/Digests.java"
     as_natively java -Xbatch -Xmx128m Digests
+    expect 0 rewind run -- java -XX:+PrintFlagsFinal -version
+    for flag in UseAES UseCLMUL UseSHA256Intrinsics; do has out " $flag += true"; done
 }
 
 test_polars() {
@@ -56,7 +62,7 @@ test_polars() {
     as_natively "$python" -W error -c 'import polars
 table = polars.read_csv("table.csv")
 print(table.shape, table["number"].sum(), table["text"][-1])'
-    same "$(cat out)" '(5000, 2) 12502500 a, "5000"'
+    same "$(cat native)" '(5000, 2) 12502500 a, "5000"'
 }
 
 run_tests

@@ -14,6 +14,8 @@
 /* Longer command lines are cut, in the event only. */
 enum { MAX_EXEC_TEXT = 32768 };
 
+enum { MAX_CODE_BYTES = 15 };
+
 static u32 last_number;
 
 void rewind_fork(struct task_struct *child) {
@@ -125,10 +127,22 @@ static bool is_fault(int number, const struct kernel_siginfo *info) {
                                  sigmask(SIGFPE) | sigmask(SIGTRAP));
 }
 
+/* The caller holds a spinlock, so this stops at a page that is not there. */
+static size_t describe_code(char text[2 * MAX_CODE_BYTES], u64 address) {
+    size_t size = 0;
+    u8 byte;
+
+    while (size < MAX_CODE_BYTES && !copy_from_user_nofault(&byte, (u8 __user *)address + size, 1))
+        hex_byte_pack(text + 2 * size++, byte);
+    return 2 * size;
+}
+
 void rewind_signal(struct task_struct *task, int number, const struct kernel_siginfo *info) {
     u64 address = is_fault(number, info) ? (u64)info->si_addr : 0;
+    char code[2 * MAX_CODE_BYTES];
 
     if (rewind_in_job(task))
         rewind_call(ABI_CALL_SIGNAL, .task = task,
-                    .arguments = {number, address, task_pt_regs(task)->ip});
+                    .arguments = {number, address, task_pt_regs(task)->ip}, .data = code,
+                    .size = number == SIGILL && address ? describe_code(code, address) : 0);
 }
