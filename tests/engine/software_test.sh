@@ -50,7 +50,7 @@ test_java() {
     javac -d . "$TOP/tests/engine/programs/Digests.java"
     as_natively java -Xbatch -Xmx128m Digests
     expect 0 rewind run -- java -XX:+PrintFlagsFinal -version
-    for flag in UseAES UseCLMUL UseSHA256Intrinsics; do has out " $flag += true"; done
+    for flag in UseAES UseCLMUL UseSHA; do has out " $flag += true"; done
 }
 
 test_polars() {
