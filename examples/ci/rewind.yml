@@ -43,7 +43,11 @@ jobs:
             --json -- make test >"$RUNNER_TEMP/shard-$SHARD.json" || status=$?
           case $status in
             0) ;;
-            1 | 2) rewind export last --replayable -o "$RUNNER_TEMP/failure-$SHARD.rwd" ;;
+            1 | 2)
+              # It refuses a run that holds a likely secret, which must not cost the report.
+              rewind export last --replayable -o "$RUNNER_TEMP/failure-$SHARD.rwd" ||
+                echo "::warning::The failing run was not exported."
+              ;;
             *) exit "$status" ;;
           esac
 

@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "cli/destination.h"
+#include "cli/disclosure.h"
 #include "cli/print.h"
 #include "cli/summary.h"
 #include "run/needs.h"
@@ -19,7 +20,7 @@
 
 #define FIRST_BRAND_LEAF 0x80000002U
 
-enum { BRAND_LEAVES = 3, MEMBER_MODE = 0644 };
+enum { BRAND_LEAVES = 3, MEMBER_MODE = 0600 };
 
 static json_t *host_json(void) {
     unsigned brand[BRAND_LEAVES + 1][4] = {0};
@@ -50,6 +51,7 @@ struct bundle {
     struct archive *tar;
     const char *folder;
     json_t *problems;
+    bool has_run;
 };
 
 static bool tar_failed(struct archive *tar, struct error *err) {
@@ -86,9 +88,11 @@ static bool add_console(const struct bundle *bundle, const struct store *store,
     return add_member(bundle, "console.txt", text.data, text.size, err);
 }
 
-static bool add_run(const struct bundle *bundle, struct session *session,
-                    const struct run_record *record, bool replayable, struct error *err) {
+static bool add_run(struct bundle *bundle, struct session *session, const struct run_record *record,
+                    bool replayable, struct error *err) {
     AUTO_CLOSE int fd = -1;
+    if (!bundle->has_run)
+        return true;
     if (!file_open_temporary(&fd, NULL, err))
         return false;
     AUTO_RWD_WRITER struct rwd_writer writer = {
@@ -96,6 +100,7 @@ static bool add_run(const struct bundle *bundle, struct session *session,
     AUTO_LINEAGE struct lineage lineage = {0};
     if (!share_export(&lineage, session->store, &record->id, replayable, &writer, err)) {
         add_problem(bundle->problems, err);
+        bundle->has_run = false;
         return err->code == 0 || err->code == ENOENT;
     }
     CLEANUP(file_unmap) struct mapped_file file = {0};
@@ -135,6 +140,22 @@ static bool write_bundle(struct bundle *bundle, int fd, struct session *session,
     return ok;
 }
 
+/* A run that cannot be searched is left out. The other members show some of it all the same. */
+static bool check_secrets(struct secrets *out, struct bundle *bundle, const struct store *store,
+                          const struct run_record *record, const struct arguments *arguments,
+                          struct error *err) {
+    AUTO_LINEAGE struct lineage lineage = {0};
+    bool replayable = arguments_has(arguments, "replayable");
+    struct error damage = {0};
+    bundle->has_run = share_load_lineage(&lineage, store, record->id, replayable, &damage) &&
+                      secrets_in_lineage(out, store, &lineage, replayable, &damage);
+    if (!bundle->has_run) {
+        add_problem(bundle->problems, &damage);
+        secrets_in_run(out, store, record, &damage);
+    }
+    return disclosure_check(out, arguments, err);
+}
+
 static bool bugreport_main(struct session *session, const struct arguments *arguments,
                            int *status UNUSED, struct error *err) {
     AUTO_RECORD struct run_record record;
@@ -145,11 +166,14 @@ static bool bugreport_main(struct session *session, const struct arguments *argu
     AUTO_FREE char *default_path = memory_format("%s.tar.gz", folder);
     AUTO_DESTINATION struct destination file = {0};
     json_auto_t *problems = json_array();
-    struct bundle bundle = {NULL, folder, problems};
+    struct bundle bundle = {.folder = folder, .problems = problems};
+    AUTO_SECRETS struct secrets secrets = {0};
     bool replayable = arguments_has(arguments, "replayable");
     uint64_t size = 0;
     if (replayable && !needs_check(session->store, &record, err))
         return error_wrap(err, "cannot report %s with --replayable", id);
+    if (!check_secrets(&secrets, &bundle, session->store, &record, arguments, err))
+        return error_wrap(err, "cannot report %s", id);
     if (!destination_open(&file, session, arguments, default_path, err) ||
         !write_bundle(&bundle, file.fd, session, &record, replayable, err) ||
         !destination_commit(&file, &size, err))
@@ -157,12 +181,12 @@ static bool bugreport_main(struct session *session, const struct arguments *argu
 
     for (size_t i = 0; i < json_array_size(problems); i++)
         print_note("%s", json_string_value(json_array_get(problems, i)));
-    print_note("nothing was sent. The report shows this machine's CPU and Linux, and the run's "
-               "command, environment and output%s",
-               replayable ? ", and carries the contents of every file in its root and mounts" : "");
+    disclosure_print("nothing was sent. Besides this machine's CPU, memory and Linux, the report",
+                     &record, replayable && bundle.has_run);
     if (arguments_has(arguments, "json")) {
-        print_json(json_pack("{s:s, s:o, s:o, s:O}", "run", id, "file", json_of_text(file.path),
-                             "bytes", json_of_number(size), "problems", problems));
+        print_json(json_pack("{s:s, s:o, s:o, s:O, s:o}", "run", id, "file",
+                             json_of_text(file.path), "bytes", json_of_number(size), "problems",
+                             problems, "likely_secrets", json_of_list(&secrets.lines)));
     } else if (!file.is_stream) {
         print_escaped(stdout, file.path);
         putchar('\n');
@@ -174,8 +198,9 @@ static const struct option_group options = {
     "Options",
     (const struct option[]){
         {"replayable", NULL,
-         "Include the kernel, standard input and every file of the root and mounts.", 0},
+         "Include the kernel, standard input, mounts, and the root or the host files it read.", 0},
         {"output", "FILE", "Where to write it. Default: rewind-bugreport-ID.tar.gz.", 'o'},
+        OPTION_ALLOW_SECRETS,
         OPTION_JSON,
         {0},
     },
@@ -187,7 +212,7 @@ const struct command bugreport_command = {
     .description = "Writes a .tar.gz for a report of a bug in Rewind, and prints its name. It "
                    "holds report.json, with this release, this machine, the run's inputs and any "
                    "damage to its files; the guest kernel's messages; and the run as a .rwd file. "
-                   "Nothing is sent anywhere.",
+                   "Nothing is sent anywhere, and it refuses to carry likely secrets.",
     .examples = "rewind bugreport last\n"
                 "rewind bugreport 3fa1c0de --replayable -o report.tar.gz",
     .operands = OPERANDS_RUN,

@@ -31,7 +31,10 @@ static void add_xml(struct buffer *out, const char *text) {
     }
 }
 
-static char *command_line(const struct string_list *words) {
+static char *command_line(const struct check_account *account) {
+    CLEANUP(string_list_free)
+    struct string_list clean = redact_list(account->redaction, account->command);
+    const struct string_list *words = &clean;
     struct buffer line = {0};
     buffer_extend(&line, 0);
     for (size_t i = 0; i < words->count; i++) {
@@ -42,6 +45,7 @@ static char *command_line(const struct string_list *words) {
 }
 
 struct suite {
+    const struct redaction *redaction;
     struct buffer cases;
     size_t tests, failures, skipped;
 };
@@ -58,13 +62,18 @@ static void add_time(struct buffer *out, uint64_t ns) {
     buffer_format(out, " time=\"%.3f\"", (double)ns / NS_PER_SECOND);
 }
 
+static void add_attribute(struct suite *suite, const char *text) {
+    AUTO_FREE char *clean = redact_text(suite->redaction, text);
+    add_xml(&suite->cases, clean);
+}
+
 static void add_case(struct suite *suite, struct test_case test) {
     struct buffer *out = &suite->cases;
     suite->tests++;
     buffer_format(out, "    <testcase classname=\"");
-    add_xml(out, test.suite);
+    add_attribute(suite, test.suite);
     buffer_format(out, "\" name=\"");
-    add_xml(out, test.name);
+    add_attribute(suite, test.name);
     buffer_format(out, "\"");
     add_time(out, test.ns);
     if (!test.element) {
@@ -73,7 +82,7 @@ static void add_case(struct suite *suite, struct test_case test) {
     }
     ++*(strcmp(test.element, "failure") == 0 ? &suite->failures : &suite->skipped);
     buffer_format(out, ">\n      <%s message=\"", test.element);
-    add_xml(out, test.message);
+    add_attribute(suite, test.message);
     buffer_format(out, "\">");
     add_xml(out, test.body);
     buffer_format(out, "</%s>\n    </testcase>\n", test.element);
@@ -99,8 +108,8 @@ static void add_sighting(struct suite *suite, const struct sighting *sighting,
 
 static void format_junit(struct buffer *out, const struct check_account *account) {
     const struct census *census = account->census;
-    struct suite suite = {0};
-    AUTO_FREE char *command = command_line(account->command);
+    struct suite suite = {.redaction = account->redaction};
+    AUTO_FREE char *command = command_line(account);
     const char *unfinished = account->unfinished ? "skipped" : NULL;
     add_case(&suite,
              (struct test_case){"rewind.check", command, account->failure ? "failure" : unfinished,
@@ -149,7 +158,7 @@ static void add_cell(struct buffer *out, const char *text) {
 
 static void format_summary(struct buffer *out, const struct check_account *account) {
     const struct census *census = account->census;
-    AUTO_FREE char *command = command_line(account->command);
+    AUTO_FREE char *command = command_line(account);
     const char *word = account->unfinished ? "stopped" : "passed";
     buffer_format(out, "## rewind check: %s\n", account->failure ? "failed" : word);
     add_block(out, command);
@@ -158,7 +167,8 @@ static void format_summary(struct buffer *out, const struct check_account *accou
         char id[DIGEST_HEX_SIZE];
         buffer_format(out, "| %" PRIu64 " | `%s` | ", census->groups[i].count,
                       names_shorten(&census->groups[i].first, id));
-        add_cell(out, census->groups[i].title);
+        AUTO_FREE char *title = redact_text(account->redaction, census->groups[i].title);
+        add_cell(out, title);
         buffer_format(out, " |\n");
     }
     const char *rest = account->text + strlen(account->headline);

@@ -1,12 +1,13 @@
 /* The report of `check` or `merge` as files for CI. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/redaction.h"
 #include "judge/census.h"
 
 /* It borrows its parts. */
 struct check_account {
     const struct string_list *command;
+    const struct redaction *redaction; /* for all but the headline and text; may be NULL */
     const struct census *census;
     const char *headline;
     const char *text;    /* the whole report, which starts with the headline */

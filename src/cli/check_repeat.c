@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 #include "cli/inputs.h"
+#include "cli/redaction.h"
+#include "run/secrets.h"
 #include "run/variation.h"
 #include "store/names.h"
 
@@ -10,9 +12,68 @@
 
 #define HOLDS_FILE "holds.json"
 
-static void add_word(struct buffer *out, const char *word) {
+enum { MAX_SHOWN_DIGITS = 3 };
+
+#define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* Reports get published, so the command asks the stored run for whatever may be secret. */
+struct recipe {
+    char id[DIGEST_HEX_SIZE];
+    struct redaction redaction;
+    struct buffer exports, command;
+};
+
+static void recipe_free(struct recipe *recipe) {
+    redaction_free(&recipe->redaction);
+    buffer_free(&recipe->exports);
+    buffer_free(&recipe->command);
+}
+
+static void add_word(struct recipe *recipe, const char *word) {
+    struct buffer *out = &recipe->command;
+    size_t start = 0;
+    size_t at = 0;
     buffer_format(out, " ");
-    text_quote_for_shell(out, word, strlen(word));
+    while (word[at]) {
+        size_t number = redaction_match(&recipe->redaction, word, at);
+        if (!number) {
+            at++;
+            continue;
+        }
+        if (at > start)
+            text_quote_for_shell(out, word + start, at - start);
+        buffer_format(out, "\"$(rewind show %s --value %zu)\"", recipe->id, number);
+        start = at += strlen(recipe->redaction.values.items[number - 1]);
+    }
+    if (at > start || at == 0)
+        text_quote_for_shell(out, word + start, at - start);
+}
+
+static bool is_too_plain_to_hide(const char *value) {
+    return (strlen(value) <= MAX_SHOWN_DIGITS && !value[strspn(value, "0123456789")]) ||
+           strcmp(value, "true") == 0 || strcmp(value, "false") == 0;
+}
+
+static void add_variable(struct recipe *recipe, const char *text) {
+    struct buffer *out = &recipe->command;
+    AUTO_FREE char *name = memory_format("%.*s", (int)strcspn(text, "="), text);
+    const char *value = text + strlen(name);
+    AUTO_BUFFER struct buffer quoted = {0};
+    text_quote_for_shell(&quoted, name, strlen(name));
+    bool is_identifier = !name[strspn(name, IDENTIFIER)];
+    if (!*value || is_too_plain_to_hide(value + 1)) {
+        buffer_format(out, " ");
+        text_quote_for_shell(out, text, strlen(text));
+    } else if (is_identifier && secrets_in_variable(text)) {
+        buffer_format(&recipe->exports, "  export %s=\"$(rewind show %s --value %s)\"\n", name,
+                      recipe->id, name);
+        buffer_format(out, " %s", name);
+    } else {
+        buffer_format(out,
+                      is_identifier ? " \"%s=$(rewind show %s --value %s)\""
+                                    : " %s=\"$(rewind show %s --value=%s)\"",
+                      (const char *)quoted.data, recipe->id, (const char *)quoted.data);
+    }
 }
 
 /* These are taken from the run, since the search may have chosen them. */
@@ -27,7 +88,7 @@ static bool is_chosen(const char *name) {
     return false;
 }
 
-static void add_given_inputs(struct buffer *out, const struct arguments *arguments) {
+static void add_given_inputs(struct recipe *recipe, const struct arguments *arguments) {
     for (size_t i = 0; i < arguments->option_count; i++) {
         const struct given_option *given = &arguments->options[i];
         const struct option *input = input_options.options;
@@ -35,9 +96,11 @@ static void add_given_inputs(struct buffer *out, const struct arguments *argumen
             input++;
         if (!input->name || is_chosen(input->name))
             continue;
-        buffer_format(out, " --%s", input->name);
-        if (input->value)
-            add_word(out, given->value);
+        buffer_format(&recipe->command, " --%s", input->name);
+        if (strcmp(input->name, "env") == 0)
+            add_variable(recipe, given->value);
+        else if (input->value)
+            add_word(recipe, given->value);
     }
 }
 
@@ -49,13 +112,15 @@ static bool has_own_command(const struct run_spec *spec, const struct arguments 
     return arguments->operands.count == spec->arguments.count;
 }
 
-static void add_run_command(struct buffer *out, const struct run_record *failing,
+static void add_run_command(struct buffer *text, const struct run_record *failing,
                             const struct run_record *unperturbed,
                             const struct arguments *arguments) {
     const struct run_spec *spec = &failing->spec;
     char time[UNITS_TEXT_SIZE];
-    buffer_format(out, "  rewind run");
-    add_given_inputs(out, arguments);
+    CLEANUP(recipe_free) struct recipe recipe = {.redaction = redaction_make(spec, NULL)};
+    struct buffer *out = &recipe.command;
+    names_shorten(&failing->id, recipe.id);
+    add_given_inputs(&recipe, arguments);
     buffer_format(out, " --epoch %" PRIu64, spec->epoch);
     /* As the default was. A later checkout would otherwise be in the run's future. */
     if (!arguments_has(arguments, "epoch") && !arguments_has(arguments, "backdate"))
@@ -73,8 +138,9 @@ static void add_run_command(struct buffer *out, const struct run_record *failing
         buffer_format(out, " --decisions " HOLDS_FILE);
     buffer_format(out, " --");
     for (size_t i = 0; i < spec->arguments.count; i++)
-        add_word(out, spec->arguments.items[i]);
-    buffer_format(out, "\n");
+        add_word(&recipe, spec->arguments.items[i]);
+    buffer_append(text, recipe.exports.data, recipe.exports.size);
+    buffer_format(text, "  rewind run%s\n", (const char *)out->data);
 }
 
 void check_repeat(struct buffer *out, const struct run_record *failing,

@@ -4,6 +4,7 @@
 #include "cli/check_json.h"
 #include "cli/check_text.h"
 #include "cli/print.h"
+#include "cli/redaction.h"
 #include "cli/shard_result.h"
 
 const struct run_record *check_failing_run(const struct search_result *result) {
@@ -29,16 +30,21 @@ bool check_report(struct session *session, const struct arguments *arguments,
         return false;
     *status = exit_status(&dossier);
     AUTO_FREE char *text = check_text(&dossier, arguments, true);
-    AUTO_FREE char *headline = check_headline(&dossier);
+    AUTO_REDACTION struct redaction redaction =
+        redaction_make(&dossier.unperturbed->spec, arguments);
+    AUTO_FREE char *plain_headline = check_headline(&dossier);
+    AUTO_FREE char *headline = redact_text(&redaction, plain_headline);
     if (!arguments_has(arguments, "json"))
         printf("\n%s", text);
-    else if (config->shard.count)
-        print_json(shard_result_json(&dossier, config, arguments));
     else
-        print_json(check_json(&dossier, arguments_has(arguments, "where")));
+        print_json(
+            redact_json(&redaction, config->shard.count
+                                        ? shard_result_json(&dossier, config, arguments)
+                                        : check_json(&dossier, arguments_has(arguments, "where"))));
     fflush(stdout);
     struct check_account account = {
         .command = &dossier.unperturbed->spec.arguments,
+        .redaction = &redaction,
         .census = &result->census,
         .headline = headline,
         .text = text,

@@ -5,6 +5,7 @@
 #include "cli/check_counts.h"
 #include "cli/check_repeat.h"
 #include "cli/print.h"
+#include "cli/redaction.h"
 #include "cli/summary.h"
 
 #include <inttypes.h>
@@ -216,6 +217,9 @@ char *check_text(const struct dossier *dossier, const struct arguments *argument
     if (dossier->result->unperturbed_verdict.untested)
         SAY(&page, "\n%s\nTo search all the same, add --allow-no-tests.\n",
             dossier->result->unperturbed_verdict.untested);
+    AUTO_REDACTION struct redaction redaction =
+        redaction_make(&dossier->unperturbed->spec, arguments);
+    redact_buffer(&redaction, &page.text);
     if (dossier_found(dossier))
         check_repeat(&page.text, dossier->failing, dossier->unperturbed, arguments);
     return (char *)page.text.data;

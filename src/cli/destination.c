@@ -21,9 +21,6 @@ static bool open_beside(struct destination *out, struct error *err) {
     if (!pending_file_open(&out->pending, dirname(copy), err))
         return false;
     out->fd = out->pending.fd;
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(out->fd, DEFFILEMODE & ~mask);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/decisions.h"
 #include "cli/host_inputs.h"
 #include "cli/print.h"
+#include "cli/redaction.h"
 #include "cli/session.h"
 #include "cli/summary.h"
 #include "run/position.h"
@@ -52,7 +53,8 @@ static json_t *inputs_json(const struct run_record *record) {
         json_object_set_new(object, "root", json_string(digest_to_hex(spec_inventory(spec), hex)));
     json_object_set_new(object, "host_files", json_boolean(spec->host != NULL));
     json_object_set_new(object, "user", json_of_text(*spec->user ? spec->user : NULL));
-    json_object_set_new(object, "env", json_of_list(&spec->environment));
+    CLEANUP(string_list_free) struct string_list environment = redact_environment(spec);
+    json_object_set_new(object, "env", json_of_list(&environment));
     json_object_set_new(object, "tty", json_boolean(spec->tty));
     json_object_set_new(object, "stdin",
                         json_of_text(spec->has_input ? field(record, "stdin") : NULL));
@@ -92,7 +94,10 @@ static void print_ending(const struct run_record *record, const struct story *st
     char text[DIGEST_HEX_SIZE];
     AUTO_FREE char *explanation = summary_explanation(record);
     print_row("run", "%s", names_shorten(&record->id, text));
-    print_list_row("command", &record->spec.arguments);
+    AUTO_REDACTION struct redaction redaction = redaction_make(&record->spec, NULL);
+    CLEANUP(string_list_free)
+    struct string_list command = redact_list(&redaction, &record->spec.arguments);
+    print_list_row("command", &command);
     AUTO_FREE char *origin = summary_origin(record);
     if (origin)
         print_row("origin", "%s", origin);
@@ -143,7 +148,8 @@ static void print_inputs(const struct run_record *record, const struct story *st
     }
     print_row("cwd", "%s", spec->directory);
     print_row("user", "%s", *spec->user ? spec->user : "root");
-    print_list_row("env", &spec->environment);
+    CLEANUP(string_list_free) struct string_list environment = redact_environment(spec);
+    print_list_row("env", &environment);
     print_row("stdin", "%s", field(record, "stdin"));
     print_row("tty", "%s", field(record, "tty"));
     print_row("seed", "%" PRIu64, spec->seed);
@@ -175,6 +181,18 @@ static void print_identity(const struct run_record *record) {
     }
 }
 
+static bool print_value(const struct run_spec *spec, const char *name, struct error *err) {
+    AUTO_REDACTION struct redaction redaction = redaction_make(spec, NULL);
+    const char *value = spec_variable(spec, name);
+    uint64_t number = 0;
+    if (text_parse_number(name, &number) && number > 0 && number <= redaction.numbered)
+        value = redaction.values.items[number - 1];
+    if (!value)
+        return error_set(err, "the run has no variable %s", name);
+    printf("%s\n", value);
+    return true;
+}
+
 static bool show_main(struct session *session, const struct arguments *arguments,
                       int *status UNUSED, struct error *err) {
     AUTO_RECORD struct run_record record;
@@ -184,6 +202,8 @@ static bool show_main(struct session *session, const struct arguments *arguments
         !story_read(&story, session->store, &record, err) ||
         !build_load(&build, session->store, &record, err))
         return false;
+    if (arguments_has(arguments, "value"))
+        return print_value(&record.spec, arguments_value(arguments, "value"), err);
     bool json = arguments_has(arguments, "json");
     bool lists = arguments_has(arguments, "inputs");
     json_auto_t *files = json && lists ? json_array() : NULL;
@@ -193,6 +213,9 @@ static bool show_main(struct session *session, const struct arguments *arguments
         return true;
     if (json) {
         json_t *object = summary_json(&record);
+        AUTO_REDACTION struct redaction redaction = redaction_make(&record.spec, NULL);
+        redact_json(&redaction, json_object_get(object, "command"));
+        redact_json(&redaction, json_object_get(object, "message"));
         if (files)
             json_object_set(object, "files", files);
         json_object_set_new(object, "inputs", inputs_json(&record));
@@ -217,6 +240,10 @@ static const struct option_group options = {
     "Options",
     (const struct option[]){
         {"inputs", NULL, "List what the run read, listed or looked for among the host's files.", 0},
+        {"value", "NAME",
+         "Print only this variable, even if it is secret. A number means that secret of the "
+         "command, as `check` numbers them.",
+         0},
         OPTION_JSON,
         {0},
     },
@@ -226,7 +253,7 @@ const struct command show_command = {
     .name = "show",
     .summary = "Show a run's outcome and inputs",
     .description = "Shows how a run ended, every input that it is a function of, and where its "
-                   "threads were held.",
+                   "threads were held. Likely secrets are masked.",
     .examples = "rewind show last\n"
                 "rewind show last --inputs\n"
                 "rewind show 3fa1c0de --json >holds.json  # for --decisions",

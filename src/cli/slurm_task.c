@@ -2,6 +2,7 @@
 #include "cli/check_search.h"
 #include "cli/inputs.h"
 #include "cli/properties.h"
+#include "cli/redaction.h"
 #include "cli/shard_result.h"
 #include "cluster/exchange.h"
 #include "store/names.h"
@@ -33,7 +34,8 @@ static bool send_result(const char *folder, const struct dossier *dossier,
     bool stopped = dossier->result->end == SEARCH_STOPPED;
     AUTO_FREE char *path = exchange_task_path(
         folder, stopped ? EXCHANGE_PARTIAL_RESULT : EXCHANGE_RESULT, config->shard.index);
-    json_auto_t *result = shard_result_json(dossier, config, arguments);
+    AUTO_REDACTION struct redaction redaction = redaction_make(&dossier->unperturbed->spec, NULL);
+    json_auto_t *result = redact_json(&redaction, shard_result_json(dossier, config, arguments));
     AUTO_BUFFER struct buffer text = {0};
     size_t size = json_dumpb(result, NULL, 0, JSON_COMPACT);
     json_dumpb(result, (char *)buffer_extend(&text, size), size, JSON_COMPACT);

@@ -22,6 +22,7 @@ input_dep = declare_dependency(
     'erofs_blocks.c',
     'erofs_check.c',
     'erofs_directory.c',
+    'erofs_walk.c',
     'erofs_write.c',
     'feed.c',
     'fetch.c',

@@ -8,8 +8,8 @@ static void format_for_export(const struct run_record *record, struct buffer *te
     record_format(&bare, text);
 }
 
-static bool load_lineage(struct lineage *out, const struct store *store, struct digest id,
-                         bool replayable, struct error *err) {
+bool share_load_lineage(struct lineage *out, const struct store *store, struct digest id,
+                        bool replayable, struct error *err) {
     for (bool more = true; more;) {
         AUTO_RECORD struct run_record record = {0};
         AUTO_BUFFER struct buffer text = {0};
@@ -68,7 +68,7 @@ static bool add_bookmarks(struct rwd_writer *writer, const struct store *store,
 bool share_export(struct lineage *out, const struct store *store, const struct digest *run,
                   bool replayable, struct rwd_writer *writer, struct error *err) {
     *out = (struct lineage){0};
-    if (!load_lineage(out, store, *run, replayable, err))
+    if (!share_load_lineage(out, store, *run, replayable, err))
         return false;
     for (size_t i = 0; i < out->count; i++)
         if (!add_record(writer, &out->runs[i], err))

@@ -38,6 +38,7 @@ run_dep = declare_dependency(
     'removal.c',
     'replay.c',
     'runner.c',
+    'secret_files.c',
     'secret_names.c',
     'secret_text.c',
     'secrets.c',

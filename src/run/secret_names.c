@@ -8,7 +8,7 @@
 enum { MAX_WORDS = 16, MAX_WORD = 32, MAX_COUNT_DIGITS = 7, MIN_RANDOM = 16, MAX_FOLDER = 16 };
 
 /* These also count at the end of a word, as in PGPASSWORD. */
-static const char passwords[] = "password passwd passphrase sshpass";
+static const char passwords[] = "password passwd passphrase sshpass requirepass";
 static const char credentials[] = "secret secrets credential credentials creds apikey accesskey "
                                   "secretkey privatekey accountkey authorization mnemonic";
 /* These have other meanings, so they count only as a name's last word, and not as its only one. */

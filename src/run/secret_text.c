@@ -5,8 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* No more than this is looked at from one place, which keeps the search linear. */
-enum { MAX_LOOK = 4096, MAX_NAME = 128, MIN_KEY_LINE = 32, MIN_CREDENTIAL = 8 };
+enum { MAX_NAME = 128, MIN_KEY_LINE = 32, MIN_CREDENTIAL = 8 };
 
 /* Each counts at the start of a word, if that many of a token's characters follow. */
 static const struct {
@@ -51,7 +50,8 @@ static const struct {
 
 /* What manuals and tests write where a password would be. */
 static const char *const example_words[] = {
-    "pass", "pwd", "pw", "secret", "token", "xxx", "foo", "bar", "baz", "test", "example", "user",
+    "pass", "pwd", "pw",   "secret",  "token", "xxx",      "foo",
+    "bar",  "baz", "test", "example", "user",  "changeme",
 };
 
 /* The text from one place on. */
@@ -143,19 +143,15 @@ static const char *find_private_key(struct view *text) {
     return NULL;
 }
 
-static bool is_example(struct view password, struct view host) {
+static bool is_example(struct view user, struct view password) {
     size_t size = password.end - password.at;
-    size_t host_size = span(host, ".-");
-    if (secret_looks_random(password.at, size))
-        return false;
     for (size_t i = 0; i < ARRAY_LENGTH(example_words); i++) {
         size_t length = strlen(example_words[i]);
         if (size >= length && strncasecmp(password.at, example_words[i], length) == 0 &&
-            size <= length + strlen("word"))
+            (size == length || (size == length + strlen("word") && password.at[length] == 'w')))
             return true;
     }
-    return size < 4 || memmem(host.at, host_size, "example", strlen("example")) ||
-           !memchr(host.at, '.', host_size) || starts_with(host, "127.");
+    return size < 4 || (user.at + size + 1 == password.at && !memcmp(user.at, password.at, size));
 }
 
 static const char *find_in_url(struct view *text, enum secret_context context) {
@@ -174,8 +170,12 @@ static const char *find_in_url(struct view *text, enum secret_context context) {
     struct view password = {colon + 1, sign};
     size_t size = sign - password.at;
     if (size == 0 || is_one_of(*password.at, "${*[") || (*password.at == '%' && size < 3) ||
-        starts_with(password, "%(") || starts_with(password, "#{") ||
-        (context == SECRET_IN_SOURCE && is_example(password, (struct view){sign + 1, text->end})))
+        starts_with(password, "%(") || starts_with(password, "#{"))
+        return NULL;
+    bool may_be_example =
+        context == SECRET_IN_SOURCE ||
+        (context == SECRET_IN_OUTPUT && starts_with((struct view){sign, text->end}, "@example."));
+    if (may_be_example && is_example(user, password))
         return NULL;
     return found(text, password, size, "a password in a URL");
 }
@@ -212,8 +212,15 @@ static const char *find_setting(struct view *text, bool is_flag, enum secret_con
     const char *stops = starts_with(value, "\"") ? "\"" : starts_with(value, "'") ? "'" : NULL;
     value = after(value, stops != NULL);
     size_t size = span_until(value, stops ? stops : " ;&,\"'`)");
-    if (name_size > MAX_NAME || starts_with(value, "=") ||
-        (context == SECRET_IN_OUTPUT && !secret_looks_random(value.at, size)))
+    if (name_size > MAX_NAME || starts_with(value, "=") || (!stops && memchr(value.at, '(', size)))
+        return NULL;
+    /* As `env` prints it and a shell sets it. */
+    bool is_variable = starts_with(name_end, "=") && name_size > 0;
+    for (size_t i = 0; i < name_size; i++)
+        is_variable &= !islower((unsigned char)text->at[i]);
+    bool is_random = secret_looks_random(value.at, size);
+    if (context == SECRET_IN_SOURCE ? !is_random || !(stops || is_variable)
+                                    : context == SECRET_IN_OUTPUT && !is_random && !is_variable)
         return NULL;
     /* Connection strings have Pwd, which is otherwise the shell's directory. */
     bool is_pwd = name_size == 3 && strncasecmp(text->at, "pwd", 3) == 0;
@@ -221,6 +228,24 @@ static const char *find_setting(struct view *text, bool is_flag, enum secret_con
                  : secret_is_named(text->at, name_size, value.at, size)))
         return NULL;
     return found(text, value, size, "a password or token");
+}
+
+static const char *find_curl_login(struct view *text) {
+    if (!starts_with(*text, "curl "))
+        return NULL;
+    size_t size = span_until(*text, ";|&");
+    const char *flag = memmem(text->at, size, " -u", strlen(" -u"))
+                           ?: memmem(text->at, size, " --user ", strlen(" --user "));
+    if (!flag)
+        return NULL;
+    struct view user = {flag + strlen(flag[2] == 'u' ? " -u" : " --user"), text->end};
+    user = skip(user, " \"'");
+    struct view password = after(user, span_until(user, " :"));
+    if (!starts_with(password, ":") || starts_with(password, ":$"))
+        return NULL;
+    password = after(password, 1);
+    size = span_until(password, " \"';|&");
+    return size ? found(text, password, size, "a password") : NULL;
 }
 
 static bool is_name_character(char character) {
@@ -231,7 +256,8 @@ static bool is_name_character(char character) {
 bool secret_find(struct secret *out, const char *text, size_t size, enum secret_context context) {
     size_t name_start = 0;
     for (size_t i = 0; i < size; i++) {
-        struct view view = {text + i, text + (size - i > MAX_LOOK ? i + MAX_LOOK : size)};
+        struct view view = {text + i,
+                            text + (size - i > SECRET_MAX_SIZE ? i + SECRET_MAX_SIZE : size)};
         const char *what = NULL;
         if (i > 0 && !is_name_character(text[i - 1]))
             name_start = i;
@@ -247,8 +273,8 @@ bool secret_find(struct secret *out, const char *text, size_t size, enum secret_
             if (!what && is_one_of(text[i], "AaB"))
                 what = find_authorization(&view, context);
             if (!what && context != SECRET_IN_SOURCE)
-                what = find_web_token(&view);
-            if (!what && context != SECRET_IN_SOURCE && starts_name)
+                what = find_web_token(&view) ?: find_curl_login(&view);
+            if (!what && starts_name)
                 what = find_setting(&view, i - name_start == 2, context);
         }
         if (what) {

@@ -4,10 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* No more than this is looked at from one place. */
+enum { SECRET_MAX_SIZE = 4096 };
+
 enum secret_context {
     SECRET_IN_SETTINGS, /* a variable, a command or a configuration file: every sign counts */
-    SECRET_IN_OUTPUT,   /* what a program printed: a name counts only if its value looks random */
-    SECRET_IN_SOURCE,   /* code and prose, which are full of examples: only shapes count */
+    SECRET_IN_OUTPUT,   /* what a program printed: a name counts in capitals, or if its value is
+                           random */
+    SECRET_IN_SOURCE,   /* code and prose, which are full of examples: a value must be random */
 };
 
 struct secret {

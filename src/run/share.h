@@ -39,6 +39,10 @@ void lineage_list_files(struct lineage *lineage, bool replayable);
 const char *lineage_kind_of(const struct need *file);
 void lineage_free(struct lineage *lineage);
 
+/* Fills a zeroed *out with what exporting a run would write. The caller releases it in any case. */
+bool share_load_lineage(struct lineage *out, const struct store *store, struct digest id,
+                        bool replayable, struct error *err);
+
 /* Writes through `writer` and finishes it. The caller releases *out, even after a failure. */
 bool share_export(struct lineage *out, const struct store *store, const struct digest *run,
                   bool replayable, struct rwd_writer *writer, struct error *err);
