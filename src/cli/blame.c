@@ -102,6 +102,7 @@ static bool open_court(struct court *court, struct session *session,
         !record_open_trace(&court->trace, session->store, &court->record, err))
         return false;
     court->symbols = symbols_create(&session->context, &court->record);
+    symbols_include_servers(court->symbols);
     if (!focus_parse_step(&position, step ? step : "failure", court->symbols, court->trace,
                           &court->record, err) ||
         !timeline_open(&court->timeline, &session->context, &court->record, position, err))

@@ -1,6 +1,5 @@
 #include "cli/browser.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 
 #include <fcntl.h>
@@ -9,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define SUFFIX ".html"
 
 static const char *variable(const char *name) {
     const char *value = getenv(name);
@@ -41,22 +38,13 @@ static bool start(const char *program, char *argument) {
     return !failure;
 }
 
-bool browser_show(const char *address, char **leaflet, struct error *err) {
+bool browser_show(const char *address, struct error *err) {
     static const char *const with_windows[] = {"chromium", "google-chrome", "brave-browser",
                                                "microsoft-edge"};
-    const char *directory = variable("XDG_RUNTIME_DIR");
-    AUTO_FREE char *page =
-        memory_format("<meta http-equiv=\"refresh\" content=\"0;url=%s\">\n", address);
-    *leaflet = memory_format("%s/rewind-XXXXXX" SUFFIX, directory ? directory : "/tmp");
-    AUTO_CLOSE int fd = mkostemps(*leaflet, (int)strlen(SUFFIX), O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(err, "cannot write %s", *leaflet);
-    if (!file_write_fd(fd, *leaflet, page, strlen(page), err))
-        return false;
-    AUTO_FREE char *as_window = memory_format("--app=file://%s", *leaflet);
+    AUTO_FREE char *as_window = memory_format("--app=%s", address);
     for (size_t i = 0; !variable("BROWSER") && i < ARRAY_LENGTH(with_windows); i++)
         if (start(with_windows[i], as_window))
             return true;
-    return start(variable("BROWSER") ? variable("BROWSER") : "xdg-open", *leaflet) ||
+    return start(variable("BROWSER") ? variable("BROWSER") : "xdg-open", (char *)address) ||
            error_set(err, "no browser could be started");
 }

@@ -238,7 +238,7 @@ static bool find_differences(struct dossier *dossier, const struct run_context *
     return !dossier->different || dossier->result->end == SEARCH_STOPPED ||
            build_compare_runs(&dossier->differences, context, dossier->unperturbed,
                               dossier->different, err) ||
-           error_wrap(err, "cannot tell how the outputs differ");
+           stop_requested(context->stop) || error_wrap(err, "cannot tell how the outputs differ");
 }
 
 bool dossier_make(struct dossier *out, const struct run_context *context,

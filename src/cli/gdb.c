@@ -3,6 +3,7 @@
 #include "cli/look.h"
 #include "cli/print.h"
 #include "debug/gdb/server.h"
+#include "serve/peer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,15 +86,22 @@ static bool has_exited(pid_t child) {
            news.si_pid;
 }
 
-/* Serves the first client. With a `child`, it gives up when that exits. */
+/* Serves this user's first client. With a `child`, it gives up when that exits. */
 static bool serve(struct session *session, struct gdb_server *server,
                   const struct listener *listener, pid_t child, struct error *err) {
-    while (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
-        if (stop_requested(&session->stop) || has_exited(child))
-            return true;
-    AUTO_CLOSE int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
-    return fd < 0 ? error_errno(err, "cannot accept gdb's connection")
-                  : gdb_server_serve(server, fd, err);
+    for (bool told = false; !stop_requested(&session->stop) && !has_exited(child);) {
+        if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
+            continue;
+        AUTO_CLOSE int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+        if (fd < 0 && errno != ECONNABORTED)
+            return error_errno(err, "cannot accept gdb's connection");
+        if (peer_is_owner(fd))
+            return gdb_server_serve(server, fd, err);
+        if (!told)
+            print_note("refused a connection that is not yours, and still listening");
+        told = true;
+    }
+    return true;
 }
 
 static bool serve_editor(struct session *session, struct gdb_server *server,
@@ -170,7 +178,9 @@ static const struct option_group options = {
         {"kernel", NULL, "Show threads where they are in the kernel, and step through it.", 0},
         {"no-kernel", NULL, "Leave the kernel's symbols out, which is quicker to start.", 0},
         {"listen", "ADDRESS",
-         "Start no gdb, and serve one client on this loopback port (0 for any) or Unix socket.", 0},
+         "Start no gdb, and serve one client of yours on this loopback port (0 for any) or Unix "
+         "socket.",
+         0},
         {"gdb", "PROGRAM", "The gdb to start, such as rust-gdb.", 0},
         {0},
     },

@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool is_file(const char *name) {
     return strpbrk(name, "/.") != NULL;
@@ -53,12 +52,14 @@ static bool open_main(struct session *session, const struct arguments *arguments
     AUTO_LISTENER struct listener listener = {0};
     AUTO_BUFFER struct buffer address = {0};
     char token[SERVER_TOKEN_SIZE];
+    char ticket[SERVER_TOKEN_SIZE];
     uint64_t port = 0;
     if (!arguments_number(arguments, "port", 0, UINT16_MAX, &port, err))
         return false;
     AUTO_FREE char *place = memory_format(":%u", (unsigned)port);
     if (!session_start(session, arguments, err) || !session_open_store(session, STORE_WRITE, err) ||
-        !server_make_token(token, err) || !listener_open(&listener, place, err))
+        !server_make_token(token, err) || !server_make_token(ticket, err) ||
+        !listener_open(&listener, place, err))
         return false;
     buffer_format(&address, "http://%s/%s/", listener.address, token);
     if (!describe_view(&address, session, arguments, err))
@@ -71,21 +72,20 @@ static bool open_main(struct session *session, const struct arguments *arguments
     printf("%s\n", (const char *)address.data);
     fflush(stdout);
 
-    AUTO_FREE char *leaflet = NULL;
+    AUTO_FREE char *entrance = memory_format("http://%s/%s/%s", listener.address, ticket,
+                                             strchrnul((const char *)address.data, '#'));
     struct error mishap = {0};
     bool shown = !arguments_has(arguments, "no-browser") && browser_is_at_hand() &&
-                 browser_show((const char *)address.data, &leaflet, &mishap);
+                 browser_show(entrance, &mishap);
     if (*mishap.message)
         print_refusal(&mishap);
     if (!shown)
         print_note("open that address; from another machine, after `ssh -L %u:127.0.0.1:%u HOST`. "
                    "Ctrl-C stops.",
                    listener.port, listener.port);
-    bool ok = server_run(
-        &(struct server_config){session->store, &session->stop, listener.fd, token, shown}, err);
-    if (leaflet)
-        unlink(leaflet);
-    return ok;
+    return server_run(&(struct server_config){session->store, &session->stop, listener.fd, token,
+                                              shown ? ticket : NULL, shown},
+                      err);
 }
 
 static const struct option_group options = {

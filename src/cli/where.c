@@ -240,6 +240,7 @@ static bool where_main(struct session *session, const struct arguments *argument
         !record_open_trace(&answer.trace, session->store, &answer.record, err))
         return false;
     answer.symbols = symbols_create(&session->context, &answer.record);
+    symbols_include_servers(answer.symbols);
     if (question.style.every_frame)
         symbols_include_runtimes(answer.symbols);
     if (!focus_parse_step(&position, arguments->operands.items[1], answer.symbols, answer.trace,

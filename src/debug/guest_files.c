@@ -67,6 +67,10 @@ void guest_files_close_at(struct guest_files **at) {
     free(files);
 }
 
+const struct string_list *guest_files_copies(const struct guest_files *files) {
+    return &files->copies;
+}
+
 const char *guest_files_root(const struct guest_files *files) {
     return files->root;
 }

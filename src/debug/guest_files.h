@@ -33,5 +33,8 @@ bool guest_files_get_mapped(struct guest_files *files, const struct guest_mappin
 /* Later fetches are from there. Copies stay, but files that were missing are looked for again. */
 void guest_files_move(struct guest_files *files, struct position position);
 
+/* The paths of all copies, in the order in which they were made. */
+const struct string_list *guest_files_copies(const struct guest_files *files);
+
 /* A directory in which each copy is at its guest path. */
 const char *guest_files_root(const struct guest_files *files);

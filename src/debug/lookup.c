@@ -2,8 +2,6 @@
 
 #include "debug/image.h"
 
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,31 +10,6 @@
 #include <zlib.h>
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
-#define CLIENT_LIBRARY "libdebuginfod.so.1"
-
-/* With `source` NULL it asks for the debug file. The library brings libcurl with it, so it is
- * loaded only now, and stays, as that one's TLS library requires. */
-static char *ask_servers(const char *build_id, const char *source) {
-    const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
-    void *library = build_id && servers && *servers ? dlopen(CLIENT_LIBRARY, RTLD_NOW) : NULL;
-    if (!library)
-        return NULL;
-    typeof(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
-    typeof(debuginfod_end) *end = dlsym(library, "debuginfod_end");
-    typeof(debuginfod_find_debuginfo) *find_debug = dlsym(library, "debuginfod_find_debuginfo");
-    typeof(debuginfod_find_source) *find_source = dlsym(library, "debuginfod_find_source");
-    debuginfod_client *client = begin && end && find_debug && find_source ? begin() : NULL;
-    if (!client)
-        return NULL;
-    char *path = NULL;
-    const unsigned char *id = (const unsigned char *)build_id;
-    int fd = source ? find_source(client, id, 0, source, &path) : find_debug(client, id, 0, &path);
-    end(client);
-    if (fd < 0)
-        return NULL;
-    close(fd);
-    return path;
-}
 
 /* A guest that cannot answer is as one without the file: there are other places to try. */
 static const char *from_guest(struct guest_files *files, const char *path) {
@@ -66,8 +39,9 @@ static bool is_wanted(const char *path, const struct wanted *wanted) {
     return bytes && crc32_z(0, (const uint8_t *)bytes, size) == wanted->checksum;
 }
 
-static char *find(struct guest_files *files, const struct wanted *wanted,
+static char *find(const struct lookup *lookup, const struct wanted *wanted,
                   const struct string_list *named) {
+    struct guest_files *files = lookup->files;
     const char *id = wanted->build_id;
     AUTO_FREE char *by_id =
         id ? memory_format(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2) : NULL;
@@ -77,7 +51,8 @@ static char *find(struct guest_files *files, const struct wanted *wanted,
     for (size_t i = 0; i < named->count; i++)
         if (is_wanted(copy = from_guest(files, named->items[i]), wanted))
             return memory_copy_string(copy);
-    return is_wanted(by_id, wanted) ? memory_copy_string(by_id) : ask_servers(id, NULL);
+    return is_wanted(by_id, wanted) ? memory_copy_string(by_id)
+                                    : symbol_servers_fetch(lookup->servers, id, NULL);
 }
 
 static void add_beside(struct string_list *list, const char *prefix, const char *path,
@@ -88,7 +63,7 @@ static void add_beside(struct string_list *list, const char *prefix, const char 
     string_list_add(list, joined);
 }
 
-char *lookup_debug_file(struct guest_files *files, const char *path, const char *copy) {
+char *lookup_debug_file(const struct lookup *lookup, const char *path, const char *copy) {
     AUTO_IMAGE struct image image;
     if (!image_open(&image, copy))
         return NULL;
@@ -101,10 +76,10 @@ char *lookup_debug_file(struct guest_files *files, const char *path, const char 
         add_beside(&named, "", path, ".debug/", link);
         add_beside(&named, DEBUG_DIRECTORY, path, "", link);
     }
-    return find(files, &wanted, &named);
+    return find(lookup, &wanted, &named);
 }
 
-char *lookup_shared_debug_file(struct guest_files *files, const char *path, const char *copy) {
+char *lookup_shared_debug_file(const struct lookup *lookup, const char *path, const char *copy) {
     AUTO_IMAGE struct image image;
     Elf_Scn *section = image_open(&image, copy) ? image_section(&image, ".gnu_debugaltlink") : NULL;
     Elf_Data *link = section ? elf_getdata(section, NULL) : NULL;
@@ -116,14 +91,14 @@ char *lookup_shared_debug_file(struct guest_files *files, const char *path, cons
         return NULL;
     AUTO_FREE char *build_id = image_format_build_id(name + id_start, link->d_size - id_start);
     CLEANUP(string_list_free) struct string_list named = {0};
-    const char *root = files ? guest_files_root(files) : "";
+    const char *root = lookup->files ? guest_files_root(lookup->files) : "";
     if (*name == '/')
         string_list_add(&named, name);
     else if (strncmp(copy, root, strlen(root)) == 0)
         add_beside(&named, "", copy + strlen(root), "", name);
     if (*name != '/')
         add_beside(&named, "", path, "", name);
-    return find(files, &(struct wanted){.build_id = build_id}, &named);
+    return find(lookup, &(struct wanted){.build_id = build_id}, &named);
 }
 
 /* The path comes from a program that someone else may have built, and what is read is shown, and
@@ -141,17 +116,17 @@ static bool is_source_on_host(const char *path) {
     return named && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-char *lookup_source(struct guest_files *files, const char *source, const char *copy,
+char *lookup_source(const struct lookup *lookup, const char *source, const char *copy,
                     enum source_origin *origin) {
-    const char *in_guest = from_guest(files, source);
+    const char *in_guest = from_guest(lookup->files, source);
     *origin = SOURCE_GUEST;
     if (in_guest)
         return memory_copy_string(in_guest);
     AUTO_IMAGE struct image image;
     AUTO_FREE char *build_id = image_open(&image, copy) ? image_build_id(&image) : NULL;
-    char *served = *source == '/' ? ask_servers(build_id, source) : NULL;
+    char *served = *source == '/' ? symbol_servers_fetch(lookup->servers, build_id, source) : NULL;
     *origin = served ? SOURCE_DEBUGINFOD : SOURCE_HOST;
     if (served)
         return served;
-    return is_source_on_host(source) ? memory_copy_string(source) : NULL;
+    return !lookup->is_foreign && is_source_on_host(source) ? memory_copy_string(source) : NULL;
 }

@@ -4,17 +4,26 @@
 #pragma once
 
 #include "debug/guest_files.h"
+#include "debug/symbol_servers.h"
+
+struct lookup {
+    struct guest_files *files; /* or NULL */
+    struct symbol_servers *servers;
+    /* Someone else may have made the run, and so chosen the paths in it. None of them is opened on
+     * the host. */
+    bool is_foreign;
+};
 
 /* For the program or library at the guest's `path`, of which `copy` is the host's copy: its
  * separate debug file, by build ID or by .gnu_debuglink. */
-char *lookup_debug_file(struct guest_files *files, const char *path, const char *copy);
+char *lookup_debug_file(const struct lookup *lookup, const char *path, const char *copy);
 
 /* The file that dwz made for `copy`, a debug file or program, to share with others. */
-char *lookup_shared_debug_file(struct guest_files *files, const char *path, const char *copy);
+char *lookup_shared_debug_file(const struct lookup *lookup, const char *path, const char *copy);
 
 enum source_origin { SOURCE_GUEST, SOURCE_DEBUGINFOD, SOURCE_HOST };
 
 /* `source` is the path that it was compiled at, and `copy` the program or library that it is in.
- * `files` is NULL for the kernel. */
-char *lookup_source(struct guest_files *files, const char *source, const char *copy,
+ * There are no guest files for the kernel. */
+char *lookup_source(const struct lookup *lookup, const char *source, const char *copy,
                     enum source_origin *origin);

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "debug/die.h"
-#include "debug/lookup.h"
 
 #include <libiberty/demangle.h>
 #include <stdlib.h>
@@ -45,8 +44,9 @@ static int compare_symbols(const void *first, const void *second) {
     return strcmp(b->name, a->name);
 }
 
-/* libdw looks for a split unit's file beside the one that names it, and then on the host. */
-static void fetch_split_unit(const struct image *image, Dwarf_Die *skeleton,
+/* libdw looks for a split unit's file beside the one that names it, and then on the host. Returns
+ * whether it is there. */
+static bool fetch_split_unit(const struct image *image, Dwarf_Die *skeleton,
                              struct guest_files *files) {
     const char *name = die_text(skeleton, DW_AT_dwo_name);
     const char *directory = die_text(skeleton, DW_AT_comp_dir);
@@ -54,7 +54,7 @@ static void fetch_split_unit(const struct image *image, Dwarf_Die *skeleton,
     name = name ? name : die_text(skeleton, DW_AT_GNU_dwo_name);
     if (!name || !directory || *name == '/' || strstr(name, "..") || !image->path ||
         strncmp(image->path, root, strlen(root)) != 0)
-        return;
+        return false;
     AUTO_FREE char *in_guest = memory_format("%s/%s", directory, name);
     AUTO_FREE char *beside =
         memory_format("%.*s/%s", (int)(strrchr(image->path, '/') - image->path), image->path, name);
@@ -63,12 +63,13 @@ static void fetch_split_unit(const struct image *image, Dwarf_Die *skeleton,
     struct error ignored;
     if (guest_files_get(files, in_guest, &copy, &ignored) && copy &&
         file_make_directories(folder, &ignored) && link(copy, beside) == 0)
-        return;
+        return true;
     guest_files_get(files, beside + strlen(root), &copy, &ignored);
+    return access(beside, R_OK) == 0;
 }
 
 static void add_units(struct object *object, Dwarf *dwarf, const struct image *image,
-                      struct guest_files *files) {
+                      const struct lookup *lookup) {
     uint8_t type = 0;
     Dwarf_Die root;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, NULL) == 0;) {
@@ -76,9 +77,9 @@ static void add_units(struct object *object, Dwarf *dwarf, const struct image *i
         Dwarf_Die split;
         if (!root.addr)
             continue;
-        if (type == DW_UT_skeleton && files)
-            fetch_split_unit(image, &root, files);
         if (type == DW_UT_skeleton &&
+            ((lookup->files && fetch_split_unit(image, &root, lookup->files)) ||
+             !lookup->is_foreign) &&
             dwarf_cu_info(cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
             unit.root = split;
         object->units =
@@ -87,33 +88,41 @@ static void add_units(struct object *object, Dwarf *dwarf, const struct image *i
     }
 }
 
-static void open_dwarf(struct object *object, struct guest_files *files) {
+static void open_dwarf(struct object *object, const struct lookup *lookup) {
     const struct image *image = &object->image;
-    if (files && !image_has_debug_information(image)) {
-        AUTO_FREE char *path = lookup_debug_file(files, object->path, image->path);
+    if (lookup->files && !image_has_debug_information(image)) {
+        AUTO_FREE char *path = lookup_debug_file(lookup, object->path, image->path);
         if (image_open(&object->debug_image, path))
             image = &object->debug_image;
     }
     object->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     if (!object->dwarf)
         return;
-    AUTO_FREE char *shared = lookup_shared_debug_file(files, object->path, image->path);
+    AUTO_FREE char *shared = lookup_shared_debug_file(lookup, object->path, image->path);
     if (image_open(&object->shared_image, shared))
         object->shared_dwarf = dwarf_begin_elf(object->shared_image.elf, DWARF_C_READ, NULL);
+    /* libdw would open the missing file's name on the host, and believe whatever is there. */
+    if (lookup->is_foreign &&
+        image_section(object->shared_dwarf ? &object->shared_image : image, ".gnu_debugaltlink")) {
+        dwarf_end(object->dwarf);
+        object->dwarf = NULL;
+        return;
+    }
     if (object->shared_dwarf)
         dwarf_setalt(object->dwarf, object->shared_dwarf);
-    add_units(object, object->dwarf, image, files);
+    add_units(object, object->dwarf, image, lookup);
     if (object->shared_dwarf)
-        add_units(object, object->shared_dwarf, &object->shared_image, NULL);
+        add_units(object, object->shared_dwarf, &object->shared_image,
+                  &(struct lookup){.is_foreign = lookup->is_foreign});
 }
 
-struct object *object_create(const char *path, struct image *image, struct guest_files *files) {
+struct object *object_create(const char *path, struct image *image, const struct lookup *lookup) {
     struct object *object = memory_new(1, sizeof *object);
     object->path = memory_copy_string(path);
     object->image = *image;
     *image = (struct image){0};
     object->eh_frame = dwarf_getcfi_elf(object->image.elf);
-    open_dwarf(object, files);
+    open_dwarf(object, lookup);
     add_symbols(object, &object->image, ".symtab");
     if (!object->symbol_count)
         add_symbols(object, &object->debug_image, ".symtab");

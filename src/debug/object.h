@@ -1,8 +1,8 @@
 /* A program or library with its symbols and debug information. Addresses are the file's own. */
 #pragma once
 
-#include "debug/guest_files.h"
 #include "debug/image.h"
+#include "debug/lookup.h"
 
 #include <elfutils/libdw.h>
 
@@ -42,9 +42,9 @@ struct object {
     char *go_root; /* where Go's own sources were, once that has been looked for */
 };
 
-/* Takes over the image. Separate debug files are looked for only if `files` is not NULL. The caller
- * releases the result with object_destroy(). */
-struct object *object_create(const char *path, struct image *image, struct guest_files *files);
+/* Takes over the image. Separate debug files are looked for only if the lookup has files. The
+ * caller releases the result with object_destroy(). */
+struct object *object_create(const char *path, struct image *image, const struct lookup *lookup);
 void object_destroy(struct object *object);
 
 /* These give NULL if there is none. */

@@ -13,6 +13,7 @@ struct symbols {
     struct run_context context;
     const struct run_record *record;
     bool with_runtimes;
+    struct symbol_servers servers;
 
     /* Only the latest, as each has a machine. Objects keep their files open. */
     struct guest_files *files;
@@ -35,6 +36,15 @@ struct symbols *symbols_create(const struct run_context *context, const struct r
 
 void symbols_include_runtimes(struct symbols *symbols) {
     symbols->with_runtimes = true;
+}
+
+void symbols_include_servers(struct symbols *symbols) {
+    symbols->servers.context = &symbols->context;
+}
+
+/* Only a run that was recorded here knows where its root was. */
+struct lookup symbols_lookup(struct symbols *symbols, struct guest_files *files) {
+    return (struct lookup){files, &symbols->servers, !*symbols->record->root_name};
 }
 
 void symbols_destroy_at(struct symbols **symbols) {
@@ -114,21 +124,24 @@ struct object *symbols_object(struct symbols *symbols, const struct object_reque
         }
         AUTO_IMAGE struct image image;
         bool search = symbols->with_runtimes || !ownership_is_runtime(code->path);
+        struct lookup lookup = symbols_lookup(symbols, search ? symbols->files : NULL);
         if (image_open(&image, copy) && starts_with(&image, request->start))
-            return keep(symbols, object_create(code->path, &image, search ? symbols->files : NULL));
+            return keep(symbols, object_create(code->path, &image, &lookup));
     }
     return NULL;
 }
 
 struct object *symbols_adopt(struct symbols *symbols, const char *name, struct image *image) {
     struct object *known = find_object(symbols, name, (struct machine_bytes){0});
-    return known ? known : keep(symbols, object_create(name, image, NULL));
+    struct lookup lookup = symbols_lookup(symbols, NULL);
+    return known ? known : keep(symbols, object_create(name, image, &lookup));
 }
 
-char *symbols_find_kernel(const struct symbols *symbols) {
+char *symbols_find_kernel(struct symbols *symbols) {
     AUTO_FREE char *kernel =
         store_path(symbols->context.store, STORE_BLOBS, &symbols->record->spec.kernel);
-    return lookup_debug_file(NULL, "", kernel);
+    struct lookup lookup = symbols_lookup(symbols, NULL);
+    return lookup_debug_file(&lookup, "", kernel);
 }
 
 const struct source_file *symbols_source(struct symbols *symbols, struct position position,
@@ -142,8 +155,9 @@ const struct source_file *symbols_source(struct symbols *symbols, struct positio
     bool in_guest = pid && open_files(symbols, position, pid, &ignored);
     /* The copy's name may have gone with the files of an earlier position. */
     AUTO_FREE char *open_copy = memory_format("/proc/self/fd/%d", object->image.fd);
-    AUTO_FREE char *copy = lookup_source(in_guest ? symbols->files : NULL, path,
-                                         object->image.path ? open_copy : NULL, &source.origin);
+    struct lookup lookup = symbols_lookup(symbols, in_guest ? symbols->files : NULL);
+    AUTO_FREE char *copy =
+        lookup_source(&lookup, path, object->image.path ? open_copy : NULL, &source.origin);
     source.found = copy && file_read(copy, MAX_SOURCE_SIZE, &source.text, &ignored);
     symbols->sources = memory_grow(symbols->sources, &symbols->source_capacity,
                                    symbols->source_count + 1, sizeof source);

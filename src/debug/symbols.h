@@ -16,6 +16,8 @@ void symbols_destroy_at(struct symbols **symbols);
 
 /* Also looks for the debug files of libc and its like, which takes time. */
 void symbols_include_runtimes(struct symbols *symbols);
+/* Also asks debuginfod servers. It is for commands that the user runs in order to debug. */
+void symbols_include_servers(struct symbols *symbols);
 
 /* A machine of that run, wherever it is now. A zeroed one is closed. */
 struct view {

@@ -13,13 +13,16 @@ struct object_request {
     struct machine_bytes start;
 };
 
+/* `files` may be NULL. */
+struct lookup symbols_lookup(struct symbols *symbols, struct guest_files *files);
+
 /* NULL if the file cannot be had, or is no ELF file. */
 struct object *symbols_object(struct symbols *symbols, const struct object_request *request);
 /* Takes over an image that is no file of the guest's, unless it has one of this name already. */
 struct object *symbols_adopt(struct symbols *symbols, const char *name, struct image *image);
 
 /* The host's path of a debug file with the kernel's build ID, or NULL. The caller frees it. */
-char *symbols_find_kernel(const struct symbols *symbols);
+char *symbols_find_kernel(struct symbols *symbols);
 
 struct source_file {
     const struct object *object;

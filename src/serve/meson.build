@@ -17,6 +17,7 @@ serve_dep = declare_dependency(
     'job.c',
     'lanes.c',
     'outline.c',
+    'peer.c',
     'question.c',
     'runs.c',
     'server.c',

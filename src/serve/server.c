@@ -3,6 +3,7 @@
 #include "serve/server.h"
 
 #include "serve/guard.h"
+#include "serve/peer.h"
 #include "serve/tab.h"
 
 #include <fcntl.h>
@@ -50,6 +51,7 @@ struct server {
         struct lws *socket; /* NULL once it has closed */
     } pages[MAX_TABS];
     size_t page_count;
+    bool ticket_is_used;
     uint64_t last_page_ns; /* when one was last open, or 0 */
 
     pthread_mutex_t lock; /* of the next three */
@@ -71,15 +73,15 @@ static struct server *server_of(struct lws *socket) {
 }
 
 /* Gives the name of what is asked for in `path`, or NULL. */
-static const char *admit(struct lws *socket, bool is_socket, char path[HEADER_SIZE]) {
+static const char *admit(struct lws *socket, const char *token, bool is_socket,
+                         char path[HEADER_SIZE]) {
     char host[HEADER_SIZE];
     char origin[HEADER_SIZE];
     if (lws_hdr_copy(socket, path, HEADER_SIZE, WSI_TOKEN_GET_URI) < 0 ||
         lws_hdr_copy(socket, host, sizeof host, WSI_TOKEN_HOST) < 0 ||
         lws_hdr_copy(socket, origin, sizeof origin, WSI_TOKEN_ORIGIN) < 0)
         return NULL;
-    return guard_admit(&(struct request_head){path, host, origin, is_socket},
-                       server_of(socket)->config->token);
+    return guard_admit(&(struct request_head){path, host, origin, is_socket}, token);
 }
 
 static int send_head(struct lws *socket, const struct file *file) {
@@ -102,9 +104,26 @@ static int send_head(struct lws *socket, const struct file *file) {
     return failed || lws_finalize_write_http_header(socket, head + LWS_PRE, &at, end);
 }
 
+static bool redeem_ticket(struct lws *socket) {
+    struct server *server = server_of(socket);
+    const char *ticket = server->config->ticket;
+    char path[HEADER_SIZE];
+    if (!ticket || server->ticket_is_used || !admit(socket, ticket, false, path) ||
+        !peer_is_owner(lws_get_socket_fd(socket)))
+        return false;
+    uint8_t head[LWS_PRE + HEAD_ROOM];
+    uint8_t *at = head + LWS_PRE;
+    int size = snprintf(path, sizeof path, "/%s/", server->config->token);
+    server->ticket_is_used = true;
+    return lws_http_redirect(socket, HTTP_STATUS_SEE_OTHER, (const uint8_t *)path, size, &at,
+                             head + sizeof head) >= 0;
+}
+
 static int begin_file(struct lws *socket, struct connection *connection) {
     char path[HEADER_SIZE];
-    const char *name = admit(socket, false, path);
+    const char *name = admit(socket, server_of(socket)->config->token, false, path);
+    if (!name && redeem_ticket(socket))
+        return -1;
     for (size_t i = 0; name && i < ARRAY_LENGTH(files); i++) {
         if (strcmp(files[i].name, name) == 0) {
             connection->unsent = *files[i].asset;
@@ -192,7 +211,7 @@ static int handle(struct lws *socket, enum lws_callback_reasons reason, void *us
     case LWS_CALLBACK_HTTP_WRITEABLE:
         return connection ? continue_file(socket, &connection->unsent) : 0;
     case LWS_CALLBACK_FILTER_PROTOCOL_CONNECTION:
-        name = admit(socket, true, path);
+        name = admit(socket, server_of(socket)->config->token, true, path);
         return !name || strcmp(name, "socket") != 0;
     case LWS_CALLBACK_ESTABLISHED:
         return open_page(socket, connection);

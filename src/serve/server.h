@@ -9,8 +9,11 @@ enum { SERVER_TOKEN_SIZE = 33 };
 struct server_config {
     const struct store *store;
     const struct stop *stop;
-    int listener;         /* a socket on loopback */
-    const char *token;    /* the first part of every path */
+    int listener;      /* a socket on loopback */
+    const char *token; /* the first part of every path */
+    /* Unless it is NULL, the first request of this user's for /TICKET/ is sent on to /TOKEN/. So
+     * unlike the token it may be on a command line. */
+    const char *ticket;
     bool ends_with_pages; /* it returns once the last page has been gone for a while */
 };
 

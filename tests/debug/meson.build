@@ -1,3 +1,3 @@
-foreach name : ['blame', 'gdb', 'languages', 'where']
+foreach name : ['access', 'blame', 'gdb', 'languages', 'where']
   test(name, find_program(name + '_test.sh'), suite: 'debug', kwargs: black_box)
 endforeach

@@ -1,4 +1,5 @@
 /* Copies of the process's programs, debug files and sources, where gdb will look for them. */
+#include "debug/die.h"
 #include "debug/gdb/internal.h"
 #include "debug/image.h"
 #include "debug/lookup.h"
@@ -6,17 +7,11 @@
 #include "debug/process.h"
 #include "debug/symbols_cache.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { MAX_LIBRARIES = 4096, MAX_HEADERS = 256, MAX_DYNAMIC = 1024 };
 
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
 #define PRINTERS "/usr/share/gcc/python"
@@ -32,84 +27,69 @@ static void add_new(struct gdb_server *server, struct string_list *list, const c
         string_list_add(list, path);
 }
 
-static void add_named(struct gdb_server *server, struct string_list *list, uint64_t address) {
-    char path[PATH_MAX] = "";
-    for (size_t i = 0; address && i + 1 < sizeof path; i++)
-        if (!gdb_read(server, address + i, &path[i], 1) || !path[i])
-            break;
-    add_new(server, list, path);
-}
-
-static uint64_t auxiliary_value(const struct buffer *vector, uint64_t type) {
-    const Elf64_auxv_t *entries = (const Elf64_auxv_t *)vector->data;
-    for (size_t i = 0; i < vector->size / sizeof *entries; i++)
-        if (entries[i].a_type == type)
-            return entries[i].a_un.a_val;
-    return 0;
-}
-
-static void add_libraries(struct gdb_server *server, struct string_list *list, uint64_t dynamic) {
-    Elf64_Dyn entry = {0};
-    for (size_t i = 0; i < MAX_DYNAMIC && entry.d_tag != DT_DEBUG; i++)
-        if (!gdb_read(server, dynamic + i * sizeof entry, &entry, sizeof entry) || !entry.d_tag)
-            return;
-    struct r_debug debug = {0};
-    gdb_read(server, entry.d_un.d_ptr, &debug, sizeof debug);
-    struct link_map link = {.l_next = debug.r_map};
-    for (size_t i = 0; i < MAX_LIBRARIES && link.l_next &&
-                       gdb_read(server, (uintptr_t)link.l_next, &link, sizeof link) == sizeof link;
-         i++)
-        add_named(server, list, (uintptr_t)link.l_name);
-}
-
-/* gdb goes by the names that the loader has, which are often links. */
 static void list_new_objects(struct gdb_server *server, struct string_list *list) {
-    AUTO_FREE char *program = NULL;
-    AUTO_BUFFER struct buffer vector = {0};
-    struct error ignored;
-    if (!guest_program(server->view.guest, server->motion.pid, &program, &vector, &ignored))
-        return;
-    add_new(server, list, program);
-    uint64_t headers = auxiliary_value(&vector, AT_PHDR);
-    uint64_t count = auxiliary_value(&vector, AT_PHNUM);
-    uint64_t bias = 0;
-    Elf64_Phdr header;
-    for (size_t i = 0; i < count && i < MAX_HEADERS &&
-                       gdb_read(server, headers + i * sizeof header, &header, sizeof header);
-         i++) {
-        if (header.p_type == PT_PHDR)
-            bias = headers - header.p_vaddr;
-        if (header.p_type == PT_INTERP)
-            add_named(server, list, bias + header.p_vaddr);
-        if (header.p_type == PT_DYNAMIC)
-            add_libraries(server, list, bias + header.p_vaddr);
-    }
+    AUTO_STRINGS struct string_list all = gdb_list_objects(server);
+    for (size_t i = 0; i < all.count; i++)
+        add_new(server, list, all.items[i]);
 }
 
-static void list_sources(struct gdb_server *server, const char *copy, struct string_list *out) {
+static bool visit_unit(Dwarf_Die *root, gdb_source_visitor *visit, void *context) {
+    const char *directory = die_text(root, DW_AT_comp_dir);
+    const char *own_name = die_text(root, DW_AT_name);
+    const char *const *directories = NULL;
+    Dwarf_Files *files = NULL;
+    size_t count = 0;
+    size_t directory_count = 0;
+    if (dwarf_getsrcfiles(root, &files, &count) != 0 && dwarf_hasattr(root, DW_AT_stmt_list))
+        return visit(context, "", NULL);
+    if (!directory && files && dwarf_getsrcdirs(files, &directories, &directory_count) == 0 &&
+        directory_count > 0)
+        directory = directories[0];
+    /* rustc names a unit as if its source were a directory, and Go by its package. */
+    int language = dwarf_srclang(root);
+    bool names_file = own_name && *own_name && language != DW_LANG_Rust && language != DW_LANG_Go;
+    bool ok = !names_file || visit(context, directory ?: "", own_name);
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *name = dwarf_filesrc(files, i, NULL, NULL);
+        ok = !name || visit(context, directory ?: "", name);
+    }
+    return ok;
+}
+
+bool gdb_visit_sources(const char *copy, gdb_source_visitor *visit, void *context) {
     AUTO_IMAGE struct image image;
-    Dwarf *dwarf = image_open(&image, copy) ? dwarf_begin_elf(image.elf, DWARF_C_READ, NULL) : NULL;
+    if (!image_open(&image, copy) || !image_has_debug_information(&image))
+        return true;
+    Dwarf *dwarf = dwarf_begin_elf(image.elf, DWARF_C_READ, NULL);
+    Dwarf_CU *unit = NULL;
     Dwarf_Die root;
-    for (Dwarf_CU *unit = NULL;
-         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;) {
-        Dwarf_Attribute attribute;
-        const char *directory = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &attribute));
-        Dwarf_Files *files = NULL;
-        size_t count = 0;
-        if (dwarf_getsrcfiles(&root, &files, &count) != 0)
-            continue;
-        for (size_t i = 0; i < count; i++) {
-            const char *name = dwarf_filesrc(files, i, NULL, NULL);
-            AUTO_FREE char *joined =
-                name && *name != '/' && directory ? memory_format("%s/%s", directory, name) : NULL;
-            if (name)
-                add_new(server, out, joined ? joined : name);
-        }
-    }
+    uint8_t type = 0;
+    int status = -1;
+    bool ok = true;
+    while (ok && dwarf &&
+           (status = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, NULL)) == 0)
+        ok = (root.addr && type != DW_UT_skeleton) || visit(context, "", NULL);
+    for (unit = NULL;
+         ok && dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
+        ok = !root.addr || visit_unit(&root, visit, context);
     dwarf_end(dwarf);
+    return ok && (status > 0 || visit(context, "", NULL));
 }
 
-static bool have_same_contents(const char *first, const char *second) {
+struct source_listing {
+    struct gdb_server *server;
+    struct string_list *out;
+};
+
+static bool list_source(void *context, const char *directory, const char *name) {
+    struct source_listing *listing = context;
+    AUTO_FREE char *joined = name && *name != '/' ? memory_format("%s/%s", directory, name) : NULL;
+    if (name)
+        add_new(listing->server, listing->out, joined ?: name);
+    return true;
+}
+
+bool gdb_have_same_contents(const char *first, const char *second) {
     CLEANUP(file_unmap) struct mapped_file a = {0};
     CLEANUP(file_unmap) struct mapped_file b = {0};
     struct error ignored;
@@ -133,8 +113,8 @@ static void fetch_sources(struct gdb_server *server, const struct string_list *s
         utimensat(AT_FDCWD, copy, (struct timespec[2]){{1, 0}, {1, 0}}, 0);
         size_t length = 1 + strspn(path + 1, PLAIN);
         AUTO_FREE char *folder = memory_format("%.*s", (int)length, path);
-        if (length > 1 && (!path[length] || path[length] == '/') &&
-            !have_same_contents(path, copy) &&
+        if (!server->is_foreign && length > 1 && (!path[length] || path[length] == '/') &&
+            !gdb_have_same_contents(path, copy) &&
             (*tally_at(&server->fetched, tally_key_bytes(1, folder, length)))++ == 0)
             string_list_add(&server->source_folders, folder);
     }
@@ -151,10 +131,22 @@ static void fetch_removed(struct gdb_server *server) {
             guest_files_get_mapped(server->files, &mappings.items[i], &copy, &ignored);
 }
 
+static bool is_copy(const struct gdb_server *server, const char *path) {
+    const char *root = gdb_server_directory(server);
+    return path && strncmp(path, root, strlen(root)) == 0;
+}
+
+/* Lets a client read it through the connection. */
+static void offer(struct gdb_server *server, const char *copy) {
+    if (is_copy(server, copy))
+        string_list_add(&server->offered, copy);
+}
+
 void gdb_fetch_objects(struct gdb_server *server) {
     AUTO_STRINGS struct string_list objects = {0};
     AUTO_STRINGS struct string_list sources = {0};
     struct guest_files *files = server->files;
+    struct lookup lookup = symbols_lookup(server->symbols, files);
     struct error ignored;
     list_new_objects(server, &objects);
     if (!objects.count)
@@ -168,12 +160,19 @@ void gdb_fetch_objects(struct gdb_server *server) {
         if (!guest_files_get(files, path, &copy, &ignored) || !copy)
             continue;
         server->uses_cplusplus |= strstr(path, "/libstdc++") != NULL;
-        AUTO_FREE char *debug = lookup_debug_file(files, path, copy);
-        free(lookup_shared_debug_file(files, path, debug ? debug : copy));
+        AUTO_FREE char *debug = lookup_debug_file(&lookup, path, copy);
+        AUTO_FREE char *shared = lookup_shared_debug_file(&lookup, path, debug ?: copy);
+        offer(server, copy);
+        offer(server, debug);
+        offer(server, shared);
+        if (server->is_foreign)
+            gdb_confine_links(is_copy(server, debug) ? debug : copy, shared);
         if (!ownership_is_runtime(path))
-            list_sources(server, debug ? debug : copy, &sources);
+            gdb_visit_sources(debug ?: copy, list_source,
+                              &(struct source_listing){server, &sources});
     }
     fetch_sources(server, &sources);
+    gdb_confine_copies(server);
 }
 
 __attribute__((format(printf, 2, 3))) static void add_command(struct string_list *list,
@@ -194,10 +193,15 @@ void gdb_server_commands(struct gdb_server *server, struct string_list *out) {
     for (size_t i = 0; i < server->source_folders.count; i++)
         add_command(out, "set substitute-path %s \"%s%s\"", server->source_folders.items[i], root,
                     server->source_folders.items[i]);
+    /* The host's own files are not to be found by the names in someone else's program. */
+    for (const char *from = "/."; server->is_foreign && *from; from++)
+        add_command(out, "set substitute-path %c \"%s\"", *from, root);
     /* The guest's files are not trusted to bring scripts. */
     add_command(out, "set auto-load python-scripts off");
     if (servers && *servers)
-        add_command(out, "set debuginfod enabled on");
+        add_command(out, "set debuginfod enabled %s",
+                    symbol_servers_announce(symbols_lookup(server->symbols, NULL).servers) ? "on"
+                                                                                           : "off");
     if (server->uses_cplusplus && access(PRINTERS "/libstdcxx", R_OK) == 0)
         add_command(out, "python import sys; sys.path.insert(0, '" PRINTERS "'); "
                          "from libstdcxx.v6 import register_libstdcxx_printers as r; r(None)");

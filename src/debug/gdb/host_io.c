@@ -1,5 +1,6 @@
 /* The guest's files, for a gdb that was not told where the copies are, and reads them remotely. */
 #include "debug/gdb/internal.h"
+#include "run/guest_path.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,14 +34,48 @@ static int open_mappings(struct gdb_server *server) {
     return fd;
 }
 
+/* A guest on the host's files could open any of them, so these come from one that has only those
+ * that the run read. */
+static int open_sealed(struct gdb_server *server, const char *path) {
+    struct position position = timeline_recorded_position(server->motion.timeline);
+    struct error ignored;
+    const char *copy = NULL;
+    if (!server->sealed_files) {
+        struct run_context quiet = *runner_context(server->view.runner);
+        struct run_record bare = *server->record;
+        AUTO_BUFFER struct buffer text = {0};
+        quiet.warn = NULL;
+        bare.root_name = "";
+        record_format(&bare, &text);
+        record_free(&server->sealed_record);
+        if (!record_parse(&server->sealed_record, text.data, text.size, &ignored) ||
+            !guest_files_open(&server->sealed_files, &quiet, &server->sealed_record, position,
+                              server->motion.pid, &ignored))
+            return -1;
+    }
+    guest_files_move(server->sealed_files, position);
+    return guest_files_get(server->sealed_files, path, &copy, &ignored) && copy
+               ? open(copy, O_RDONLY | O_CLOEXEC)
+               : -1;
+}
+
 static int open_in_guest(struct gdb_server *server, const char *path) {
     const char *copy = NULL;
     struct error ignored;
     if (strncmp(path, "/proc/", strlen("/proc/")) == 0)
         return strcmp(strrchr(path, '/'), "/maps") == 0 ? open_mappings(server) : -1;
+    if (*path != '/')
+        return -1;
+    AUTO_FREE char *inside = guest_path_confine(path);
+    AUTO_FREE char *wanted = memory_format("%s/%s", gdb_server_directory(server), inside);
+    for (size_t i = 0; i < server->offered.count; i++)
+        if (strcmp(server->offered.items[i], wanted) == 0)
+            return gdb_open_confined(server, wanted);
+    if (server->record->spec.host && !server->is_foreign)
+        return open_sealed(server, path);
     guest_files_move(server->files, timeline_recorded_position(server->motion.timeline));
-    return *path == '/' && guest_files_get(server->files, path, &copy, &ignored) && copy
-               ? open(copy, O_RDONLY | O_CLOEXEC)
+    return guest_files_get(server->files, path, &copy, &ignored) && copy
+               ? gdb_open_confined(server, copy)
                : -1;
 }
 
@@ -93,4 +128,7 @@ bool gdb_close_file(struct gdb_server *server, const char *text, struct buffer *
 void gdb_close_files(struct gdb_server *server) {
     for (uint64_t fd = 0; fd < MAX_DESCRIPTOR; fd++)
         close_file(server, fd);
+    guest_files_close_at(&server->sealed_files);
+    record_free(&server->sealed_record);
+    string_list_free(&server->offered);
 }

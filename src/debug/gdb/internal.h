@@ -29,9 +29,18 @@ struct gdb_server {
     struct tally fetched;              /* the keys of objects' paths */
     struct string_list source_folders; /* in which the host's files are not the guest's */
     bool uses_cplusplus;
+    bool is_foreign; /* as in a lookup */
+    size_t confined; /* how many of the copies have been */
+
+    /* What a client can read: these copies, and the files of the run as it would be if imported. */
+    struct string_list offered;
+    const struct run_record *record;
+    struct run_record sealed_record;
+    struct guest_files *sealed_files; /* NULL until they are needed */
 
     struct gdb_connection connection;
     bool follows_exec;
+    bool knows_registers;    /* it has read their description */
     struct tally open_files; /* the descriptors that gdb has been given */
     struct halt halt;        /* the latest */
     uint32_t tid;            /* whose registers gdb reads and writes */
@@ -49,6 +58,12 @@ typedef bool gdb_handler(struct gdb_server *server, const char *text, struct buf
 bool gdb_reply_status(struct buffer *reply, bool done);
 /* Answers "OFFSET,LENGTH" with that part of a document. */
 bool gdb_reply_part(struct buffer *reply, const char *text, const struct buffer *document);
+__attribute__((format(printf, 2, 3))) void gdb_warn(const struct gdb_server *server,
+                                                    const char *format, ...);
+
+/* threads.c */
+gdb_handler gdb_describe_threads, gdb_list_threads, gdb_describe_thread, gdb_choose_thread,
+    gdb_check_thread, gdb_choose_stepped, gdb_name_thread;
 /* Reads "pPID.TID". It gives 0 for any thread, and for all. */
 uint32_t gdb_take_thread(const char **text);
 bool gdb_find_thread(struct gdb_server *server, uint32_t tid, struct guest_task *out);
@@ -71,6 +86,22 @@ gdb_handler gdb_report_halt, gdb_resume, gdb_step_back, gdb_continue_back, gdb_a
 
 /* files.c. Copies what the process has loaded since it was last called. */
 void gdb_fetch_objects(struct gdb_server *server);
+bool gdb_have_same_contents(const char *first, const char *second);
+/* `name` is NULL for debug information whose files cannot be told. Returning false ends the visit.
+ */
+typedef bool gdb_source_visitor(void *context, const char *directory, const char *name);
+bool gdb_visit_sources(const char *copy, gdb_source_visitor *visit, void *context);
+
+/* libraries.c. The names are the loader's, which are often links. The caller frees them. */
+struct string_list gdb_list_objects(struct gdb_server *server);
+gdb_handler gdb_describe_libraries;
+
+/* confine.c. The first makes the links in a copy lead to no other place than `shared`, which may be
+ * NULL. The second makes each new copy safe for a gdb that has been given the server's commands,
+ * and the third opens one for a gdb that has not. */
+void gdb_confine_links(const char *copy, const char *shared);
+void gdb_confine_copies(struct gdb_server *server);
+int gdb_open_confined(struct gdb_server *server, const char *copy);
 
 /* host_io.c */
 gdb_handler gdb_open_file, gdb_read_file, gdb_close_file;

@@ -92,9 +92,10 @@ static void describe_vector(struct buffer *out) {
     buffer_format(out, "<field name=\"uint128\" type=\"uint128\"/></union>");
 }
 
-bool gdb_describe_registers(struct gdb_server *server UNUSED, const char *text,
-                            struct buffer *reply, struct error *err UNUSED) {
+bool gdb_describe_registers(struct gdb_server *server, const char *text, struct buffer *reply,
+                            struct error *err UNUSED) {
     AUTO_BUFFER struct buffer xml = {0};
+    server->knows_registers = true;
     buffer_format(&xml, "<target><architecture>i386:x86-64</architecture><osabi>GNU/Linux</osabi>");
     for (const struct register_run *run = runs; run < runs + ARRAY_LENGTH(runs); run++) {
         if (run->feature)
@@ -145,7 +146,9 @@ bool gdb_read_registers(struct gdb_server *server, const char *text UNUSED, stru
     struct thread_state state;
     if (!read_state(server, &state))
         return gdb_reply_status(reply, false);
-    for (const struct register_run *run = runs; run < runs + ARRAY_LENGTH(runs); run++)
+    /* A gdb that cannot read XML assumes all but the last run, which is AVX's. */
+    size_t count = ARRAY_LENGTH(runs) - !server->knows_registers;
+    for (const struct register_run *run = runs; run < runs + count; run++)
         for (size_t i = 0; i < run->count; i++)
             gdb_append_hex(reply, (uint8_t *)&state + run->offset + i * run->stride, run->size);
     return true;

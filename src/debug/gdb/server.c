@@ -2,11 +2,15 @@
 #include "debug/focus.h"
 #include "debug/gdb/internal.h"
 #include "debug/lifetime.h"
+#include "debug/symbols_cache.h"
+#include "run/guest_path.h"
 #include "run/inspect.h"
 #include "run/seek.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define TRIPLE "x86_64-pc-linux-gnu"
 
 bool gdb_reply_status(struct buffer *reply, bool done) {
     buffer_format(reply, done ? "OK" : "E01");
@@ -25,54 +29,17 @@ bool gdb_reply_part(struct buffer *reply, const char *text, const struct buffer 
     return true;
 }
 
-uint32_t gdb_take_thread(const char **text) {
-    if (**text == 'p') {
-        ++*text;
-        gdb_take_number(text);
-    }
-    uint64_t tid = gdb_take_number(text);
-    return tid <= GDB_CPU_THREAD ? (uint32_t)tid : 0;
-}
-
-bool gdb_find_thread(struct gdb_server *server, uint32_t tid, struct guest_task *out) {
-    if (tid != GDB_CPU_THREAD)
-        return guest_find_task(server->view.guest, tid, out) && out->pid == server->motion.pid &&
-               out->page_table;
-    uint32_t pid = 0;
-    guest_on_cpu(server->view.guest, &pid, &tid);
-    *out = (struct guest_task){.tid = GDB_CPU_THREAD,
-                               .name = "CPU",
-                               .on_cpu = true,
-                               .state = ABI_THREAD_RUNNING,
-                               .system_call = -1};
-    machine_registers(runner_machine(server->view.runner), &out->user);
-    return (server->kernel_frames || server->halt.in_kernel) &&
-           (pid != server->motion.pid || !server->halt.tid);
-}
-
-static void list_thread(struct gdb_server *server, uint32_t tid, struct buffer *xml) {
-    struct guest_task task;
-    if (!gdb_find_thread(server, tid, &task))
-        return;
-    buffer_format(xml, "<thread id=\"p%x.%x\" name=\"", server->motion.pid, tid);
-    for (const char *at = task.name; *at; at++)
-        buffer_format(xml, "&#%d;", *at >= ' ' && *at <= '~' ? *at : '?');
-    buffer_format(xml, "\">%s</thread>", guest_state_name(task.state));
-}
-
-static bool list_threads(struct gdb_server *server, const char *text, struct buffer *reply,
-                         struct error *err) {
-    AUTO_BUFFER struct buffer list = {0};
-    AUTO_BUFFER struct buffer xml = {0};
-    guest_tasks(server->view.guest, &list, err);
-    const struct guest_task *tasks = (const struct guest_task *)list.data;
-    buffer_format(&xml, "<threads>");
-    for (size_t i = 0; i < list.size / sizeof *tasks; i++)
-        if (tasks[i].pid == server->motion.pid)
-            list_thread(server, tasks[i].tid, &xml);
-    list_thread(server, GDB_CPU_THREAD, &xml);
-    buffer_format(&xml, "</threads>");
-    return gdb_reply_part(reply, text, &xml);
+void gdb_warn(const struct gdb_server *server, const char *format, ...) {
+    const struct run_context *context = runner_context(server->view.runner);
+    AUTO_BUFFER struct buffer text = {0};
+    struct error note = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_format_list(&text, format, arguments);
+    va_end(arguments);
+    error_set(&note, "%s", (const char *)text.data);
+    if (context->warn)
+        context->warn(&note);
 }
 
 static bool read_program(struct gdb_server *server, const char *text, bool wants_name,
@@ -84,7 +51,8 @@ static bool read_program(struct gdb_server *server, const char *text, bool wants
         return gdb_reply_status(reply, false);
     if (wants_name) {
         buffer_truncate(&document, 0);
-        buffer_format(&document, "%s", program);
+        AUTO_FREE char *confined = guest_path_confine(program);
+        buffer_format(&document, "/%s", confined);
     }
     return gdb_reply_part(reply, text, &document);
 }
@@ -99,33 +67,12 @@ static bool read_auxiliary(struct gdb_server *server, const char *text, struct b
     return read_program(server, text, false, reply);
 }
 
-static bool choose_thread(struct gdb_server *server, const char *text, struct buffer *reply,
-                          struct error *err UNUSED) {
-    uint32_t tid = gdb_take_thread(&text);
-    struct guest_task task;
-    bool alive = gdb_find_thread(server, tid, &task);
-    if (alive)
-        server->tid = tid;
-    return gdb_reply_status(reply, alive || !tid);
-}
-
-static bool check_thread(struct gdb_server *server, const char *text, struct buffer *reply,
-                         struct error *err UNUSED) {
-    struct guest_task task;
-    bool alive = gdb_find_thread(server, gdb_take_thread(&text), &task);
-    server->asked_tid = alive ? task.tid : 0;
-    return gdb_reply_status(reply, alive);
-}
-
-static bool choose_stepped(struct gdb_server *server, const char *text, struct buffer *reply,
-                           struct error *err UNUSED) {
-    server->stepped_tid = gdb_take_thread(&text);
-    return gdb_reply_status(reply, true);
-}
-
-static bool name_thread(struct gdb_server *server, const char *text UNUSED, struct buffer *reply,
-                        struct error *err UNUSED) {
-    buffer_format(reply, "QCp%x.%x", server->motion.pid, server->tid);
+/* For lldb. */
+static bool describe_process(struct gdb_server *server, const char *text UNUSED,
+                             struct buffer *reply, struct error *err UNUSED) {
+    buffer_format(reply, "pid:%x;triple:", server->motion.pid);
+    gdb_append_hex(reply, TRIPLE, strlen(TRIPLE));
+    buffer_format(reply, ";ostype:linux;endian:little;ptrsize:8;");
     return true;
 }
 
@@ -137,6 +84,8 @@ static bool list_features(struct gdb_server *server, const char *text, struct bu
                   "exec-events+;vContSupported+;ReverseStep+;ReverseContinue+;qXfer:features:read+;"
                   "qXfer:threads:read+;qXfer:auxv:read+;qXfer:exec-file:read+",
                   GDB_PACKET_SIZE);
+    if (server->is_foreign)
+        buffer_format(reply, ";qXfer:libraries-svr4:read+");
     return true;
 }
 
@@ -177,14 +126,14 @@ static const struct {
     {"vCont?", NULL, "vCont;c;C;s;S"},
     {"bs", gdb_step_back, NULL},
     {"bc", gdb_continue_back, NULL},
-    {"Hg", choose_thread, NULL},
-    {"Hc", choose_stepped, NULL},
-    {"T", check_thread, NULL},
+    {"Hg", gdb_choose_thread, NULL},
+    {"Hc", gdb_choose_stepped, NULL},
+    {"T", gdb_check_thread, NULL},
     {"D", NULL, "OK"},
     {"vKill", NULL, "OK"},
     {"qAttached", NULL, "0"},
     {"qCRC", NULL, ""},
-    {"qC", name_thread, NULL},
+    {"qC", gdb_name_thread, NULL},
     {"qSupported", list_features, NULL},
     {"qSymbol", NULL, "OK"},
     {"qRcmd,", run_monitor_command, NULL},
@@ -192,7 +141,13 @@ static const struct {
     {"QStartNoAckMode", stop_acknowledging, NULL},
     {"QPassSignals:", gdb_pass_signals, NULL},
     {"qXfer:features:read:", gdb_describe_registers, NULL},
-    {"qXfer:threads:read:", list_threads, NULL},
+    {"qXfer:threads:read:", gdb_describe_threads, NULL},
+    {"qXfer:libraries-svr4:read:", gdb_describe_libraries, NULL},
+    {"qfThreadInfo", gdb_list_threads, NULL},
+    {"qsThreadInfo", NULL, "l"},
+    {"qThreadExtraInfo,", gdb_describe_thread, NULL},
+    {"qProcessInfoPID", NULL, ""},
+    {"qProcessInfo", describe_process, NULL},
     {"qXfer:auxv:read:", read_auxiliary, NULL},
     {"qXfer:exec-file:read:", read_name, NULL},
     {"vFile:setfs:", NULL, "F0"},
@@ -266,6 +221,9 @@ bool gdb_server_open(struct gdb_server **out, const struct run_context *context,
                               .output = show_output,
                               .context = server};
     server->symbols = symbols_create(context, record);
+    symbols_include_servers(server->symbols);
+    server->record = record;
+    server->is_foreign = symbols_lookup(server->symbols, NULL).is_foreign;
     server->kernel_frames = options->kernel_frames;
     if (!record_open_trace(&server->trace, context->store, record, err) ||
         !focus_parse_step(&position, options->step, server->symbols, server->trace, record, err) ||
