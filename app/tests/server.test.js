@@ -1,10 +1,10 @@
 // Whom the server answers, and what it makes of ill-formed requests.
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { Home, launch, REWIND, TOP, until } from "./harness.js";
 
 const UPGRADE = {
@@ -141,12 +141,22 @@ test("a desktop gets a window of its own, with the token on no command line", as
   const stand = join(home.folder, "chromium");
   writeFileSync(stand, '#!/bin/sh\necho "$@" >"$0.new" && /bin/mv "$0.new" "$0.words"\n');
   chmodSync(stand, 0o755);
-  const env = { ...home.env, PATH: home.folder, DISPLAY: ":99", XDG_RUNTIME_DIR: home.folder };
+  const env = { ...home.env, PATH: home.folder, DISPLAY: ":99" };
   home.servers.push(spawn(REWIND, ["open", "last"], { env, stdio: "ignore" }));
   await until(() => existsSync(`${stand}.words`));
-  const leaflet = /^--app=file:\/\/(.*)\n$/.exec(readFileSync(`${stand}.words`, "utf8"))[1];
-  assert.match(readFileSync(leaflet, "utf8"), /url=http:\/\/127.0.0.1:\d+\/\w{32}\/#run=/);
-  assert.equal(statSync(leaflet).mode & 0o077, 0);
+  const entrance = new URL(/^--app=(.*)\n$/.exec(readFileSync(`${stand}.words`, "utf8"))[1]);
+  assert.match(entrance.hash, /^#run=/);
+  const enter = () => fetch(entrance, { redirect: "manual" });
+  if (process.getuid() === 0) {
+    const script = `exec 3<>/dev/tcp/127.0.0.1/${entrance.port}
+      printf 'GET ${entrance.pathname} HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n' >&3; head -n 1 <&3`;
+    const stranger = spawnSync("bash", ["-c", script], { uid: 65534, cwd: "/" });
+    assert.match(stranger.stdout.toString(), / 403 /);
+  }
+  const page = new URL((await enter()).headers.get("location"), entrance);
+  assert.notEqual(page.pathname, entrance.pathname);
+  assert.equal((await fetch(page)).status, 200);
+  assert.equal((await enter()).status, 403);
 });
 
 test("the desktop entry names the program and the file type", () => {

@@ -5,7 +5,8 @@ import socket
 import sys
 
 NAMES = """? g P m M Z z Hg Hc T qRcmd, qGetTLSAddr: QPassSignals: qXfer:features:read: vCont;s
-    qXfer:threads:read: qXfer:auxv:read: vFile:open: vFile:pread: vFile:close: bs""".split()
+    qXfer:threads:read: qXfer:auxv:read: vFile:open: vFile:pread: vFile:close: bs
+    qXfer:libraries-svr4:read: qfThreadInfo qThreadExtraInfo, qProcessInfo s""".split()
 FIELDS = ["", "0", "1", "2", "-1", "10", "p64.64", "p", "zz", "f" * 16, "7" * 40, "7fffffffe000"]
 
 chance = random.Random(1)

@@ -92,11 +92,13 @@ void gdb_confine_links(const char *copy, const char *shared) {
 static bool provide(const char *root, const char *path) {
     AUTO_FREE char *names = memory_copy_string(path);
     AUTO_BUFFER struct buffer reached = {0};
-    size_t depth = 0;
+    long depth = 0;
     struct stat status;
     buffer_format(&reached, "%s", root);
     for (char *rest = names, *name; (name = strsep(&rest, "/"));) {
-        if (strcmp(name, "..") == 0 ? depth-- == 0 : (depth += *name && strcmp(name, "."), false))
+        if (*name && strcmp(name, ".") != 0)
+            depth += strcmp(name, "..") == 0 ? -1 : 1;
+        if (depth < 0)
             return false;
         buffer_format(&reached, "/%s", name);
         if (rest)

@@ -43,7 +43,7 @@ static bool visit_unit(Dwarf_Die *root, gdb_source_visitor *visit, void *context
     if (dwarf_getsrcfiles(root, &files, &count) != 0 && dwarf_hasattr(root, DW_AT_stmt_list))
         return visit(context, "", NULL);
     if (!directory && files && dwarf_getsrcdirs(files, &directories, &directory_count) == 0 &&
-        directory_count > 0)
+        directory_count > 0 && directories[0] && strcmp(directories[0], "<dwz>") != 0)
         directory = directories[0];
     /* rustc names a unit as if its source were a directory, and Go by its package. */
     int language = dwarf_srclang(root);

@@ -81,8 +81,8 @@ bool gdb_alter(struct gdb_server *server, struct error *err);
 bool gdb_settle(struct gdb_server *server, struct halt *out, struct error *err);
 
 /* resume.c */
-gdb_handler gdb_report_halt, gdb_resume, gdb_step_back, gdb_continue_back, gdb_add_probe,
-    gdb_remove_probe, gdb_pass_signals;
+gdb_handler gdb_report_halt, gdb_resume, gdb_continue, gdb_step, gdb_step_back, gdb_continue_back,
+    gdb_add_probe, gdb_remove_probe, gdb_pass_signals;
 
 /* files.c. Copies what the process has loaded since it was last called. */
 void gdb_fetch_objects(struct gdb_server *server);

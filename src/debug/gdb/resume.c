@@ -213,6 +213,18 @@ bool gdb_resume(struct gdb_server *server, const char *text, struct buffer *repl
     return report_move(server, reply, err);
 }
 
+/* The older packets, which lldb uses when it means every thread, or has only one. */
+bool gdb_continue(struct gdb_server *server, const char *text UNUSED, struct buffer *reply,
+                  struct error *err) {
+    return gdb_resume(server, "c", reply, err);
+}
+
+bool gdb_step(struct gdb_server *server, const char *text UNUSED, struct buffer *reply,
+              struct error *err) {
+    AUTO_FREE char *action = memory_format("s:%x", server->stepped_tid);
+    return gdb_resume(server, action, reply, err);
+}
+
 static bool go_back(struct gdb_server *server, uint32_t tid, struct buffer *reply,
                     struct error *err) {
     struct timeline *timeline = server->motion.timeline;
