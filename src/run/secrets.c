@@ -206,6 +206,9 @@ static bool search_need(struct secrets *out, const struct store *store, const st
          ok && mount < spec->mounts.items + spec->mounts.count; mount++)
         if (digest_equal(&need->digest, &mount->image))
             ok = erofs_walk(&file, search_in_image, &(struct image_search){out, mount}, err);
+    /* If the stored copy has been damaged, that is the better explanation. */
+    if (!ok)
+        need_verify(store, need, err);
     return ok;
 }
 
