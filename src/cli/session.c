@@ -55,6 +55,13 @@ bool session_start(struct session *session, const struct arguments *arguments, s
 void session_trim(struct session *session) {
     if (!session->store || stop_requested(&session->stop))
         return;
+    /* --wall-timeout must not change the exit status now, and trimming may be killed at any point.
+     */
+    sigset_t none;
+    sigemptyset(&none);
+    interrupt_finish(&session->interrupt);
+    session->interrupt.stop = NULL;
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
     AUTO_FREE char *home = memory_copy_string(store_home(session->store));
     AUTO_STORE struct store *store = NULL;
     struct error ignored; /* the command has done its work, perhaps in a home that is read-only */

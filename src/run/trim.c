@@ -26,7 +26,7 @@ enum {
     /* If what had to be spared is over the limit, it may grow by this share before the next look.
      */
     SLACK_SHARE = 8,
-    SECONDS_BETWEEN_LOOKS = 600,
+    SECONDS_BETWEEN_LOOKS = 3600,
     SECONDS_WHILE_IN_USE = 30,
 };
 
@@ -226,18 +226,17 @@ bool trim_caches(const struct store *store, uint64_t limit, struct error *err) {
         return true;
     struct collection collection = {0};
     uint64_t size = 0;
-    if (!measure(store, limit, &size, err))
-        return false;
-    if (size > limit) {
-        if (!drop_oldest(store, limit, err) || !collect_garbage(&collection, store, false, err))
-            return false;
+    bool ok = measure(store, limit, &size, err);
+    if (ok && size > limit) {
+        ok = drop_oldest(store, limit, err) && collect_garbage(&collection, store, false, err);
         size = remakeable_size(store);
     }
+    /* Even after a failure, or a home without locks would be measured by every command. */
     uint64_t room = size < limit ? limit - size : limit / SLACK_SHARE;
     struct note note = {limit, quick_size(store) + room,
                         collection.in_use ? SECONDS_WHILE_IN_USE : SECONDS_BETWEEN_LOOKS};
     struct digest name = note_name();
-    return store_write_sealed(store, STORE_CACHE, &name, &note, sizeof note, false, err);
+    return store_write_sealed(store, STORE_CACHE, &name, &note, sizeof note, false, err) && ok;
 }
 
 void trim_soon(const struct store *store) {

@@ -22,6 +22,9 @@
     "any run with the same %s, unchanged, stores it again, as does importing the run again"
 #define OR_REMOVE "; otherwise `rewind remove` the run, and then `rewind gc`"
 #define COLLECT "`rewind gc` drops it, and loses nothing"
+#define COLLECT_BASE                                                                               \
+    "`rewind gc` drops it, unless a run's root is stored as changes to it: then first run that "   \
+    "command again, or `rewind remove` the run"
 
 #define CONTENTS UINT64_MAX /* beside the kinds of needs */
 
@@ -117,6 +120,21 @@ static bool check_image(struct verifier *verifier, const struct digest *name, st
     return check_once(verifier, &(struct need){"image", NEED_IMAGE, *name, 0}, err);
 }
 
+static bool check_contents(struct verifier *verifier, const struct digest *name,
+                           struct error *err) {
+    AUTO_FREE char *path = contents_path(verifier->store, name);
+    struct digest actual;
+    return !is_first_check(verifier, name, CONTENTS) ||
+           (cache_hash_file(path, &(struct meter){0}, &actual, err) &&
+            (digest_equal(&actual, name) ||
+             error_set(err, "%s is damaged: it does not match its name", path)));
+}
+
+static bool list_images(const struct store *store, struct digest **names, size_t *count,
+                        struct error *err) {
+    return cache_list_images(store_home(store), names, count, err);
+}
+
 static bool check_pack(struct verifier *verifier, const struct digest *name, struct error *err) {
     return page_sweep_check_pack(verifier->store, name, err);
 }
@@ -158,19 +176,21 @@ static bool check_last(const struct store *store, struct error *err) {
 }
 
 static const struct {
-    enum store_folder folder; /* STORE_FOLDER_COUNT for the images */
+    enum store_folder folder;
     bool (*check)(struct verifier *verifier, const struct digest *name, struct error *err);
     const char *hint;
+    /* In place of the folder, or NULL. */
+    bool (*list)(const struct store *store, struct digest **names, size_t *count,
+                 struct error *err);
 } parts[] = {
-    {STORE_RUNS, check_run, REPEAT OR_REMOVE},
-    {STORE_BLOBS, check_blob, COLLECT},
-    {STORE_FOLDER_COUNT, check_image,
-     "`rewind gc` drops it once no run's root is stored as changes to it: run such a command "
-     "again, or `rewind remove` its run"},
-    {STORE_PAGES, check_pack, COLLECT},
-    {STORE_KEYFRAMES, check_keyframes, COLLECT},
-    {STORE_BOOKMARKS, check_bookmarks, "mend that file, or move it away"},
-    {STORE_CACHE, check_cached, COLLECT},
+    {STORE_RUNS, check_run, REPEAT OR_REMOVE, NULL},
+    {STORE_BLOBS, check_blob, COLLECT, NULL},
+    {0, check_image, COLLECT_BASE, list_images},
+    {0, check_contents, COLLECT, contents_list},
+    {STORE_PAGES, check_pack, COLLECT, NULL},
+    {STORE_KEYFRAMES, check_keyframes, COLLECT, NULL},
+    {STORE_BOOKMARKS, check_bookmarks, "mend that file, or move it away", NULL},
+    {STORE_CACHE, check_cached, COLLECT, NULL},
 };
 
 bool verify_home(struct verification *verification, const struct store *store, struct error *err) {
@@ -180,9 +200,8 @@ bool verify_home(struct verification *verification, const struct store *store, s
     for (size_t part = 0; part < ARRAY_LENGTH(parts); part++) {
         AUTO_FREE struct digest *names = NULL;
         size_t count = 0;
-        if (!(parts[part].folder == STORE_FOLDER_COUNT
-                  ? cache_list_images(store_home(store), &names, &count, err)
-                  : store_list(store, parts[part].folder, &names, &count, err)))
+        if (!(parts[part].list ? parts[part].list(store, &names, &count, err)
+                               : store_list(store, parts[part].folder, &names, &count, err)))
             return false;
         verification->files += count;
         for (size_t i = 0; i < count; i++)

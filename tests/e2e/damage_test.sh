@@ -94,6 +94,11 @@ test_a_new_run_mends_a_host_file_of_any_size() {
         lacks out 'nowhere else'
         refused 'is damaged' rewind export last --replayable -o run.rwd
     done
+    expect 0 rewind remove last
+    expect 1 rewind doctor --verify
+    has out 'rewind gc. drops it'
+    expect 0 rewind gc
+    verified
 }
 
 test_looking_inside_never_shows_a_damaged_root() {

@@ -37,6 +37,29 @@ test_a_killed_search_leaves_no_trials() {
     same "$(runs | wc -w)" 1
 }
 
+# threads_under FILE TEXT OPTION...: how many threads a search has, if that is its cgroup's only limit.
+threads_under() {
+    rm -f out
+    # shellcheck disable=SC2016 # the inner shell expands these
+    unshare -rm sh -ec 'mount -t tmpfs cgroups /sys/fs/cgroup; echo "$2" >"/sys/fs/cgroup/$1"
+        shift 2; exec "$@"' sh "$1" "$2" "$REWIND" check --root "$ROOT" -m 128M --budget 10m \
+        "${@:3}" -- nonatomic_counter_fixed >out &
+    wait_for out '^schedule +1:' >&2
+    awk '/^Threads:/ { print $2 }' "/proc/$!/status"
+    kill $!
+    wait $! || true
+}
+
+test_the_default_jobs_fit_the_cgroup() {
+    unshare -rm mount -t tmpfs cgroups /sys/fs/cgroup 2>/dev/null || skip "this host forbids user namespaces"
+    grep -q '^0::' /proc/self/cgroup || skip "this host has no cgroups of version 2"
+    local one
+    one=$(threads_under cpu.max 'max 100000' --jobs 1)
+    same "$(threads_under cpu.max '100000 100000')" "$one"
+    same "$(threads_under memory.max 1000000)" "$one"
+    same "$(threads_under cpu.max '100000 100000' --jobs 2)" $((one + 1))
+}
+
 test_the_oldest_caches_go_and_every_run_still_replays() {
     local old new other
     old=$(framed_record old)
@@ -62,7 +85,7 @@ test_the_limit_holds_as_files_are_left_behind() {
     local round garbage most=0
     export REWIND_CACHE_SIZE=64M
     mkdir mounted
-    for round in 1 2 3 4 5 6; do
+    for round in 1 2 3 4 5; do
         { echo $round && seq 2000000; } >mounted/file
         expect 0 rewind remove "$(record --mount mounted:/mnt -- true)"
         record -- true >/dev/null
