@@ -26,6 +26,7 @@ static const struct entry statuses[] = {
 static const struct entry variables[] = {
     {"REWIND_HOME", "Where runs are kept. Default: `$XDG_DATA_HOME/rewind`, or "
                     "`~/.local/share/rewind`."},
+    {"REWIND_CACHE_SIZE", "How much space keyframes and other caches may take. Default: 1G."},
     {"REWIND_KERNEL_SYMBOLS", "The guest kernel's debug file, if it is not installed with Rewind."},
     {"DEBUGINFOD_URLS", "Servers to ask for debug information and sources."},
     {"NO_COLOR", "Turns colour off."},
