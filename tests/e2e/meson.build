@@ -20,7 +20,10 @@ fault = shared_module(
   override_options: ['b_sanitize=none', 'b_coverage=false'],
 )
 
-varied_programs = [executable('manners', 'programs/manners.c', kwargs: guest_program)]
+varied_programs = []
+foreach name : ['careless', 'io_false_alarms', 'manners', 'promises']
+  varied_programs += executable(name, 'programs' / name + '.c', kwargs: guest_program)
+endforeach
 foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worker']
   foreach suffix, flags : {'': [], '_fixed': ['-DFIXED']}
     varied_programs += executable(
@@ -50,6 +53,7 @@ foreach name : [
   'host',
   'host_runs',
   'inspect',
+  'io',
   'mount',
   'read',
   'refusal',
@@ -66,6 +70,6 @@ foreach name : [
   test(name, find_program(name + '_test.sh'), suite: 'e2e', kwargs: black_box)
 endforeach
 
-foreach name : ['long', 'podman', 'release']
+foreach name : ['io_programs', 'long', 'podman', 'release']
   test(name, find_program(name + '_test.sh'), suite: ['e2e', 'long'], kwargs: black_box)
 endforeach
