@@ -123,7 +123,7 @@ static bool take_test(struct shard_result *result, const json_t *item, struct er
         return false;
     census_add_sighting(
         &result->census,
-        &(struct sighting){SIGHTING_TEST_CASE, (char *)suite, (char *)name, false, failure},
+        &(struct sighting){SIGHTING_TEST_CASE, (char *)suite, (char *)name, .failure = failure},
         &count);
     return true;
 }

@@ -55,7 +55,7 @@ static void fail_test(struct listener *listener, const struct event *event, cons
 
 static void end_test(struct listener *listener, const struct event *event, const char *name,
                      bool passed) {
-    findings_sight(listener->findings, SIGHTING_TEST_CASE, "", name);
+    findings_sight(listener->findings, SIGHTING_TEST_CASE, "", name)->ended = true;
     if (!passed)
         fail_test(listener, event, name, "failed");
     struct open_test *test = find_test(listener, event, name);
@@ -98,6 +98,15 @@ static bool hear_mark(void *context, uint64_t index UNUSED, const struct event *
     return true;
 }
 
+static bool ends_in_reference(const struct hearing *hearing, const char *name) {
+    if (!hearing->reference)
+        return false;
+    const struct findings *theirs = &hearing->reference->findings;
+    uint64_t key = sighting_key(&(struct sighting){SIGHTING_TEST_CASE, "", .name = (char *)name});
+    uint64_t number = tally_get(&theirs->by_name, key);
+    return number && theirs->sightings[number - 1].ended;
+}
+
 bool hear_assertions(const struct hearing *hearing, struct error *err) {
     struct listener listener = {.findings = hearing->findings};
     bool ok = trace_visit(hearing->trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), hear_mark,
@@ -110,6 +119,9 @@ bool hear_assertions(const struct hearing *hearing, struct error *err) {
                                             outcome_format(hearing->verdict->outcome, outcome));
         if (!outcome_passed(hearing->verdict->outcome))
             sighting_fail(findings_sight(hearing->findings, SIGHTING_TEST_CASE, "", name), how);
+        else if (ends_in_reference(hearing, name) &&
+                 !findings_sight(hearing->findings, SIGHTING_TEST_CASE, "", name)->ended)
+            fail_test(&listener, &listener.tests[i].begin, name, "began and never ended");
     }
     free(listener.tests);
     return ok;

@@ -25,6 +25,7 @@ struct sighting {
     char *name;
     bool satisfied; /* of a `sometimes`: it was true at least once */
     char *failure;  /* of a test case: a line about how it first failed, or NULL */
+    bool ended;     /* of an SDK's test case */
 };
 
 enum { FINDINGS_MAX = 10000 };

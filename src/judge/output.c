@@ -3,13 +3,16 @@
 
 #include <string.h>
 
-/* A longer line is matched in pieces. Of the reference's output, only the start is kept to show. */
-enum { LONGEST_LINE = 1 << 16, KEPT_OUTPUT = 16 << 20, SHOWN_BYTES = 100 };
+/* A longer line is matched in pieces that overlap. Of the reference's output, only the start is
+ * kept to show. */
+enum { LONGEST_LINE = 1 << 17, OVERLAP = LONGEST_LINE / 2 };
+enum { KEPT_OUTPUT = 16 << 20, SHOWN_BYTES = 100 };
 
 static const char *const stream_names[VERDICT_STREAMS] = {"standard output", "standard error"};
 
 struct stream {
     struct buffer line;
+    bool has_lost_start; /* of that line */
     struct event latest; /* without its data */
     struct hasher hasher;
     struct buffer kept;
@@ -22,20 +25,25 @@ struct listener {
     struct stream streams[VERDICT_STREAMS];
 };
 
-static void match_line(const struct hearing *hearing, struct stream *stream) {
+static void match_line(const struct hearing *hearing, struct stream *stream, bool has_ended) {
     struct buffer *line = &stream->line;
-    if (line->size > 0 && line->data[line->size - 1] == '\r')
+    int flags =
+        REG_STARTEND | (stream->has_lost_start ? REG_NOTBOL : 0) | (has_ended ? 0 : REG_NOTEOL);
+    if (has_ended && line->size > 0 && line->data[line->size - 1] == '\r')
         buffer_truncate(line, line->size - 1);
     const char *text = line->data ? (const char *)line->data : "";
     size_t index = 0;
     for (const struct property *property;
          (property = properties_next(hearing->properties, PROPERTY_FAIL_ON, &index));) {
         regmatch_t whole = {0, (regoff_t)line->size};
-        if (regexec(property->regex, text, 1, &whole, REG_STARTEND) == 0)
+        if (regexec(property->regex, text, 1, &whole, flags) == 0)
             findings_add(hearing->findings, property_name(PROPERTY_FAIL_ON), index, &stream->latest,
                          "the output matches '%s': %s", property->argument, text);
     }
-    buffer_truncate(line, 0);
+    if (!has_ended)
+        memmove(line->data, line->data + line->size - OVERLAP, OVERLAP);
+    buffer_truncate(line, has_ended ? 0 : OVERLAP);
+    stream->has_lost_start = !has_ended;
 }
 
 static void match_lines(const struct hearing *hearing, struct stream *stream,
@@ -45,7 +53,7 @@ static void match_lines(const struct hearing *hearing, struct stream *stream,
         size_t end = newline ? (size_t)(newline - event->data) : event->size;
         buffer_append(&stream->line, event->data + at, end - at);
         if (newline || stream->line.size >= LONGEST_LINE)
-            match_line(hearing, stream);
+            match_line(hearing, stream, newline != NULL);
         at = end + 1;
     }
 }
@@ -134,7 +142,7 @@ bool hear_output(const struct hearing *hearing, struct error *err) {
     for (size_t i = 0; i < VERDICT_STREAMS; i++) {
         struct stream *stream = &listener.streams[i];
         if (stream->line.size > 0)
-            match_line(hearing, stream);
+            match_line(hearing, stream, true);
         if (listener.compares)
             compare(hearing, stream, i);
         buffer_free(&stream->line);

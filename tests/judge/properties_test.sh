@@ -86,6 +86,10 @@ test_fail_on() {
     judged 1 same-outcome 'touch x & sleep 0.01; ls x; wait; true' --fail-on 'No such'
     holds '.tried > 1'
     keeps same-outcome 'echo W; echo ARN' --fail-on WARN
+    local long='printf "%65534s"; printf WARN; printf "%65532s"; printf ING; printf "%70000s.\n"'
+    judged 1 same-outcome "$long" --fail-on WARN
+    judged 1 same-outcome "$long" --fail-on ING
+    keeps same-outcome "printf .; $long" --fail-on '^ ' --fail-on ' $'
 }
 
 test_script() {
@@ -110,6 +114,13 @@ test_junit_tells_a_flaky_case_from_one_that_always_fails() {
     judged 2 junit=/tmp "$REPORT"'; true & wait; report true >r.xml; exit 1' --schedules 3
     breaks junit=r.xml true 'r.xml is not there'
     breaks junit=r.xml 'echo "<testsuite>" >r.xml' 'not a JUnit report: line 2'
+}
+
+test_a_case_that_a_trial_never_ends_has_failed() {
+    local mark='mark() { printf "rewind/1\t$1\t1\t\tcase" >/dev/rewind; }; mark begin'
+    can_break same-outcome "$mark"'; touch x & sleep 0.01; test -e x || exit 0; mark end' \
+        'began and never ended'
+    keeps same-outcome "$mark; true & wait"
 }
 
 test_crashes_are_grouped_by_place() {

@@ -17,11 +17,12 @@ from_npm() {
     PATH=$WORK/$1/node_modules/.bin:$PATH
 }
 
+# from_conda PROGRAM VERSION
 from_conda() {
     command -v "$1" >/dev/null && return
     need micromamba
-    micromamba create -q -y -p "$WORK/$1" -c conda-forge "$1" || skip "cannot install $1"
-    PATH=$WORK/$1/bin:$PATH
+    micromamba create -q -y -p "$WORK/$1" -c conda-forge "$1=$2" || skip "cannot install $1"
+    export PATH=$WORK/$1/bin:$PATH JAVA_HOME=$WORK/$1/lib/jvm
 }
 
 in_guest_too() {
@@ -211,7 +212,7 @@ test_maven() {
     need mvn
     local plugins=/usr/share/maven-repo/org/apache/maven/plugins version
     [ -d $plugins/maven-surefire-plugin ] || skip 'there is no Surefire'
-    version=$(basename $plugins/maven-surefire-plugin/[0-9]*)
+    version=$(basename -a $plugins/maven-surefire-plugin/[0-9]* | sort -V | tail -n 1)
     echo '<project><modelVersion>4.0.0</modelVersion><groupId>g</groupId>
         <artifactId>a</artifactId><version>1</version></project>' >pom.xml
     untested 'No tests to run' mvn -B -o -Dmaven.repo.local=/usr/share/maven-repo \
@@ -219,7 +220,7 @@ test_maven() {
 }
 
 test_gradle() {
-    from_conda gradle
+    from_conda gradle 9
     [ -e /usr/share/java/junit4.jar ] || skip 'there is no JUnit'
     export GRADLE_USER_HOME=$PWD/gradle-home
     local gradle=(gradle --offline --no-daemon --build-cache test)
@@ -240,19 +241,20 @@ test_gradle() {
 }
 
 test_bazel() {
-    from_conda bazel
+    from_conda bazel 6 # later ones download their rules
     export HOME=$PWD/user
-    local bazel=(bazel --batch test --test_output=errors --spawn_strategy=local //:a)
+    local bazel=(bazel --batch "--output_user_root=$PWD/output" test --test_output=errors
+        --experimental_repository_disable_download //:a)
     mkdir user p
     cd p
-    touch WORKSPACE MODULE.bazel
+    touch WORKSPACE
     cat >rule.bzl <<END
 def _make(ctx):
     ctx.actions.write(ctx.outputs.executable, "#!/bin/sh\n$FAILS_IN_GUEST", True)
 script_test = rule(_make, test = True)
 END
     printf 'load(":rule.bzl", "script_test")\nscript_test(name = "a")\n' >BUILD
-    "${bazel[@]}" || skip 'Bazel cannot fetch its rules'
+    "${bazel[@]}"
     in_guest_too 3 -m 4G -- "${bazel[@]}"
     expect 2 search -m 4G -- nice "${bazel[@]}"
     holds '.failure | test("cached")'
