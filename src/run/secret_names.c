@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_WORDS = 16, MAX_WORD = 32, MAX_COUNT_DIGITS = 7, MIN_RANDOM = 16, MAX_FOLDER = 16 };
+enum { MAX_WORDS = 16, MAX_WORD = 32, MAX_COUNT_DIGITS = 4, MIN_RANDOM = 16, MAX_FOLDER = 16 };
 
 /* These also count at the end of a word, as in PGPASSWORD. */
 static const char passwords[] = "password passwd passphrase sshpass requirepass";
@@ -16,7 +16,8 @@ static const char short_passwords[] = "pass pwd pw";
 static const char before_other_pass[] = "first second last single multi llvm opt render compiler "
                                         "must should expect expected test tests run old orig "
                                         "original current start";
-static const char before_other_token[] = "eos bos pad unk sep cls mask stop start end max min per";
+static const char before_other_token[] =
+    "eos bos pad unk sep cls mask stop start end max min per num";
 static const char before_secret_key[] =
     "api access private secret signing encryption master license licence deploy ssh auth app "
     "application account client session hmac jwt service admin subscription consumer unseal";
@@ -29,7 +30,7 @@ static const char settings[] =
     "expires expiration lifetime seconds minutes days enabled disabled required helper command "
     "cmd provider backend store manager engine header prefix field env var variable policy "
     "algorithm hasher hashers encryption rounds version region user username scope issuer "
-    "audience prompt regex pattern source";
+    "audience prompt regex pattern source profile strength level";
 static const char switches[] = "0 1 true false yes no on off none null nil auto always never "
                                "default enabled disabled required optional include omit";
 
@@ -143,9 +144,12 @@ bool secret_is_named(const char *name, size_t name_size, const char *value, size
     if (ends_in(passwords, last) ||
         (*before && is_in(short_passwords, last) && !is_in(before_other_pass, before)))
         return !is_number || value_size > 3;
+    bool is_random = secret_looks_random(value, value_size);
+    if ((is_random && is_in("secret", before) && is_in("id", last)) ||
+        (!*before && is_in("pass", last) && !is_number && count_of(isdigit, value, value_size)))
+        return true;
     if ((is_number && value_size <= MAX_COUNT_DIGITS) || is_in(settings, last))
         return false;
-    bool is_random = secret_looks_random(value, value_size);
     if (ends_in("token", last))
         return !is_in(before_other_token, before);
     if (is_in("key keys", last) && is_secret_key(before, value, value_size))

@@ -180,6 +180,16 @@ static const char *find_in_url(struct view *text, enum secret_context context) {
     return found(text, password, size, "a password in a URL");
 }
 
+/* As Go's driver for MySQL takes it: USER:PASSWORD@tcp(HOST)/DATABASE. */
+static const char *find_in_data_source(struct view *text) {
+    struct view password = after(*text, 1);
+    size_t size = span_until(password, " @:");
+    struct view rest = after(password, size);
+    return size > 0 && (starts_with(rest, "@tcp(") || starts_with(rest, "@unix("))
+               ? found(text, password, size, "a password")
+               : NULL;
+}
+
 static const char *find_authorization(struct view *text, enum secret_context context) {
     size_t size = span(*text, "");
     bool is_header =
@@ -263,6 +273,8 @@ bool secret_find(struct secret *out, const char *text, size_t size, enum secret_
             name_start = i;
         if (text[i] == ':') {
             what = find_in_url(&view, context);
+            if (!what && context == SECRET_IN_SETTINGS)
+                what = find_in_data_source(&view);
         } else if (isalpha((unsigned char)text[i]) &&
                    (i == 0 || !isalnum((unsigned char)text[i - 1]))) {
             bool starts_name =

@@ -80,14 +80,16 @@ test_an_imported_run_shows_none_of_the_importers_sources() {
 test_an_imported_run_shows_its_own_sources_and_libraries() {
     printf 'void plug(int at) {\n*(volatile int *)(long)at = 1; }\n' >plugin.c
     gcc -g -shared -fPIC -o plugin.so plugin.c
-    build scenes.c 0
+    build scenes.c 0 "-ffile-prefix-map=$PWD=."
     expect 139 script 'cat plugin.c scenes.c >/dev/null; exec ./program plugin'
     import_it
     rm plugin.so program
     echo PRIVATE >plugin.c
-    drive failure --no-kernel -- frame bt
-    in_order 'volatile int' '^#1 .*scenes.c'
-    drive 0 --no-kernel -- 'set breakpoint pending on' 'break plug' continue continue
+    drive failure --no-kernel -- frame up
+    in_order 'volatile int' '^#1 .*scenes.c' '^[0-9]+\s.*plug'
+    lacks out 'without debug information'
+    drive 0 --no-kernel -- 'set breakpoint pending on' 'break plug' continue
+    has out 'Breakpoint 1, plug'
 }
 
 test_an_imported_run_loads_none_of_the_importers_debug_files() {

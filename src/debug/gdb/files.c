@@ -6,6 +6,7 @@
 #include "debug/ownership.h"
 #include "debug/process.h"
 #include "debug/symbols_cache.h"
+#include "run/guest_path.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -81,11 +82,27 @@ struct source_listing {
     struct string_list *out;
 };
 
+/* With -ffile-prefix-map, a path is relative to where the command ran. gdb looks in the root. */
+static void fetch_relative(struct gdb_server *server, const char *path) {
+    AUTO_FREE char *in_guest = memory_format("%s/%s", server->record->spec.directory, path);
+    AUTO_FREE char *inside = guest_path_confine(path);
+    AUTO_FREE char *place = memory_format("%s/%s", gdb_server_directory(server), inside);
+    AUTO_FREE char *folder = memory_format("%.*s", (int)(strrchr(place, '/') - place), place);
+    const char *copy = NULL;
+    struct error ignored;
+    if (is_new(server, in_guest) && guest_files_get(server->files, in_guest, &copy, &ignored) &&
+        copy && file_make_directories(folder, &ignored) && link(copy, place) == 0)
+        utimensat(AT_FDCWD, place, (struct timespec[2]){{1, 0}, {1, 0}}, 0);
+}
+
 static bool list_source(void *context, const char *directory, const char *name) {
     struct source_listing *listing = context;
     AUTO_FREE char *joined = name && *name != '/' ? memory_format("%s/%s", directory, name) : NULL;
-    if (name)
-        add_new(listing->server, listing->out, joined ?: name);
+    const char *path = joined ?: name;
+    if (path && *path != '/' && listing->server->is_foreign)
+        fetch_relative(listing->server, path);
+    else if (path)
+        add_new(listing->server, listing->out, path);
     return true;
 }
 
@@ -196,6 +213,8 @@ void gdb_server_commands(struct gdb_server *server, struct string_list *out) {
     /* The host's own files are not to be found by the names in someone else's program. */
     for (const char *from = "/."; server->is_foreign && *from; from++)
         add_command(out, "set substitute-path %c \"%s\"", *from, root);
+    /* gdb would fetch the program again, to compare it with the copy. */
+    add_command(out, "set exec-file-mismatch off");
     /* The guest's files are not trusted to bring scripts. */
     add_command(out, "set auto-load python-scripts off");
     if (servers && *servers)
