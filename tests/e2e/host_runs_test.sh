@@ -119,12 +119,13 @@ test_export_names_likely_secrets() {
     printf -- '-----BEGIN OPENSSH PRIVATE KEY%s\nhunter2\n' ----- >deploy
     echo public >.ssh/id_rsa.pub
     expect 0 script 'cat .env .env.example deploy .ssh/* >/dev/null; [ -e .netrc ]' -e API_TOKEN=hunter2
-    expect 0 rewind export last --replayable --json
+    refused 'likely secret.*/\.env' rewind export last --replayable
+    expect 0 rewind export last --replayable --allow-secrets --json
     holds '.likely_secrets | map(sub(".*/"; "")) ==
         ["$API_TOKEN (by its name)", ".env (by its name)", "deploy (it holds a private key)"]'
     has err 'warning: .*likely secret.*/\.env'
     lacks err hunter2
-    expect 0 rewind export last --json
+    expect 0 rewind export last --allow-secrets --json
     holds '.likely_secrets | length == 1'
 }
 

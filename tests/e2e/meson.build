@@ -58,6 +58,7 @@ foreach name : [
   'read',
   'refusal',
   'run',
+  'secrets',
   'services',
   'share',
   'shell',
