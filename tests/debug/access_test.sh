@@ -86,7 +86,7 @@ test_an_imported_run_shows_its_own_sources_and_libraries() {
     rm plugin.so program
     echo PRIVATE >plugin.c
     drive failure --no-kernel -- frame up
-    in_order 'volatile int' '^#1 .*scenes.c' '^[0-9]+\s.*plug'
+    in_order 'volatile int' '^#1 .*scenes.c' '^[0-9]+\s+run\(3\)'
     lacks out 'without debug information'
     drive 0 --no-kernel -- 'set breakpoint pending on' 'break plug' continue
     has out 'Breakpoint 1, plug'
