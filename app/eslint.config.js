@@ -15,7 +15,7 @@ export default typescript.config(
     files: ["tests/**"],
     languageOptions: {
       globals: {
-        ...globals("Buffer URL console performance process setTimeout"),
+        ...globals("Buffer URL console fetch performance process setTimeout"),
         ...globals("DataTransfer File PointerEvent document requestAnimationFrame window"),
       },
     },
