@@ -243,7 +243,7 @@ test_gradle() {
 test_bazel() {
     from_conda bazel 6 # later ones download their rules
     export HOME=$PWD/user
-    local bazel=(bazel --batch "--output_user_root=$PWD/output" test --test_output=errors
+    local bazel=(bazel --batch "--output_base=$PWD/output" test --test_output=errors
         --experimental_repository_disable_download //:a)
     mkdir user p
     cd p
