@@ -11,6 +11,9 @@ enum {
     /* Dates up to this much too late take half of the window. Two that are a year too late stay
      * apart if they differ by a quarter of a millisecond. */
     HALFWAY = 180 * DAY,
+    YEAR = 365 * DAY,
+    EARLIEST_MARK = 8 * YEAR,
+    LATEST_MARK = 11 * YEAR,
 };
 
 uint64_t dates_default_epoch(uint64_t now, long zone) {
@@ -18,8 +21,14 @@ uint64_t dates_default_epoch(uint64_t now, long zone) {
     return (now / DAY + 1) * DAY + TIME_OF_DAY - zone / 2 / HOUR * HOUR;
 }
 
+/* Bazel dates the files that it installs ten years ahead, and refuses to start if they are not. */
+bool dates_is_mark(struct timespec date) {
+    time_t now = time(NULL);
+    return date.tv_sec > now + EARLIEST_MARK && date.tv_sec < now + LATEST_MARK;
+}
+
 bool dates_is_late(struct timespec date, uint64_t epoch) {
-    return date.tv_sec >= (time_t)epoch - WINDOW;
+    return date.tv_sec >= (time_t)epoch - WINDOW && !dates_is_mark(date);
 }
 
 struct timespec dates_backdate(struct timespec date, uint64_t epoch) {

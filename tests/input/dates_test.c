@@ -38,10 +38,18 @@ static void backdating_keeps_the_order_and_ends_before_the_epoch(void **state UN
     assert_true(dates_backdate((struct timespec){INT64_MAX, 0}, NOW).tv_sec < NOW);
 }
 
+static void a_date_ten_years_ahead_is_kept(void **state UNUSED) {
+    enum { TEN_YEARS = 3650 * DAY };
+    time_t now = time(NULL);
+    struct timespec date = {now + TEN_YEARS, 0};
+    assert_int_equal(dates_backdate(date, (uint64_t)now).tv_sec, date.tv_sec);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_starts_by_day_and_after_every_file_in_any_zone),
         cmocka_unit_test(backdating_keeps_the_order_and_ends_before_the_epoch),
+        cmocka_unit_test(a_date_ten_years_ahead_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "input/host/view.h"
 
+#include "input/dates.h"
 #include "input/host/news.h"
 #include "input/host/source.h"
 
@@ -93,7 +94,8 @@ bool host_view_open(struct host_view *view, const struct store *store, struct er
     view->source.tree = &view->tree;
     view->source.store = store;
     for (size_t i = 0; i < view->tree.node_count; i++)
-        view->source.backdates &= view->tree.nodes[i]->date.tv_sec < (time_t)view->source.epoch;
+        view->source.backdates &= view->tree.nodes[i]->date.tv_sec < (time_t)view->source.epoch ||
+                                  dates_is_mark(view->tree.nodes[i]->date);
     return true;
 }
 
