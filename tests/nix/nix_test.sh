@@ -124,6 +124,12 @@ test_a_shell_with_a_package() {
     expect 0 run -- true
     expect 0 rewind shell last end --with greeter -- greet
     has out '^greetings'
+    local image
+    image=$(grep -lF greetings "$REWIND_HOME"/images/*.erofs)
+    rot_byte "$image" "$(grep -abo greetings "$image" | sed -n '1s/:.*//p')"
+    expect 0 rewind shell last end --with greeter -- greet
+    has out '^greetings'
+    has err 'is being made again'
     refused 'with absent' rewind shell last end --with absent -- true
 }
 
