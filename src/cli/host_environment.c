@@ -46,16 +46,18 @@ static int compare_strings(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* A make that starts Rewind offers its job slots through descriptors that the guest lacks. */
-static void leave_jobserver(struct run_spec *spec, const char *name) {
-    const char *flags = spec_variable(spec, name);
-    const char *option = flags ? strstr(flags, " --jobserver-") : NULL;
-    if (!option)
-        return;
-    AUTO_FREE char *assignment =
-        memory_format("%s=%.*s%s", name, (int)(option - flags), flags, strchrnul(option + 1, ' '));
-    spec_set_variable(spec, assignment);
-    leave_jobserver(spec, name);
+/* A make that starts Rewind offers its job slots through descriptors or a pipe that the guest
+ * lacks. The caller frees the result. */
+static char *without_jobserver(const char *assignment) {
+    char *copy = memory_copy_string(assignment);
+    AUTO_FREE char *name = name_of(assignment);
+    if (strcmp(name, "MAKEFLAGS") != 0 && strcmp(name, "MFLAGS") != 0)
+        return copy;
+    for (char *option; (option = strstr(copy, " --jobserver-"));) {
+        const char *rest = strchrnul(option + 1, ' ');
+        memmove(option, rest, strlen(rest) + 1);
+    }
+    return copy;
 }
 
 /* A shell sets PWD itself. Given one, it would test that with stat(), and so make the directory's
@@ -68,12 +70,13 @@ static void set_directory(struct run_spec *spec) {
 }
 
 void host_environment_pass(struct run_spec *spec) {
-    for (char **assignment = environ; *assignment; assignment++)
-        if (is_for_the_command(*assignment) && !secrets_in_variable(*assignment))
-            spec_set_variable(spec, *assignment);
+    for (char **entry = environ; *entry; entry++) {
+        /* This comes first, since --jobserver-auth=fifo:PATH looks like a password. */
+        AUTO_FREE char *assignment = without_jobserver(*entry);
+        if (is_for_the_command(assignment) && !secrets_in_variable(assignment))
+            spec_set_variable(spec, assignment);
+    }
     set_directory(spec);
-    leave_jobserver(spec, "MAKEFLAGS");
-    leave_jobserver(spec, "MFLAGS");
     /* Shells differ in their order. */
     qsort((void *)spec->environment.items, spec->environment.count, sizeof(char *),
           compare_strings);
