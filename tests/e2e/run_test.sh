@@ -78,11 +78,12 @@ test_inputs_reach_the_guest() {
     expect 0 run --tty -- sh -c 'test -t 0 && test -t 1 && test "$TERM" = xterm'
 }
 
-test_the_default_epoch_is_the_coming_midnight() {
+test_the_default_epoch_is_about_noon_tomorrow() {
     local before epoch
     before=$(date +%s)
     epoch=$(rewind run --root "$ROOT" -- date +%s)
-    ((epoch % 86400 == 0 && epoch > before && epoch <= $(date +%s) + 86400))
+    ((epoch % 86400 / 3600 == 12 && epoch / 86400 > before / 86400))
+    ((epoch / 86400 <= $(date +%s) / 86400 + 1))
 }
 
 test_only_the_variables_asked_for_are_passed() {
