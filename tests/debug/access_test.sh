@@ -148,7 +148,8 @@ while True:
     has err "sending build IDs .* to $DEBUGINFOD_URLS"
     has err 'too slow'
     has out 'program\+0x'
-    same "$(grep -c buildid requests)" 1
+    # Later releases of the library repeat a request that has timed out.
+    same "$(grep buildid requests | sort -u | wc -l)" 1
 }
 
 test_a_gdb_that_reads_no_xml() {

@@ -87,6 +87,12 @@ void gdb_confine_links(const char *copy, const char *shared) {
         unlink(beside);
 }
 
+void gdb_hide_partial_dwarf(const char *copy) {
+    AUTO_IMAGE struct image image;
+    if (image_open(&image, copy) && image_section(&image, ".gnu_debugaltlink"))
+        hide_sections(copy, dwarf_sections, ARRAY_LENGTH(dwarf_sections));
+}
+
 /* Sees that root/path is a file, without leaving the root on the way. Where the run has no source
  * there is an empty one, or gdb would go on to look in the working directory. */
 static bool provide(const char *root, const char *path) {

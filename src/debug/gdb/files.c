@@ -182,6 +182,8 @@ void gdb_fetch_objects(struct gdb_server *server) {
         offer(server, copy);
         offer(server, debug);
         offer(server, shared);
+        if (!shared && is_copy(server, debug ?: copy))
+            gdb_hide_partial_dwarf(debug ?: copy);
         if (server->is_foreign)
             gdb_confine_links(is_copy(server, debug) ? debug : copy, shared);
         if (!ownership_is_runtime(path))

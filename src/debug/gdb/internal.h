@@ -102,6 +102,8 @@ gdb_handler gdb_describe_libraries;
 void gdb_confine_links(const char *copy, const char *shared);
 void gdb_confine_copies(struct gdb_server *server);
 int gdb_open_confined(struct gdb_server *server, const char *copy);
+/* For a copy whose shared debug file, if it names one, is missing: gdb 16 would not connect. */
+void gdb_hide_partial_dwarf(const char *copy);
 
 /* host_io.c */
 gdb_handler gdb_open_file, gdb_read_file, gdb_close_file;
