@@ -114,6 +114,12 @@ enum abi_input {
     ABI_INPUT_PLAN,  /* see plan.h */
 };
 
+/* For ABI_INPUT_STDIN, [2] says that the caller can retry, and [3] how often it has found nothing
+ * at this offset. With this bit, a short answer is not the end, and a retry is due after so long.
+ */
+#define ABI_INPUT_PAUSED (1ULL << 32)
+enum { ABI_INPUT_RETRY_MS = 100 };
+
 enum abi_stall {
     ABI_STALL_WAKEABLE,  /* a thread can run, or a timer may wake one */
     ABI_STALL_IN_KERNEL, /* not so, but a thread waits for the kernel's own work */

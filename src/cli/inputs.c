@@ -270,9 +270,8 @@ static void apply_date(struct run_spec *spec, const struct run_spec *given, stru
 
 static void note_silence(void) {
     print_progress_end();
-    print_note(
-        "the command reads standard input, so it waits for that to end; if nothing will come, "
-        "add </dev/null");
+    print_note("the command wants standard input, which is open but silent; if nothing will come, "
+               "add </dev/null");
 }
 
 static void pass_standard_input(struct run_spec *spec, const struct session *session) {

@@ -1,5 +1,6 @@
-/* A pipe or file that is read only as far as a guest asks, and kept so that it can ask again. What
- * is read follows from the questions alone, and never from how fast the writer is. */
+/* A pipe or file that is read only as far as a guest asks, and kept so that it can ask again. How
+ * fast the writer is makes no difference, unless it falls silent for seconds. That is a pause: the
+ * guest is told that there is no more yet, goes on, and asks again every ABI_INPUT_RETRY_MS. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,13 +10,34 @@
 #include <stdatomic.h>
 
 #define FEED_MAX_SIZE (1ULL << 30)
+#define FEED_FOR_EVER UINT64_MAX
 
 struct feed;
+
+/* Lists of them are in order of offset. */
+struct feed_pause {
+    uint64_t offset;
+    uint64_t retries; /* that find nothing, or FEED_FOR_EVER */
+};
 
 struct feed_source {
     int fd;                    /* borrowed */
     const atomic_bool *cancel; /* ends a wait, with ECANCELED as the error's code */
-    void (*on_silence)(void);  /* is called once, if the writer keeps a guest waiting */
+    void (*on_silence)(void);  /* is called at the first pause */
+};
+
+struct feed_request {
+    uint64_t offset, size;
+    bool can_retry; /* otherwise it waits through any pause */
+    uint64_t retry; /* how many requests at this offset have found nothing */
+};
+
+/* All that has come so far. It borrows its parts. */
+struct feed_contents {
+    const uint8_t *data;
+    size_t size;
+    const struct feed_pause *pauses;
+    size_t pause_count;
 };
 
 /* Whether the descriptor is a pipe, a socket or a regular file, and open for reading. */
@@ -26,10 +48,16 @@ struct feed *feed_create(const struct feed_source *source);
 struct feed *feed_share(struct feed *feed);
 void feed_release(struct feed *feed);
 
-/* Gives all that has been read, which reaches `end` unless the input is shorter. Until the feed is
- * closed, one thread may use it, and *out lasts until the next call. */
-bool feed_read(struct feed *feed, uint64_t end, const struct buffer **out, struct error *err);
+/* Reads enough to answer the request. Until the feed is closed, one thread may use it, and *out
+ * lasts until the next call. */
+bool feed_read(struct feed *feed, const struct feed_request *request, struct feed_contents *out,
+               struct error *err);
 
-/* Ends the input where it has been read to, and stores that as a blob. It may come again. */
+/* The pause that cuts the request short, or NULL. */
+const struct feed_pause *feed_find_pause(const struct feed_contents *contents,
+                                         const struct feed_request *request);
+
+/* Reads no more, stores the bytes as a blob and replaces *pauses, which are of struct feed_pause.
+ * It may come again. */
 bool feed_close(struct feed *feed, const struct store *store, struct digest *out,
-                struct error *err);
+                struct buffer *pauses, struct error *err);

@@ -195,31 +195,34 @@ static bool serve_host(struct call *call) {
     return reply.path ? emit_input(call, reply.path) : reject(call);
 }
 
-static bool find_standard_input(const struct call *call, struct machine_bytes *out) {
+static bool serve_standard_input(struct call *call) {
     const struct job *job = &call->machine->job;
-    const struct buffer *fed = NULL;
-    *out = job->input;
-    if (!job->feed)
+    const __u64 *arguments = call->request.arguments;
+    struct feed_request request = {arguments[1], call->request.size, arguments[2], arguments[3]};
+    struct feed_contents input = {job->input.data, job->input.size, job->pauses, job->pause_count};
+    if (request.size == 0)
         return true;
-    if (!feed_read(job->feed, call->request.arguments[1] + call->request.size, &fed,
-                   call->listener->err))
+    if (job->feed && !feed_read(job->feed, &request, &input, call->listener->err))
         return false;
-    *out = (struct machine_bytes){fed->data, fed->size};
-    return true;
+    const struct feed_pause *pause = feed_find_pause(&input, &request);
+    struct machine_bytes source = {input.data,
+                                   pause ? lesser(pause->offset, input.size) : input.size};
+    size_t size = calls_fill(call->machine, &call->request, source, request.offset);
+    call->answer = size | (pause ? ABI_INPUT_PAUSED : 0);
+    return size == 0 || emit_input(call, "stdin");
 }
 
 static bool serve_read_input(struct call *call) {
     const struct job *job = &call->machine->job;
     struct machine_bytes source = {job->description.data, job->description.size};
-    if (call->request.arguments[0] == ABI_INPUT_STDIN && !find_standard_input(call, &source))
-        return false;
+    if (call->request.arguments[0] == ABI_INPUT_STDIN)
+        return serve_standard_input(call);
     if (call->request.arguments[0] == ABI_INPUT_PLAN)
         source = (struct machine_bytes){job->plan.data, job->plan.size};
     if (call->request.size > 0)
         call->answer =
             calls_fill(call->machine, &call->request, source, call->request.arguments[1]);
-    return call->request.arguments[0] != ABI_INPUT_STDIN || !call->answer ||
-           emit_input(call, "stdin");
+    return true;
 }
 
 /* Under `steps` a stretch has two places: 0 is its start, and 1 is this call's entry. */

@@ -103,6 +103,8 @@ struct job {
     struct buffer plan;        /* ABI_INPUT_PLAN, or empty */
     bool has_helpers;
     struct machine_bytes input;
+    const struct feed_pause *pauses;
+    size_t pause_count;
     struct feed *feed;
     struct machine_bytes images[MACHINE_MAX_IMAGES];
     struct image_reader *readers[MACHINE_MAX_IMAGES];

@@ -68,6 +68,8 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
 
     struct job made = {.input = job->input, .seed = job->seed, .timeout_ns = job->timeout_ns};
     made.host = job->host;
+    made.pauses = job->pauses;
+    made.pause_count = job->pause_count;
     made.feed = job->feed;
     header.flags |= job->host ? ABI_JOB_HOST_FILES : 0;
     AUTO_BUFFER struct buffer strings = {0};

@@ -31,6 +31,7 @@ enum {
 };
 
 struct feed;
+struct feed_pause;
 struct host_view;
 struct machine;
 
@@ -103,7 +104,9 @@ struct machine_job {
     const char *const *passwd_lines, *const *group_lines; /* each ends in NULL, or is NULL */
     bool has_input; /* standard input is a pipe with `input`, rather than /dev/null */
     struct machine_bytes input;
-    struct feed *feed; /* borrowed; if it is not NULL, it replaces `input` */
+    const struct feed_pause *pauses; /* of the input, and borrowed like it */
+    size_t pause_count;
+    struct feed *feed; /* borrowed; if it is not NULL, it replaces both */
     bool tty;          /* all three streams are one terminal, whose output is standard output */
     bool is_builder;   /* as ABI_JOB_NIX */
     uint64_t seed;

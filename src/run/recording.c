@@ -68,8 +68,8 @@ static bool describe_run(struct recording *recording, struct runner *runner,
         struct digest inventory = digest_of(recording->inventory.data, recording->inventory.size);
         spec_set_inventory(&record->spec, &inventory);
     }
-    if (spec->feed &&
-        !feed_close(spec->feed, runner_context(runner)->store, &record->spec.input, err))
+    if (spec->feed && !feed_close(spec->feed, runner_context(runner)->store, &record->spec.input,
+                                  &record->spec.pauses, err))
         return false;
     spec_to_fields(&record->spec, &record->fields);
     record->id = spec_id(&record->fields);

@@ -25,6 +25,7 @@ struct runner {
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
     struct feed *feed;      /* in place of the input, or NULL */
+    struct buffer input_pauses;
     struct mapped_file input;
     struct image_reader root;
     struct image_reader mounts[MAX_MOUNTS];
@@ -53,6 +54,7 @@ static bool attach_files(struct runner *runner, const struct run_spec *spec, str
     if (spec->host && runner->context.compares_inputs)
         host_view_skip_checks(spec->host);
     runner->feed = feed_share(spec->feed);
+    buffer_append(&runner->input_pauses, spec->pauses.data, spec->pauses.size);
     return (spec->host ? host_view_open(spec->host, store, err)
                        : open_image(&runner->root, &runner->context, &spec->root, err)) &&
            (!spec->has_input || spec->feed ||
@@ -107,6 +109,7 @@ void runner_destroy(struct runner *runner) {
         runner->context.warn(&note);
     host_view_release(runner->host);
     feed_release(runner->feed);
+    buffer_free(&runner->input_pauses);
     boot_snapshot_free(&runner->ready);
     opening_free(&runner->opening);
     page_store_close(runner->pages);
@@ -160,6 +163,8 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
         .passwd_lines = (const char *const *)spec->passwd_lines.items,
         .group_lines = (const char *const *)spec->group_lines.items,
         .has_input = spec->has_input,
+        .pauses = (const struct feed_pause *)runner->input_pauses.data,
+        .pause_count = runner->input_pauses.size / sizeof(struct feed_pause),
         .feed = runner->feed,
         .input = {runner->input.data, runner->input.size},
         .tty = spec->tty,

@@ -6,6 +6,7 @@
 #include "input/feed.h"
 #include "input/host/view.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@
 #define DEFAULT_MEMORY (2ULL << 30)
 #define DEFAULT_TIMEOUT_NS (3600 * NS_PER_SECOND)
 #define NO_INPUT "none"
+#define PAUSE_FIELD "stdin-pause"
 #define HOST_FIELD "host-files"
 
 enum { SPEC_VERSION = 1, DEFAULT_CORES = 4 };
@@ -41,6 +43,8 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     out->mounts = mounts_copy(&spec->mounts);
     out->host = host_view_share(spec->host);
     out->feed = feed_share(spec->feed);
+    out->pauses = (struct buffer){0};
+    buffer_append(&out->pauses, spec->pauses.data, spec->pauses.size);
     out->directory = memory_copy_string(spec->directory);
     out->user = memory_copy_string(spec->user);
     out->derivation = spec->derivation ? memory_copy_string(spec->derivation) : NULL;
@@ -61,6 +65,7 @@ void spec_free(struct run_spec *spec) {
     mounts_free(&spec->mounts);
     host_view_release(spec->host);
     feed_release(spec->feed);
+    buffer_free(&spec->pauses);
     free(spec->directory);
     free(spec->user);
     free(spec->derivation);
@@ -131,6 +136,14 @@ static void add_list(struct fields *out, const char *name, const struct string_l
         fields_add(out, name, list->items[i]);
 }
 
+static void add_pauses(struct fields *out, const struct buffer *pauses) {
+    for (size_t at = 0; at < pauses->size; at += sizeof(struct feed_pause)) {
+        const struct feed_pause *pause = (const struct feed_pause *)(pauses->data + at);
+        AUTO_FREE char *text = memory_format("%" PRIu64 " %" PRIu64, pause->offset, pause->retries);
+        fields_add(out, PAUSE_FIELD, text);
+    }
+}
+
 /* Stored ids depend on this order and spelling. An input added later must be left out when it is
  * not used, so that the runs that never had it keep their text. */
 void spec_to_fields(const struct run_spec *spec, struct fields *out) {
@@ -155,6 +168,7 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     add_list(out, "group", &spec->group_lines);
     fields_add(out, "tty", spec->tty ? "yes" : "no");
     fields_add(out, "stdin", spec->has_input ? digest_to_hex(&spec->input, text) : NO_INPUT);
+    add_pauses(out, &spec->pauses);
     if (spec->derivation)
         fields_add(out, "derivation", spec->derivation);
     add_list(out, "argument", &spec->arguments);
@@ -174,6 +188,20 @@ static void take_list(struct string_list *out, const struct fields *fields, cons
     size_t index = 0;
     for (const char *text; (text = fields_next(fields, name, &index));)
         string_list_add(out, text);
+}
+
+static bool take_pauses(struct buffer *out, const struct fields *fields, struct error *err) {
+    size_t index = 0;
+    for (const char *text; (text = fields_next(fields, PAUSE_FIELD, &index));) {
+        AUTO_FREE char *copy = memory_copy_string(text);
+        char *rest = copy;
+        struct feed_pause pause;
+        if (!text_parse_number(strsep(&rest, " "), &pause.offset) || !rest ||
+            !text_parse_number(rest, &pause.retries))
+            return error_set(err, "its " PAUSE_FIELD " is not two numbers");
+        buffer_append(out, &pause, sizeof pause);
+    }
+    return true;
 }
 
 static bool take_machine(struct run_spec *out, const struct fields *fields, struct error *err) {
@@ -223,6 +251,7 @@ static bool take_host(struct run_spec *out, const struct fields *fields) {
 bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct error *err) {
     *out = (struct run_spec){0};
     return take_machine(out, fields, err) && take_job(out, fields, err) &&
+           take_pauses(&out->pauses, fields, err) &&
            mounts_from_fields(&out->mounts, fields, err) &&
            variation_from_fields(&out->variation, "", fields, err) &&
            fields_number(fields, "seed", &out->seed, err) &&

@@ -26,7 +26,8 @@ struct run_spec {
     struct string_list passwd_lines, group_lines; /* for the guest's files of those names */
     bool tty;
     bool has_input;
-    struct digest input; /* a blob */
+    struct digest input;  /* a blob */
+    struct buffer pauses; /* in it, of struct feed_pause */
     /* If not NULL, the input comes from here, and is known once a run has been recorded. Copies of
      * a spec share it. */
     struct feed *feed;

@@ -96,13 +96,29 @@ test_input_is_taken_only_as_far_as_it_is_read() {
     mkfifo silent
     expect 0 run -- true <>silent
     expect 0 run --tty -- true <>silent
-    expect 124 run --wall-timeout 3s -- cat <>silent
-    has err 'reads standard input.*</dev/null'
+    expect 124 run --wall-timeout 1s -- cat <>silent
 
     printf 'a\nb\n' | while read -r word; do run -- echo "$word"; done >out 2>err
     same "$(xargs <out)" "a b"
     expect 0 run -- head -n 1 < <(yes || true)
     same "$(cat out)" y
+    expect 0 rewind replay last
+}
+
+test_a_writer_that_pauses_keeps_only_its_reader_waiting() {
+    local text='read -r a; read -t 0.3 b; echo "$a $?"; cat'
+    mkfifo progress
+    # shellcheck disable=SC2094 # the writer goes on once the guest has
+    { echo one && read -r line <progress && echo "$line" && sleep 0.5 && echo last; } |
+        run --stress 2 -- bash -c "$text" 2>err | tee out | { head -n 1 >progress && cat >/dev/null; }
+    same "$(xargs <out)" "one 142 one 142 last"
+    expect 0 rewind replay last --stress 3
+    expect 0 rewind replay last
+
+    mkfifo silent
+    expect 0 check --schedules 3 -- sh -c 'exec 3<&0; cat <&3 & sleep 0.5' <>silent
+    has out 'All 4 runs passed'
+    has err 'standard input.*</dev/null'
     expect 0 rewind replay last
 }
 
@@ -134,8 +150,9 @@ test_directories_have_their_dates_until_the_guest_changes_them() {
     touch outer/inner/file
     touch -d @1500000000.25 outer outer/inner later
     expect 0 script 'echo new >>outer/inner/file; stat -c %.2Y outer outer/inner
-        touch outer/made; stat -c %Y outer; stat -c %Y later'
-    same "$(xargs <out)" "1500000000.25 1500000000.25 $EPOCH 1500000000"
+        touch outer/made; stat -c %Y outer; touch -d @946684800 outer/inner
+        stat -c %Y outer/inner later'
+    same "$(xargs <out)" "1500000000.25 1500000000.25 $EPOCH 946684800 1500000000"
     local step
     step=$(steps_of '.kind == "output"' | sed -n 1p)
     touch later

@@ -17,6 +17,9 @@ enum {
     BLOCK_UNIT = 512,
 };
 
+/* No program would give a directory this date. */
+static const struct timespec64 undated = {ABI_HOST_UNDATED, 271828183};
+
 struct host_inode {
     struct inode inode;
     u64 key;
@@ -116,6 +119,8 @@ static const struct inode_operations directory_operations = {.lookup = look_up};
 static int fill_inode(struct inode *inode, const struct abi_host_status *status) {
     struct timespec64 time = {.tv_sec = status->seconds, .tv_nsec = status->nanoseconds};
 
+    if (S_ISDIR(status->mode))
+        time = undated;
     inode->i_ino = ABI_HOST_INODE(status->key);
     inode->i_mode = status->mode;
     inode->i_size = status->size;
@@ -188,7 +193,7 @@ static struct inode *find_inode(struct super_block *super, u64 key, const struct
 }
 
 static bool is_undated(struct timespec64 time) {
-    return time.tv_sec == ABI_HOST_UNDATED && !time.tv_nsec;
+    return timespec64_equal(&time, &undated);
 }
 
 /* The overlay copies a directory's times when anything below it is written. So the inode stays

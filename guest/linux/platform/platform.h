@@ -97,6 +97,8 @@ bool rewind_command_is_stuck(void);
 int rewind_set_cores(unsigned int cores);
 void rewind_set_disk_size(unsigned int image, u64 size);
 int rewind_set_input(int descriptor);
+/* Whether a thread waits for standard input that may yet come. */
+bool rewind_input_is_awaited(void);
 int rewind_set_outputs(const struct abi_outputs *outputs);
 
 enum abi_stall rewind_stall(void);

@@ -43,7 +43,7 @@ static bool is_own_pipe(struct task_struct *task, unsigned int descriptor) {
 
     if (!file)
         return false;
-    own = file_inode(file)->i_sb->s_magic == PIPEFS_MAGIC;
+    own = file_inode(file)->i_sb->s_magic == PIPEFS_MAGIC && file->private_data != rewind_input;
     for_each_process(other) {
         if (own && rewind_in_job(other) && !rewind_thread(other)->of_command)
             own = !iterate_fd(other->files, 0, is_file_of, file_inode(file));

@@ -71,7 +71,7 @@ enum abi_stall rewind_stall(void) {
 
     if (rewind_command_is_stuck())
         return ABI_STALL_COMMAND;
-    if (job_has_hrtimer())
+    if (job_has_hrtimer() || rewind_input_is_awaited())
         return ABI_STALL_WAKEABLE;
     scoped_guard(rcu) {
         for_each_process_thread(process, task) {
