@@ -4,17 +4,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #define PENDING_PREFIX ".pending-"
 
 enum { READ_CHUNK = 1 << 16 };
+
+/* These are not in linux/magic.h. */
+enum {
+    BEEGFS_MAGIC = 0x19830326,
+    GFS2_MAGIC = 0x01161970,
+    GPFS_MAGIC = 0x47504653,
+    LUSTRE_MAGIC = 0x0bd00bd0,
+    WEKAFS_MAGIC = 0x18031977,
+};
+#define PANFS_MAGIC 0xaad7aaea
+
+static const long network_file_systems[] = {
+    AFS_FS_MAGIC,      AFS_SUPER_MAGIC, BEEGFS_MAGIC,     CEPH_SUPER_MAGIC, CIFS_SUPER_MAGIC,
+    FUSE_SUPER_MAGIC,  GFS2_MAGIC,      GPFS_MAGIC,       LUSTRE_MAGIC,     NFS_SUPER_MAGIC,
+    OCFS2_SUPER_MAGIC, PANFS_MAGIC,     SMB2_SUPER_MAGIC, V9FS_MAGIC,       WEKAFS_MAGIC,
+};
 
 void file_close_at(const int *fd) {
     int saved = errno;
@@ -68,6 +86,16 @@ bool file_make_directories(const char *path, struct error *err) {
     if (access(partial, F_OK) != 0)
         return error_errno(err, "cannot create %s", path);
     return true;
+}
+
+bool file_is_on_network(const char *path) {
+    struct statfs file_system;
+    if (statfs(path, &file_system) != 0)
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(network_file_systems); i++)
+        if (file_system.f_type == network_file_systems[i])
+            return true;
+    return false;
 }
 
 bool file_map_fd(struct mapped_file *out, int fd, const char *name, struct error *err) {
@@ -151,7 +179,8 @@ void pending_file_collect(const char *directory, bool dry_run, struct file_total
 }
 
 void pending_file_sweep(const char *directory) {
-    pending_file_collect(directory, false, &(struct file_total){0});
+    if (!file_is_on_network(directory))
+        pending_file_collect(directory, false, &(struct file_total){0});
 }
 
 bool file_remove(const char *path, bool dry_run, struct file_total *total, struct error *err) {

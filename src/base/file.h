@@ -15,6 +15,9 @@ bool file_write_fd(int fd, const char *name, const void *data, size_t size, stru
 /* Creates `path` and any missing parents. */
 bool file_make_directories(const char *path, struct error *err);
 
+/* Whether other hosts may have it too. Their locks cannot always be seen from here. */
+bool file_is_on_network(const char *path);
+
 struct file_total {
     uint64_t count, bytes;
 };
@@ -49,7 +52,8 @@ bool pending_file_commit(struct pending_file *file, const char *path, bool durab
                          struct error *err);
 /* Does nothing after a commit. */
 void pending_file_discard(struct pending_file *file);
-/* Removes what killed processes left pending in `directory`, and nothing that is being written. */
+/* Removes what killed processes left pending in `directory`, and nothing that is being written.
+ * It tells them apart by their locks, so the first does nothing on a network file system. */
 void pending_file_sweep(const char *directory);
 void pending_file_collect(const char *directory, bool dry_run, struct file_total *total);
 

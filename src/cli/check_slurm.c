@@ -5,7 +5,6 @@
 #include "cluster/array.h"
 #include "cluster/exchange.h"
 #include "store/names.h"
-#include "store/owner.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -222,9 +221,7 @@ bool check_slurm_run(struct shard_set *set, struct session *session, const struc
     CLEANUP(exchange_destroy_at) char *folder = NULL;
     CLEANUP(dispatch_free) struct dispatch dispatch = {set, session->store, .check = check};
     char id[DIGEST_HEX_SIZE];
-    if (!read_shards(&dispatch.shards, arguments, err) ||
-        (parent == in_home && !owner_make_directories(in_home, err)) ||
-        !exchange_create(&folder, parent, err))
+    if (!read_shards(&dispatch.shards, arguments, err) || !exchange_create(&folder, parent, err))
         return false;
     dispatch.folder = folder;
     remember(&dispatch.received, names_shorten(&check->result.unperturbed.record.id, id));

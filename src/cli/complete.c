@@ -53,6 +53,7 @@ static void offer_runs(struct session *session, const char *typed) {
     AUTO_FREE struct digest *ids = NULL;
     size_t id_count = 0;
     offer(typed, "last", "The latest run, or the failure that `check` found");
+    session->quiet = true;
     if (!session_open_store(session, STORE_READ, &ignored) ||
         !store_list(session->store, STORE_RUNS, &ids, &id_count, &ignored))
         return;

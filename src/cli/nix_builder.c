@@ -15,7 +15,7 @@ static bool nix_builder_main(struct session *session, const struct arguments *ar
     AUTO_NIX_INPUTS struct nix_inputs inputs = {0};
     AUTO_LIVE struct live live = {.keeps_log_whole = true};
     session->context.keyframe_interval_ns = 0;
-    session->home = SANDBOX_HOME;
+    session->home = memory_copy_string(SANDBOX_HOME);
     if (!arguments_has(arguments, "output"))
         return error_set(err, "a builder needs at least one --output");
     if (!nix_inputs_inherit_spec(&spec, &inputs, session, arguments, err) ||

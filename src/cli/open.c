@@ -65,10 +65,10 @@ static bool open_main(struct session *session, const struct arguments *arguments
     if (!describe_view(&address, session, arguments, err))
         return false;
     /* This may stay for days, so it gives up its claims. The app's commands make their own. */
-    store_close(session->store);
-    session->store = NULL;
+    session_close_store(session);
     if (!session_open_store(session, STORE_WRITE, err))
         return false;
+    presence_end(&session->presence);
     printf("%s\n", (const char *)address.data);
     fflush(stdout);
 

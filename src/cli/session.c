@@ -62,37 +62,84 @@ void session_trim(struct session *session) {
     interrupt_finish(&session->interrupt);
     session->interrupt.stop = NULL;
     pthread_sigmask(SIG_SETMASK, &none, NULL);
-    AUTO_FREE char *home = memory_copy_string(store_home(session->store));
     AUTO_STORE struct store *store = NULL;
     struct error ignored; /* the command has done its work, perhaps in a home that is read-only */
-    store_close(session->store); /* and with it our own claims */
-    session->context.store = session->store = NULL;
-    if (store_open(&store, home, STORE_TIDY, &ignored))
+    session_close_store(session); /* and with it our own claims */
+    if (store_open(&store, session->home, STORE_TIDY, &ignored))
         trim_caches(store, session->cache_limit, &ignored);
 }
 
 void session_end(struct session *session) {
+    presence_end(&session->presence); /* before a signal that was put off ends the process */
     interrupt_finish(&session->interrupt);
-    store_close(session->store);
+    session_close_store(session);
+    free(session->home);
+    free(session->given_home);
     free(session->root_name);
+}
+
+static bool choose_home(struct session *session, struct error *err) {
+    if (session->home)
+        return true;
+    if (!store_default_home(&session->home, err))
+        return false;
+    session->given_owner = owner_other_than_root(session->home);
+    if (session->given_owner) {
+        session->given_home = session->home;
+        session->home = owner_home_of_root();
+    }
+    return true;
 }
 
 bool session_open_store(struct session *session, enum store_access access, struct error *err) {
     if (session->store)
         return true;
-    AUTO_FREE char *home = session->home ? memory_copy_string(session->home) : NULL;
-    if ((!home && !store_default_home(&home, err)) ||
-        !store_open(&session->store, home, access, err))
+    if (!choose_home(session, err))
+        return false;
+    if (session->given_home && !session->quiet)
+        print_note("%s is user %u's, so root uses %s", session->given_home, session->given_owner,
+                   session->home);
+    session->quiet = true;
+    if (!store_open(&session->store, session->home, access, err))
         return false;
     session->context.store = session->store;
+    if (access == STORE_WRITE || session->context.stop)
+        presence_begin_use(&session->presence, session->store);
     return true;
 }
 
+void session_close_store(struct session *session) {
+    store_close(session->store);
+    session->context.store = session->store = NULL;
+    presence_end(&session->presence);
+}
+
+static bool is_in_given_home(const struct session *session, const char *name) {
+    AUTO_STORE struct store *own = NULL;
+    struct error ignored; /* it comes again when the home is opened for use */
+    return session->given_home && store_open(&own, session->home, STORE_READ, &ignored) &&
+           names_is_elsewhere(own, name, session->given_home);
+}
+
+/* Even a replay writes to the home, to keep keyframes and to note damage. */
+static bool open_store_for(struct session *session, const char *name, struct error *err) {
+    if (!choose_home(session, err))
+        return false;
+    if (!session->store && is_in_given_home(session, name)) {
+        free(session->home);
+        session->home = session->given_home;
+        session->given_home = NULL;
+        print_note("%s is not root's, so this command goes on as user %u", session->home,
+                   session->given_owner);
+        if (!owner_become(session->given_owner, err))
+            return false;
+    }
+    return session_open_store(session, STORE_READ, err);
+}
+
 void session_explain(const struct session *session, struct error *err) {
-    AUTO_FREE char *home = NULL;
-    struct error ignored;
-    if (session->home || store_default_home(&home, &ignored))
-        owner_explain(session->home ?: home, err);
+    if (session->home)
+        owner_explain(session->home, err);
 }
 
 bool session_load_named_run(struct session *session, const char *name, struct run_record *out,
@@ -107,7 +154,7 @@ bool session_load_named_run(struct session *session, const char *name, struct ru
 bool session_load_run(struct session *session, const struct arguments *arguments, const char *verb,
                       struct run_record *out, struct error *err) {
     *out = (struct run_record){0};
-    if (!session_open_store(session, STORE_READ, err) ||
+    if (!open_store_for(session, arguments->operands.items[0], err) ||
         !session_load_named_run(session, arguments->operands.items[0], out, err))
         return false;
     if (!arguments_has_any(arguments, &input_options))

@@ -4,12 +4,19 @@
 #include "cli/arguments.h"
 #include "cli/interrupt.h"
 #include "run/runner.h"
+#include "store/presence.h"
+
+#include <sys/types.h>
 
 #define SESSION_HANDOFF_TIMEOUT_NS (30 * NS_PER_SECOND)
 
 struct session {
     struct store *store; /* NULL until it is opened */
-    const char *home;    /* where to open it, or NULL for the user's */
+    char *home;          /* where to open it, or NULL until that is chosen */
+    char *given_home;    /* the other user's, if root uses its own instead */
+    uid_t given_owner;
+    bool quiet; /* about that */
+    struct presence presence;
     char *root_name;
     uint64_t backdates_to; /* the epoch for the files that are packed, or 0 to keep their dates */
     uint64_t cache_limit;
@@ -29,12 +36,14 @@ void session_end(struct session *session);
 
 /* Does nothing if it is open already. */
 bool session_open_store(struct session *session, enum store_access access, struct error *err);
+void session_close_store(struct session *session);
 
 /* Gives a true hint to an error that came from a home which the user cannot read or write. */
 void session_explain(const struct session *session, struct error *err);
 
 /* Opens the store and loads the command's RUN, refusing input options that disagree with it.
- * `verb` is for that message. The caller releases *out in any case. */
+ * If root names a run of the user whose home it was given, the process becomes that user.
+ * `verb` is for the message. The caller releases *out in any case. */
 bool session_load_run(struct session *session, const struct arguments *arguments, const char *verb,
                       struct run_record *out, struct error *err);
 

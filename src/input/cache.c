@@ -1,7 +1,6 @@
 #include "input/cache.h"
 
 #include "input/sums.h"
-#include "store/owner.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -181,10 +180,10 @@ bool root_find(struct root_image *out, const char *home, const struct digest *di
 
 bool cache_begin(struct pending_file *out, const char *home, struct error *err) {
     AUTO_FREE char *directory = cache_directory(home);
-    if (!owner_make_directories(directory, err))
+    if (!file_make_directories(directory, err))
         return false;
     pending_file_sweep(directory);
-    return owner_open_pending(out, directory, err);
+    return pending_file_open(out, directory, err);
 }
 
 /* Other patches may build on a whole image, so a damaged one is mended and not passed over. */

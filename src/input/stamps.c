@@ -2,7 +2,6 @@
 #include "input/cache.h"
 
 #include "input/sums.h"
-#include "store/owner.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -135,8 +134,8 @@ void cache_remember(const struct root_image *image, const char *home, const char
     /* A stamp that is missing, or torn by a crash, only means that the source is read again. */
     struct error ignored;
     if (path && make_stamp(&stamp, image, fingerprint) &&
-        owner_make_directories(directory, &ignored) &&
-        owner_open_pending(&file, directory, &ignored) &&
+        file_make_directories(directory, &ignored) &&
+        pending_file_open(&file, directory, &ignored) &&
         file_write_fd(file.fd, path, &stamp, sizeof stamp, &ignored) &&
         file_write_fd(file.fd, path, image->settings, stamp.settings_size, &ignored) &&
         write_base_note(file.fd, image, patch, &ignored))

@@ -1,7 +1,5 @@
 #include "input/sums.h"
 
-#include "store/owner.h"
-
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,8 +37,8 @@ void sums_save(const char *path, const struct buffer *sums) {
     const char *directory = dirname(copy);
     AUTO_PENDING struct pending_file file = {0};
     struct error ignored;
-    if (owner_make_directories(directory, &ignored) &&
-        owner_open_pending(&file, directory, &ignored) &&
+    if (file_make_directories(directory, &ignored) &&
+        pending_file_open(&file, directory, &ignored) &&
         file_write_fd(file.fd, path, sums->data, sums->size, &ignored))
         pending_file_commit(&file, path, false, &ignored);
 }

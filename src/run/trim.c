@@ -8,6 +8,7 @@
 #include "run/collect.h"
 #include "store/claim.h"
 #include "store/keyframes.h"
+#include "store/presence.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -220,9 +221,10 @@ static bool is_due(const struct store *store, uint64_t limit) {
 }
 
 bool trim_caches(const struct store *store, uint64_t limit, struct error *err) {
+    CLEANUP(presence_end) struct presence presence = {0};
     /* Nobody should wait here for `gc` or `doctor --verify`. */
     if (store_lock_fd(store) < 0 || !is_due(store, limit) ||
-        store_is_claimed(store, CLAIM_EVERYTHING, NULL))
+        store_is_claimed(store, CLAIM_EVERYTHING, NULL) || !presence_begin_trim(&presence, store))
         return true;
     struct collection collection = {0};
     uint64_t size = 0;

@@ -10,8 +10,8 @@
 bool trim_read_limit(uint64_t *limit, struct error *err);
 
 /* Frees the oldest caches if there are more than `limit` bytes of them, but spares the newest run's
- * keyframes and the newest booted machine. Most calls only list three small folders. The store was
- * opened with STORE_TIDY. */
+ * keyframes and the newest booted machine. Most calls only list three small folders. It does
+ * nothing while another host is using the home. The store was opened with STORE_TIDY. */
 bool trim_caches(const struct store *store, uint64_t limit, struct error *err);
 
 /* Has the next call measure the whole home, since runs have been removed. */

@@ -18,6 +18,7 @@ store_dep = declare_dependency(
     'page_sweep.c',
     'page_tree.c',
     'pages.c',
+    'presence.c',
     'remake.c',
     'rwd_read.c',
     'rwd_write.c',

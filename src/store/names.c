@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #define LAST "last"
 
@@ -68,6 +69,7 @@ static bool resolve_prefix(const struct store *store, const char *prefix, struct
         error_set(err, "there is no run '%s' in %s", prefix, store_home(store));
     else
         error_set(err, "'%s' is ambiguous: %zu runs begin with it", prefix, matches);
+    err->code = matches == 0 ? ENOENT : 0;
     return error_hint(err, "`rewind ls` lists the runs");
 }
 
@@ -76,4 +78,21 @@ bool names_resolve(const struct store *store, const char *name, struct digest *i
     if (strcmp(name, LAST) == 0)
         return resolve_last(store, id, err);
     return resolve_prefix(store, name, id, err);
+}
+
+static struct timespec time_of_last(const char *home) {
+    AUTO_FREE char *path = memory_format("%s/" LAST, home);
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_mtim : (struct timespec){0};
+}
+
+bool names_is_elsewhere(const struct store *store, const char *name, const char *other_home) {
+    struct timespec ours = time_of_last(store_home(store));
+    struct timespec theirs = time_of_last(other_home);
+    struct error err;
+    if (strcmp(name, LAST) == 0)
+        return theirs.tv_sec != ours.tv_sec ? theirs.tv_sec > ours.tv_sec
+                                            : theirs.tv_nsec > ours.tv_nsec;
+    return theirs.tv_sec != 0 && !resolve_prefix(store, name, &(struct digest){0}, &err) &&
+           err.code == ENOENT;
 }

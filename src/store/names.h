@@ -13,3 +13,7 @@ bool names_resolve(const struct store *store, const char *name, struct digest *i
 
 bool names_set_last(const struct store *store, const struct digest *id, struct error *err);
 bool names_forget_last(const struct store *store, struct error *err);
+
+/* Whether to look for the run in another home instead, which has runs: this one has none of that
+ * name, or an older `last`. It opens nothing there. */
+bool names_is_elsewhere(const struct store *store, const char *name, const char *other_home);

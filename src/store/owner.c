@@ -1,53 +1,68 @@
 #include "store/owner.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <libgen.h>
+#include <grp.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Where root may not give files away, owner_explain() helps whoever comes next. */
-static void hand_over(int fd, const char *directory) {
+#define SYSTEM_HOME "/var/lib/rewind"
+
+enum { NOBODY = 65534 };
+
+/* In a user namespace, the real root's files seem to be nobody's. */
+static uid_t user_of(int fd) {
     struct stat status;
-    if (geteuid() == 0 && stat(directory, &status) == 0 && status.st_uid != 0) {
-        int result UNUSED = fchown(fd, status.st_uid, status.st_gid);
+    struct stat top;
+    if (fstat(fd, &status) != 0 ||
+        (status.st_uid == NOBODY && stat("/", &top) == 0 && top.st_uid == NOBODY))
+        return 0;
+    return status.st_uid;
+}
+
+uid_t owner_other_than_root(const char *home) {
+    if (geteuid() != 0)
+        return 0;
+    AUTO_FREE char *names = memory_copy_string(home);
+    AUTO_CLOSE int reached = open(*home == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+    char *rest = NULL;
+    for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+        AUTO_CLOSE int entry = openat(reached, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        struct stat status;
+        if (entry < 0 || fstat(entry, &status) != 0)
+            break;
+        if (S_ISLNK(status.st_mode) && user_of(entry) != 0)
+            return user_of(entry);
+        int next = S_ISLNK(status.st_mode) ? openat(reached, name, O_PATH | O_CLOEXEC)
+                                           : fcntl(entry, F_DUPFD_CLOEXEC, 0);
+        if (next < 0)
+            break;
+        close(reached);
+        reached = next;
     }
+    return user_of(reached);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): once for each parent that is missing
-bool owner_make_directories(const char *path, struct error *err) {
-    if (geteuid() != 0 || access(path, F_OK) == 0 || errno != ENOENT)
-        return file_make_directories(path, err);
-    AUTO_FREE char *copy = memory_copy_string(path);
-    const char *parent = dirname(copy);
-    if (strcmp(parent, path) != 0 && !owner_make_directories(parent, err))
-        return false;
-    if (mkdir(path, ACCESSPERMS) != 0)
-        return file_make_directories(path, err);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    hand_over(fd, parent);
-    return true;
+/* A container may have the user's folder mounted as root's. */
+char *owner_home_of_root(void) {
+    const struct passwd *root = getpwuid(0);
+    AUTO_FREE char *usual = root ? memory_format("%s/.local/share/rewind", root->pw_dir) : NULL;
+    return memory_copy_string(usual && !owner_other_than_root(usual) ? usual : SYSTEM_HOME);
 }
 
-bool owner_open_pending(struct pending_file *out, const char *directory, struct error *err) {
-    if (!pending_file_open(out, directory, err))
-        return false;
-    hand_over(out->fd, directory);
-    return true;
-}
-
-int owner_open(const char *directory, const char *name) {
-    AUTO_FREE char *path = memory_format("%s/%s", directory, name);
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd >= 0)
-        hand_over(fd, directory);
-    else if (errno == EEXIST)
-        fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    return fd;
+/* The group is not taken from the home, which may have one that its owner is not in. */
+bool owner_become(uid_t user, struct error *err) {
+    const struct passwd *account = getpwuid(user);
+    gid_t group = account ? account->pw_gid : NOBODY;
+    return ((account ? initgroups(account->pw_name, group) : setgroups(0, NULL)) == 0 &&
+            setresgid(group, group, group) == 0 && setresuid(user, user, user) == 0) ||
+           error_errno(err, "cannot become user %u", user);
 }
 
 /* Returns NULL if all is ours. The caller frees the result. */

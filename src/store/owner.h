@@ -1,15 +1,20 @@
-/* Creating things in a home. Root may be using another user's, under `sudo -E` or in a container,
- * so what root creates goes to the owner of the folder that it is in. */
+/* Whose a home is. Root may be given another user's, under `sudo -E` or in a container. It does
+ * nothing there as root: its files would be in that user's way, and the user could plant links. */
 #pragma once
 
-#include "base/file.h"
+#include "base/error.h"
 
-/* As file_make_directories() and pending_file_open(). */
-bool owner_make_directories(const char *path, struct error *err);
-bool owner_open_pending(struct pending_file *out, const char *directory, struct error *err);
+#include <sys/types.h>
 
-/* Opens a file for reading and writing, creating it if need be. Returns as open() does. */
-int owner_open(const char *directory, const char *name);
+/* If this is root, the other user whom the home belongs to, or would belong to by its nearest
+ * parent, or who has a link on the way to it. Otherwise 0. */
+uid_t owner_other_than_root(const char *home);
+
+/* The home that root uses instead of such a one. The caller frees the result. */
+char *owner_home_of_root(void);
+
+/* Gives up being root, for good. */
+bool owner_become(uid_t user, struct error *err);
 
 /* If the home is why `err` was refused, replaces its hint with the way out. */
 void owner_explain(const char *home, struct error *err);

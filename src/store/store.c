@@ -1,7 +1,6 @@
 #include "store/store.h"
 
 #include "store/claim.h"
-#include "store/owner.h"
 #include "store/remake.h"
 
 #include <dirent.h>
@@ -83,14 +82,14 @@ static bool check_marker(const char *home, const char *path, struct error *err) 
 
 static bool open_lock(struct store *store, enum store_access access, struct error *err) {
     AUTO_FREE char *path = memory_format("%s/lock", store->home);
-    store->lock =
-        access == STORE_READ ? open(path, O_RDONLY | O_CLOEXEC) : owner_open(store->home, "lock");
+    int flags = access == STORE_READ ? O_RDONLY : O_RDWR | O_CREAT;
+    store->lock = open(path, flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
     return store->lock >= 0 || access == STORE_READ || error_errno(err, "cannot open %s", path);
 }
 
 static bool create_home(const char *home, const char *marker, struct error *err) {
     AUTO_PENDING struct pending_file file = {0};
-    return owner_make_directories(home, err) && owner_open_pending(&file, home, err) &&
+    return file_make_directories(home, err) && pending_file_open(&file, home, err) &&
            file_write_fd(file.fd, marker, MARKER_TEXT, strlen(MARKER_TEXT), err) &&
            pending_file_commit(&file, marker, true, err);
 }
@@ -107,10 +106,10 @@ static bool prepare(struct store *store, enum store_access access, struct error 
     if (unused && !create_home(store->home, marker, err))
         return false;
     for (size_t i = 0; i < STORE_FOLDER_COUNT; i++)
-        if (!owner_make_directories(store->folders[i], err))
+        if (!file_make_directories(store->folders[i], err))
             return false;
     pending_file_sweep(store->unfinished);
-    return owner_make_directories(store->unfinished, err) && open_lock(store, access, err);
+    return file_make_directories(store->unfinished, err) && open_lock(store, access, err);
 }
 
 bool store_open(struct store **out, const char *home, enum store_access access, struct error *err) {
@@ -171,7 +170,7 @@ char *store_path(const struct store *store, enum store_folder folder, const stru
 }
 
 bool store_begin(const struct store *store, struct pending_file *out, struct error *err) {
-    return owner_open_pending(out, store->unfinished, err);
+    return pending_file_open(out, store->unfinished, err);
 }
 
 bool store_commit(const struct store *store, struct pending_file *file, enum store_folder folder,

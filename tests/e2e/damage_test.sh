@@ -167,36 +167,4 @@ test_a_run_that_disagrees_never_replaces_the_record() {
     same "$(record -- echo found)" "$id"
 }
 
-test_a_run_as_root_leaves_the_home_to_its_owner() {
-    [ "$(id -u)" = 0 ] || skip "this takes root"
-    mkdir -p program/guest user
-    cp "$REWIND" program
-    cp "$(dirname "$REWIND")"/guest/{kernel,init} program/guest
-    cp -a "$ROOT" root
-    chmod -R a+rX .
-    chown 65534:65534 user
-    REWIND_HOME=$PWD/user/.local/share/rewind
-    # shellcheck disable=SC2317 # expect calls it
-    as_user() { setpriv --reuid 65534 --regid 65534 --clear-groups program/rewind "$@"; }
-    local options=(run --memory 128M --epoch "$EPOCH")
-
-    expect 0 program/rewind "${options[@]}" --root root -- true
-    expect 0 program/rewind "${options[@]}" -- true
-    same "$(find user ! -user 65534)" ""
-    expect 0 as_user replay last
-    expect 0 as_user "${options[@]}" --root root -- true
-    expect 0 as_user "${options[@]}" -- true
-    expect 0 as_user doctor --verify
-
-    # As an earlier release left it. Files are made again, and a folder cannot be.
-    find "$REWIND_HOME"/{blobs,cache,files,images,last} -type f -exec chown 0:0 {} +
-    expect 0 as_user "${options[@]}" --root root -- true
-    expect 0 as_user "${options[@]}" -- true
-    chown 0:0 "$REWIND_HOME/runs"
-    expect 125 as_user "${options[@]}" --root root -- true
-    has err "belongs to root: .sudo chown -R 65534:65534 $REWIND_HOME."
-    chown -R 65534:65534 "$REWIND_HOME"
-    expect 0 as_user "${options[@]}" --root root -- true
-}
-
 run_tests

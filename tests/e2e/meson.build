@@ -20,6 +20,12 @@ fault = shared_module(
   override_options: ['b_sanitize=none', 'b_coverage=false'],
 )
 
+network = shared_module(
+  'network',
+  'programs/network.c',
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+)
+
 varied_programs = []
 foreach name : ['careless', 'io_false_alarms', 'manners', 'promises']
   varied_programs += executable(name, 'programs' / name + '.c', kwargs: guest_program)
@@ -38,7 +44,7 @@ endforeach
 black_box = {
   'protocol': 'tap',
   'timeout': 600,
-  'depends': [rewind, racy_programs, varied_programs, tricks, fault],
+  'depends': [rewind, racy_programs, varied_programs, tricks, fault, network],
   'env': {'BUILD': meson.project_build_root()},
 }
 
@@ -61,6 +67,7 @@ foreach name : [
   'secrets',
   'services',
   'share',
+  'sharing',
   'shell',
   'space',
   'storage',

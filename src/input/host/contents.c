@@ -4,7 +4,6 @@
 #include "input/host/inventory.h"
 #include "input/sums.h"
 #include "store/claim.h"
-#include "store/owner.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -223,9 +222,11 @@ bool contents_writer_open(struct contents_writer *out, const struct store *store
                           struct error *err) {
     AUTO_FREE char *folder = contents_directory(store);
     store_claim(store, CLAIM_CONTENTS, NULL);
-    if (!owner_make_directories(folder, err))
+    if (!file_make_directories(folder, err))
         return false;
-    *out = (struct contents_writer){store, .stamps = owner_open(folder, STAMPS)};
+    AUTO_FREE char *path = memory_format("%s/" STAMPS, folder);
+    *out = (struct contents_writer){
+        store, .stamps = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)};
     return true;
 }
 
