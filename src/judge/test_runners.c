@@ -16,6 +16,16 @@
 
 #define GRADLE_TEST "^(> Task )?[^ ]*:(test|(integration|functional|jvm)Test|test[A-Za-z]*UnitTest)"
 
+/* Every test task runs. A task that only gathers test tasks has no action to lose, and is disabled
+ * so that it is shown as SKIPPED: as UP-TO-DATE it would look like a cached result. */
+#define GRADLE_SCRIPT                                                                              \
+    "allprojects { tasks.withType(Test) { outputs.upToDateWhen { false }; "                        \
+    "outputs.cacheIf { false } } }; "                                                              \
+    "def gathers; gathers = { t -> t.actions.empty && "                                            \
+    "t.taskDependencies.getDependencies(t).every { it instanceof Test || gathers(it) } }; "        \
+    "gradle.taskGraph.whenReady { graph -> graph.allTasks.each { "                                 \
+    "if (it.name ==~ /test|.*Test/ && gathers(it)) it.enabled = false } }"
+
 /* go's cache of results is turned off by the guest's kernel, in go_cache.c. */
 const struct test_runner test_runners[] = {
     {
@@ -48,8 +58,7 @@ const struct test_runner test_runners[] = {
         .ran = GRADLE_TEST "( FAILED)?$|Gradle_Test_Executor",
         .advice = "Check that the project has tests. If results are cached, add --rerun-tasks.",
         .setup = "d=${GRADLE_USER_HOME:-$HOME/.gradle}/init.d; { mkdir -p \"$d\" && echo "
-                 "'allprojects { tasks.withType(Test) { outputs.upToDateWhen { false }; "
-                 "outputs.cacheIf { false } } }' >\"$d/rewind.gradle\"; } 2>/dev/null || true",
+                 "'" GRADLE_SCRIPT "' >\"$d/rewind.gradle\"; } 2>/dev/null || true",
         .project_files =
             "gradlew settings.gradle settings.gradle.kts build.gradle build.gradle.kts",
     },
@@ -151,7 +160,7 @@ const struct test_runner test_runners[] = {
         .command = PROGRAM("py\\.?test(-[0-9.]+)?"),
         .none = "^(=+ )?(no tests ran|([0-9]+ (skipped|deselected|warnings?)(, )?)+) in [0-9.]+s|"
                 "^s+ +\\[100%\\]$",
-        .ran = "^(=+ )?[0-9]+ [a-z]+.* in [0-9.]+s|^[.FExXs]+ +\\[ *[0-9]+%\\]$",
+        .ran = "^(=+ )?[0-9]+ [a-z]+.* in [0-9.]+s|^s*[.FExX][.FExXs]* +\\[ *[0-9]+%\\]$",
         .empty_status = 5,
         .status_tells = true,
         .advice = "Check the paths, -k and -m. `pytest -rs` says why tests are skipped.",
@@ -160,7 +169,10 @@ const struct test_runner test_runners[] = {
         "unittest",
         .command = "^python[0-9.]*( |$)",
         .none = "^Ran (0 tests in |([0-9]+) tests? in [^ ]+ OK \\(skipped=\\2\\)$)",
-        .ran = "^Ran [0-9]+ tests? in ",
+        /* A class that is skipped whole counts as skipped but not as run, so the totals can be
+         * equal although a test passed. The progress tells. */
+        .ran = "^Ran [0-9]+ tests? in |^[.sx]*(s[.x]|[.x]s)[.sx]* -{70}$|"
+               " \\([^ ]+\\.[^ ]+\\) (.* )?\\.\\.\\. (.* )?(ok|expected failure)$",
         .wraps = true,
         .empty_status = 5,
         .advice = "Check the directory and the names of the files. -v says why tests are skipped.",
@@ -229,10 +241,17 @@ const char test_runners_launchers[] = "^(ba|da)?sh( [^ ]+)* -[a-z]*c |^env( |$)|
     "pwd|date|uname|nproc|id|which|basename|dirname|readlink|realpath|expr|tput");
 
 const char test_runners_builders[] =
-    "^go (build|vet|env|list|mod|fmt|generate|version|tool (cover|compile|link))( |$)|" PROGRAM(
+    "^go (build|vet|env|list|mod|fmt|generate|version|tool (cover|compile|link))( |$)|"
+    "^[^ ]+( [^ ]+){0,2} (--version|--help)$|" PROGRAM(
         "([^ ]+-)?(cc|c\\+\\+|gcc|g\\+\\+|clang|clang\\+\\+|as|ar|ld|ranlib|strip)(-[0-9]+)?|"
         "s?ccache|pkg-config|pkgconf|rustc|build-script-build|javac|tsc|eslint(\\.js)?|gofmt|"
-        "ruff|flake8|mypy|pip3?|git");
+        "ruff|flake8|mypy|pip3?|git|configure");
+
+/* The names that end in 16 digits are Cargo's. */
+const char test_runners_tests[] = "^test$|^node( [^ ]+)* --test( |$)|" PROGRAM(
+    "(tests?[-_.][^ /]+|tests|[^ /]+[-_.](tests?|spec)|[^ /]*Tests?|(run|unit)tests?)(\\.[a-z]+)?|"
+    "[^ /]+-[0-9a-f]{16}|py\\.?test(-[0-9.]+)?|ctest|(jest|vitest|_?mocha)(\\.m?js)?|rspec|phpunit|"
+    "prove|bats|tox|(gradlew?|mvnw?|bazel|bun|deno|dotnet|swift|mix|zig)( [^ ]+)* test");
 
 char *test_runners_spell(const struct string_list *words) {
     struct buffer line = {0};

@@ -38,6 +38,8 @@ extern const struct test_runner test_runners[TEST_RUNNER_COUNT];
 /* Commands that are no test. What the first kind starts may be one, and what the second starts is
  * not. */
 extern const char test_runners_launchers[], test_runners_builders[];
+/* Commands that are tests by their names. */
+extern const char test_runners_tests[];
 
 /* A command in the form that patterns are matched against. The caller frees it. */
 char *test_runners_spell(const struct string_list *words);

@@ -33,12 +33,15 @@ struct process {
     size_t parent; /* one more than its index, or 0 */
     uint32_t runners;
     uint32_t with_worker;
-    bool may_be_test; /* it has executed something that is neither a launcher nor a builder */
+    bool may_be_test;     /* it has executed something that is neither a launcher nor a builder */
+    bool looks_like_test; /* by its name, or as a compiled program of the project's own */
     bool builds;
     bool leads_to_idle; /* it is an idle runner, or one descends from it */
     int status;
     const struct test_runner *idle; /* it is this one, and has had no test to run */
     char *evidence;
+    /* The watch's `execs` at its last exec, and when it said that it is idle or else exited. */
+    size_t started, finished;
 };
 
 struct stream {
@@ -49,13 +52,13 @@ struct stream {
 
 struct test_watch {
     struct runner_patterns patterns[TEST_RUNNER_COUNT];
-    struct pattern launchers, builders, make, echo;
+    struct pattern launchers, builders, tests, make, echo;
     struct process *processes; /* the first is the command */
     size_t count, capacity;
     struct tally by_pid; /* one more than the index */
     struct stream streams[STREAMS];
-    size_t makes, echoes, others; /* programs executed */
-    size_t latest_test;           /* one more than the index of the last that may be one */
+    size_t execs, makes, echoes; /* programs executed */
+    size_t latest_test;          /* one more than the index of the last that may be one */
     bool ran;
     const struct test_runner *cached;
     char *cached_evidence;
@@ -87,6 +90,7 @@ struct test_watch *test_watch_create(void) {
     }
     compile(&watch->launchers, test_runners_launchers);
     compile(&watch->builders, test_runners_builders);
+    compile(&watch->tests, test_runners_tests);
     compile(&watch->make, MAKE_COMMAND);
     compile(&watch->echo, ECHO_COMMAND);
     return watch;
@@ -102,6 +106,7 @@ void test_watch_destroy(struct test_watch *watch) {
     }
     release(&watch->launchers);
     release(&watch->builders);
+    release(&watch->tests);
     release(&watch->make);
     release(&watch->echo);
     for (size_t i = 0; i < watch->count; i++)
@@ -156,6 +161,14 @@ static char *spell_command(const struct event *event) {
     return test_runners_spell(&words);
 }
 
+/* As in ./prog. A script's first word is its interpreter. */
+static bool has_relative_path(const struct event *event) {
+    struct event_part part = {0};
+    event_next_part(event, &part); /* the path */
+    return event_next_part(event, &part) && memchr(part.data, '/', part.size) &&
+           part.data[0] != '/';
+}
+
 static void tell_ancestors(struct test_watch *watch, const struct process *process,
                            const char *command) {
     uint32_t workers = 0;
@@ -188,6 +201,9 @@ static void note_exec(struct test_watch *watch, const struct event *event) {
     }
     process->builds = matches(&watch->builders, command);
     process->may_be_test |= !process->builds && !matches(&watch->launchers, command);
+    process->looks_like_test |=
+        matches(&watch->tests, command) || (!process->runners && has_relative_path(event));
+    process->started = ++watch->execs;
     if (process->may_be_test)
         watch->latest_test = (size_t)(process - watch->processes) + 1;
     tell_ancestors(watch, process, command);
@@ -195,8 +211,6 @@ static void note_exec(struct test_watch *watch, const struct event *event) {
         watch->makes++;
     else if (watch->makes && matches(&watch->echo, command))
         watch->echoes++;
-    else
-        watch->others++;
 }
 
 /* The runner is the writer or is above it, unless its output has come through a pipe. */
@@ -231,8 +245,10 @@ static void read_line(struct test_watch *watch, size_t index, const char *line, 
         watch->cached_evidence = quote_line(line);
     } else if (!watch->ran && matches(&patterns->none, line)) {
         struct process *speaker = find_speaker(watch, index, writer);
-        if (speaker)
+        if (speaker) {
             set_idle(speaker, runner, quote_line(line));
+            speaker->finished = watch->execs;
+        }
     } else {
         watch->ran = watch->ran || matches(&patterns->ran, line);
     }
@@ -272,6 +288,12 @@ static void note_output(struct test_watch *watch, const struct event *event) {
     }
 }
 
+static void note_exit(const struct test_watch *watch, struct process *process, int status) {
+    process->status = status;
+    if (!process->idle)
+        process->finished = watch->execs;
+}
+
 void test_watch_add(struct test_watch *watch, const struct event *event) {
     struct process *process = find_process(watch, event->pid);
     if (event->kind == EVENT_EXEC)
@@ -281,7 +303,7 @@ void test_watch_add(struct test_watch *watch, const struct event *event) {
     else if (event->kind == EVENT_FORK && process && event->values[0] != event->pid)
         add_process(watch, event->values[0], (size_t)(process - watch->processes) + 1);
     else if (event->kind == EVENT_EXIT && process && event->values[1])
-        process->status = (int)event->values[0];
+        note_exit(watch, process, (int)event->values[0]);
 }
 
 /* What a runner did tells, too, where its output is not seen. */
@@ -303,20 +325,32 @@ static void settle(struct process *process) {
 /* One echo is a last word. Several may be what the command is there to put in order. */
 static void settle_silent_make(struct test_watch *watch) {
     struct process *command = numbered(watch, 1);
-    if (watch->makes && !watch->others && watch->echoes <= 1 && !command->idle &&
-        command->status == 0)
+    if (watch->makes && watch->execs == watch->makes + watch->echoes && watch->echoes <= 1 &&
+        !command->idle && command->status == 0)
         set_idle(command, &test_runners[__builtin_ctz(command->runners)],
                  memory_copy_string("starts no program that could be one"));
 }
 
-static bool could_be_test(const struct test_watch *watch, const struct process *process) {
-    if (!process->may_be_test || process->leads_to_idle)
-        return false;
-    for (; process; process = parent_of(watch, process))
-        if (process->builds ||
-            (process->idle && process->idle->command && !process->idle->launches))
+/* A make under another speaks only for its own directory. */
+static bool speaks_for_run(const struct test_watch *watch, const struct process *idle) {
+    for (const struct process *above = idle; (above = parent_of(watch, above));)
+        if (idle->idle->launches && above->runners & idle->runners)
             return false;
     return true;
+}
+
+/* The execs up to `prepared` came before a runner said that it had nothing to run. */
+static bool could_be_test(const struct test_watch *watch, const struct process *process,
+                          size_t prepared) {
+    if (!process->may_be_test || process->leads_to_idle)
+        return false;
+    for (const struct process *above = process; above; above = parent_of(watch, above)) {
+        if (above->builds || (above->idle && above->idle->command && !above->idle->launches))
+            return false;
+        if (above->idle && above->finished > prepared)
+            prepared = above->finished;
+    }
+    return process->looks_like_test || process->started > prepared;
 }
 
 struct test_watch_result test_watch_finish(struct test_watch *watch, bool passed) {
@@ -328,17 +362,20 @@ struct test_watch_result test_watch_finish(struct test_watch *watch, bool passed
     if (watch->ran)
         return result;
     settle_silent_make(watch);
+    size_t prepared = 0;
     for (size_t i = watch->count; i-- > 0;) {
         struct process *process = &watch->processes[i];
         settle(process);
         process->leads_to_idle |= process->idle != NULL;
         if (process->leads_to_idle && process->parent)
             parent_of(watch, process)->leads_to_idle = true;
+        if (process->idle && process->finished > prepared && speaks_for_run(watch, process))
+            prepared = process->finished;
         if (process->idle && (passed || process->status))
             result = (struct test_watch_result){process->idle, process->evidence, false};
     }
     for (size_t i = 0; result.runner && i < watch->count; i++)
-        if (could_be_test(watch, &watch->processes[i]))
+        if (could_be_test(watch, &watch->processes[i], prepared))
             return (struct test_watch_result){0};
     return result;
 }

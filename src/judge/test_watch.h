@@ -1,7 +1,8 @@
 /* Tells from a run's processes and output whether its command ran the tests that it was to run.
  *
  * It did not if a runner gave a result from its cache. Nor did it if a runner had no test to run,
- * none ran any, and no other program was started that could be one. */
+ * none ran any, and no other program was started that could be one. What comes before the runner's
+ * word is taken to prepare for it, unless it looks like a test. */
 #pragma once
 
 #include "judge/test_runners.h"

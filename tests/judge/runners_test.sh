@@ -91,6 +91,28 @@ END
     searched sh -c 'pytest-3 -k absent; pytest-3 >log'
 }
 
+test_python_with_many_or_whole_classes_skipped() {
+    need pytest-3
+    cat >test_many.py <<'END'
+import pytest
+@pytest.mark.skip
+@pytest.mark.parametrize("n", range(100))
+def test_skips(n): pass
+END
+    untested '100 skipped' pytest-3 -q test_many.py
+    cat >test_class.py <<'END'
+import unittest
+class Passes(unittest.TestCase):
+    def test_passes(self): pass
+class Skips(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): raise unittest.SkipTest("why")
+    def test_skips(self): pass
+END
+    searched /usr/bin/python3 -m unittest test_class
+    searched /usr/bin/python3 -m unittest -v test_class
+}
+
 test_ctest_and_meson() {
     need ctest meson
     untested 'No test configuration' ctest
@@ -134,6 +156,9 @@ test_node() {
     untested 'pass 0' node --test
     echo 'require("node:test")("passes", () => {})' >a.test.js
     searched node --test
+    echo 'require("node:test").skip("skips", () => {})' >a.test.js
+    echo '{"scripts": {"pretest": "node -e 0", "test": "node --test"}}' >package.json
+    untested 'pass 0' npm test
 }
 
 test_jest() {
@@ -238,6 +263,27 @@ test_gradle() {
     in_guest_too 2 -m 4G -- make test
     expect 2 search -m 4G -- nice "${gradle[@]}"
     holds '.failure | test("cached.*:test UP-TO-DATE")'
+}
+
+test_gradle_with_a_task_that_only_gathers() {
+    from_conda gradle 9
+    export GRADLE_USER_HOME=$PWD/gradle-home
+    local gradle=(gradle --offline --no-daemon test)
+    mkdir -p p/lib p/own
+    cd p
+    echo 'include "lib", "own"' >settings.gradle
+    echo 'plugins { id "jvm-toolchains"; id "java-base" }
+        task testDebugUnitTest(type: Test) { testClassesDirs = files(); classpath = files() }
+        task test(dependsOn: testDebugUnitTest)' >lib/build.gradle
+    echo 'task cases { outputs.upToDateWhen { true }; doLast {} }
+        task test(dependsOn: cases)' >own/build.gradle
+    echo 'task test { doLast {} }' >build.gradle
+    "${gradle[@]}" >native
+    has native ':lib:test UP-TO-DATE'
+    expect 2 search -m 4G -- "${gradle[@]}"
+    holds '.failure | test("cached.*:own:test UP-TO-DATE")'
+    expect 0 rewind log last
+    has out ':lib:test SKIPPED'
 }
 
 test_bazel() {

@@ -39,6 +39,15 @@ test_make_with_nothing_to_do() {
     expect 0 search --allow-no-tests -- make test
 }
 
+test_a_helper_is_no_test() {
+    need python3 perl
+    make_stamped_project
+    echo 'VERSION := $(shell perl -e "print 1")' >>Makefile
+    untested 'Nothing to be done' make test
+    untested 'Ran 0 tests' sh -c 'python3 -V && python3 -m unittest'
+    searched sh -c './prog; python3 -m unittest; true'
+}
+
 test_every_report_says_why() {
     make_stamped_project
     expect 2 rewind check --all --junit r.xml --summary r.md -- make test

@@ -64,6 +64,13 @@ static const char *judge(const char *run, bool passed, struct random *random) {
 
 #define GO "1$go test ./...\n1>2\n2$/tmp/a.test -test.paniconexit0\n"
 #define GRADLE "1$/bin/sh ./gradlew build\n1$java -jar gradle-wrapper.jar\n"
+#define UNITTEST(progress)                                                                         \
+    "1$python3 -m unittest\n1:" progress                                                           \
+    "\n1:----------------------------------------------------------------------\n"                 \
+    "1:Ran 1 test in 0.000s\n1:\n1:OK (skipped=1)"
+#define BEFORE_EMPTY(command)                                                                      \
+    "1$sh -c script\n1>2\n2$" command "\n1>3\n3$python3 -m unittest\n3:Ran 0 tests in 0.0s\n3:OK"
+#define IDLE_SUBMAKE "1>4\n4$make -C b check\n4>5\n5$perl v.pl\n4:make[1]: 'check' is up to date."
 
 static const struct {
     const char *expected, *run;
@@ -75,6 +82,8 @@ static const struct {
     {"cached", GRADLE "1:> Task :a:test\n1:> Task :b:test FROM-CACHE"},
     {"searched", GRADLE "1:> Task :testClasses UP-TO-DATE\n1:> Task :test"},
     {"none", GRADLE "1:> Task :test NO-SOURCE"},
+    {"cached", GRADLE "1:> Task :a:test\n1:> Task :b:test UP-TO-DATE"},
+    {"searched", GRADLE "1:> Task :a:test\n1:> Task :lib:test SKIPPED"},
     {"searched", GRADLE "1:> Task :test NO-SOURCE\n1>2\n2$java Main Gradle_Test_Executor_1"},
     {"cached", "1$bazel test //...\n1://a:t   \033[32m(cached) PASSED\033[0m in 0.1s"},
     {"searched", "1$bazel test //...\n1:Executed 2 out of 2 tests: 2 tests pass."},
@@ -90,6 +99,32 @@ static const struct {
     {"none", "1$python3 -m unittest\n1:Ran 0 tests in 0.000s\n1:\n1:NO TESTS RAN\n1=5"},
     {"searched", "1$python3 -m unittest\n1:Ran 0 tests in 0.000s\n1:\n1:FAILED (errors=1)\n1=1"},
     {"searched", "1$python3 -m unittest\n1:Ran 12 tests in 0.000s\n1:\n1:OK (skipped=1)"},
+    {"none", UNITTEST("s")},
+    {"none", UNITTEST("database ... ok\n1:test_a (m.A.test_a) ... skipped 'ok'")},
+    {"searched", UNITTEST(".s")},
+    {"searched", UNITTEST("s.")},
+    {"searched", UNITTEST("test_a (m.A.test_a) ... ok\n1:setUpClass (m.B) ... skipped 'why'")},
+    {"searched", UNITTEST("test_a (m.A)\n1:It adds. ... ok\n1:skipped 'why'")},
+    {"none", "1$pytest -q\n1:ssss [ 72%]\n1:ss   [100%]\n1:100 skipped in 0.1s"},
+    {"searched", "1$pytest -qq\n1:ss.s [ 72%]\n1:ss   [100%]"},
+    {"none", BEFORE_EMPTY("python3 -V")},
+    {"none", BEFORE_EMPTY("node pretest.js")},
+    {"none", BEFORE_EMPTY("/bin/sh ./tests/setup-test-db.sh")},
+    {"none", BEFORE_EMPTY(".venv/bin/python3 generate.py")},
+    {"none", BEFORE_EMPTY("/usr/bin/python3 /usr/bin/pytest --version")},
+    {"none", BEFORE_EMPTY("/bin/sh ./configure\n2>9\n9$./conftest")},
+    {"searched", BEFORE_EMPTY("./prog")},
+    {"searched", BEFORE_EMPTY("/p/build/queue_test")},
+    {"searched", BEFORE_EMPTY("python3 tests/test_queue.py")},
+    {"searched", BEFORE_EMPTY("/bin/sh ./run-tests.sh")},
+    {"searched", BEFORE_EMPTY("python3 -m pytest")},
+    {"searched", BEFORE_EMPTY("python3 -V") "\n1>4\n4$python3 race.py"},
+    {"searched", "1$cargo test\n1>2\n2$/p/deps/own-0123456789abcdef\n1>3\n3$rustdoc --test\n"
+                 "3:test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured"},
+    {"none", "1$sh -c script\n1>2\n2$perl v.pl\n1>3\n3$pytest\n3=5"},
+    {"none", "1$make test\n1>2\n2$perl v.pl\n1:make: Nothing to be done for 'test'."},
+    {"none", "1$make check\n" IDLE_SUBMAKE},
+    {"searched", "1$make check\n1>2\n2$make -C a check\n2>3\n3$sh cases.sh\n" IDLE_SUBMAKE},
 };
 
 static void each_run_is_judged_however_its_output_is_cut(void **state UNUSED) {
