@@ -67,6 +67,17 @@ void check_counts_say_sightings(struct buffer *out, const struct census *census)
     say_kind(out, census, SIGHTING_SOMETIMES, "No run satisfied these `sometimes`");
 }
 
+void check_counts_say_unmatched(struct buffer *out, const struct census *census) {
+    for (size_t i = 0; i < census->seen.sighting_count; i++) {
+        const struct sighting *sighting = &census->seen.sightings[i];
+        if (sighting->kind != SIGHTING_PATTERN || sighting->satisfied)
+            continue;
+        buffer_format(out, " The pattern of ");
+        text_quote(out, sighting->name, strlen(sighting->name));
+        buffer_format(out, " matched no file in any run, so it checked nothing.");
+    }
+}
+
 static json_t *id_json(const struct digest *id) {
     char text[DIGEST_HEX_SIZE];
     return json_string(names_shorten(id, text));
@@ -94,6 +105,7 @@ static void add_groups(json_t *object, const struct census *census) {
 static void add_sightings(json_t *object, const struct census *census) {
     json_t *tests = json_array();
     json_t *unsatisfied = json_array();
+    json_t *unmatched = json_array();
     for (size_t i = 0; i < census->seen.sighting_count; i++) {
         const struct sighting *sighting = &census->seen.sightings[i];
         const struct census_count *count = &census->counts[i];
@@ -105,10 +117,12 @@ static void add_sightings(json_t *object, const struct census *census) {
                           "failures", json_of_number(count->failures), "first_failure",
                           count->failures ? id_json(&count->first_failure) : json_null()));
         else if (!sighting->satisfied)
-            json_array_append_new(unsatisfied, json_of_text(sighting->name));
+            json_array_append_new(sighting->kind == SIGHTING_PATTERN ? unmatched : unsatisfied,
+                                  json_of_text(sighting->name));
     }
     json_object_set_new(object, "tests", tests);
     json_object_set_new(object, "never_satisfied", unsatisfied);
+    json_object_set_new(object, "never_matched", unmatched);
 }
 
 void check_counts_add_json(json_t *object, const struct census *census) {

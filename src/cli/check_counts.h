@@ -9,6 +9,8 @@ void check_counts_say_groups(struct buffer *out, const struct census *census,
                              const char *const *sites);
 /* The tests that failed and the `sometimes` that were never true, if there are any. */
 void check_counts_say_sightings(struct buffer *out, const struct census *census);
+/* Adds to a headline a sentence for each property whose pattern matched no file. */
+void check_counts_say_unmatched(struct buffer *out, const struct census *census);
 
 /* Sets `outcomes`, `groups`, `tests` and `never_satisfied`, with lists in the census's order. */
 void check_counts_add_json(json_t *object, const struct census *census);

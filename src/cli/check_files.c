@@ -97,6 +97,12 @@ static void add_sighting(struct suite *suite, const struct sighting *sighting,
                                            "no run satisfied it", "", 0});
         return;
     }
+    if (sighting->kind == SIGHTING_PATTERN) {
+        if (!sighting->satisfied)
+            add_case(suite, (struct test_case){"property", sighting->name, "skipped",
+                                               "it matched no file in any run", "", 0});
+        return;
+    }
     AUTO_FREE char *body =
         memory_format("It failed in %" PRIu64 " of %" PRIu64 " runs. To see the first again:\n"
                       "  rewind replay %s\n",

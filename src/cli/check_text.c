@@ -61,8 +61,12 @@ char *check_headline(const struct dossier *dossier) {
         return memory_copy_string(CHECK_UNTESTED_HEADLINE);
     AUTO_FREE char *runs = result->runs == 1 ? memory_copy_string("The one run")
                                              : memory_format("All %" PRIu64 " runs", result->runs);
-    if (!dossier->failing)
-        return memory_format("%s passed.%s", runs, reason_for_ending(dossier));
+    if (!dossier->failing) {
+        struct buffer line = {0};
+        buffer_format(&line, "%s passed.%s", runs, reason_for_ending(dossier));
+        check_counts_say_unmatched(&line, &result->census);
+        return (char *)line.data;
+    }
     return memory_format("%s failed%s, with %s.%s", runs, result->runs == 1 ? "" : " alike",
                          outcome_format(dossier->failing->ending.outcome, outcome),
                          reason_for_ending(dossier));

@@ -146,6 +146,8 @@ static char *make_headline(const struct merger *merger) {
                       plural(present));
     if (merger->runs == present && !is_found(merger) && !merger->lead->untested)
         buffer_format(&line, " No trial was made: each shard made only the unperturbed run.");
+    if (!is_found(merger) && !merger->lead->failure)
+        check_counts_say_unmatched(&line, &merger->census);
     say_gap(&line, merger, is_missing, "The result is missing for");
     say_gap(&line, merger, was_stopped, "The search was stopped in");
     return (char *)line.data;

@@ -128,9 +128,10 @@ static bool take_test(struct shard_result *result, const json_t *item, struct er
     return true;
 }
 
-static bool take_sometimes(struct shard_result *result, const json_t *item, struct error *err) {
+static bool take_condition(struct shard_result *result, const json_t *item, enum sighting_kind kind,
+                           struct error *err) {
     const char *name = NULL;
-    struct sighting sighting = {SIGHTING_SOMETIMES, .suite = ""};
+    struct sighting sighting = {kind, .suite = ""};
     struct census_count count = {0};
     if (!take_string(item, "name", &name, err) || !take_count(item, "runs", &count.runs, err) ||
         !take_flag(item, "satisfied", &sighting.satisfied, err))
@@ -138,6 +139,14 @@ static bool take_sometimes(struct shard_result *result, const json_t *item, stru
     sighting.name = (char *)name;
     census_add_sighting(&result->census, &sighting, &count);
     return true;
+}
+
+static bool take_sometimes(struct shard_result *result, const json_t *item, struct error *err) {
+    return take_condition(result, item, SIGHTING_SOMETIMES, err);
+}
+
+static bool take_pattern(struct shard_result *result, const json_t *item, struct error *err) {
+    return take_condition(result, item, SIGHTING_PATTERN, err);
 }
 
 static bool take_word(struct shard_result *result, const json_t *item, struct error *err) {
@@ -237,6 +246,8 @@ static bool take_all(struct shard_result *result, const json_t *shard, struct er
            take_each(result, json, "groups", take_group, err) &&
            take_each(result, json, "tests", take_test, err) &&
            take_each(result, shard, "sometimes", take_sometimes, err) &&
+           (!json_object_get(shard, "patterns") ||
+            take_each(result, shard, "patterns", take_pattern, err)) &&
            take_report(result, shard, err) && check_sums(result, err);
 }
 

@@ -76,21 +76,24 @@ static void complete_groups(json_t *groups, const struct dossier *dossier) {
     }
 }
 
-/* Returns each `sometimes`, since one that another shard never satisfied may have been here. */
-static json_t *complete_sightings(json_t *tests, const struct census *census) {
+/* Lists each `sometimes` and pattern, since one that another shard never satisfied may have been
+ * here. */
+static void complete_sightings(json_t *shard, json_t *tests, const struct census *census) {
     json_t *sometimes = json_array();
+    json_t *patterns = json_array();
     for (size_t i = 0, test = 0; i < census->seen.sighting_count; i++) {
         const struct sighting *sighting = &census->seen.sightings[i];
         if (sighting->kind == SIGHTING_TEST_CASE)
             json_object_set_new(json_array_get(tests, test++), "failure",
                                 json_of_text(sighting->failure));
         else
-            json_array_append_new(sometimes,
+            json_array_append_new(sighting->kind == SIGHTING_PATTERN ? patterns : sometimes,
                                   json_pack("{s:o, s:o, s:b}", "name", json_of_text(sighting->name),
                                             "runs", json_of_number(census->counts[i].runs),
                                             "satisfied", sighting->satisfied));
     }
-    return sometimes;
+    json_object_set_new(shard, "sometimes", sometimes);
+    json_object_set_new(shard, "patterns", patterns);
 }
 
 json_t *shard_result_json(const struct dossier *dossier, const struct search_config *config,
@@ -106,9 +109,7 @@ json_t *shard_result_json(const struct dossier *dossier, const struct search_con
     json_object_set_new(shard, "command", json_of_list(&unperturbed->spec.arguments));
     json_object_set_new(shard, "search", search_json(config, arguments));
     json_object_set_new(shard, "inputs", inputs_json(&unperturbed->fields));
-    json_object_set_new(
-        shard, "sometimes",
-        complete_sightings(json_object_get(object, "tests"), &dossier->result->census));
+    complete_sightings(shard, json_object_get(object, "tests"), &dossier->result->census);
     json_object_set_new(shard, "failure_key",
                         dossier->verdict ? json_of_address(census_key(dossier->verdict))
                                          : json_null());

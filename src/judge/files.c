@@ -11,7 +11,9 @@
 
 struct rule {
     enum property_kind kind;
+    const char *pattern;
     struct glob glob;
+    bool matched;
 };
 
 struct watcher {
@@ -28,6 +30,13 @@ static bool covers(const struct watcher *watcher, enum property_kind kind, const
         if (watcher->rules[i].kind == kind && glob_matches(&watcher->rules[i].glob, path))
             return true;
     return false;
+}
+
+static void note_matches(struct watcher *watcher, const char *path) {
+    for (size_t i = 0; i < watcher->rule_count; i++) {
+        struct rule *rule = &watcher->rules[i];
+        rule->matched = rule->matched || glob_matches(&rule->glob, path);
+    }
 }
 
 /* Says "THREAD DOES PATH", and then `more`. */
@@ -127,6 +136,7 @@ static char *next_path(const struct event *event, struct event_part *part) {
 
 static void check_rename(struct watcher *watcher, const char *old, struct event_part *part) {
     AUTO_FREE char *new = next_path(watcher->event, part);
+    note_matches(watcher, new);
     /* A temporary file may well match the pattern, and have the same name the next time. A backup
      * is known by its longer name. */
     if (covers(watcher, PROPERTY_ATOMIC_REPLACE, new) && !starts_with(new, old))
@@ -152,6 +162,8 @@ static bool watch(void *context, uint64_t index UNUSED, const struct event *even
     if (is_nameless(path) || event->step < watcher->hearing->first_step)
         return true;
     watcher->event = event;
+    if (!(event_kind_bit(event->kind) & THREAD_TABLE_KINDS))
+        note_matches(watcher, path);
     uint64_t file = writers_file(&watcher->writers, event);
     bool reads =
         event->kind == EVENT_READ ||
@@ -177,6 +189,17 @@ static void watcher_free(struct watcher *watcher) {
     tally_free(&watcher->removed);
 }
 
+/* A mistyped pattern of writes-within allows less, so it cannot pass unseen. */
+static void sight_patterns(const struct watcher *watcher) {
+    for (size_t i = 0; i < watcher->rule_count; i++) {
+        const struct rule *rule = &watcher->rules[i];
+        AUTO_FREE char *name = memory_format("%s=%s", property_name(rule->kind), rule->pattern);
+        if (rule->kind != PROPERTY_WRITES_WITHIN)
+            findings_sight(watcher->hearing->findings, SIGHTING_PATTERN, "", name)->satisfied =
+                rule->matched;
+    }
+}
+
 bool hear_files(const struct hearing *hearing, struct error *err) {
     CLEANUP(watcher_free) struct watcher watcher = {.hearing = hearing};
     for (enum property_kind kind = PROPERTY_SINGLE_WRITER; kind <= PROPERTY_WRITES_WITHIN; kind++) {
@@ -185,12 +208,13 @@ bool hear_files(const struct hearing *hearing, struct error *err) {
              (property = properties_next(hearing->properties, kind, &index));) {
             watcher.rules = memory_resize(watcher.rules, ++watcher.rule_count, sizeof(struct rule));
             struct rule *rule = &watcher.rules[watcher.rule_count - 1];
-            rule->kind = kind;
+            *rule = (struct rule){kind, .pattern = property->argument};
             glob_make(&rule->glob, property->argument, hearing->record->spec.directory);
         }
     }
-    return watcher.rule_count == 0 ||
-           trace_visit(hearing->trace,
-                       trace_query_kinds(WRITERS_KINDS | event_kind_bit(EVENT_READ)), watch,
-                       &watcher, err);
+    struct trace_query query = trace_query_kinds(WRITERS_KINDS | event_kind_bit(EVENT_READ));
+    if (watcher.rule_count > 0 && !trace_visit(hearing->trace, query, watch, &watcher, err))
+        return false;
+    sight_patterns(&watcher);
+    return true;
 }

@@ -16,14 +16,14 @@ struct finding {
     uint32_t pid, tid; /* or 0 if no one thread did it */
 };
 
-enum sighting_kind { SIGHTING_SOMETIMES, SIGHTING_TEST_CASE };
+enum sighting_kind { SIGHTING_SOMETIMES, SIGHTING_TEST_CASE, SIGHTING_PATTERN };
 
 /* Its texts are the guest's bytes. */
 struct sighting {
     enum sighting_kind kind;
-    char *suite; /* or empty */
-    char *name;
-    bool satisfied; /* of a `sometimes`: it was true at least once */
+    char *suite;    /* or empty */
+    char *name;     /* of a pattern: PROPERTY=GLOB */
+    bool satisfied; /* a `sometimes` was true at least once, or a pattern matched a file */
     char *failure;  /* of a test case: a line about how it first failed, or NULL */
     bool ended;     /* of an SDK's test case */
 };

@@ -46,6 +46,25 @@ test_no_orphans() {
     keeps no-orphans 'sleep 100 & true & kill -KILL %1; wait $!'
 }
 
+test_a_pattern_that_matches_nothing_is_named() {
+    local search=(--memory 128M --cwd /tmp --schedules 2 --property 'single-writer=*.typo'
+        --property 'atomic-replace=*.conf' --property 'no-read-while-written=a.new'
+        --property writes-within=/tmp --property writes-within=/unused
+        -- sh -c 'echo a >a.new; mv a.new a.conf & wait')
+    local said='^All .* passed\. The pattern of .single-writer=\*\.typo. matched no file[^=]*$'
+    expect 0 check --junit r.xml "${search[@]}"
+    has out "$said"
+    has r.xml '<skipped message="it matched no file'
+    for i in 1 2; do check --shard $i/2 --json "${search[@]}" >$i.json; done
+    expect 0 rewind merge 1.json 2.json
+    has out "$said"
+    expect 0 rewind merge 1.json 2.json --json
+    holds '.never_matched == ["single-writer=*.typo"] and .never_satisfied == []'
+    jq '.shard.patterns[].satisfied = true' 2.json >matched.json
+    expect 0 rewind merge 1.json matched.json
+    lacks out 'matched no file'
+}
+
 test_single_writer() {
     can_break 'single-writer=*.o' '(echo a; echo a) >x.o & sleep 0.01; echo b >x.o; wait' \
         '/tmp/x.o while thread 1.* is still writing it'
