@@ -205,9 +205,9 @@ const struct test_runner test_runners[] = {
     {
         "node",
         .command = "^node( |$)",
-        .none = "^(#|\xe2\x84\xb9) pass 0$",
-        .ran = "^(#|\xe2\x84\xb9) (pass|fail|cancelled) [1-9]",
-        .advice = "Check the paths and --test-name-pattern.",
+        .none = "^(#|\xe2\x84\xb9) pass +0$",
+        .ran = "^(#|\xe2\x84\xb9) (pass|fail|cancelled) +[1-9]",
+        .advice = "Check the paths, and any pattern for the names of tests.",
     },
     {
         "the Ruby test",

@@ -82,6 +82,8 @@ static const struct {
     {"cached", GRADLE "1:> Task :a:test\n1:> Task :b:test FROM-CACHE"},
     {"searched", GRADLE "1:> Task :testClasses UP-TO-DATE\n1:> Task :test"},
     {"none", GRADLE "1:> Task :test NO-SOURCE"},
+    {"none", "1$node /p/.bin/tape none.js\n1:1..0\n1:# tests 0\n1:# pass  0\n1:# ok"},
+    {"searched", "1$node /p/.bin/tape a.js\n1:1..2\n1:# tests 2\n1:# pass  0\n1:# fail  2"},
     {"cached", GRADLE "1:> Task :a:test\n1:> Task :b:test UP-TO-DATE"},
     {"searched", GRADLE "1:> Task :a:test\n1:> Task :lib:test SKIPPED"},
     {"searched", GRADLE "1:> Task :test NO-SOURCE\n1>2\n2$java Main Gradle_Test_Executor_1"},
