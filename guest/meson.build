@@ -12,6 +12,7 @@ guest_kernel = custom_target(
     'linux/platform/call.c',
     'linux/platform/clock.c',
     'linux/platform/cores.c',
+    'linux/platform/delay.c',
     'linux/platform/device.c',
     'linux/platform/disk.c',
     'linux/platform/files.c',

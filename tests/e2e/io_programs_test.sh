@@ -101,7 +101,7 @@ async def main():
 asyncio.run(main())
 signal.setitimer(signal.ITIMER_REAL, 0)
 END
-    survives -- python3 script.py
+    survives --tty -- python3 script.py
 }
 
 # The server is part of the command, so that it is varied too.

@@ -6,7 +6,7 @@
 
 PROGRAMS=$WORK/programs
 mkdir "$PROGRAMS"
-cp "$BUILD"/tests/e2e/{careless,io_false_alarms,promises,short_write{,_fixed}} "$PROGRAMS"
+cp "$BUILD"/tests/e2e/{careless,io_false_alarms,promises,timeouts,short_write{,_fixed}} "$PROGRAMS"
 SMALL=(--memory 128M --mount "$PROGRAMS:/p")
 
 # survives CAUSE ARGUMENT...: twelve numbers take in every rate and every way of lagging.
@@ -24,28 +24,49 @@ finds() {
 test_what_linux_promises_holds_here_and_in_the_guest() {
     "$PROGRAMS/promises"
     survives io -- /p/promises
-    survives io -- sh -ec 'for x in pipe peek fionread eintr socketpair; do /p/io_false_alarms $x; done'
-    expect 0 run "${SMALL[@]}" --io 1 -- /p/promises
+    survives io --tty -- /p/promises
+    survives io --tty -- sh -ec \
+        'for x in pipe peek fionread eintr socketpair; do /p/io_false_alarms $x; done'
+    expect 0 run "${SMALL[@]}" --tty --io 1 -- /p/promises
     expect 0 rewind replay last --stress 3
 }
 
 test_an_unchecked_count_is_found() {
     local words
-    for words in 'two-writes '{pipe,fifo,unix,tcp} 'sleep-for-writer '{pipe,pty} \
-        'one-write '{tcp,tcp6} 'large-write unix' 'one-message-a-read '{pipe,tcp} \
-        'resize-in-write pipe'; do
+    for words in 'two-writes '{pipe,fifo,unix,tcp} 'nap-for-writer '{pipe,pty} \
+        'one-write '{tcp,tcp6} 'large-write unix' 'one-message-a-read '{pipe,tcp}; do
         # shellcheck disable=SC2086
         finds io -- /p/careless $words
     done
+    finds io --tty -- /p/careless resize-in-write pipe
 }
 
 test_an_unhandled_eintr_is_found_and_its_signal_is_delivered() {
-    local pair
+    local pair terminal
     for pair in resize:WINCH resize-in-poll:WINCH tick:ALRM posix-tick:ALRM child-exit:CHLD; do
-        finds io -- /p/careless "${pair%:*}" pipe
+        terminal=()
+        [[ $pair != resize* ]] || terminal=(--tty)
+        finds io "${terminal[@]}" -- /p/careless "${pair%:*}" pipe
         expect 0 rewind events "$(jq -r .failing out)"
         has out "SIG${pair#*:}"
     done
+}
+
+test_nothing_is_resized_without_a_terminal() {
+    survives io -- sh -ec 'for x in resize resize-in-poll resize-in-write; do /p/careless $x pipe; done'
+}
+
+test_no_delay_trips_an_ordinary_timeout() {
+    local name
+    for name in sleeper spinner many-writes watchdog clock tick socket-tick; do
+        survives io -- /p/timeouts $name
+    done
+}
+
+test_a_long_sleep_for_a_writer_is_found_by_speed() {
+    finds speed -- /p/careless sleep-for-writer pipe
+    finds speed -- /p/careless sleep-for-writer pty
+    expect 0 run "${SMALL[@]}" --speed 7 -- /p/timeouts sleeper
 }
 
 test_a_services_answer_comes_in_pieces_but_its_input_does_not() {

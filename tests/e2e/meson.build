@@ -27,7 +27,7 @@ network = shared_module(
 )
 
 varied_programs = []
-foreach name : ['careless', 'io_false_alarms', 'manners', 'promises']
+foreach name : ['careless', 'io_false_alarms', 'manners', 'promises', 'timeouts']
   varied_programs += executable(name, 'programs' / name + '.c', kwargs: guest_program)
 endforeach
 foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worker']

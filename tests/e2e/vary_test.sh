@@ -82,8 +82,8 @@ test_listings_stay_whole_on_each_file_system() {
 }
 
 test_io_is_only_what_linux_could_do() {
-    expect 1 run "${SMALL[@]}" --io 1 -- /p/manners eintr interrupt
-    expect 0 run "${SMALL[@]}" --io 1 -- /p/manners eintr restart
+    expect 1 run "${SMALL[@]}" --tty --io 1 -- /p/manners eintr interrupt
+    expect 0 run "${SMALL[@]}" --tty --io 1 -- /p/manners eintr restart
     expect 0 run "${SMALL[@]}" --io 1 -- /p/manners pipe
     expect 0 run "${SMALL[@]}" -- /p/manners tcp whole
     finds io 9 --vary io -- /p/manners tcp whole

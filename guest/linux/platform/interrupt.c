@@ -2,12 +2,14 @@
 /* Has signals come while a call waits, which gives EINTR or a short count.
  *
  * Most signals mean something: a child has ended, time is up, stop. None of those is made up or
- * sent early. The only one sent here is a terminal's SIGWINCH, which can come at any moment. */
+ * sent early. The only one sent here is SIGWINCH, which the run's terminal, if it has one, can
+ * send at any moment. */
 #include "transfer.h"
 
 #include <linux/poll.h>
 #include <linux/posix-timers.h>
 #include <linux/sched/signal.h>
+#include <linux/tty.h>
 
 enum {
     RESIZES_PER_THINNING = 8, /* each time a thread has had so many, they get rarer */
@@ -15,8 +17,9 @@ enum {
     ALL_TICK_WAITS_NS = NSEC_PER_SEC,
 };
 
-static u64 tick_ns;     /* writes wait until then */
-static u32 tick_waiter; /* the number of the thread that it is to interrupt */
+static const struct hrtimer *tick; /* only to be compared, since it may be gone */
+static u64 tick_ns;                /* writes wait until then */
+static u32 tick_waiter;            /* the number of the thread that it is to interrupt */
 static u64 tick_waits_ns;
 
 /* SA_RESTART does not apply to poll() and its kin, nor to a write that has got under way. */
@@ -47,13 +50,20 @@ static bool is_likely_to_wait(const struct io_call *call) {
     return !call->file || call->size > PAGE_SIZE || !(vfs_poll(call->file, NULL) & ready);
 }
 
-/* A terminal signals only its foreground group. A daemon, to which SIGWINCH may mean something
- * else, has left that. A thread gets to wait in peace between two, so that a loop gets on. */
+/* A terminal signals only its foreground group. One in another session is a program's own, which
+ * nobody else resizes. */
+static bool is_in_foreground(void) {
+    const struct tty_struct *terminal = current->signal->tty;
+
+    return terminal && terminal->ctrl.pgrp == task_pgrp(current) &&
+           task_session_nr_ns(current, &init_pid_ns) == ABI_COMMAND_PID;
+}
+
+/* A thread gets to wait in peace between two, so that a loop gets on. */
 static bool resize_terminal(enum call_kind kind) {
     struct rewind_thread *thread = rewind_thread(current);
 
-    if (thread->interrupted || !would_interrupt(SIGWINCH, kind) ||
-        task_pgrp_nr_ns(current, &init_pid_ns) != ABI_COMMAND_PID ||
+    if (thread->interrupted || !would_interrupt(SIGWINCH, kind) || !is_in_foreground() ||
         rewind_draw(rewind_io_seed) % (1 + thread->resizes / RESIZES_PER_THINNING))
         return false;
     thread->interrupted = true;
@@ -63,45 +73,57 @@ static bool resize_terminal(enum call_kind kind) {
 }
 
 static s64 time_until(const struct hrtimer *timer) {
-    return hrtimer_is_queued((struct hrtimer *)timer) ? hrtimer_expires_remaining(timer) : S64_MAX;
+    return timer && hrtimer_is_queued((struct hrtimer *)timer) ? hrtimer_expires_remaining(timer)
+                                                               : S64_MAX;
 }
 
 /* Of timers that repeat. One that does not is a deadline, and making a program miss that is for
  * --speed. */
-static s64 time_until_tick(enum call_kind kind) {
+static const struct hrtimer *next_tick(enum call_kind kind) {
     struct signal_struct *process = current->signal;
     const struct k_itimer *timer;
-    s64 soonest = S64_MAX;
+    const struct hrtimer *soonest = NULL;
 
     if (process->it_real_incr && would_interrupt(SIGALRM, kind))
-        soonest = time_until(&process->real_timer);
+        soonest = &process->real_timer;
     hlist_for_each_entry(timer, &process->posix_timers, list) {
         if (timer->it_interval && timer->it_sigev_notify == SIGEV_SIGNAL &&
             (timer->it_clock == CLOCK_REALTIME || timer->it_clock == CLOCK_MONOTONIC) &&
-            would_interrupt(timer->sigq->info.si_signo, kind))
-            soonest = min(soonest, time_until(&timer->it.real.timer));
+            would_interrupt(timer->sigq->info.si_signo, kind) &&
+            time_until(&timer->it.real.timer) < time_until(soonest))
+            soonest = &timer->it.real.timer;
     }
     return soonest;
 }
 
 /* The timer keeps its own time. It is the data that comes late. */
 static void expect_tick(enum call_kind kind) {
-    s64 wait_ns = time_until_tick(kind);
+    const struct hrtimer *timer = next_tick(kind);
+    s64 wait_ns = time_until(timer);
 
     if (tick_waiter || wait_ns <= 0 || wait_ns > LONGEST_TICK_WAIT_NS)
         return;
+    tick = timer;
     tick_waiter = rewind_thread(current)->number;
     tick_ns = ktime_get_ns() + wait_ns;
 }
 
+/* It is worth a long wait, unless that would use up someone's timeout. */
 void rewind_await_tick(void) {
-    s64 wait_ns = tick_waiter ? tick_ns - ktime_get_ns() : 0;
+    bool waited = false;
+    s64 wait_ns;
 
-    if (wait_ns <= 0 || tick_waits_ns > ALL_TICK_WAITS_NS)
-        return;
-    tick_waits_ns += wait_ns;
-    rewind_pause(wait_ns);
-    rewind_give_way(NULL);
+    while (tick_waiter && (wait_ns = tick_ns - ktime_get_ns()) > 0) {
+        if (tick_waits_ns > ALL_TICK_WAITS_NS || fatal_signal_pending(current) ||
+            rewind_timeout_is_near(tick))
+            return;
+        wait_ns = min_t(s64, wait_ns, LONGEST_DELAY_STEP_NS);
+        tick_waits_ns += wait_ns;
+        rewind_delay(wait_ns);
+        waited = true;
+    }
+    if (waited)
+        rewind_give_way(NULL);
 }
 
 void rewind_interrupt(const struct io_call *call) {

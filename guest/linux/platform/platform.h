@@ -30,10 +30,10 @@ struct rewind_thread {
     bool lagging;         /* in a write whose reader is to go first */
     bool interrupted;     /* by a variation, and it has not waited in peace since */
     bool found_disk_full; /* at its last write to a file */
+    bool sleeping;        /* in nanosleep(), while calls vary */
     bool payment_due;
     u32 variation_draws, speed_changes, resizes;
-    u64 waited_ns; /* for the other ends of its streams */
-    u64 paid_ns;   /* how much of its CPU time it has been slowed for */
+    u64 paid_ns; /* how much of its CPU time it has been slowed for */
     struct callback_head payment;
     struct callback_head hold_work;
     struct list_head held_link;
@@ -85,8 +85,6 @@ void rewind_vary_tick(void);
 u64 rewind_draw(u64 seed);
 /* Whether this seed changes the current read or write. */
 bool rewind_is_chosen(u64 seed);
-/* To everyone else this looks like a thread that was preempted. */
-void rewind_pause(u64 ns);
 /* Makes the system call. */
 long rewind_io_call(const struct pt_regs *regs, int number);
 

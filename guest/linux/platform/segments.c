@@ -20,6 +20,7 @@ static struct {
     bool sending, cut;
     u32 edge; /* once it is cut, the sequence number of the first byte that is kept back */
     u64 draw;
+    u64 sent_ns; /* when the send returned */
 } split;
 
 struct sock *rewind_tcp_peer(const struct sock *socket) {
@@ -70,6 +71,11 @@ static void deliver_rest(void) {
 
     if (!socket)
         return;
+    if (cut && !split.sending) {
+        u64 now_ns = ktime_get_ns();
+
+        rewind_count_delay(now_ns - split.sent_ns, now_ns);
+    }
     if (cut) {
         lock_sock(socket);
         /* The first piece stands for a full segment, which would not have held the next one up. */
@@ -93,7 +99,8 @@ static bool is_own(void) {
 bool rewind_split_begin(struct file *file) {
     struct socket *socket = sock_from_file(file);
 
-    if (rewind_split_socket || !socket || !sk_is_tcp(socket->sk))
+    if (rewind_split_socket || !socket || !sk_is_tcp(socket->sk) ||
+        !rewind_may_delay(0, ktime_get_ns()))
         return false;
     split = (typeof(split)){.sender = rewind_thread(current)->number,
                             .sending = true,
@@ -112,6 +119,7 @@ void rewind_split_end(struct file *file) {
     if (!is_own())
         return;
     split.sending = false;
+    split.sent_ns = ktime_get_ns();
     if (split.cut)
         mod_delayed_work(system_wq, &delivery, LONGEST_DELAY_JIFFIES);
     else

@@ -16,16 +16,7 @@
 /* A seed's remainder chooses who lags. If readers do, writes pile up. */
 enum { READERS_LAG, WRITERS_LAG, WRITERS_OUTWAIT_SLEEPS, LAGS };
 
-/* Waits are short enough not to trip timeouts, nor to look like a hang if others spin meanwhile. */
-enum {
-    FIRST_PAUSE_NS = 20 * NSEC_PER_USEC,
-    LONGEST_PAUSE_NS = NSEC_PER_MSEC,
-    THREAD_PATIENCE_NS = 120 * NSEC_PER_MSEC,
-    JOB_PATIENCE_NS = 500 * NSEC_PER_MSEC,
-};
-
-static u64 job_waited_ns, first_wait_ns;
-static unsigned int sleepers;
+enum { FIRST_PAUSE_NS = 20 * NSEC_PER_USEC, ALL_OUTWAITING_NS = 250 * NSEC_PER_MSEC };
 
 static struct sock *stream_socket(struct file *file) {
     struct socket *socket = sock_from_file(file);
@@ -56,34 +47,23 @@ static bool has_unread(struct file *file) {
     return true;
 }
 
-static bool has_patience(u64 began_ns, u64 now_ns) {
-    u64 waited_ns = now_ns - began_ns;
-
-    return waited_ns < THREAD_PATIENCE_NS &&
-           rewind_thread(current)->waited_ns + waited_ns <
-               THREAD_PATIENCE_NS + current->se.sum_exec_runtime &&
-           job_waited_ns + waited_ns < JOB_PATIENCE_NS + (now_ns - first_wait_ns) / 2;
-}
-
-/* A sleep is no way to wait for a writer. */
+/* A nap is no way to wait for a writer. */
 static bool others_go_on(bool for_reader) {
     return nr_running() > 1 ||
-           (for_reader && sleepers && rewind_io_seed % LAGS == WRITERS_OUTWAIT_SLEEPS);
+           (for_reader && rewind_sleepers && rewind_io_seed % LAGS == WRITERS_OUTWAIT_SLEEPS);
 }
 
 void rewind_give_way(struct file *file) {
     u64 began_ns = ktime_get_ns(), now_ns = began_ns;
     u64 pause_ns = FIRST_PAUSE_NS + rewind_draw(rewind_io_seed) % FIRST_PAUSE_NS;
 
-    first_wait_ns = first_wait_ns ?: began_ns;
-    while (others_go_on(file) && has_patience(began_ns, now_ns) && !fatal_signal_pending(current) &&
-           (!file || has_unread(file))) {
-        rewind_pause(pause_ns);
-        pause_ns = min_t(u64, 2 * pause_ns, LONGEST_PAUSE_NS);
+    while (others_go_on(file) && !fatal_signal_pending(current) && (!file || has_unread(file)) &&
+           rewind_may_delay(now_ns - began_ns, now_ns)) {
+        rewind_delay(pause_ns);
+        pause_ns = min_t(u64, 2 * pause_ns, LONGEST_DELAY_STEP_NS);
         now_ns = ktime_get_ns();
     }
-    rewind_thread(current)->waited_ns += now_ns - began_ns;
-    job_waited_ns += now_ns - began_ns;
+    rewind_count_delay(now_ns - began_ns, now_ns);
 }
 
 void rewind_between_pieces(struct file *file) {
@@ -219,22 +199,34 @@ static long make_varied(const struct io_call *call, const struct pt_regs *regs, 
     return result;
 }
 
+void rewind_outwait_sleep(const struct pt_regs *regs, int number) {
+    static u64 waited_ns;
+    struct io_call call = describe(regs, number);
+
+    if (call.kind != CALL_WRITE || waited_ns >= ALL_OUTWAITING_NS || !take_file(&call, regs->di))
+        return;
+    while (waited_ns < ALL_OUTWAITING_NS && is_stream(call.file) && has_unread(call.file) &&
+           (rewind_sleepers || nr_running() > 1) && rewind_only_sleeps_are_near() &&
+           !fatal_signal_pending(current)) {
+        waited_ns += LONGEST_DELAY_STEP_NS;
+        rewind_delay(LONGEST_DELAY_STEP_NS);
+    }
+    fput(call.file);
+}
+
 long rewind_io_call(const struct pt_regs *regs, int number) {
     struct io_call call = describe(regs, number);
-    bool is_sleep = number == __NR_nanosleep || number == __NR_clock_nanosleep;
     unsigned long switches = current->nvcsw;
     long result;
 
     rewind_split_before_call(number);
     if (call.kind == CALL_WRITE)
         rewind_await_tick();
-    sleepers += is_sleep;
     if (call.kind != CALL_OTHER && rewind_is_chosen(rewind_io_seed) &&
         ((call.kind != CALL_READ && call.kind != CALL_WRITE) || take_file(&call, regs->di)))
         result = make_varied(&call, regs, number);
     else
         result = x64_sys_call(regs, number);
-    sleepers -= is_sleep;
     if (call.file)
         fput(call.file);
     rewind_interrupt_after_call(current->nvcsw != switches);

@@ -7,6 +7,10 @@
 
 #include "platform.h"
 
+#include <linux/time64.h>
+
+enum { LONGEST_DELAY_STEP_NS = NSEC_PER_MSEC }; /* between two looks at the timeouts */
+
 enum call_kind { CALL_OTHER, CALL_READ, CALL_WRITE, CALL_POLL, CALL_WAIT, CALL_EXIT };
 
 struct io_call {
@@ -16,9 +20,22 @@ struct io_call {
     bool may_block;
 };
 
+extern unsigned int rewind_sleepers; /* threads in nanosleep(), or being slowed */
+
+/* Sleeps, with a timer that is not taken for one of the job's. */
+void rewind_delay(u64 ns);
+/* Whether a delay that has lasted so long may go on. Each must be counted when it ends. */
+bool rewind_may_delay(u64 waited_ns, u64 now_ns);
+void rewind_count_delay(u64 ns, u64 now_ns);
+bool rewind_only_sleeps_are_near(void);
+bool rewind_timeout_is_near(const struct hrtimer *except);
+
 /* Lets the other threads run until none can, until `file`, if there is one, has no unread bytes
- * left, or until this thread has been patient enough. */
+ * left, or until it may be delayed no longer. */
 void rewind_give_way(struct file *file);
+
+/* For --speed: a write waits for a reader that sleeps before it reads the earlier ones. */
+void rewind_outwait_sleep(const struct pt_regs *regs, int number);
 
 /* Has a signal come during the call, if one could. */
 void rewind_interrupt(const struct io_call *call);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a run varies besides its schedule and seed, and the part of it that is about speed. */
-#include "platform.h"
+#include "transfer.h"
 
 #include <asm/syscall.h>
 #include <linux/hrtimer.h>
@@ -15,10 +15,14 @@ static const u8 slowdowns[] = {4, 16, 2, 64, 8};
 static const u32 latenesses_us[] = {2000, 20000, 100000};
 enum { SHORTEST_PAUSE_NS = 50 * NSEC_PER_USEC, LONGEST_PAUSE_NS = 250 * NSEC_PER_MSEC };
 
+/* With one seed in so many, writers are also slower than their readers' sleeps. */
+enum { SEEDS_PER_OUTWAITING = 7 };
+
 /* With seeds 1 to 4 one read or write in 1, 4, 16 or 64 is changed, and so on round. */
 enum { RARITIES = 4, BITS_PER_RARITY = 2 };
 
 bool rewind_calls_vary;
+unsigned int rewind_sleepers;
 u64 rewind_dir_order, rewind_io_seed, rewind_disk_seed;
 static u64 speed_seed;
 static u32 speed_changes;
@@ -54,11 +58,10 @@ void rewind_vary(const struct abi_change *change) {
         rewind_set_date();
 }
 
-void rewind_pause(u64 ns) {
-    ktime_t length = min_t(u64, ns, LONGEST_PAUSE_NS);
-
-    set_current_state(TASK_KILLABLE | TASK_NOLOAD);
-    schedule_hrtimeout(&length, HRTIMER_MODE_REL);
+static void pause(u64 ns) {
+    rewind_sleepers++;
+    rewind_delay(min_t(u64, ns, LONGEST_PAUSE_NS));
+    rewind_sleepers--;
 }
 
 static bool is_slow(const struct rewind_thread *thread) {
@@ -76,7 +79,7 @@ static void pay_for_running(void) {
         thread->speed_changes = speed_changes;
         thread->paid_ns = used;
     } else if (is_slow(thread) && owed >= SHORTEST_PAUSE_NS) {
-        rewind_pause(owed);
+        pause(owed);
         thread->paid_ns = task_sched_runtime(current);
     }
 }
@@ -102,7 +105,6 @@ void rewind_vary_fork(struct task_struct *child) {
 
     thread->payment_due = false;
     thread->paid_ns = 0;
-    thread->waited_ns = 0;
     thread->resizes = 0;
     thread->interrupted = false;
     thread->speed_changes = speed_changes;
@@ -126,16 +128,23 @@ static bool has_timed_out(int number, long result) {
 }
 
 bool rewind_vary_call(struct pt_regs *regs, int number) {
+    bool is_sleep = number == __NR_nanosleep || number == __NR_clock_nanosleep;
     unsigned long sleeps = current->nvcsw;
     u64 latest_ns = latenesses_us[speed_seed % ARRAY_SIZE(latenesses_us)] * NSEC_PER_USEC;
 
     if (!rewind_in_job(current) || (unsigned int)number >= NR_syscalls)
         return false;
+    if (speed_seed && speed_seed % SEEDS_PER_OUTWAITING == 0 && rewind_thread(current)->of_command)
+        rewind_outwait_sleep(regs, number);
+    rewind_thread(current)->sleeping = is_sleep;
+    rewind_sleepers += is_sleep;
     regs->ax = rewind_io_seed ? rewind_io_call(regs, number) : x64_sys_call(regs, number);
+    rewind_sleepers -= is_sleep;
+    rewind_thread(current)->sleeping = false;
     if (!speed_seed)
         return true;
     if (current->nvcsw != sleeps && has_timed_out(number, regs->ax))
-        rewind_pause(rewind_draw(speed_seed) % latest_ns);
+        pause(rewind_draw(speed_seed) % latest_ns);
     pay_for_running();
     return true;
 }

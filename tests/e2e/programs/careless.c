@@ -42,13 +42,21 @@ static void two_writes(struct channel channel) {
     read_once(channel, HEADER, HEADER);
 }
 
-static void sleep_for_writer(struct channel channel) {
+static void read_after(struct channel channel, int sleep_us) {
     if (fork() == 0) {
         REQUIRE(write(channel.writer, bytes, HEADER) == HEADER);
         _exit(write(channel.writer, bytes, HEADER) != HEADER);
     }
-    usleep(TICK_US);
+    usleep(sleep_us);
     REQUIRE(read(channel.reader, bytes, RECORD) == 2L * HEADER);
+}
+
+static void nap_for_writer(struct channel channel) {
+    read_after(channel, NAP_US);
+}
+
+static void sleep_for_writer(struct channel channel) {
+    read_after(channel, TICK_US);
 }
 
 static void one_write(struct channel channel) {
@@ -130,6 +138,7 @@ int main(int count, char **words) {
         void (*make)(struct channel);
     } mistakes[] = {
         {"two-writes", two_writes},
+        {"nap-for-writer", nap_for_writer},
         {"sleep-for-writer", sleep_for_writer},
         {"one-write", one_write},
         {"large-write", large_write},

@@ -183,6 +183,13 @@ static void daemon_is_not_resized(struct channel channel) {
     REQUIRE(get(channel) == 1);
 }
 
+static void only_a_terminal_is_resized(struct channel channel) {
+    if (open("/dev/tty", O_RDONLY) < 0)
+        handle(SIGWINCH, give_up, 0);
+    put_late_from_child(channel);
+    REQUIRE(get(channel) == 1);
+}
+
 static long now_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -230,6 +237,7 @@ static const struct {
     {eintr_means_that_a_handler_ran, STREAMS " pty datagram"},
     {signals_that_nobody_sent_stay_away, "pipe tcp"},
     {daemon_is_not_resized, "pipe"},
+    {only_a_terminal_is_resized, "pipe"},
     {tick_is_not_early, "pipe tcp"},
     {retried_timeout_runs_out, "pipe"},
 };
