@@ -31,6 +31,12 @@ static const char settings[] =
     "cmd provider backend store manager engine header prefix field env var variable policy "
     "algorithm hasher hashers encryption rounds version region user username scope issuer "
     "audience prompt regex pattern source profile strength level";
+/* Under these a random value grants access, even as part of a URL. */
+static const char grants[] = "session sessionid sessid webhook webhooks signature";
+static const char short_grants[] = "sas sig";
+static const char before_other_session[] = "xdg dbus desktop term iterm wt shell atuin";
+static const char settings_that_grant[] = "url uri endpoint id header";
+static const char revisions[] = "commit sha rev revision ref digest checksum";
 static const char switches[] = "0 1 true false yes no on off none null nil auto always never "
                                "default enabled disabled required optional include omit";
 
@@ -132,6 +138,42 @@ static bool is_secret_key(const char *before, const char *value, size_t size) {
     return !is_in(before_other_key, before) && secret_looks_random(value, size);
 }
 
+/* A URL's host is no secret, and its words would hide a random part. */
+static bool has_random_part(const char *value, size_t size) {
+    const char *scheme_end = memmem(value, size, "://", strlen("://"));
+    if (!scheme_end)
+        return secret_looks_random(value, size);
+    const char *host = scheme_end + strlen("://");
+    const char *part = host;
+    for (const char *at = host; at <= value + size; at++) {
+        if (at < value + size && !strchr("/?&=#", *at))
+            continue;
+        if (matches(revisions, part, at - part, false))
+            return false;
+        if (part != host && secret_looks_random(part, at - part))
+            return true;
+        part = at + 1;
+    }
+    return false;
+}
+
+static bool names_grant(const struct words *words) {
+    const char *last = words->items[words->count - 1];
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        const char *before = i > 0 ? words->items[i - 1] : "";
+        /* 1Password ends the name with an account's, which may be any word. */
+        if (is_in("session", word) && is_in("op", before))
+            return true;
+        if (is_in("session", word) && is_in(before_other_session, before))
+            return false;
+        if (ends_in(grants, word) || is_in(short_grants, word))
+            return !is_in(revisions, last) &&
+                   (!is_in(settings, last) || is_in(settings_that_grant, last));
+    }
+    return false;
+}
+
 bool secret_is_named(const char *name, size_t name_size, const char *value, size_t value_size) {
     struct words words;
     split(&words, name, name_size);
@@ -144,6 +186,8 @@ bool secret_is_named(const char *name, size_t name_size, const char *value, size
     if (ends_in(passwords, last) ||
         (*before && is_in(short_passwords, last) && !is_in(before_other_pass, before)))
         return !is_number || value_size > 3;
+    if (names_grant(&words) && has_random_part(value, value_size))
+        return true;
     bool is_random = secret_looks_random(value, value_size);
     if ((is_random && is_in("secret", before) && is_in("id", last)) ||
         (!*before && is_in("pass", last) && !is_number && count_of(isdigit, value, value_size)))

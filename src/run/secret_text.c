@@ -33,6 +33,7 @@ static const struct {
     {"xapp-", "a Slack token", 24, true},
     {"hooks.slack.com/services/", "a Slack webhook", 9, false},
     {"discord.com/api/webhooks/", "a Discord webhook", 17, false},
+    {"webhook.office.com/webhookb2/", "a Teams webhook", 36, false},
     {"sk_live_", "a Stripe key", 24, false},
     {"rk_live_", "a Stripe key", 24, false},
     {"whsec_", "a webhook's secret", 24, true},

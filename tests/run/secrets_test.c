@@ -5,6 +5,8 @@
 
 /* Tokens are put together here, so that no scanner takes this file for a leak. */
 #define RANDOM "q7Zp2Lx9Vb4Nc8Rt1Ky6Hd3Mf5Gw0Js7Ua2E"
+#define COMMIT "9d30a63f1b2c4d5e6f708192a3b4c5d6e7f80912"
+#define UUID "3f2a9c1e-7b4d-4e8a-9c6f-1d5b8e2a7c40"
 
 static void secret_variables_are_known(void **state UNUSED) {
     static const char *const variables[] = {
@@ -28,6 +30,18 @@ static void secret_variables_are_known(void **state UNUSED) {
         "OPENAI_API_KEY=abc",
         "MAILGUN_KEY=" RANDOM,
         "AZURE_DEVOPS_EXT_PAT=" RANDOM,
+        "BW_SESSION=" RANDOM "/" RANDOM "==",
+        "OP_SESSION_my=" RANDOM,
+        "OP_SESSION_store=" RANDOM,
+        "OP_SESSION_X7KQ2M4ZPBHV3N6RTW5YJD2LCA=" RANDOM,
+        "PHPSESSID=" RANDOM,
+        "TEAMS_WEBHOOK_URL=https://teams.invalid/hooks/" UUID "@" UUID "/IncomingWebhook",
+        "ALERT_WEBHOOK=https://chat.invalid/a/rather/long/path/of/words?id=" RANDOM,
+        "A=https://corp.webhook.office.com/webhookb2/" UUID,
+        "BLOB_URL=https://a.blob.invalid/c/d.json?sv=2022-11-02&sp=r&sig=" RANDOM "%2B%3D",
+        "A=https://b.invalid/o?X-Amz-Expires=60&X-Amz-Signature=" COMMIT,
+        "STORAGE_SAS=" RANDOM,
+        "CONNECTION=Endpoint=sb://bus;SharedAccessSignature=" RANDOM,
         "BASIC_AUTH=me:hunter2",
         "A=ghp_" RANDOM,
         "A=sk-ant-api03-" RANDOM,
@@ -76,7 +90,20 @@ static void settings_are_not_secrets(void **state UNUSED) {
         "SORT_KEY=name",
         ("CACHE_KEY=" RANDOM),
         "GPG_KEY=A035C8C19219BA821ECEA86B64E628F8D684696D",
-        "GITHUB_SHA=9d30a63f1b2c4d5e6f708192a3b4c5d6e7f80912",
+        ("GITHUB_SHA=" COMMIT),
+        ("WEBHOOK_COMMIT=" COMMIT),
+        ("WEBHOOK_SOURCE_URL=https://git.invalid/a/b/commit/" COMMIT),
+        "WEBHOOK_URL=http://localhost:8080/hooks/build",
+        ("WEBHOOK_URL=https://" RANDOM ".invalid/hook"),
+        "XDG_SESSION_TYPE=wayland",
+        ("XDG_SESSION_ID=" UUID),
+        ("TERM_SESSION_ID=" UUID),
+        ("DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/1000/bus,guid=" COMMIT),
+        "DESKTOP_SESSION=ubuntu",
+        ("SESSION=/tmp/" RANDOM),
+        ("SESSION_DIR=tmp/" RANDOM),
+        "SIGNATURE_ALGORITHM=EcdsaSecp256r1Sha256",
+        "SIG=TERM",
         "GOOGLE_APPLICATION_CREDENTIALS=/home/me/key.json",
         "GOOGLE_APPLICATION_CREDENTIALS=key.json",
         "SSH_KEY=~/.ssh/id_rsa",
