@@ -61,7 +61,7 @@ static void add_variable(struct recipe *recipe, const char *text) {
     AUTO_BUFFER struct buffer quoted = {0};
     text_quote_for_shell(&quoted, name, strlen(name));
     bool is_identifier = !name[strspn(name, IDENTIFIER)];
-    if (!*value || is_too_plain_to_hide(value + 1)) {
+    if (is_too_plain_to_hide(value + 1)) {
         buffer_format(out, " ");
         text_quote_for_shell(out, text, strlen(text));
     } else if (is_identifier && secrets_in_variable(text)) {
@@ -88,7 +88,15 @@ static bool is_chosen(const char *name) {
     return false;
 }
 
+/* Whether it gives variables whose values are not on the command line. */
+static bool brings_unseen_variables(const struct given_option *given) {
+    const char *name = given->option->name;
+    return strcmp(name, "env-from") == 0 || strcmp(name, "env-file") == 0 ||
+           (strcmp(name, "env") == 0 && !strchr(given->value, '='));
+}
+
 static void add_given_inputs(struct recipe *recipe, const struct arguments *arguments) {
+    bool needs_variables = !arguments_has(arguments, "root");
     for (size_t i = 0; i < arguments->option_count; i++) {
         const struct given_option *given = &arguments->options[i];
         const struct option *input = input_options.options;
@@ -96,12 +104,18 @@ static void add_given_inputs(struct recipe *recipe, const struct arguments *argu
             input++;
         if (!input->name || is_chosen(input->name))
             continue;
+        if (brings_unseen_variables(given)) {
+            needs_variables = true;
+            continue;
+        }
         buffer_format(&recipe->command, " --%s", input->name);
         if (strcmp(input->name, "env") == 0)
             add_variable(recipe, given->value);
         else if (input->value)
             add_word(recipe, given->value);
     }
+    if (needs_variables)
+        buffer_format(&recipe->command, " --env-from %s", recipe->id);
 }
 
 static bool has_own_command(const struct run_spec *spec, const struct arguments *arguments) {

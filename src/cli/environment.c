@@ -43,3 +43,14 @@ bool environment_read_file(struct run_spec *spec, const char *path, struct error
     }
     return true;
 }
+
+bool environment_take_from_run(struct run_spec *spec, struct session *session, const char *name,
+                               struct error *err) {
+    AUTO_RECORD struct run_record run = {0};
+    if (!session_load_named_run(session, name, &run, err))
+        return error_wrap(err, "--env-from");
+    string_list_free(&spec->environment);
+    for (size_t i = 0; i < run.spec.environment.count; i++)
+        string_list_add(&spec->environment, run.spec.environment.items[i]);
+    return true;
+}

@@ -40,6 +40,8 @@ const struct option_group input_options = {
          'w'},
         {"env", "NAME[=VALUE]", "Set a variable, or copy it from here. May be repeated.", 'e'},
         {"env-file", "FILE", "Set the variables in FILE, one on each line, as Docker does.", 0},
+        {"env-from", "RUN",
+         "Start from exactly that run's variables, in place of this shell's or the image's.", 0},
         {"user", "USER[:GROUP]", "Names in the root, or numbers. Default: the image's, or root.",
          'u'},
         {"stdin", "FILE",
@@ -225,9 +227,12 @@ static bool store_files(struct run_spec *spec, struct session *session,
 bool inputs_apply_files(struct run_spec *spec, struct session *session,
                         const struct arguments *arguments, struct error *err) {
     AUTO_ROOT_IMAGE struct root_image image = {0};
+    const char *lender = arguments_value(arguments, "env-from");
     if (arguments_has(arguments, "backdate"))
         session->backdates_to = spec->epoch;
     return image_settings_check_entrypoint(spec, arguments, err) &&
+           (!lender || (environment_take_from_run(spec, session, lender, err) &&
+                        apply_variables(spec, arguments, err))) &&
            store_files(spec, session, arguments, &image, err);
 }
 
@@ -239,6 +244,8 @@ static bool complete_job(struct run_spec *spec, const struct run_spec *given,
     if (!store_files(spec, session, arguments, &image, err) ||
         !image_settings_apply(spec, image.settings, arguments, err))
         return false;
+    if (arguments_has(arguments, "env-from"))
+        string_list_free(&spec->environment);
     for (size_t i = 0; i < given->environment.count; i++)
         spec_set_variable(spec, given->environment.items[i]);
     test_caches_turn_off(spec);
@@ -282,16 +289,32 @@ static void pass_standard_input(struct run_spec *spec, const struct session *ses
         feed_create(&(struct feed_source){STDIN_FILENO, &session->stop.requested, note_silence});
 }
 
+/* The same files may be in another directory by now. */
+static bool borrow_variables(struct run_spec *given, const struct run_spec *spec,
+                             struct session *session, const char *lender, struct error *err) {
+    if (!session_open_store(session, STORE_WRITE, err) ||
+        !environment_take_from_run(given, session, lender, err))
+        return false;
+    if (spec->host && spec_variable(given, "PWD")) {
+        AUTO_FREE char *assignment = memory_format("PWD=%s", spec->directory);
+        spec_set_variable(given, assignment);
+    }
+    return true;
+}
+
 bool inputs_make_spec(struct run_spec *out, struct session *session,
                       const struct arguments *arguments, struct error *err) {
     spec_init(out, (uint64_t)time(NULL));
     for (size_t i = 0; i < arguments->operands.count; i++)
         string_list_add(&out->arguments, arguments->operands.items[i]);
     AUTO_SPEC struct run_spec given = {0};
+    const char *lender = arguments_value(arguments, "env-from");
     if ((!arguments_has(arguments, "root") && !host_defaults_apply(out, err)) ||
-        !apply_all_but_variables(out, arguments, err) || !apply_variables(&given, arguments, err))
+        !apply_all_but_variables(out, arguments, err) ||
+        (lender && !borrow_variables(&given, out, session, lender, err)) ||
+        !apply_variables(&given, arguments, err))
         return false;
-    if (out->host)
+    if (out->host && !lender)
         host_environment_pass(out);
     apply_date(out, &given, session, arguments);
     if (!session_open_store(session, STORE_WRITE, err) ||
@@ -299,7 +322,7 @@ bool inputs_make_spec(struct run_spec *out, struct session *session,
         !complete_job(out, &given, session, arguments, err) ||
         (out->host && !host_defaults_check(out, session->store, err)))
         return false;
-    if (out->host)
+    if (out->host && !lender)
         host_environment_note_secrets(out);
     pass_standard_input(out, session);
     return true;

@@ -92,7 +92,7 @@ static bool resolve(char **path, const struct nix_host *host, const struct argum
 /* Leaves only the user's own variables in the spec. */
 static bool begin_spec(struct run_spec *out, const struct arguments *arguments, struct error *err) {
     static const char *const decided[] = {"root",       "cwd",   "user",    "stdin", "tty",
-                                          "entrypoint", "setup", "service", "ready"};
+                                          "entrypoint", "setup", "service", "ready", "env-from"};
     spec_init(out, (uint64_t)time(NULL));
     string_list_free(&out->environment);
     for (size_t i = 0; i < ARRAY_LENGTH(decided); i++)

@@ -116,6 +116,35 @@ test_an_image_from_mkfs_is_searched() {
     done
 }
 
+test_a_recipe_repeats_the_variables_of_the_shell() {
+    local failing script='[ -z "$RUN_SLOW" ] || [ -n "$FAST" ] || exec "$0"'
+    cp "$(find "$ROOT" -name pool_test)" race
+    RUN_SLOW=sesame BW_SESSION=$RANDOM_TEXT expect 1 rewind check -m 128M -- sh -c "$script" ./race
+    has err 'withheld as likely secrets: .*BW_SESSION'
+    lacks out sesame
+    failing=$(sed -n 's/^  rewind replay //p' out)
+    sed -n '/^Or on any day/,$s/^  //p' out >recipe
+    expect 139 env FAST=1 PATH="$BUILD:$PATH" bash -e recipe
+    has err "run $failing "
+    expect 0 rewind replay "$failing" --env-from last
+
+    expect 0 rewind run -m 128M -- env
+    FAST=1 expect 0 rewind run -m 128M -w /usr --env-from last -- env
+    has out '^PWD=/usr$'
+    lacks out '^FAST='
+    expect 0 rewind run -m 128M --env-from "$failing" -e MORE=1 -- env
+    same "$(grep -E '^(RUN_SLOW|MORE|BW_SESSION)=' out | xargs)" "RUN_SLOW=sesame MORE=1"
+    refused 'cannot replay' rewind replay "$failing" --env-from last
+    refused 'env-from' rewind run --env-from absent -- true
+}
+
+test_a_recipe_repeats_a_variable_that_was_copied() {
+    RUN_SLOW=sesame expect 1 check -e RUN_SLOW -- sh -c '[ -z "$RUN_SLOW" ] || exec pool_test'
+    sed -n '/^Or on any day/,$s/^  //p' out >recipe
+    lacks recipe sesame
+    expect 139 env PATH="$BUILD:$PATH" bash -e recipe
+}
+
 test_reports_hold_no_secret_and_their_recipe_works() {
     echo DB_PASSWORD=hunter2-file >variables
     local inputs=(-e "TOKEN=hunter2 it's" -e MODE=sesame -e "BLOB=$RANDOM_TEXT" -e RETRIES=3
