@@ -95,6 +95,7 @@ test_the_kernel() {
 
 # listens ADDRESS: serves the last run to a gdb that knows only what was printed.
 listens() {
+    rm -f address # or the last server's might be read before this one has emptied it
     rewind gdb last failure --listen "$1" >address 2>err &
     wait_for address '^target remote '
     gdb -nx -batch -ex "$(cat address)" -ex bt -ex 'break take' -ex reverse-continue >out 2>&1

@@ -11,6 +11,9 @@ WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
 export REWIND=$BUILD/rewind ROOT=$WORK/root REWIND_HOME LC_ALL=C
 
+# Meson draws this afresh for each test, and it reaches a guest on the host's files.
+export MALLOC_PERTURB_=165
+
 # A fixed epoch, so that a test running over midnight compares like with like.
 EPOCH=1700000000
 

@@ -6,7 +6,10 @@
 export PATH=/usr/bin:/bin GOCACHE=$WORK/go
 EFFORT=${REWIND_TEST_EFFORT:-1}
 
-search() { rewind check --json --epoch "$EPOCH" "$@"; }
+# Which holds a search tries depends on the guest's variables, as on any input.
+search() {
+    env -i PATH="$PATH" LC_ALL=C REWIND_HOME="$REWIND_HOME" "$REWIND" check --json --epoch "$EPOCH" "$@"
+}
 
 # examine SET CAUSE SOURCE
 examine() {
