@@ -26,3 +26,6 @@ __attribute__((format(printf, 2, 0))) void buffer_format_list(struct buffer *buf
                                                               const char *format, va_list args);
 void buffer_truncate(struct buffer *buffer, size_t size);
 void buffer_free(struct buffer *buffer);
+
+/* The length of a buffer that holds an array. `element` is a type or a value, as for sizeof. */
+#define BUFFER_COUNT(buffer, element) ((buffer)->size / sizeof(element))

@@ -1,8 +1,8 @@
 #include "cli/blame_report.h"
 
 #include "cli/print.h"
-#include "debug/details.h"
-#include "debug/stack_json.h"
+#include "debug/stack/details.h"
+#include "debug/stack/json.h"
 #include "run/inspect.h"
 
 #include <stdlib.h>
@@ -60,7 +60,7 @@ static json_t *describe_others(const struct view *view, uint32_t owner) {
     guest_on_cpu(view->guest, &pid, &tid);
     guest_tasks(view->guest, &list, &ignored);
     const struct guest_task *tasks = (const struct guest_task *)list.data;
-    for (size_t i = 0; i < list.size / sizeof *tasks && json_array_size(others) < MAX_OTHERS; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks) && json_array_size(others) < MAX_OTHERS; i++)
         if (tasks[i].tid != tid && (tasks[i].pid == pid || tasks[i].pid == owner))
             json_array_append_new(others, describe_thread(view, &tasks[i], false));
     return others;

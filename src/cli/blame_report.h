@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "debug/blame.h"
-#include "debug/expression.h"
+#include "debug/reverse/blame.h"
+#include "debug/values/expression.h"
 
 struct inquiry {
     const char *expression;

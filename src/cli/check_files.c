@@ -88,18 +88,18 @@ static void add_case(struct suite *suite, struct test_case test) {
     buffer_format(out, "</%s>\n    </testcase>\n", test.element);
 }
 
-static void add_sighting(struct suite *suite, const struct sighting *sighting,
-                         const struct census_count *count) {
+static void add_observation(struct suite *suite, const struct observation *observation,
+                            const struct observation_count *count) {
     char id[DIGEST_HEX_SIZE];
-    if (sighting->kind == SIGHTING_SOMETIMES) {
-        add_case(suite, (struct test_case){"sometimes", sighting->name,
-                                           sighting->satisfied ? NULL : "skipped",
+    if (observation->kind == OBSERVATION_SOMETIMES) {
+        add_case(suite, (struct test_case){"sometimes", observation->name,
+                                           observation->satisfied ? NULL : "skipped",
                                            "no run satisfied it", "", 0});
         return;
     }
-    if (sighting->kind == SIGHTING_PATTERN) {
-        if (!sighting->satisfied)
-            add_case(suite, (struct test_case){"property", sighting->name, "skipped",
+    if (observation->kind == OBSERVATION_PATTERN) {
+        if (!observation->satisfied)
+            add_case(suite, (struct test_case){"property", observation->name, "skipped",
                                                "it matched no file in any run", "", 0});
         return;
     }
@@ -107,13 +107,13 @@ static void add_sighting(struct suite *suite, const struct sighting *sighting,
         memory_format("It failed in %" PRIu64 " of %" PRIu64 " runs. To see the first again:\n"
                       "  rewind replay %s\n",
                       count->failures, count->runs, names_shorten(&count->first_failure, id));
-    add_case(suite,
-             (struct test_case){*sighting->suite ? sighting->suite : "tests", sighting->name,
-                                sighting->failure ? "failure" : NULL, sighting->failure, body, 0});
+    add_case(suite, (struct test_case){*observation->suite ? observation->suite : "tests",
+                                       observation->name, observation->failure ? "failure" : NULL,
+                                       observation->failure, body, 0});
 }
 
 static void format_junit(struct buffer *out, const struct check_account *account) {
-    const struct census *census = account->census;
+    const struct verdict_counts *verdicts = account->verdicts;
     struct suite suite = {.redaction = account->redaction};
     AUTO_FREE char *command = command_line(account);
     const char *unfinished = account->unfinished ? "skipped" : NULL;
@@ -121,8 +121,8 @@ static void format_junit(struct buffer *out, const struct check_account *account
              (struct test_case){"rewind.check", command, account->failure ? "failure" : unfinished,
                                 account->failure ?: account->headline, account->text,
                                 account->virtual_ns});
-    for (size_t i = 0; i < census->seen.sighting_count; i++)
-        add_sighting(&suite, &census->seen.sightings[i], &census->counts[i]);
+    for (size_t i = 0; i < verdicts->seen.observation_count; i++)
+        add_observation(&suite, &verdicts->seen.observations[i], &verdicts->counts[i]);
     AUTO_BUFFER struct buffer totals = {0};
     buffer_format(&totals, "tests=\"%zu\" failures=\"%zu\" errors=\"0\"", suite.tests,
                   suite.failures);
@@ -163,17 +163,17 @@ static void add_cell(struct buffer *out, const char *text) {
 }
 
 static void format_summary(struct buffer *out, const struct check_account *account) {
-    const struct census *census = account->census;
+    const struct verdict_counts *verdicts = account->verdicts;
     AUTO_FREE char *command = command_line(account);
     const char *word = account->unfinished ? "stopped" : "passed";
     buffer_format(out, "## rewind check: %s\n", account->failure ? "failed" : word);
     add_block(out, command);
     buffer_format(out, "\n%s\n\n| Runs | First | Outcome |\n|---:|---|---|\n", account->headline);
-    for (size_t i = 0; i < census->group_count && i < SHOWN_GROUPS; i++) {
+    for (size_t i = 0; i < verdicts->group_count && i < SHOWN_GROUPS; i++) {
         char id[DIGEST_HEX_SIZE];
-        buffer_format(out, "| %" PRIu64 " | `%s` | ", census->groups[i].count,
-                      names_shorten(&census->groups[i].first, id));
-        AUTO_FREE char *title = redact_text(account->redaction, census->groups[i].title);
+        buffer_format(out, "| %" PRIu64 " | `%s` | ", verdicts->groups[i].count,
+                      names_shorten(&verdicts->groups[i].first, id));
+        AUTO_FREE char *title = redact_text(account->redaction, verdicts->groups[i].title);
         add_cell(out, title);
         buffer_format(out, " |\n");
     }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cli/redaction.h"
-#include "judge/census.h"
+#include "judge/verdict_counts.h"
 
 /* It borrows its parts. */
 struct check_account {
     const struct string_list *command;
     const struct redaction *redaction; /* for all but the headline and text; may be NULL */
-    const struct census *census;
+    const struct verdict_counts *verdicts;
     const char *headline;
     const char *text;    /* the whole report, which starts with the headline */
     const char *failure; /* a line about it, or NULL if nothing failed */

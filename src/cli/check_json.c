@@ -1,7 +1,7 @@
 #include "cli/check_json.h"
 
 #include "cli/check_counts.h"
-#include "cli/decisions.h"
+#include "cli/options/decisions.h"
 #include "cli/print.h"
 #include "cli/summary.h"
 
@@ -72,7 +72,7 @@ json_t *check_json(const struct dossier *dossier, bool stacks) {
                             json_incref(dossier->differences) ?: json_array());
     json_object_set_new(object, "epoch", json_of_number(dossier->unperturbed->spec.epoch));
     json_object_set_new(object, "runs", json_of_number(result->runs));
-    check_counts_add_json(object, &result->census);
+    check_counts_add_json(object, &result->verdicts);
     json_object_set_new(object, "stopped", json_boolean(result->end == SEARCH_STOPPED));
     json_object_set_new(object, "untested", json_of_text(result->unperturbed_verdict.untested));
     return object;

@@ -1,10 +1,10 @@
 #include "cli/check_repeat.h"
 
 #include "base/units.h"
-#include "cli/inputs.h"
+#include "cli/options/inputs.h"
 #include "cli/redaction.h"
-#include "run/secrets.h"
 #include "run/variation.h"
+#include "share/secrets.h"
 #include "store/names.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The commands that bring a failure back. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/options/arguments.h"
 #include "run/record.h"
 
 /* Appends a section of the report. `arguments` are those of the search. */

@@ -45,7 +45,7 @@ bool check_report(struct session *session, const struct arguments *arguments,
     struct check_account account = {
         .command = &dossier.unperturbed->spec.arguments,
         .redaction = &redaction,
-        .census = &result->census,
+        .verdicts = &result->verdicts,
         .headline = headline,
         .text = text,
         .failure = dossier.failing ? dossier.verdict->title : NULL,

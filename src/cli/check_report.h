@@ -1,7 +1,7 @@
 /* What `check` says once its search is over. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/options/arguments.h"
 #include "cli/session.h"
 #include "search/search.h"
 

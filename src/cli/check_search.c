@@ -1,8 +1,8 @@
 #include "cli/check_search.h"
 
-#include "cli/check_scope.h"
+#include "cli/options/check_scope.h"
+#include "cli/options/properties.h"
 #include "cli/print.h"
-#include "cli/properties.h"
 #include "store/names.h"
 
 #include <inttypes.h>

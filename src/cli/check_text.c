@@ -64,7 +64,7 @@ char *check_headline(const struct dossier *dossier) {
     if (!dossier->failing) {
         struct buffer line = {0};
         buffer_format(&line, "%s passed.%s", runs, reason_for_ending(dossier));
-        check_counts_say_unmatched(&line, &result->census);
+        check_counts_say_unmatched(&line, &result->verdicts);
         return (char *)line.data;
     }
     return memory_format("%s failed%s, with %s.%s", runs, result->runs == 1 ? "" : " alike",
@@ -198,13 +198,13 @@ static void say_failure(struct page *page) {
 
 static void say_counts(struct page *page) {
     const struct dossier *dossier = page->dossier;
-    const struct census *census = &dossier->result->census;
-    AUTO_FREE const char **sites = memory_new(census->group_count, sizeof *sites);
+    const struct verdict_counts *verdicts = &dossier->result->verdicts;
+    AUTO_FREE const char **sites = memory_new(verdicts->group_count, sizeof *sites);
     for (size_t i = 0; i < dossier->group_site_count; i++)
         sites[i] = dossier->group_sites[i].text;
     if (dossier->counts_groups)
-        check_counts_say_groups(&page->text, census, sites);
-    check_counts_say_sightings(&page->text, census);
+        check_counts_say_groups(&page->text, verdicts, sites);
+    check_counts_say_observations(&page->text, verdicts);
 }
 
 char *check_text(const struct dossier *dossier, const struct arguments *arguments, bool counts) {

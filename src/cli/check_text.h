@@ -1,8 +1,8 @@
 /* The report of `check` in words. Whatever the guest did, it is printable UTF-8. */
 #pragma once
 
-#include "cli/arguments.h"
 #include "cli/dossier.h"
+#include "cli/options/arguments.h"
 
 #define CHECK_UNTESTED_HEADLINE "The command did not run its tests, so nothing was searched."
 

@@ -1,8 +1,8 @@
 /* What the commands that write a run to a file refuse to carry, and say that they do carry. */
 #pragma once
 
-#include "cli/arguments.h"
-#include "run/secrets.h"
+#include "cli/options/arguments.h"
+#include "share/secrets.h"
 
 #define OPTION_ALLOW_SECRETS                                                                       \
     { "allow-secrets", NULL, "Write it even if it carries likely secrets.", 0 }

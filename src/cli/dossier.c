@@ -211,15 +211,15 @@ static bool find_output(struct inquiry *inquiry, struct error *err) {
 /* Only a crash is known by a bare address. */
 static bool find_group_sites(struct dossier *dossier, const struct run_context *context,
                              struct error *err) {
-    const struct census *census = &dossier->result->census;
+    const struct verdict_counts *verdicts = &dossier->result->verdicts;
     dossier->group_sites = memory_new(MAX_SITED_GROUPS, sizeof *dossier->group_sites);
-    for (size_t i = 0; i < census->group_count && i < MAX_SITED_GROUPS; i++) {
+    for (size_t i = 0; i < verdicts->group_count && i < MAX_SITED_GROUPS; i++) {
         AUTO_RECORD struct run_record record = {0};
         AUTO_TRACE struct trace *trace = NULL;
         AUTO_SITE_FINDER struct site_finder finder = {.context = context, .record = &record};
         uint64_t index = TRACE_NO_EVENT;
         const struct event *signal = NULL;
-        if (!record_load(&record, context->store, &census->groups[i].first, err) ||
+        if (!record_load(&record, context->store, &verdicts->groups[i].first, err) ||
             !record_open_trace(&trace, context->store, &record, err) ||
             !position_of_fatal_signal(trace, &record, &index, err) ||
             (index != TRACE_NO_EVENT && !trace_get(trace, index, &signal, err)))
@@ -249,7 +249,7 @@ bool dossier_make(struct dossier *out, const struct run_context *context,
         .different = result->found ? &result->different.recording.record : NULL,
         .passing = dossier_choose_run(result, true),
         .failing = dossier_choose_run(result, false),
-        .counts_groups = counted && result->census.group_count > 1,
+        .counts_groups = counted && result->verdicts.group_count > 1,
     };
     if (!illegal_read(&out->illegal, context->store, out->failing ?: out->unperturbed, err))
         return false;

@@ -1,7 +1,7 @@
 #include "cli/illegal.h"
 
 #include "cli/print.h"
-#include "debug/guest.h"
+#include "debug/guest/guest.h"
 #include "run/seek.h"
 #include "trace/threads.h"
 
@@ -105,7 +105,7 @@ bool illegal_read(struct illegal_list *out, const struct store *store,
         return false;
     enum cpu_model model = record->spec.cpu_model;
     struct illegal_fault *faults = (struct illegal_fault *)found.data;
-    for (size_t i = 0; i < found.size / sizeof *faults && out->count < ILLEGAL_MOST; i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&found, *faults) && out->count < ILLEGAL_MOST; i++) {
         if (!faults[i].code_size && i < ILLEGAL_MOST)
             fetch_code(&faults[i], store, record);
         struct invalid_opcode opcode =

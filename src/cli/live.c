@@ -1,7 +1,7 @@
 #include "cli/live.h"
 
-#include "cli/artifacts.h"
 #include "cli/keep.h"
+#include "cli/options/artifacts.h"
 #include "cli/print.h"
 #include "cli/stacks.h"
 #include "cli/summary.h"

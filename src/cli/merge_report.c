@@ -16,7 +16,7 @@ enum { SHOWN_FAILURES = 5 };
 struct merger {
     const struct shard_set *set;
     const struct shard_result *lead; /* whose runs the JSON names */
-    struct census census;
+    struct verdict_counts verdicts;
     const char **sites; /* for each of its groups, or NULL */
     /* For each different failure, the shard that tells it best. The lead is the first. */
     const struct shard_result **failures;
@@ -27,7 +27,7 @@ struct merger {
 };
 
 static void merger_free(struct merger *merger) {
-    census_free(&merger->census);
+    verdict_counts_free(&merger->verdicts);
     free((void *)merger->sites);
     free((void *)merger->failures);
 }
@@ -71,15 +71,16 @@ static void add_failure(struct merger *merger, const struct shard_result *result
 }
 
 static void add_counts(struct merger *merger, const struct shard_result *result) {
-    const struct census *census = &result->census;
-    for (size_t i = 0; i < census->group_count; i++) {
-        census_add_group(&merger->census, &census->groups[i]);
-        size_t index = tally_get(&merger->census.by_key, census->groups[i].key) - 1;
+    const struct verdict_counts *verdicts = &result->verdicts;
+    for (size_t i = 0; i < verdicts->group_count; i++) {
+        verdict_counts_add_group(&merger->verdicts, &verdicts->groups[i]);
+        size_t index = u64_map_get(&merger->verdicts.by_key, verdicts->groups[i].key) - 1;
         if (!merger->sites[index] && *result->sites.items[i])
             merger->sites[index] = result->sites.items[i];
     }
-    for (size_t i = 0; i < census->seen.sighting_count; i++)
-        census_add_sighting(&merger->census, &census->seen.sightings[i], &census->counts[i]);
+    for (size_t i = 0; i < verdicts->seen.observation_count; i++)
+        verdict_counts_add_observation(&merger->verdicts, &verdicts->seen.observations[i],
+                                       &verdicts->counts[i]);
     merger->runs += result->runs;
     merger->tried += result->tried;
     merger->finders += result->found;
@@ -89,11 +90,11 @@ static void add_counts(struct merger *merger, const struct shard_result *result)
 static void merge(struct merger *out, const struct shard_set *set) {
     size_t groups = 0;
     for (size_t i = 0; i < set->count; i++)
-        groups += set->items[i].census.group_count;
+        groups += set->items[i].verdicts.group_count;
     *out = (struct merger){set, merge_choose_failure(set) ?: shard_set_first(set),
                            .sites = memory_new(groups, sizeof(char *)),
                            .failures = memory_new(set->count, sizeof(void *))};
-    const struct census_group *usual = &out->lead->census.groups[0];
+    const struct verdict_group *usual = &out->lead->verdicts.groups[0];
     if (out->lead->failure)
         add_failure(out, out->lead);
     for (size_t i = 0; i < set->count; i++) {
@@ -104,7 +105,7 @@ static void merge(struct merger *out, const struct shard_set *set) {
         add_counts(out, result);
         if (result->failure)
             add_failure(out, result);
-        const struct census_group *own = &result->census.groups[0];
+        const struct verdict_group *own = &result->verdicts.groups[0];
         out->disagree |=
             own->passed != usual->passed || !outcome_equal(own->outcome, usual->outcome);
     }
@@ -140,14 +141,14 @@ static char *make_headline(const struct merger *merger) {
     else if (merger->lead->failure)
         buffer_format(&line, "All %" PRIu64 " runs of %zu shard%s failed alike, with %s.",
                       merger->runs, present, plural(present),
-                      outcome_format(merger->lead->census.groups[0].outcome, outcome));
+                      outcome_format(merger->lead->verdicts.groups[0].outcome, outcome));
     else
         buffer_format(&line, "All %" PRIu64 " runs of %zu shard%s passed.", merger->runs, present,
                       plural(present));
     if (merger->runs == present && !is_found(merger) && !merger->lead->untested)
         buffer_format(&line, " No trial was made: each shard made only the unperturbed run.");
     if (!is_found(merger) && !merger->lead->failure)
-        check_counts_say_unmatched(&line, &merger->census);
+        check_counts_say_unmatched(&line, &merger->verdicts);
     say_gap(&line, merger, is_missing, "The result is missing for");
     say_gap(&line, merger, was_stopped, "The search was stopped in");
     return (char *)line.data;
@@ -169,9 +170,9 @@ static void say_failures(struct buffer *out, const struct merger *merger) {
 static char *make_text(const struct merger *merger, const char *headline) {
     struct buffer text = {0};
     buffer_format(&text, "%s\n", headline);
-    if (merger->census.group_count > 1)
-        check_counts_say_groups(&text, &merger->census, merger->sites);
-    check_counts_say_sightings(&text, &merger->census);
+    if (merger->verdicts.group_count > 1)
+        check_counts_say_groups(&text, &merger->verdicts, merger->sites);
+    check_counts_say_observations(&text, &merger->verdicts);
     say_failures(&text, merger);
     return (char *)text.data;
 }
@@ -215,7 +216,7 @@ static json_t *make_json(const struct merger *merger) {
     json_object_set_new(object, "tried", json_of_number(merger->tried));
     json_object_set_new(object, "runs", json_of_number(merger->runs));
     json_object_set_new(object, "stopped", json_boolean(is_unfinished(merger)));
-    check_counts_add_json(object, &merger->census);
+    check_counts_add_json(object, &merger->verdicts);
     json_object_set_new(object, "failures", failures);
     json_object_set_new(object, "shards", shards);
     json_object_set_new(object, "missing", numbers_json(set, is_missing, NULL));
@@ -249,7 +250,7 @@ bool merge_report(const struct shard_set *set, const struct arguments *arguments
     fflush(stdout);
     struct check_account account = {
         .command = &merger.lead->command,
-        .census = &merger.census,
+        .verdicts = &merger.verdicts,
         .headline = headline,
         .text = text,
         .failure = merger.lead->failure,

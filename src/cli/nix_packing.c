@@ -2,7 +2,7 @@
 
 #include "cli/packing.h"
 #include "cli/print.h"
-#include "input/image_reader.h"
+#include "input/cache/image_reader.h"
 #include "store/remake.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "cli/redaction.h"
 
-#include "run/secret_text.h"
-#include "run/secrets.h"
+#include "share/secret_text.h"
+#include "share/secrets.h"
 
 #include <ctype.h>
 #include <string.h>

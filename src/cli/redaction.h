@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "cli/arguments.h"
+#include "cli/options/arguments.h"
 #include "run/spec.h"
 
 struct redaction {

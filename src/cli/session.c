@@ -1,8 +1,8 @@
 #include "cli/session.h"
 
-#include "cli/inputs.h"
+#include "cli/options/inputs.h"
 #include "cli/print.h"
-#include "run/trim.h"
+#include "gc/trim.h"
 #include "store/claim.h"
 #include "store/names.h"
 #include "store/owner.h"

@@ -1,8 +1,8 @@
 /* What one invocation of a command works with: the home, and the means to stop it. */
 #pragma once
 
-#include "cli/arguments.h"
 #include "cli/interrupt.h"
+#include "cli/options/arguments.h"
 #include "run/runner.h"
 #include "store/presence.h"
 

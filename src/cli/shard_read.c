@@ -2,7 +2,7 @@
  * trusted. */
 #include "cli/shard_result.h"
 
-#include "cli/text_file.h"
+#include "base/text_file.h"
 #include "store/names.h"
 
 #include <stdlib.h>
@@ -90,7 +90,7 @@ static bool take_optional_run(struct shard_result *result, const char *key, stru
 }
 
 static bool take_group(struct shard_result *result, const json_t *item, struct error *err) {
-    struct census_group group = {0};
+    struct verdict_group group = {0};
     const char *outcome = NULL;
     AUTO_FREE char *property = NULL;
     AUTO_FREE char *title = NULL;
@@ -105,48 +105,48 @@ static bool take_group(struct shard_result *result, const json_t *item, struct e
         return false;
     group.property = property;
     group.title = title;
-    census_add_group(&result->census, &group);
+    verdict_counts_add_group(&result->verdicts, &group);
     string_list_add(&result->sites, site ?: "");
-    return result->sites.count == result->census.group_count || malformed("key", err);
+    return result->sites.count == result->verdicts.group_count || malformed("key", err);
 }
 
 static bool take_test(struct shard_result *result, const json_t *item, struct error *err) {
     const char *suite = NULL;
     const char *name = NULL;
     AUTO_FREE char *failure = NULL;
-    struct census_count count = {0};
+    struct observation_count count = {0};
     if (!take_string(item, "suite", &suite, err) || !take_string(item, "name", &name, err) ||
         !take_count(item, "runs", &count.runs, err) ||
         !take_count(item, "failures", &count.failures, err) ||
         (count.failures && !(take_line(item, "failure", false, &failure, err) &&
                              take_run(result, item, "first_failure", &count.first_failure, err))))
         return false;
-    census_add_sighting(
-        &result->census,
-        &(struct sighting){SIGHTING_TEST_CASE, (char *)suite, (char *)name, .failure = failure},
-        &count);
+    verdict_counts_add_observation(&result->verdicts,
+                                   &(struct observation){OBSERVATION_TEST_CASE, (char *)suite,
+                                                         (char *)name, .failure = failure},
+                                   &count);
     return true;
 }
 
-static bool take_condition(struct shard_result *result, const json_t *item, enum sighting_kind kind,
-                           struct error *err) {
+static bool take_condition(struct shard_result *result, const json_t *item,
+                           enum observation_kind kind, struct error *err) {
     const char *name = NULL;
-    struct sighting sighting = {kind, .suite = ""};
-    struct census_count count = {0};
+    struct observation observation = {kind, .suite = ""};
+    struct observation_count count = {0};
     if (!take_string(item, "name", &name, err) || !take_count(item, "runs", &count.runs, err) ||
-        !take_flag(item, "satisfied", &sighting.satisfied, err))
+        !take_flag(item, "satisfied", &observation.satisfied, err))
         return false;
-    sighting.name = (char *)name;
-    census_add_sighting(&result->census, &sighting, &count);
+    observation.name = (char *)name;
+    verdict_counts_add_observation(&result->verdicts, &observation, &count);
     return true;
 }
 
 static bool take_sometimes(struct shard_result *result, const json_t *item, struct error *err) {
-    return take_condition(result, item, SIGHTING_SOMETIMES, err);
+    return take_condition(result, item, OBSERVATION_SOMETIMES, err);
 }
 
 static bool take_pattern(struct shard_result *result, const json_t *item, struct error *err) {
-    return take_condition(result, item, SIGHTING_PATTERN, err);
+    return take_condition(result, item, OBSERVATION_PATTERN, err);
 }
 
 static bool take_word(struct shard_result *result, const json_t *item, struct error *err) {
@@ -221,13 +221,13 @@ static bool take_failure(struct shard_result *result, const json_t *shard, struc
 static bool check_sums(const struct shard_result *result, struct error *err) {
     uint64_t runs = 0;
     bool any_failed = false;
-    for (size_t i = 0; i < result->census.group_count; i++) {
-        runs += result->census.groups[i].count;
-        any_failed |= !result->census.groups[i].passed;
+    for (size_t i = 0; i < result->verdicts.group_count; i++) {
+        runs += result->verdicts.groups[i].count;
+        any_failed |= !result->verdicts.groups[i].passed;
     }
     if (runs == 0 || runs != result->runs || result->tried > runs)
         return error_set(err, "its counts of runs do not add up");
-    bool unperturbed_passed = result->census.groups[0].passed;
+    bool unperturbed_passed = result->verdicts.groups[0].passed;
     return (any_failed == (result->failing != NULL) &&
             (result->found ? any_failed : any_failed != unperturbed_passed)) ||
            error_set(err, "it disagrees with itself about whether a run failed");
@@ -295,7 +295,7 @@ void shard_result_free(struct shard_result *result) {
     free(result->report);
     free(result->failure);
     json_decref(result->json);
-    census_free(&result->census);
+    verdict_counts_free(&result->verdicts);
     string_list_free(&result->command);
     string_list_free(&result->sites);
     string_list_free(&result->named);

@@ -67,30 +67,32 @@ static json_t *inputs_json(const struct fields *fields) {
 }
 
 static void complete_groups(json_t *groups, const struct dossier *dossier) {
-    const struct census *census = &dossier->result->census;
-    for (size_t i = 0; i < census->group_count; i++) {
+    const struct verdict_counts *verdicts = &dossier->result->verdicts;
+    for (size_t i = 0; i < verdicts->group_count; i++) {
         json_t *group = json_array_get(groups, i);
         const char *site = i < dossier->group_site_count ? dossier->group_sites[i].text : NULL;
-        json_object_set_new(group, "key", json_of_address(census->groups[i].key));
+        json_object_set_new(group, "key", json_of_address(verdicts->groups[i].key));
         json_object_set_new(group, "site", json_of_text(site));
     }
 }
 
 /* Lists each `sometimes` and pattern, since one that another shard never satisfied may have been
  * here. */
-static void complete_sightings(json_t *shard, json_t *tests, const struct census *census) {
+static void complete_observations(json_t *shard, json_t *tests,
+                                  const struct verdict_counts *verdicts) {
     json_t *sometimes = json_array();
     json_t *patterns = json_array();
-    for (size_t i = 0, test = 0; i < census->seen.sighting_count; i++) {
-        const struct sighting *sighting = &census->seen.sightings[i];
-        if (sighting->kind == SIGHTING_TEST_CASE)
+    for (size_t i = 0, test = 0; i < verdicts->seen.observation_count; i++) {
+        const struct observation *observation = &verdicts->seen.observations[i];
+        if (observation->kind == OBSERVATION_TEST_CASE)
             json_object_set_new(json_array_get(tests, test++), "failure",
-                                json_of_text(sighting->failure));
+                                json_of_text(observation->failure));
         else
-            json_array_append_new(sighting->kind == SIGHTING_PATTERN ? patterns : sometimes,
-                                  json_pack("{s:o, s:o, s:b}", "name", json_of_text(sighting->name),
-                                            "runs", json_of_number(census->counts[i].runs),
-                                            "satisfied", sighting->satisfied));
+            json_array_append_new(observation->kind == OBSERVATION_PATTERN ? patterns : sometimes,
+                                  json_pack("{s:o, s:o, s:b}", "name",
+                                            json_of_text(observation->name), "runs",
+                                            json_of_number(verdicts->counts[i].runs), "satisfied",
+                                            observation->satisfied));
     }
     json_object_set_new(shard, "sometimes", sometimes);
     json_object_set_new(shard, "patterns", patterns);
@@ -109,9 +111,9 @@ json_t *shard_result_json(const struct dossier *dossier, const struct search_con
     json_object_set_new(shard, "command", json_of_list(&unperturbed->spec.arguments));
     json_object_set_new(shard, "search", search_json(config, arguments));
     json_object_set_new(shard, "inputs", inputs_json(&unperturbed->fields));
-    complete_sightings(shard, json_object_get(object, "tests"), &dossier->result->census);
+    complete_observations(shard, json_object_get(object, "tests"), &dossier->result->verdicts);
     json_object_set_new(shard, "failure_key",
-                        dossier->verdict ? json_of_address(census_key(dossier->verdict))
+                        dossier->verdict ? json_of_address(verdict_group_key(dossier->verdict))
                                          : json_null());
     json_object_set_new(
         shard, "virtual_ms",

@@ -2,8 +2,8 @@
  * a report needs on a machine that has none of the runs. docs/formats.md has the keys. */
 #pragma once
 
-#include "cli/arguments.h"
 #include "cli/dossier.h"
+#include "cli/options/arguments.h"
 
 enum { SHARD_RESULT_FORMAT = 1 };
 
@@ -23,11 +23,11 @@ struct shard_result {
     bool found, stopped;
     bool untested; /* its command ran no test */
     uint64_t runs, tried;
-    uint64_t virtual_ms;      /* of its unperturbed run */
-    struct census census;     /* its first group has the unperturbed run */
-    struct string_list sites; /* for each group, where it fails; or empty text */
-    struct string_list named; /* the id of each run that it names, once */
-    char *report;             /* check_text() without the counts */
+    uint64_t virtual_ms;            /* of its unperturbed run */
+    struct verdict_counts verdicts; /* its first group has the unperturbed run */
+    struct string_list sites;       /* for each group, where it fails; or empty text */
+    struct string_list named;       /* the id of each run that it names, once */
+    char *report;                   /* check_text() without the counts */
 
     /* The first is NULL, and the others are 0, unless a run failed. */
     char *failure;

@@ -1,7 +1,7 @@
 #include "cli/site.h"
 
 #include "base/file.h"
-#include "debug/guest_files.h"
+#include "debug/symbols/guest_files.h"
 #include "judge/script_line.h"
 
 #include <stdlib.h>

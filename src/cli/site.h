@@ -1,7 +1,7 @@
 /* Where in its source a thread of a stored run is. */
 #pragma once
 
-#include "debug/stack.h"
+#include "debug/stack/stack.h"
 
 /* A zeroed one is nowhere. */
 struct site {

@@ -1,8 +1,8 @@
 #include "cli/slurm_script.h"
 
 #include "base/program.h"
-#include "cli/check_scope.h"
-#include "cli/properties.h"
+#include "cli/options/check_scope.h"
+#include "cli/options/properties.h"
 #include "cluster/exchange.h"
 #include "store/names.h"
 

@@ -1,7 +1,7 @@
 #include "cli/stacks.h"
 
 #include "cli/print.h"
-#include "debug/stack_text.h"
+#include "debug/stack/text.h"
 #include "store/names.h"
 
 /* Without keyframes, going back to a crash is executing the run again. */

@@ -18,10 +18,10 @@ struct narrator {
     const struct run_record *record;
     struct story *story;
     struct thread_table table;
-    struct tally held;    /* from a tid to one more than the index of its latest hold */
-    struct tally matched; /* from a spawn path to how far `applied` has been searched for it */
-    struct tally refused, broken;
-    struct tally points;   /* from a tid to one more than the index of its latest point's event */
+    struct u64_map held;    /* from a tid to one more than the index of its latest hold */
+    struct u64_map matched; /* from a spawn path to how far `applied` has been searched for it */
+    struct u64_map refused, broken;
+    struct u64_map points; /* from a tid to one more than the index of its latest point's event */
     uint64_t *hold_points; /* that number for each hold */
     struct buffer console;
 };
@@ -35,7 +35,7 @@ static const struct decision *find_decision(struct narrator *narrator, uint32_t 
     if (!thread)
         return NULL;
     thread_table_path(&narrator->table, thread, &path);
-    for (uint64_t *next = tally_at(&narrator->matched, thread->key); *next < applied->count;)
+    for (uint64_t *next = u64_map_at(&narrator->matched, thread->key); *next < applied->count;)
         if (strcmp(applied->items[(*next)++].thread, (const char *)path.data) == 0)
             return &applied->items[*next - 1];
     return NULL;
@@ -59,8 +59,8 @@ static void add_hold(struct narrator *narrator, const struct event *event) {
         .thread = thread_table_label(&narrator->table, event->tid),
         .place = (char *)place.data,
     };
-    narrator->hold_points[story->hold_count] = tally_get(&narrator->points, event->tid);
-    *tally_at(&narrator->held, event->tid) = ++story->hold_count;
+    narrator->hold_points[story->hold_count] = u64_map_get(&narrator->points, event->tid);
+    *u64_map_at(&narrator->held, event->tid) = ++story->hold_count;
 }
 
 /* `event` is NULL unless the line is about a thread's place. */
@@ -84,7 +84,7 @@ static void add_wait(struct narrator *narrator, const struct event *event) {
 
 /* A build may try the same program thousands of times. */
 static void add_refusal(struct narrator *narrator, const struct event *event) {
-    uint64_t *times = tally_at(&narrator->refused, tally_key_bytes(0, event->data, event->size));
+    uint64_t *times = u64_map_at(&narrator->refused, hash_bytes(0, event->data, event->size));
     if ((*times)++ > 0 || narrator->refused.count > SHOWN_REFUSALS)
         return;
     AUTO_BUFFER struct buffer line = {0};
@@ -98,9 +98,9 @@ static void add_mark(struct narrator *narrator, uint64_t index, const struct eve
     if (!mark_parse(&mark, event))
         return;
     if (mark.kind == MARK_POINT)
-        *tally_at(&narrator->points, event->tid) = index + 1;
+        *u64_map_at(&narrator->points, event->tid) = index + 1;
     if (!mark_is_broken_assertion(&mark) || narrator->story->assertions.count == SHOWN_ASSERTIONS ||
-        (*tally_at(&narrator->broken, tally_key_bytes(0, event->data, event->size)))++ > 0)
+        (*u64_map_at(&narrator->broken, hash_bytes(0, event->data, event->size)))++ > 0)
         return;
     AUTO_FREE char *thread = thread_table_label(&narrator->table, event->tid);
     AUTO_BUFFER struct buffer line = {0};
@@ -127,8 +127,8 @@ static bool narrate(void *context, uint64_t index, const struct event *event) {
         add_mark(narrator, index, event);
     else if (event->kind == EVENT_CONSOLE)
         buffer_append(&narrator->console, event->data, event->size);
-    else if (event->kind == EVENT_RELEASE && tally_get(&narrator->held, event->tid))
-        narrator->story->holds[tally_get(&narrator->held, event->tid) - 1].held_ns =
+    else if (event->kind == EVENT_RELEASE && u64_map_get(&narrator->held, event->tid))
+        narrator->story->holds[u64_map_get(&narrator->held, event->tid) - 1].held_ns =
             event->values[1];
     return true;
 }
@@ -192,11 +192,11 @@ static bool add_points(const struct narrator *narrator, struct trace *trace, str
 
 static void narrator_free(struct narrator *narrator) {
     thread_table_free(&narrator->table);
-    tally_free(&narrator->held);
-    tally_free(&narrator->matched);
-    tally_free(&narrator->refused);
-    tally_free(&narrator->broken);
-    tally_free(&narrator->points);
+    u64_map_free(&narrator->held);
+    u64_map_free(&narrator->matched);
+    u64_map_free(&narrator->refused);
+    u64_map_free(&narrator->broken);
+    u64_map_free(&narrator->points);
     free(narrator->hold_points);
     buffer_free(&narrator->console);
 }

@@ -212,7 +212,7 @@ static bool review(struct array *array, struct error *err) {
         const struct slurm_task *seen = NULL;
         if (task->state != TASK_WAITING && task->state != TASK_RUNNING)
             continue;
-        for (size_t j = 0; j < list.size / sizeof *listed; j++)
+        for (size_t j = 0; j < BUFFER_COUNT(&list, *listed); j++)
             if (listed[j].job == task->job &&
                 (listed[j].index == i + 1 || (!listed[j].index && !seen)))
                 seen = &listed[j];
@@ -246,7 +246,7 @@ static bool any_is_alive(const struct array *array) {
     struct error ignored;
     slurm_list(&array->slurm, &list, &ignored);
     const struct slurm_task *listed = (const struct slurm_task *)list.data;
-    for (size_t i = 0; i < list.size / sizeof *listed; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *listed); i++)
         if (!slurm_has_ended(listed[i].state))
             return true;
     return false;

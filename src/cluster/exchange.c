@@ -1,6 +1,6 @@
 #include "cluster/exchange.h"
 
-#include "run/share.h"
+#include "share/share.h"
 #include "store/names.h"
 
 #include <dirent.h>
@@ -109,11 +109,11 @@ bool exchange_receive(const char *folder, const struct store *store, const char 
                       const char *root_name, struct error *err) {
     AUTO_FREE char *path = path_of_run(folder, id);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO_PARCEL struct parcel parcel = {0};
+    AUTO_RUN_ARCHIVE struct run_archive archive = {0};
     struct import_report added;
     if (fd < 0)
         return error_errno(err, "cannot open %s", path);
-    return (parcel_open(&parcel, fd, err) && share_import(&added, store, &parcel, err) &&
-            adopt(store, &parcel.lineage.runs[parcel.lineage.count - 1].id, root_name, err)) ||
+    return (run_archive_open(&archive, fd, err) && share_import(&added, store, &archive, err) &&
+            adopt(store, &archive.lineage.runs[archive.lineage.count - 1].id, root_name, err)) ||
            error_wrap(err, "cannot receive %s", path);
 }

@@ -1,11 +1,11 @@
 #include "cluster/slurm.h"
 
 #include "base/file.h"
+#include "base/subprocess.h"
 #include "base/units.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,27 +51,14 @@ static void copy_environment(struct string_list *out) {
 /* In a process group of its own, so that Ctrl-C is ours alone to act on. Returns an errno. */
 static int spawn(pid_t *child, const struct string_list *words, int output, int messages) {
     AUTO_WORDS struct string_list environment = {0};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigset_t all;
     copy_environment(&environment);
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
-    int error = posix_spawnp(child, words->items[0], &actions, &attributes, words->items,
-                             environment.items ?: environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error;
+    struct subprocess request = {.words = words->items,
+                                 .environment = environment.items,
+                                 .input = SUBPROCESS_NULL,
+                                 .output.fd = output,
+                                 .errors.fd = messages,
+                                 .group = SUBPROCESS_NEW_GROUP};
+    return subprocess_start(child, &request) ? 0 : errno;
 }
 
 /* Returns false if it had to be killed. */

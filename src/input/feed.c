@@ -88,7 +88,7 @@ static bool read_some(struct feed *feed, struct error *err) {
 
 static void begin_pause(struct feed *feed) {
     if (feed->pauses.size == 0)
-        feed->source.on_silence();
+        feed->source.on_pause();
     buffer_append(&feed->pauses, &(struct feed_pause){feed->bytes.size, 0},
                   sizeof(struct feed_pause));
     feed->is_paused = true;
@@ -129,7 +129,7 @@ static bool try_again(struct feed *feed, const struct feed_request *request, str
 static struct feed_contents contents_of(const struct feed *feed) {
     return (struct feed_contents){feed->bytes.data, feed->bytes.size,
                                   (const struct feed_pause *)feed->pauses.data,
-                                  feed->pauses.size / sizeof(struct feed_pause)};
+                                  BUFFER_COUNT(&feed->pauses, struct feed_pause)};
 }
 
 bool feed_read(struct feed *feed, const struct feed_request *request, struct feed_contents *out,

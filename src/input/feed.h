@@ -23,7 +23,7 @@ struct feed_pause {
 struct feed_source {
     int fd;                    /* borrowed */
     const atomic_bool *cancel; /* ends a wait, with ECANCELED as the error's code */
-    void (*on_silence)(void);  /* is called at the first pause */
+    void (*on_pause)(void);    /* is called at the first pause */
 };
 
 struct feed_request {

@@ -1,14 +1,14 @@
 #include "input/root.h"
 
 #include "guest/mounts.h"
-#include "input/cache.h"
-#include "input/catalog.h"
-#include "input/container.h"
+#include "input/archive/tar.h"
+#include "input/cache/cache.h"
 #include "input/dates.h"
 #include "input/directory.h"
-#include "input/erofs.h"
-#include "input/erofs_format.h"
-#include "input/tar.h"
+#include "input/erofs/erofs.h"
+#include "input/erofs/format.h"
+#include "input/oci/catalog.h"
+#include "input/oci/container.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +29,7 @@ struct job {
     enum root_use use;
     uint64_t epoch; /* as in root_source */
     bool backdates; /* the source has something newer than that, or may have */
-    struct meter meter;
+    struct progress progress;
     struct patch patch;
     char *settings;
     bool is_pipe; /* it can be read only once, and says nothing of what it will give */
@@ -50,7 +50,7 @@ static bool check_no_name(const struct job *job, struct error *err) {
 static bool write_tree(struct job *job, struct tree *tree, int image, struct error *err) {
     for (size_t i = 0; job->backdates && i < tree->node_count; i++)
         tree->nodes[i]->status.mtime = dates_backdate(tree->nodes[i]->status.mtime, job->epoch);
-    return erofs_write(tree, image, &job->patch, &job->meter, err);
+    return erofs_write(tree, image, &job->patch, &job->progress, err);
 }
 
 static bool write_files(struct job *job, const struct bundle *files, int image, struct error *err) {
@@ -58,7 +58,7 @@ static bool write_files(struct job *job, const struct bundle *files, int image, 
         return check_no_name(job, err) && write_tree(job, files->tree, image, err);
     AUTO_TREE struct tree tree = tree_new();
     AUTO_FREE char *directory = cache_directory(job->home);
-    struct container_request request = {job->name, directory, &job->meter};
+    struct container_request request = {job->name, directory, &job->progress};
     patch_free(&job->patch);
     if (!container_add(&tree, &job->settings, files, &request, err))
         return false;
@@ -83,7 +83,7 @@ static bool copy_image(struct stream *stream, int source, int image, struct erro
 
 static bool convert_stream(struct job *job, int source, int image, struct error *err) {
     AUTO_STREAM struct stream *stream = NULL;
-    if (!stream_open(&stream, source, &job->meter, err))
+    if (!stream_open(&stream, source, &job->progress, err))
         return false;
     if (erofs_has_magic(stream_head(stream)) && !tar_has_magic(stream_head(stream)))
         return check_no_name(job, err) && copy_image(stream, source, image, err);
@@ -172,7 +172,7 @@ static bool attempt(struct job *job, struct root_image *out, struct error *err) 
     if (S_ISDIR(scan.entries[0].status.st_mode))
         cache_recall_base(&job->patch, job->home, job->key);
     if (!cache_begin(&file, job->home, err) || !convert(job, &scan, file.fd, err) ||
-        !cache_commit(out, job->home, &file, &job->patch, &job->meter, err))
+        !cache_commit(out, job->home, &file, &job->patch, &job->progress, err))
         return false;
     out->settings = job->settings;
     job->settings = NULL;
@@ -202,7 +202,7 @@ bool root_prepare_source(struct root_image *out, const char *home, const struct 
                          struct root_progress progress, struct error *err) {
     CLEANUP(job_free)
     struct job job = {
-        .home = home, .use = source->use, .epoch = source->epoch, .meter.progress = progress};
+        .home = home, .use = source->use, .epoch = source->epoch, .progress.listener = progress};
     locate_source(&job, source->path);
     for (int attempts = 1; !attempt(&job, out, err); attempts++) {
         /* ENOENT is also what a file gives that was removed after it was listed. */
@@ -228,8 +228,8 @@ bool root_is_lone_file(const char *path, bool even_archive) {
         return false;
     AUTO_CLOSE int fd = even_archive ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     AUTO_STREAM struct stream *stream = NULL;
-    struct meter meter = {0};
+    struct progress progress = {0};
     struct error ignored;
-    return fd < 0 || !stream_open(&stream, fd, &meter, &ignored) ||
+    return fd < 0 || !stream_open(&stream, fd, &progress, &ignored) ||
            !(tar_has_magic(stream_head(stream)) || erofs_has_magic(stream_head(stream)));
 }

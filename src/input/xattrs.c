@@ -1,6 +1,6 @@
 #include "input/xattrs.h"
 
-#include "input/erofs_format.h"
+#include "input/erofs/format.h"
 
 #include <linux/limits.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* What a program says of itself through an SDK. */
-#include "judge/hearing.h"
+#include "judge/checks.h"
 #include "trace/mark.h"
 
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static struct open_test *find_test(struct listener *listener, const struct event
 }
 
 static void begin_test(struct listener *listener, const struct event *event, const char *name) {
-    findings_sight(listener->findings, SIGHTING_TEST_CASE, "", name);
+    findings_observe(listener->findings, OBSERVATION_TEST_CASE, "", name);
     if (listener->count == FINDINGS_MAX)
         return;
     listener->tests = memory_grow(listener->tests, &listener->capacity, listener->count + 1,
@@ -48,14 +48,14 @@ static void begin_test(struct listener *listener, const struct event *event, con
 
 static void fail_test(struct listener *listener, const struct event *event, const char *name,
                       const char *how) {
-    findings_add(listener->findings, FINDING_TEST, tally_key_bytes(0, name, strlen(name)), event,
+    findings_add(listener->findings, FINDING_TEST, hash_bytes(0, name, strlen(name)), event,
                  "the test \"%s\" %s", name, how);
-    sighting_fail(findings_sight(listener->findings, SIGHTING_TEST_CASE, "", name), how);
+    observation_fail(findings_observe(listener->findings, OBSERVATION_TEST_CASE, "", name), how);
 }
 
 static void end_test(struct listener *listener, const struct event *event, const char *name,
                      bool passed) {
-    findings_sight(listener->findings, SIGHTING_TEST_CASE, "", name)->ended = true;
+    findings_observe(listener->findings, OBSERVATION_TEST_CASE, "", name)->ended = true;
     if (!passed)
         fail_test(listener, event, name, "failed");
     struct open_test *test = find_test(listener, event, name);
@@ -68,14 +68,15 @@ static void end_test(struct listener *listener, const struct event *event, const
 /* A place tells assertions apart better than a name, into which a program may put values. */
 static void break_assertion(struct listener *listener, const struct event *event,
                             const struct mark *mark) {
-    uint64_t key = tally_key_bytes(mark->kind, mark->place.data, mark->place.size);
+    uint64_t key = hash_bytes(mark->kind, mark->place.data, mark->place.size);
     key = findings_loose_key(key, mark->name.data, mark->name.size);
     AUTO_BUFFER struct buffer words = {0};
     mark_describe(&words, mark);
     const struct open_test *test = find_test(listener, event, NULL);
     if (test)
-        sighting_fail(findings_sight(listener->findings, SIGHTING_TEST_CASE, "", test->name),
-                      (const char *)words.data);
+        observation_fail(
+            findings_observe(listener->findings, OBSERVATION_TEST_CASE, "", test->name),
+            (const char *)words.data);
     findings_add(listener->findings, FINDING_ASSERTION, key, event, "%s%s%s%s",
                  (const char *)words.data, test ? ", in the test \"" : "", test ? test->name : "",
                  test ? "\"" : "");
@@ -94,33 +95,34 @@ static bool hear_mark(void *context, uint64_t index UNUSED, const struct event *
     else if (mark.kind == MARK_TEST_END)
         end_test(listener, event, name, mark.ok);
     else if (mark.kind == MARK_SOMETIMES)
-        findings_sight(listener->findings, SIGHTING_SOMETIMES, "", name)->satisfied |= mark.ok;
+        findings_observe(listener->findings, OBSERVATION_SOMETIMES, "", name)->satisfied |= mark.ok;
     return true;
 }
 
-static bool ends_in_reference(const struct hearing *hearing, const char *name) {
-    if (!hearing->reference)
+static bool ends_in_reference(const struct judged_run *run, const char *name) {
+    if (!run->reference)
         return false;
-    const struct findings *theirs = &hearing->reference->findings;
-    uint64_t key = sighting_key(&(struct sighting){SIGHTING_TEST_CASE, "", .name = (char *)name});
-    uint64_t number = tally_get(&theirs->by_name, key);
-    return number && theirs->sightings[number - 1].ended;
+    const struct findings *theirs = &run->reference->findings;
+    uint64_t key =
+        observation_key(&(struct observation){OBSERVATION_TEST_CASE, "", .name = (char *)name});
+    uint64_t number = u64_map_get(&theirs->by_name, key);
+    return number && theirs->observations[number - 1].ended;
 }
 
-bool hear_assertions(const struct hearing *hearing, struct error *err) {
-    struct listener listener = {.findings = hearing->findings};
-    bool ok = trace_visit(hearing->trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), hear_mark,
+bool check_assertions(const struct judged_run *run, struct error *err) {
+    struct listener listener = {.findings = run->findings};
+    bool ok = trace_visit(run->trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), hear_mark,
                           &listener, err);
     /* How the run ended is the finding, and it says more than that a test did not. */
     for (size_t i = 0; i < listener.count; i++) {
         char outcome[OUTCOME_TEXT_SIZE];
         AUTO_FREE char *name = listener.tests[i].name;
         AUTO_FREE char *how = memory_format("had not ended when the run did, with %s",
-                                            outcome_format(hearing->verdict->outcome, outcome));
-        if (!outcome_passed(hearing->verdict->outcome))
-            sighting_fail(findings_sight(hearing->findings, SIGHTING_TEST_CASE, "", name), how);
-        else if (ends_in_reference(hearing, name) &&
-                 !findings_sight(hearing->findings, SIGHTING_TEST_CASE, "", name)->ended)
+                                            outcome_format(run->verdict->outcome, outcome));
+        if (!outcome_passed(run->verdict->outcome))
+            observation_fail(findings_observe(run->findings, OBSERVATION_TEST_CASE, "", name), how);
+        else if (ends_in_reference(run, name) &&
+                 !findings_observe(run->findings, OBSERVATION_TEST_CASE, "", name)->ended)
             fail_test(&listener, &listener.tests[i].begin, name, "began and never ended");
     }
     free(listener.tests);

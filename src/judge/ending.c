@@ -12,7 +12,7 @@
 enum { IN_PAGE = 0xfff, KEPT_OUTPUT = 4096, SHOWN_BYTES = 120 };
 
 struct waits {
-    struct tally seen;
+    struct u64_map seen;
     uint64_t sum;
 };
 
@@ -23,7 +23,7 @@ static bool note_wait(void *context, uint64_t index UNUSED, const struct event *
     event_next_part(event, &words); /* the thread's name */
     event_next_part(event, &words);
     uint64_t key = findings_loose_key(event->values[2] & IN_PAGE, words.data, words.size);
-    if ((*tally_at(&waits->seen, key))++ == 0)
+    if ((*u64_map_at(&waits->seen, key))++ == 0)
         waits->sum += key;
     return true;
 }
@@ -32,8 +32,8 @@ static bool identify_deadlock(struct trace *trace, uint64_t *key, struct error *
     struct waits waits = {0};
     bool ok =
         trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_WAIT)), note_wait, &waits, err);
-    tally_free(&waits.seen);
-    *key = tally_key(*key, waits.sum);
+    u64_map_free(&waits.seen);
+    *key = hash_number(*key, waits.sum);
     return ok;
 }
 
@@ -101,7 +101,7 @@ bool ending_identify_crash(struct trace *trace, uint64_t index, uint64_t *key, s
         return false;
     struct event signal = *found;
     int number = (int)signal.values[0];
-    *key = tally_key(*key, signal.values[0]);
+    *key = hash_number(*key, signal.values[0]);
     /* Every abort() is at the same instruction, but a failed assertion says first which it is. */
     if (number == SIGABRT)
         return add_last_line(trace, signal.step, (struct last_words){.tid = signal.tid}, key, title,
@@ -109,7 +109,7 @@ bool ending_identify_crash(struct trace *trace, uint64_t index, uint64_t *key, s
     /* Other signals come from outside, and strike anywhere. */
     if (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
         number == SIGTRAP) {
-        *key = tally_key(*key, signal.values[2] & IN_PAGE);
+        *key = hash_number(*key, signal.values[2] & IN_PAGE);
         buffer_format(title, " at 0x%" PRIx64, signal.values[2]);
     }
     return true;
@@ -119,7 +119,7 @@ bool ending_identify(struct trace *trace, const struct run_record *record, uint6
                      struct buffer *title, struct error *err) {
     struct outcome outcome = record->ending.outcome;
     char text[OUTCOME_TEXT_SIZE];
-    *key = tally_key(outcome.kind, (uint64_t)outcome.code);
+    *key = hash_number(outcome.kind, (uint64_t)outcome.code);
     buffer_format(title, "%s", outcome_format(outcome, text));
     if (outcome.kind == OUTCOME_DEADLOCK)
         return identify_deadlock(trace, key, err);

@@ -1,6 +1,6 @@
 /* single-writer, atomic-replace, no-read-while-written and writes-within. */
+#include "judge/checks.h"
 #include "judge/glob.h"
-#include "judge/hearing.h"
 #include "judge/writers.h"
 #include "trace/describe.h"
 
@@ -17,11 +17,11 @@ struct rule {
 };
 
 struct watcher {
-    const struct hearing *hearing;
+    const struct judged_run *run;
     struct rule *rules;
     size_t rule_count;
     struct writers writers;
-    struct tally removed; /* whether a path that must be replaced atomically has lost its file */
+    struct u64_map removed; /* whether a path that must be replaced atomically has lost its file */
     const struct event *event;
 };
 
@@ -43,7 +43,7 @@ static void note_matches(struct watcher *watcher, const char *path) {
 static void report(const struct watcher *watcher, enum property_kind kind, const char *does,
                    const char *path, const char *more) {
     AUTO_FREE char *thread = thread_table_label(&watcher->writers.table, watcher->event->tid);
-    findings_add(watcher->hearing->findings, property_name(kind),
+    findings_add(watcher->run->findings, property_name(kind),
                  findings_loose_key(0, path, strlen(path)), watcher->event, "%s %s %s%s", thread,
                  does, path, more);
 }
@@ -65,7 +65,7 @@ static bool starts_with(const char *text, const char *start) {
 
 static void check_within(const struct watcher *watcher, const char *does, const char *path,
                          bool is_directory) {
-    if (!properties_have(watcher->hearing->properties, PROPERTY_WRITES_WITHIN) ||
+    if (!properties_have(watcher->run->properties, PROPERTY_WRITES_WITHIN) ||
         starts_with(path, "/proc/") || covers(watcher, PROPERTY_WRITES_WITHIN, path))
         return;
     for (size_t i = 0; is_directory && i < watcher->rule_count; i++)
@@ -111,7 +111,7 @@ static void check_read(const struct watcher *watcher, const char *path, uint64_t
 }
 
 static uint64_t *removal_of(struct watcher *watcher, const char *path) {
-    return tally_at(&watcher->removed, tally_key_bytes(0, path, strlen(path)));
+    return u64_map_at(&watcher->removed, hash_bytes(0, path, strlen(path)));
 }
 
 static void check_arrival(struct watcher *watcher, const char *does, const char *path,
@@ -159,7 +159,7 @@ static bool watch(void *context, uint64_t index UNUSED, const struct event *even
     const struct writer *writer = writers_add(&watcher->writers, event);
     struct event_part part = {0};
     AUTO_FREE char *path = next_path(event, &part);
-    if (is_nameless(path) || event->step < watcher->hearing->first_step)
+    if (is_nameless(path) || event->step < watcher->run->first_step)
         return true;
     watcher->event = event;
     if (!(event_kind_bit(event->kind) & THREAD_TABLE_KINDS))
@@ -186,7 +186,7 @@ static void watcher_free(struct watcher *watcher) {
         glob_free(&watcher->rules[i].glob);
     free(watcher->rules);
     writers_free(&watcher->writers);
-    tally_free(&watcher->removed);
+    u64_map_free(&watcher->removed);
 }
 
 /* A mistyped pattern of writes-within allows less, so it cannot pass unseen. */
@@ -195,25 +195,25 @@ static void sight_patterns(const struct watcher *watcher) {
         const struct rule *rule = &watcher->rules[i];
         AUTO_FREE char *name = memory_format("%s=%s", property_name(rule->kind), rule->pattern);
         if (rule->kind != PROPERTY_WRITES_WITHIN)
-            findings_sight(watcher->hearing->findings, SIGHTING_PATTERN, "", name)->satisfied =
+            findings_observe(watcher->run->findings, OBSERVATION_PATTERN, "", name)->satisfied =
                 rule->matched;
     }
 }
 
-bool hear_files(const struct hearing *hearing, struct error *err) {
-    CLEANUP(watcher_free) struct watcher watcher = {.hearing = hearing};
+bool check_files(const struct judged_run *run, struct error *err) {
+    CLEANUP(watcher_free) struct watcher watcher = {.run = run};
     for (enum property_kind kind = PROPERTY_SINGLE_WRITER; kind <= PROPERTY_WRITES_WITHIN; kind++) {
         size_t index = 0;
         for (const struct property *property;
-             (property = properties_next(hearing->properties, kind, &index));) {
+             (property = properties_next(run->properties, kind, &index));) {
             watcher.rules = memory_resize(watcher.rules, ++watcher.rule_count, sizeof(struct rule));
             struct rule *rule = &watcher.rules[watcher.rule_count - 1];
             *rule = (struct rule){kind, .pattern = property->argument};
-            glob_make(&rule->glob, property->argument, hearing->record->spec.directory);
+            glob_make(&rule->glob, property->argument, run->record->spec.directory);
         }
     }
     struct trace_query query = trace_query_kinds(WRITERS_KINDS | event_kind_bit(EVENT_READ));
-    if (watcher.rule_count > 0 && !trace_visit(hearing->trace, query, watch, &watcher, err))
+    if (watcher.rule_count > 0 && !trace_visit(run->trace, query, watch, &watcher, err))
         return false;
     sight_patterns(&watcher);
     return true;

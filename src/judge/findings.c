@@ -21,7 +21,7 @@ static void add_printable(struct buffer *out, const uint8_t *data, size_t size) 
 
 void findings_add(struct findings *findings, const char *property, uint64_t key,
                   const struct event *event, const char *format, ...) {
-    key = tally_key_bytes(key, property, strlen(property));
+    key = hash_bytes(key, property, strlen(property));
     if (findings_have(findings, key) || findings->count == FINDINGS_MAX)
         return;
     AUTO_BUFFER struct buffer raw = {0};
@@ -36,7 +36,7 @@ void findings_add(struct findings *findings, const char *property, uint64_t key,
     findings->items = memory_grow(findings->items, &findings->capacity, findings->count + 1,
                                   sizeof *findings->items);
     struct finding *finding = &findings->items[findings->count++];
-    *tally_at(&findings->by_key, key) = findings->count;
+    *u64_map_at(&findings->by_key, key) = findings->count;
     *finding = (struct finding){property, key, .text = (char *)text.data};
     if (event) {
         finding->step = event->step;
@@ -46,48 +46,49 @@ void findings_add(struct findings *findings, const char *property, uint64_t key,
 }
 
 bool findings_have(const struct findings *findings, uint64_t key) {
-    return tally_get(&findings->by_key, key) != 0;
+    return u64_map_get(&findings->by_key, key) != 0;
 }
 
 void findings_free(struct findings *findings) {
     for (size_t i = 0; i < findings->count; i++)
         free(findings->items[i].text);
-    for (size_t i = 0; i < findings->sighting_count; i++) {
-        free(findings->sightings[i].suite);
-        free(findings->sightings[i].name);
-        free(findings->sightings[i].failure);
+    for (size_t i = 0; i < findings->observation_count; i++) {
+        free(findings->observations[i].suite);
+        free(findings->observations[i].name);
+        free(findings->observations[i].failure);
     }
     free(findings->items);
-    free(findings->sightings);
-    tally_free(&findings->by_key);
-    tally_free(&findings->by_name);
+    free(findings->observations);
+    u64_map_free(&findings->by_key);
+    u64_map_free(&findings->by_name);
     *findings = (struct findings){0};
 }
 
-static uint64_t key_of(enum sighting_kind kind, const char *suite, const char *name) {
-    return tally_key_bytes(tally_key_bytes(kind, suite, strlen(suite) + 1), name, strlen(name));
+static uint64_t key_of(enum observation_kind kind, const char *suite, const char *name) {
+    return hash_bytes(hash_bytes(kind, suite, strlen(suite) + 1), name, strlen(name));
 }
 
-uint64_t sighting_key(const struct sighting *sighting) {
-    return key_of(sighting->kind, sighting->suite, sighting->name);
+uint64_t observation_key(const struct observation *observation) {
+    return key_of(observation->kind, observation->suite, observation->name);
 }
 
-struct sighting *findings_sight(struct findings *findings, enum sighting_kind kind,
-                                const char *suite, const char *name) {
-    uint64_t *number = tally_at(&findings->by_name, key_of(kind, suite, name));
+struct observation *findings_observe(struct findings *findings, enum observation_kind kind,
+                                     const char *suite, const char *name) {
+    uint64_t *number = u64_map_at(&findings->by_name, key_of(kind, suite, name));
     if (!*number) {
-        *number = ++findings->sighting_count;
-        findings->sightings = memory_grow(findings->sightings, &findings->sighting_capacity,
-                                          findings->sighting_count, sizeof *findings->sightings);
-        findings->sightings[*number - 1] =
-            (struct sighting){kind, memory_copy_string(suite), .name = memory_copy_string(name)};
+        *number = ++findings->observation_count;
+        findings->observations =
+            memory_grow(findings->observations, &findings->observation_capacity,
+                        findings->observation_count, sizeof *findings->observations);
+        findings->observations[*number - 1] =
+            (struct observation){kind, memory_copy_string(suite), .name = memory_copy_string(name)};
     }
-    return &findings->sightings[*number - 1];
+    return &findings->observations[*number - 1];
 }
 
-void sighting_fail(struct sighting *sighting, const char *how) {
-    if (!sighting->failure)
-        sighting->failure = memory_copy_string(how);
+void observation_fail(struct observation *observation, const char *how) {
+    if (!observation->failure)
+        observation->failure = memory_copy_string(how);
 }
 
 static bool starts_with(const char *text, size_t size, const char *start) {
@@ -115,7 +116,7 @@ uint64_t findings_loose_key(uint64_t key, const void *text, size_t size) {
     for (size_t at = 0; at < size;) {
         size_t skipped = varying_size(bytes + at, size - at);
         if (!skipped)
-            key = tally_key(key, (uint8_t)bytes[at]);
+            key = hash_number(key, (uint8_t)bytes[at]);
         at += skipped ? skipped : 1;
     }
     return key;

@@ -1,7 +1,7 @@
 /* What one run did wrong, and what it was seen to do at all. */
 #pragma once
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "trace/event.h"
 
 #define FINDING_ASSERTION "assertion"
@@ -16,11 +16,11 @@ struct finding {
     uint32_t pid, tid; /* or 0 if no one thread did it */
 };
 
-enum sighting_kind { SIGHTING_SOMETIMES, SIGHTING_TEST_CASE, SIGHTING_PATTERN };
+enum observation_kind { OBSERVATION_SOMETIMES, OBSERVATION_TEST_CASE, OBSERVATION_PATTERN };
 
 /* Its texts are the guest's bytes. */
-struct sighting {
-    enum sighting_kind kind;
+struct observation {
+    enum observation_kind kind;
     char *suite;    /* or empty */
     char *name;     /* of a pattern: PROPERTY=GLOB */
     bool satisfied; /* a `sometimes` was true at least once, or a pattern matched a file */
@@ -34,10 +34,10 @@ enum { FINDINGS_MAX = 10000 };
 struct findings {
     struct finding *items;
     size_t count, capacity;
-    struct tally by_key; /* one more than the index */
-    struct sighting *sightings;
-    size_t sighting_count, sighting_capacity;
-    struct tally by_name;
+    struct u64_map by_key; /* one more than the index */
+    struct observation *observations;
+    size_t observation_count, observation_capacity;
+    struct u64_map by_name;
 };
 
 /* Does nothing if the key is there already. `event` says when and who, and may be NULL. The text
@@ -50,10 +50,10 @@ bool findings_have(const struct findings *findings, uint64_t key);
 void findings_free(struct findings *findings);
 
 /* Adds the sighting unless it is there. The result is good until the next call. */
-struct sighting *findings_sight(struct findings *findings, enum sighting_kind kind,
-                                const char *suite, const char *name);
-void sighting_fail(struct sighting *sighting, const char *how);
-uint64_t sighting_key(const struct sighting *sighting);
+struct observation *findings_observe(struct findings *findings, enum observation_kind kind,
+                                     const char *suite, const char *name);
+void observation_fail(struct observation *observation, const char *how);
+uint64_t observation_key(const struct observation *observation);
 
 /* Adds text to a key, but not the numbers, addresses and temporary names in it. */
 uint64_t findings_loose_key(uint64_t key, const void *text, size_t size);

@@ -1,5 +1,5 @@
 /* junit=PATH: the reports that a run left in the guest. */
-#include "judge/hearing.h"
+#include "judge/checks.h"
 #include "judge/junit_reader.h"
 #include "run/inspect.h"
 
@@ -9,8 +9,8 @@
 
 /* Of one PATH. */
 struct collector {
-    const struct hearing *hearing;
-    struct tally written;        /* the identities of the files that the command wrote */
+    const struct judged_run *run;
+    struct u64_map written;      /* the identities of the files that the command wrote */
     struct junit_reader *reader; /* of the file in hand, or NULL */
     char *path;
     size_t reports;
@@ -18,22 +18,22 @@ struct collector {
 };
 
 static void collector_free(struct collector *collector) {
-    tally_free(&collector->written);
+    u64_map_free(&collector->written);
     free(collector->excuse);
 }
 
 /* A trial that fails otherwise than the unperturbed run is known by how it ends. */
-static bool is_excused(const struct hearing *hearing) {
-    struct outcome outcome = hearing->verdict->outcome;
-    return hearing->reference && !outcome_passed(outcome) &&
-           !outcome_equal(outcome, hearing->reference->outcome);
+static bool is_excused(const struct judged_run *run) {
+    struct outcome outcome = run->verdict->outcome;
+    return run->reference && !outcome_passed(outcome) &&
+           !outcome_equal(outcome, run->reference->outcome);
 }
 
 enum problem { NO_REPORT, DAMAGED, UNREADABLE, FEWER_CASES, MORE_CASES, ALL_SKIPPED };
 
-static void complain(const struct hearing *hearing, enum problem problem, const char *text) {
-    if (!is_excused(hearing))
-        findings_add(hearing->findings, property_name(PROPERTY_JUNIT), problem, NULL, "%s", text);
+static void complain(const struct judged_run *run, enum problem problem, const char *text) {
+    if (!is_excused(run))
+        findings_add(run->findings, property_name(PROPERTY_JUNIT), problem, NULL, "%s", text);
 }
 
 /* Takes over the text. */
@@ -51,7 +51,7 @@ static void finish_file(struct collector *collector) {
         pass_over(collector,
                   memory_format("%s is not a JUnit report: %s", collector->path, problem.message));
     if (reading == JUNIT_DAMAGED)
-        complain(collector->hearing, DAMAGED, collector->excuse);
+        complain(collector->run, DAMAGED, collector->excuse);
     collector->reports += reading != JUNIT_OTHER_XML;
     free(collector->path);
     collector->reader = NULL;
@@ -70,8 +70,8 @@ static bool begin_file(void *context, const struct guest_file *file, struct erro
     if (!S_ISREG(file->facts.mode) ||
         (file->facts.depth > 0 && (!extension || strcmp(extension, ".xml") != 0)))
         return true;
-    if (tally_get(&collector->written, identity_of(&file->facts))) {
-        collector->reader = junit_reader_create(&collector->hearing->verdict->cases);
+    if (u64_map_get(&collector->written, identity_of(&file->facts))) {
+        collector->reader = junit_reader_create(&collector->run->verdict->cases);
         collector->path = memory_copy_string(file->path);
     } else {
         pass_over(collector, memory_format("%s is stale: it was there before the command started, "
@@ -90,22 +90,22 @@ static bool add_data(void *context, struct machine_bytes data, struct error *err
 
 static bool note_written(void *written, uint64_t index UNUSED, const struct event *event) {
     if (event->values[2])
-        *tally_at(written, event->values[1]) = true;
+        *u64_map_at(written, event->values[1]) = true;
     return true;
 }
 
-bool hear_junit(const struct hearing *hearing, const struct property *property,
-                struct machine *machine, struct error *err) {
-    CLEANUP(collector_free) struct collector collector = {.hearing = hearing};
+bool check_junit(const struct judged_run *run, const struct property *property,
+                 struct machine *machine, struct error *err) {
+    CLEANUP(collector_free) struct collector collector = {.run = run};
     CLEANUP(string_list_free) struct string_list warnings = {0};
-    struct trace_query opens = {hearing->first_step, UINT64_MAX, event_kind_bit(EVENT_OPEN)};
+    struct trace_query opens = {run->first_step, UINT64_MAX, event_kind_bit(EVENT_OPEN)};
     struct file_request request = {
         .paths = (const char *const[]){property->argument, NULL},
         .flags = ABI_FILES_GLOB | ABI_FILES_CHILDREN | ABI_FILES_CONTENTS | ABI_FILES_THROUGH_LINKS,
         .warnings = &warnings,
     };
     struct file_visitor visitor = {begin_file, add_data, &collector};
-    bool ok = trace_visit(hearing->trace, opens, note_written, &collector.written, err) &&
+    bool ok = trace_visit(run->trace, opens, note_written, &collector.written, err) &&
               inspect_files(machine, &request, &visitor, err);
     finish_file(&collector);
     if (!ok)
@@ -113,49 +113,48 @@ bool hear_junit(const struct hearing *hearing, const struct property *property,
     AUTO_FREE char *absent = memory_format(
         "%s is not there at the end of the run, or has no .xml file in it", property->argument);
     if (collector.reports == 0)
-        complain(hearing, NO_REPORT, collector.excuse ?: absent);
+        complain(run, NO_REPORT, collector.excuse ?: absent);
     else if (warnings.count)
-        complain(hearing, UNREADABLE, warnings.items[0]);
+        complain(run, UNREADABLE, warnings.items[0]);
     return true;
 }
 
-static bool is_like_reference(const struct hearing *hearing) {
-    const struct findings *ours = hearing->findings;
-    const struct findings *theirs = &hearing->reference->findings;
+static bool is_like_reference(const struct judged_run *run) {
+    const struct findings *ours = run->findings;
+    const struct findings *theirs = &run->reference->findings;
     for (size_t i = 0; i < ours->count; i++)
         if (!findings_have(theirs, ours->items[i].key))
             return false;
-    return outcome_equal(hearing->verdict->outcome, hearing->reference->outcome);
+    return outcome_equal(run->verdict->outcome, run->reference->outcome);
 }
 
 /* Cases are counted rather than matched, since a name may hold a random value or a temporary path.
  * A run that has a failure of its own may have stopped at it, so its count says nothing. */
-static void compare_counts(const struct hearing *hearing) {
-    const struct junit_cases *ours = &hearing->verdict->cases;
-    const struct junit_cases *theirs = &hearing->reference->cases;
-    if (!is_like_reference(hearing))
+static void compare_counts(const struct judged_run *run) {
+    const struct junit_cases *ours = &run->verdict->cases;
+    const struct junit_cases *theirs = &run->reference->cases;
+    if (!is_like_reference(run))
         return;
     if (ours->count < theirs->count) {
         AUTO_FREE char *name = junit_cases_name_extra(theirs, ours);
         AUTO_FREE char *text = memory_format("the report has lost the test %s", name);
-        complain(hearing, FEWER_CASES, text);
+        complain(run, FEWER_CASES, text);
     } else if (ours->count > theirs->count &&
-               hearing->findings->count == hearing->reference->findings.count) {
+               run->findings->count == run->reference->findings.count) {
         AUTO_FREE char *name = junit_cases_name_extra(ours, theirs);
         AUTO_FREE char *text = memory_format(
             "the report has the test %s, which that of the unperturbed run has lost", name);
-        complain(hearing, MORE_CASES, text);
+        complain(run, MORE_CASES, text);
     } else if (!junit_cases_any_ran(ours) && junit_cases_any_ran(theirs)) {
-        complain(hearing, ALL_SKIPPED, "every test in the report is skipped");
+        complain(run, ALL_SKIPPED, "every test in the report is skipped");
     }
 }
 
-void hear_junit_cases(const struct hearing *hearing) {
-    struct junit_cases *cases = &hearing->verdict->cases;
-    junit_cases_judge(cases, hearing->reference ? &hearing->reference->cases : cases,
-                      hearing->findings);
-    if (!hearing->reference)
+void check_junit_cases(const struct judged_run *run) {
+    struct junit_cases *cases = &run->verdict->cases;
+    junit_cases_judge(cases, run->reference ? &run->reference->cases : cases, run->findings);
+    if (!run->reference)
         return;
-    compare_counts(hearing);
+    compare_counts(run);
     junit_cases_free(cases);
 }

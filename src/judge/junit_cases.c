@@ -25,17 +25,17 @@ void junit_cases_free(struct junit_cases *cases) {
 }
 
 static uint64_t add_to_key(uint64_t key, const char *text) {
-    return tally_key_bytes(key, text, strlen(text) + 1);
+    return hash_bytes(key, text, strlen(text) + 1);
 }
 
 static uint64_t key_of_name(const struct junit_case *test) {
     return add_to_key(add_to_key(0, test->class_name), test->name);
 }
 
-static void note_suites(struct tally *suites, const struct junit_cases *cases) {
+static void note_suites(struct u64_map *suites, const struct junit_cases *cases) {
     for (size_t i = 0; i < cases->count; i++) {
         uint64_t own = add_to_key(0, cases->items[i].suite);
-        uint64_t *suite = tally_at(suites, key_of_name(&cases->items[i]));
+        uint64_t *suite = u64_map_at(suites, key_of_name(&cases->items[i]));
         *suite = !*suite || *suite == own ? own : SEVERAL_SUITES;
     }
 }
@@ -50,22 +50,22 @@ static char *name_group(const struct junit_case *test, bool with_suite) {
 
 /* Cases that nothing tells apart may come in any order, so it is their failures that are counted.
  */
-static void add_failure(struct findings *findings, struct sighting *sighting, const char *line,
-                        struct tally *failures) {
-    uint64_t key = sighting_key(sighting);
-    uint64_t count = ++*tally_at(failures, key);
+static void add_failure(struct findings *findings, struct observation *observation,
+                        const char *line, struct u64_map *failures) {
+    uint64_t key = observation_key(observation);
+    uint64_t count = ++*u64_map_at(failures, key);
     AUTO_FREE char *times = count > 1 ? memory_format(" %" PRIu64 " times", count) : NULL;
-    sighting_fail(sighting, *line ? line : "failed");
-    findings_add(findings, FINDING_TEST, times ? tally_key(key, count) : key, NULL,
-                 "the test %s%s%s fails%s%s%s", sighting->suite, *sighting->suite ? "." : "",
-                 sighting->name, times ?: "", *line ? ": " : "", line);
+    observation_fail(observation, *line ? line : "failed");
+    findings_add(findings, FINDING_TEST, times ? hash_number(key, count) : key, NULL,
+                 "the test %s%s%s fails%s%s%s", observation->suite, *observation->suite ? "." : "",
+                 observation->name, times ?: "", *line ? ": " : "", line);
 }
 
 void junit_cases_judge(const struct junit_cases *cases, const struct junit_cases *reference,
                        struct findings *findings) {
-    AUTO_TALLY struct tally suites = {0};
-    AUTO_TALLY struct tally reference_suites = {0};
-    AUTO_TALLY struct tally failures = {0};
+    AUTO_U64_MAP struct u64_map suites = {0};
+    AUTO_U64_MAP struct u64_map reference_suites = {0};
+    AUTO_U64_MAP struct u64_map failures = {0};
     note_suites(&suites, cases);
     note_suites(&reference_suites, reference);
     for (size_t i = 0; i < cases->count; i++) {
@@ -74,20 +74,21 @@ void junit_cases_judge(const struct junit_cases *cases, const struct junit_cases
         if (test->skipped)
             continue;
         AUTO_FREE char *group =
-            name_group(test, tally_get(&suites, key) == SEVERAL_SUITES ||
-                                 tally_get(&reference_suites, key) == SEVERAL_SUITES);
-        struct sighting *sighting = findings_sight(findings, SIGHTING_TEST_CASE, group, test->name);
+            name_group(test, u64_map_get(&suites, key) == SEVERAL_SUITES ||
+                                 u64_map_get(&reference_suites, key) == SEVERAL_SUITES);
+        struct observation *observation =
+            findings_observe(findings, OBSERVATION_TEST_CASE, group, test->name);
         if (test->failure)
-            add_failure(findings, sighting, test->failure, &failures);
+            add_failure(findings, observation, test->failure, &failures);
     }
 }
 
 char *junit_cases_name_extra(const struct junit_cases *more, const struct junit_cases *fewer) {
-    AUTO_TALLY struct tally unmatched = {0};
+    AUTO_U64_MAP struct u64_map unmatched = {0};
     for (size_t i = 0; i < fewer->count; i++)
-        ++*tally_at(&unmatched, key_of_name(&fewer->items[i]));
+        ++*u64_map_at(&unmatched, key_of_name(&fewer->items[i]));
     const struct junit_case *test = more->items;
-    while ((*tally_at(&unmatched, key_of_name(test)))-- > 0)
+    while ((*u64_map_at(&unmatched, key_of_name(test)))-- > 0)
         test++;
     AUTO_FREE char *group = name_group(test, false);
     return memory_format("%s%s%s", group, *group ? "." : "", test->name);

@@ -4,7 +4,6 @@ judge_dep = declare_dependency(
     'judge',
     'assertions.c',
     'built.c',
-    'census.c',
     'ending.c',
     'files.c',
     'findings.c',
@@ -23,6 +22,7 @@ judge_dep = declare_dependency(
     'test_watch.c',
     'untested.c',
     'verdict.c',
+    'verdict_counts.c',
     'writers.c',
     # Later releases of Expat deprecate the only way that earlier ones have to give a line's number.
     c_args: '-Wno-deprecated-declarations',

@@ -1,5 +1,5 @@
 /* same-output and --fail-on. */
-#include "judge/hearing.h"
+#include "judge/checks.h"
 
 #include <string.h>
 
@@ -20,12 +20,12 @@ struct stream {
 };
 
 struct listener {
-    const struct hearing *hearing;
+    const struct judged_run *run;
     bool compares, matches;
     struct stream streams[VERDICT_STREAMS];
 };
 
-static void match_line(const struct hearing *hearing, struct stream *stream, bool has_ended) {
+static void match_line(const struct judged_run *run, struct stream *stream, bool has_ended) {
     struct buffer *line = &stream->line;
     int flags =
         REG_STARTEND | (stream->has_lost_start ? REG_NOTBOL : 0) | (has_ended ? 0 : REG_NOTEOL);
@@ -34,10 +34,10 @@ static void match_line(const struct hearing *hearing, struct stream *stream, boo
     const char *text = line->data ? (const char *)line->data : "";
     size_t index = 0;
     for (const struct property *property;
-         (property = properties_next(hearing->properties, PROPERTY_FAIL_ON, &index));) {
+         (property = properties_next(run->properties, PROPERTY_FAIL_ON, &index));) {
         regmatch_t whole = {0, (regoff_t)line->size};
         if (regexec(property->regex, text, 1, &whole, flags) == 0)
-            findings_add(hearing->findings, property_name(PROPERTY_FAIL_ON), index, &stream->latest,
+            findings_add(run->findings, property_name(PROPERTY_FAIL_ON), index, &stream->latest,
                          "the output matches '%s': %s", property->argument, text);
     }
     if (!has_ended)
@@ -46,14 +46,14 @@ static void match_line(const struct hearing *hearing, struct stream *stream, boo
     stream->has_lost_start = !has_ended;
 }
 
-static void match_lines(const struct hearing *hearing, struct stream *stream,
+static void match_lines(const struct judged_run *run, struct stream *stream,
                         const struct event *event) {
     for (size_t at = 0; at < event->size;) {
         const uint8_t *newline = memchr(event->data + at, '\n', event->size - at);
         size_t end = newline ? (size_t)(newline - event->data) : event->size;
         buffer_append(&stream->line, event->data + at, end - at);
         if (newline || stream->line.size >= LONGEST_LINE)
-            match_line(hearing, stream, newline != NULL);
+            match_line(run, stream, newline != NULL);
         at = end + 1;
     }
 }
@@ -73,12 +73,12 @@ static void keep_output(const struct verdict_output *expected, struct stream *st
 
 static bool listen(void *context, uint64_t index UNUSED, const struct event *event) {
     struct listener *listener = context;
-    const struct verdict *reference = listener->hearing->reference;
+    const struct verdict *reference = listener->run->reference;
     size_t number = event->values[0] == EVENT_STANDARD_ERROR;
     struct stream *stream = &listener->streams[number];
     stream->latest = (struct event){.step = event->step, .pid = event->pid, .tid = event->tid};
     if (listener->matches)
-        match_lines(listener->hearing, stream, event);
+        match_lines(listener->run, stream, event);
     if (listener->compares)
         keep_output(reference ? &reference->outputs[number] : NULL, stream, event);
     return true;
@@ -112,39 +112,39 @@ static void describe_difference(struct buffer *out, const struct buffer *ours,
     quote_line(out, theirs, start);
 }
 
-static void compare(const struct hearing *hearing, struct stream *stream, size_t number) {
+static void compare(const struct judged_run *run, struct stream *stream, size_t number) {
     struct digest digest = hasher_finish(&stream->hasher);
-    if (!hearing->reference) {
-        hearing->verdict->outputs[number] = (struct verdict_output){digest, stream->kept};
+    if (!run->reference) {
+        run->verdict->outputs[number] = (struct verdict_output){digest, stream->kept};
         stream->kept = (struct buffer){0};
         return;
     }
-    const struct verdict_output *expected = &hearing->reference->outputs[number];
+    const struct verdict_output *expected = &run->reference->outputs[number];
     if (digest_equal(&digest, &expected->digest))
         return;
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "%s differs", stream_names[number]);
     describe_difference(&text, &stream->kept, &expected->start);
-    findings_add(hearing->findings, property_name(PROPERTY_SAME_OUTPUT), number,
+    findings_add(run->findings, property_name(PROPERTY_SAME_OUTPUT), number,
                  stream->departure.step ? &stream->departure : NULL, "%s", (const char *)text.data);
 }
 
-bool hear_output(const struct hearing *hearing, struct error *err) {
-    struct listener listener = {
-        hearing, .compares = properties_have(hearing->properties, PROPERTY_SAME_OUTPUT),
-        .matches = properties_have(hearing->properties, PROPERTY_FAIL_ON)};
+bool check_output(const struct judged_run *run, struct error *err) {
+    struct listener listener = {run,
+                                .compares = properties_have(run->properties, PROPERTY_SAME_OUTPUT),
+                                .matches = properties_have(run->properties, PROPERTY_FAIL_ON)};
     if (!listener.compares && !listener.matches)
         return true;
     for (size_t i = 0; i < VERDICT_STREAMS; i++)
         hasher_init(&listener.streams[i].hasher);
-    struct trace_query query = {hearing->first_step, UINT64_MAX, event_kind_bit(EVENT_OUTPUT)};
-    bool ok = trace_visit(hearing->trace, query, listen, &listener, err);
+    struct trace_query query = {run->first_step, UINT64_MAX, event_kind_bit(EVENT_OUTPUT)};
+    bool ok = trace_visit(run->trace, query, listen, &listener, err);
     for (size_t i = 0; i < VERDICT_STREAMS; i++) {
         struct stream *stream = &listener.streams[i];
         if (stream->line.size > 0)
-            match_line(hearing, stream, true);
+            match_line(run, stream, true);
         if (listener.compares)
-            compare(hearing, stream, i);
+            compare(run, stream, i);
         buffer_free(&stream->line);
         buffer_free(&stream->kept);
     }

@@ -1,16 +1,16 @@
 /* no-crash and no-orphans. */
+#include "judge/checks.h"
 #include "judge/ending.h"
-#include "judge/hearing.h"
 
 #include <signal.h>
 #include <string.h>
 
 struct watcher {
-    const struct hearing *hearing;
+    const struct judged_run *run;
     struct thread_table table;
-    struct tally signals; /* from a pid and a signal to one more than its latest event's index */
-    struct tally living;  /* from a pid to whether it is neither gone nor bound to go */
-    uint32_t running;     /* the tid on the CPU */
+    struct u64_map signals; /* from a pid and a signal to one more than its latest event's index */
+    struct u64_map living;  /* from a pid to whether it is neither gone nor bound to go */
+    uint32_t running;       /* the tid on the CPU */
     struct buffer crashes;
 };
 
@@ -30,31 +30,31 @@ static const struct thread *find_command(const struct thread_table *table) {
 static void note_exit(struct watcher *watcher, const struct event *event) {
     struct outcome end = outcome_of_wait_status((int)event->values[0]);
     const struct thread *thread = thread_table_find(&watcher->table, event->tid);
-    uint64_t *signal = tally_at(&watcher->signals, tally_key(event->pid, (uint64_t)end.code));
+    uint64_t *signal = u64_map_at(&watcher->signals, hash_number(event->pid, (uint64_t)end.code));
     if (thread && *signal && end.kind == OUTCOME_SIGNALED && outcome_signal_is_crash(end.code) &&
-        event->step >= watcher->hearing->first_step) {
+        event->step >= watcher->run->first_step) {
         struct crash crash = {*signal - 1, (size_t)(thread - watcher->table.threads)};
         buffer_append(&watcher->crashes, &crash, sizeof crash);
         *signal = 0;
     }
     if (event->values[1])
-        *tally_at(&watcher->living, event->pid) = false;
+        *u64_map_at(&watcher->living, event->pid) = false;
 }
 
 static bool watch(void *context, uint64_t index, const struct event *event) {
     struct watcher *watcher = context;
     thread_table_add(&watcher->table, event);
     if (event->kind == EVENT_FORK && event->values[0] != event->pid) {
-        *tally_at(&watcher->living, event->values[0]) = true;
+        *u64_map_at(&watcher->living, event->values[0]) = true;
     } else if (event->kind == EVENT_SWITCH) {
         watcher->running = (uint32_t)event->values[1];
     } else if (event->kind == EVENT_EXIT) {
         note_exit(watcher, event);
     } else if (event->kind == EVENT_SIGNAL) {
-        *tally_at(&watcher->signals, tally_key(event->pid, event->values[0])) = index + 1;
+        *u64_map_at(&watcher->signals, hash_number(event->pid, event->values[0])) = index + 1;
         /* Only a signal that is sure to kill is told of before its thread runs. */
         if (event->tid != watcher->running || event->values[0] == SIGKILL)
-            *tally_at(&watcher->living, event->pid) = false;
+            *u64_map_at(&watcher->living, event->pid) = false;
     }
     return true;
 }
@@ -64,18 +64,18 @@ static uint64_t key_of_name(const struct thread *thread) {
 }
 
 static bool report_crashes(struct watcher *watcher, struct error *err) {
-    const struct hearing *hearing = watcher->hearing;
+    const struct judged_run *run = watcher->run;
     const struct crash *crashes = (const struct crash *)watcher->crashes.data;
-    for (size_t i = 0; i < watcher->crashes.size / sizeof *crashes; i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&watcher->crashes, *crashes); i++) {
         const struct thread *thread = &watcher->table.threads[crashes[i].thread];
         uint64_t key = key_of_name(thread);
         AUTO_BUFFER struct buffer place = {0};
         const struct event *signal = NULL;
         char name[SIGNAL_NAME_SIZE];
-        if (!ending_identify_crash(hearing->trace, crashes[i].signal, &key, &place, err) ||
-            !trace_get(hearing->trace, crashes[i].signal, &signal, err))
+        if (!ending_identify_crash(run->trace, crashes[i].signal, &key, &place, err) ||
+            !trace_get(run->trace, crashes[i].signal, &signal, err))
             return false;
-        findings_add(hearing->findings, property_name(PROPERTY_NO_CRASH), key, signal,
+        findings_add(run->findings, property_name(PROPERTY_NO_CRASH), key, signal,
                      "%s dies of %s%s", thread->name,
                      outcome_signal_name((int)signal->values[0], name),
                      place.size ? (const char *)place.data : "");
@@ -95,15 +95,15 @@ static void report_orphans(const struct watcher *watcher) {
     const struct thread *command = find_command(table);
     for (size_t i = 0; i < table->count; i++) {
         const struct thread *thread = &table->threads[i];
-        if (thread->tid != thread->pid || !tally_get(&watcher->living, thread->pid) ||
+        if (thread->tid != thread->pid || !u64_map_get(&watcher->living, thread->pid) ||
             thread_table_find(table, thread->tid) != thread ||
             !descends_from(table, thread, command))
             continue;
         AUTO_BUFFER struct buffer name = {0};
         thread_table_describe(table, thread, &name);
         struct event end = {
-            .step = watcher->hearing->record->ending.steps, .pid = thread->pid, .tid = thread->tid};
-        findings_add(watcher->hearing->findings, property_name(PROPERTY_NO_ORPHANS),
+            .step = watcher->run->record->ending.steps, .pid = thread->pid, .tid = thread->tid};
+        findings_add(watcher->run->findings, property_name(PROPERTY_NO_ORPHANS),
                      key_of_name(thread), &end, "process %s is still running when the command ends",
                      (const char *)name.data);
     }
@@ -111,22 +111,22 @@ static void report_orphans(const struct watcher *watcher) {
 
 static void watcher_free(struct watcher *watcher) {
     thread_table_free(&watcher->table);
-    tally_free(&watcher->signals);
-    tally_free(&watcher->living);
+    u64_map_free(&watcher->signals);
+    u64_map_free(&watcher->living);
     buffer_free(&watcher->crashes);
 }
 
-bool hear_processes(const struct hearing *hearing, struct error *err) {
-    enum outcome_kind end = hearing->verdict->outcome.kind;
-    bool crashes = properties_have(hearing->properties, PROPERTY_NO_CRASH);
-    bool orphans = properties_have(hearing->properties, PROPERTY_NO_ORPHANS) &&
+bool check_processes(const struct judged_run *run, struct error *err) {
+    enum outcome_kind end = run->verdict->outcome.kind;
+    bool crashes = properties_have(run->properties, PROPERTY_NO_CRASH);
+    bool orphans = properties_have(run->properties, PROPERTY_NO_ORPHANS) &&
                    (end == OUTCOME_EXITED || end == OUTCOME_SIGNALED);
     if (!crashes && !orphans)
         return true;
-    CLEANUP(watcher_free) struct watcher watcher = {.hearing = hearing};
+    CLEANUP(watcher_free) struct watcher watcher = {.run = run};
     uint64_t kinds = THREAD_TABLE_KINDS | event_kind_bit(EVENT_EXIT) |
                      event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_SWITCH);
-    if (!trace_visit(hearing->trace, trace_query_kinds(kinds), watch, &watcher, err) ||
+    if (!trace_visit(run->trace, trace_query_kinds(kinds), watch, &watcher, err) ||
         (crashes && !report_crashes(&watcher, err)))
         return false;
     if (orphans)

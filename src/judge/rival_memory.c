@@ -1,4 +1,4 @@
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "engine/accesses.h"
 #include "judge/rival.h"
 #include "machine/probes.h"
@@ -29,7 +29,8 @@ struct observer {
     bool released, done;
     size_t looked;
     struct buffer touches;
-    struct tally latest[2]; /* from a word to one more than the index of its last read, or write */
+    struct u64_map
+        latest[2]; /* from a word to one more than the index of its last read, or write */
     struct touch best;
 };
 
@@ -48,11 +49,11 @@ static bool follow(void *context, const struct event *event, struct error *err U
 
 static void remember(struct observer *observer, uint64_t word, const struct engine_access *access) {
     bool writes = access->kinds & ENGINE_ACCESS_WRITE;
-    uint64_t number = tally_get(&observer->latest[writes], word);
+    uint64_t number = u64_map_get(&observer->latest[writes], word);
     if (!number && observer->touches.size < MAX_TOUCHES * sizeof(struct touch)) {
         buffer_extend(&observer->touches, sizeof(struct touch));
-        number = observer->touches.size / sizeof(struct touch);
-        *tally_at(&observer->latest[writes], word) = number;
+        number = BUFFER_COUNT(&observer->touches, struct touch);
+        *u64_map_at(&observer->latest[writes], word) = number;
     }
     if (number)
         ((struct touch *)observer->touches.data)[number - 1] =
@@ -60,9 +61,9 @@ static void remember(struct observer *observer, uint64_t word, const struct engi
 }
 
 static void recall(struct observer *observer, uint64_t word, const struct engine_access *access) {
-    uint64_t number = tally_get(&observer->latest[true], word);
+    uint64_t number = u64_map_get(&observer->latest[true], word);
     if (!number && access->kinds & ENGINE_ACCESS_WRITE)
-        number = tally_get(&observer->latest[false], word);
+        number = u64_map_get(&observer->latest[false], word);
     bool near = access->rip - observer->question->near + NEAR < 2 * (uint64_t)NEAR;
     if (number && (near || !observer->best.tid))
         observer->best = ((const struct touch *)observer->touches.data)[number - 1];
@@ -80,7 +81,7 @@ static void observe(void *context, const struct engine_access *accesses, size_t 
             continue;
         /* A private page of one process may be given to another next. */
         uint64_t owner = entry & ABI_PAGE_SHARED ? 0 : observer->pid;
-        uint64_t word = tally_key(owner, physical / WORD_SIZE);
+        uint64_t word = hash_number(owner, physical / WORD_SIZE);
         if (is_held) {
             recall(observer, word, &accesses[i]);
             observer->done |= ++observer->looked == LOOK_AHEAD;
@@ -92,8 +93,8 @@ static void observe(void *context, const struct engine_access *accesses, size_t 
 
 static void observer_free(struct observer *observer) {
     buffer_free(&observer->touches);
-    tally_free(&observer->latest[false]);
-    tally_free(&observer->latest[true]);
+    u64_map_free(&observer->latest[false]);
+    u64_map_free(&observer->latest[true]);
 }
 
 static bool watch_hold(struct observer *observer, struct runner *runner,

@@ -1,4 +1,4 @@
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "judge/rival.h"
 #include "trace/mark.h"
 #include "trace/outcome.h"
@@ -41,7 +41,7 @@ static uint64_t path_key(const struct event *event) {
     event_next_part(event, &part);
     if (event->kind == EVENT_RENAME)
         event_next_part(event, &part);
-    return tally_key_bytes(0, part.data, part.size);
+    return hash_bytes(0, part.data, part.size);
 }
 
 static bool note_neighbour(void *context, uint64_t index UNUSED, const struct event *event) {

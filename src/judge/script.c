@@ -1,5 +1,5 @@
 /* script=FILE: a check of the user's own, run in the guest once the command has ended. */
-#include "judge/hearing.h"
+#include "judge/checks.h"
 #include "machine/inspect.h"
 
 #include <errno.h>
@@ -44,14 +44,14 @@ static char *find_interpreter(const char *script) {
     return words;
 }
 
-bool hear_script(const struct hearing *hearing, const struct property *property,
-                 struct machine *machine, struct error *err) {
+bool check_script(const struct judged_run *run, const struct property *property,
+                  struct machine *machine, struct error *err) {
     char text[OUTCOME_TEXT_SIZE];
     AUTO_FREE char *interpreter = find_interpreter(property->script);
     AUTO_FREE char *outcome =
-        memory_format("REWIND_OUTCOME=%s", outcome_format(hearing->verdict->outcome, text));
+        memory_format("REWIND_OUTCOME=%s", outcome_format(run->verdict->outcome, text));
     AUTO_BUFFER struct buffer output = {0};
-    const struct mapped_file *toolbox = &hearing->properties->toolbox;
+    const struct mapped_file *toolbox = &run->properties->toolbox;
     struct machine_inspection inspection = {
         .kind = ABI_INSPECT_SHELL,
         // NOLINTNEXTLINE(*missing-comma): the launcher is one word
@@ -63,16 +63,16 @@ bool hear_script(const struct hearing *hearing, const struct property *property,
         .context = &output,
     };
     int status = 0;
-    uint64_t key = (uint64_t)(property - hearing->properties->items);
+    uint64_t key = (uint64_t)(property - run->properties->items);
     const char *name = property_name(PROPERTY_SCRIPT);
     if (!machine_inspect(machine, &inspection, &status, err)) {
         if (err->code == ECANCELED)
             return false;
-        findings_add(hearing->findings, name, key, NULL, "%s does not finish: %s",
-                     property->argument, err->message);
+        findings_add(run->findings, name, key, NULL, "%s does not finish: %s", property->argument,
+                     err->message);
     } else if (status != 0) {
         const char *line = last_line(&output);
-        findings_add(hearing->findings, name, tally_key(key, (uint64_t)status), NULL,
+        findings_add(run->findings, name, hash_number(key, (uint64_t)status), NULL,
                      "%s fails with %s%s%s", property->argument,
                      outcome_format(outcome_of_wait_status(status), text), *line ? ": " : "", line);
     }

@@ -13,15 +13,15 @@ struct tracer {
     uint32_t tid;
     uint64_t step;
     struct thread_table table;
-    struct tally executed; /* from a thread's key to one more than the index of its exec */
-    size_t thread;         /* one more than the index of the one asked about, once it is known */
+    struct u64_map executed; /* from a thread's key to one more than the index of its exec */
+    size_t thread;           /* one more than the index of the one asked about, once it is known */
 };
 
 static bool trace_exec(void *context, uint64_t index, const struct event *event) {
     struct tracer *tracer = context;
     bool later = event->step > tracer->step;
     if (later && tracer->thread &&
-        tally_get(&tracer->executed, tracer->table.threads[tracer->thread - 1].key))
+        u64_map_get(&tracer->executed, tracer->table.threads[tracer->thread - 1].key))
         return false;
     thread_table_add(&tracer->table, event);
     const struct thread *wanted = thread_table_find(&tracer->table, tracer->tid);
@@ -29,7 +29,7 @@ static bool trace_exec(void *context, uint64_t index, const struct event *event)
         tracer->thread = (size_t)(wanted - tracer->table.threads) + 1;
     const struct thread *thread = thread_table_find(&tracer->table, event->tid);
     if (event->kind == EVENT_EXEC && thread && (!later || thread == wanted))
-        *tally_at(&tracer->executed, thread->key) = index + 1;
+        *u64_map_at(&tracer->executed, thread->key) = index + 1;
     return true;
 }
 
@@ -84,7 +84,7 @@ static bool climb(struct script_origin *out, const struct tracer *tracer, struct
                   struct error *err) {
     for (size_t number = tracer->thread; number && !out->script;) {
         const struct thread *thread = &tracer->table.threads[number - 1];
-        uint64_t exec = tally_get(&tracer->executed, thread->key);
+        uint64_t exec = u64_map_get(&tracer->executed, thread->key);
         CLEANUP(string_list_free) struct string_list words = {0};
         number = thread->parent;
         if (exec && !read_words(&words, trace, exec - 1, err))
@@ -109,7 +109,7 @@ bool script_origin_find(struct script_origin *out, struct trace *trace, uint32_t
     bool ok = trace_visit(trace, trace_query_kinds(THREAD_TABLE_KINDS), trace_exec, &tracer, err) &&
               climb(out, &tracer, trace, err);
     thread_table_free(&tracer.table);
-    tally_free(&tracer.executed);
+    u64_map_free(&tracer.executed);
     return ok;
 }
 

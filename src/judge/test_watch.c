@@ -1,7 +1,7 @@
 #include "judge/test_watch.h"
 
-#include "base/tally.h"
 #include "base/text.h"
+#include "base/u64_map.h"
 #include "trace/describe.h"
 
 #include <assert.h>
@@ -55,7 +55,7 @@ struct test_watch {
     struct pattern launchers, builders, tests, make, echo;
     struct process *processes; /* the first is the command */
     size_t count, capacity;
-    struct tally by_pid; /* one more than the index */
+    struct u64_map by_pid; /* one more than the index */
     struct stream streams[STREAMS];
     size_t execs, makes, echoes; /* programs executed */
     size_t latest_test;          /* one more than the index of the last that may be one */
@@ -115,7 +115,7 @@ void test_watch_destroy(struct test_watch *watch) {
         buffer_free(&watch->streams[i].line);
         buffer_free(&watch->streams[i].previous);
     }
-    tally_free(&watch->by_pid);
+    u64_map_free(&watch->by_pid);
     free(watch->processes);
     free(watch->cached_evidence);
     free(watch);
@@ -126,7 +126,7 @@ static struct process *numbered(const struct test_watch *watch, size_t number) {
 }
 
 static struct process *find_process(const struct test_watch *watch, uint32_t pid) {
-    return numbered(watch, tally_get(&watch->by_pid, pid));
+    return numbered(watch, u64_map_get(&watch->by_pid, pid));
 }
 
 static struct process *parent_of(const struct test_watch *watch, const struct process *process) {
@@ -137,7 +137,7 @@ static struct process *add_process(struct test_watch *watch, uint64_t pid, size_
     watch->processes =
         memory_grow(watch->processes, &watch->capacity, watch->count + 1, sizeof *watch->processes);
     watch->processes[watch->count] = (struct process){.parent = parent};
-    *tally_at(&watch->by_pid, pid) = ++watch->count;
+    *u64_map_at(&watch->by_pid, pid) = ++watch->count;
     return numbered(watch, watch->count);
 }
 

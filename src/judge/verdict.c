@@ -1,7 +1,7 @@
 #include "judge/verdict.h"
 
+#include "judge/checks.h"
 #include "judge/ending.h"
-#include "judge/hearing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +45,7 @@ static bool conclude(struct verdict *verdict, const struct verdict *reference, s
         verdict->finding = finding;
         buffer_format(&title, "%s", finding->text);
     } else if (lost && !verdict->passed && ends_alike) {
-        verdict->signature = tally_key(lost->key, 0);
+        verdict->signature = hash_number(lost->key, 0);
         buffer_format(&title, "unlike the unperturbed run, not: %s", lost->text);
     } else {
         ok = ending_identify(trace, record, &verdict->signature, &title, err) &&
@@ -66,9 +66,8 @@ static bool is_about_end(const struct property *property) {
     return property->kind == PROPERTY_JUNIT || property->kind == PROPERTY_SCRIPT;
 }
 
-static bool hear_machine(const struct hearing *hearing, struct machine *machine,
-                         struct error *err) {
-    const struct properties *properties = hearing->properties;
+static bool hear_machine(const struct judged_run *run, struct machine *machine, struct error *err) {
+    const struct properties *properties = run->properties;
     size_t count = 0;
     for (size_t i = 0; i < properties->count; i++)
         count += is_about_end(&properties->items[i]);
@@ -80,11 +79,11 @@ static bool hear_machine(const struct hearing *hearing, struct machine *machine,
         if (!is_about_end(property))
             continue;
         if ((heard++ && !machine_load(machine, (struct machine_bytes){end.data, end.size}, err)) ||
-            !(property->kind == PROPERTY_JUNIT ? hear_junit : hear_script)(hearing, property,
-                                                                           machine, err))
+            !(property->kind == PROPERTY_JUNIT ? check_junit : check_script)(run, property, machine,
+                                                                             err))
             return false;
     }
-    hear_junit_cases(hearing);
+    check_junit_cases(run);
     return true;
 }
 
@@ -99,16 +98,16 @@ static bool note_start(void *step, uint64_t index UNUSED, const struct event *ev
 static bool hear(struct verdict *out, const struct verdict_rules *rules,
                  const struct run_record *record, struct trace *trace, struct runner *runner,
                  struct error *err) {
-    struct hearing hearing = {
+    struct judged_run run = {
         rules->properties, rules->reference, record, trace, out, &out->findings, 0};
     if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), note_start,
-                     &hearing.first_step, err))
+                     &run.first_step, err))
         return false;
     return (record->not_started ||
-            (hear_assertions(&hearing, err) && hear_files(&hearing, err) &&
-             hear_processes(&hearing, err) && hear_built(&hearing, err) &&
-             (!runner || hear_machine(&hearing, runner_machine(runner), err)) &&
-             hear_output(&hearing, err) && (rules->reference || hear_untested(&hearing, err)))) &&
+            (check_assertions(&run, err) && check_files(&run, err) && check_processes(&run, err) &&
+             check_built(&run, err) &&
+             (!runner || hear_machine(&run, runner_machine(runner), err)) &&
+             check_output(&run, err) && (rules->reference || check_untested(&run, err)))) &&
            conclude(out, rules->reference, trace, record, err);
 }
 

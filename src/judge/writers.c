@@ -8,7 +8,7 @@
 
 static uint64_t next_path_key(const struct event *event, struct event_part *part) {
     event_next_part(event, part);
-    return tally_key_bytes(0, part->data, part->size);
+    return hash_bytes(0, part->data, part->size);
 }
 
 static uint64_t path_key(const struct event *event) {
@@ -16,7 +16,7 @@ static uint64_t path_key(const struct event *event) {
 }
 
 uint64_t writers_file(const struct writers *writers, const struct event *event) {
-    return tally_get(&writers->files, path_key(event));
+    return u64_map_get(&writers->files, path_key(event));
 }
 
 static void close_handle(struct writers *writers, uint64_t handle) {
@@ -32,11 +32,11 @@ static void close_handle(struct writers *writers, uint64_t handle) {
 
 static const struct writer *open_handle(struct writers *writers, const struct event *event) {
     uint64_t file = event->values[1];
-    uint64_t *made = tally_at(&writers->created, event->tid);
+    uint64_t *made = u64_map_at(&writers->created, event->tid);
     bool created = *made == file;
     bool emptied = created || event->values[0] & O_TRUNC;
     *made = 0;
-    *tally_at(&writers->files, path_key(event)) = file;
+    *u64_map_at(&writers->files, path_key(event)) = file;
     if (!event->values[2])
         return NULL;
     /* A handle that the kernel's own threads closed is known to be gone only now. */
@@ -73,10 +73,10 @@ static struct writer *find_writer(struct writers *writers, uint64_t file, uint32
 
 static void rename_file(struct writers *writers, const struct event *event) {
     struct event_part part = {0};
-    uint64_t *old = tally_at(&writers->files, next_path_key(event, &part));
+    uint64_t *old = u64_map_at(&writers->files, next_path_key(event, &part));
     uint64_t file = *old;
     *old = 0;
-    *tally_at(&writers->files, next_path_key(event, &part)) = file;
+    *u64_map_at(&writers->files, next_path_key(event, &part)) = file;
 }
 
 const struct writer *writers_add(struct writers *writers, const struct event *event) {
@@ -84,8 +84,8 @@ const struct writer *writers_add(struct writers *writers, const struct event *ev
     thread_table_add(&writers->table, event);
     switch (event->kind) {
     case EVENT_CREATE:
-        *tally_at(&writers->created, event->tid) = event->values[1];
-        *tally_at(&writers->files, path_key(event)) = event->values[1];
+        *u64_map_at(&writers->created, event->tid) = event->values[1];
+        *u64_map_at(&writers->files, path_key(event)) = event->values[1];
         break;
     case EVENT_OPEN:
         return open_handle(writers, event);
@@ -96,7 +96,7 @@ const struct writer *writers_add(struct writers *writers, const struct event *ev
         rename_file(writers, event);
         break;
     case EVENT_UNLINK:
-        *tally_at(&writers->files, path_key(event)) = 0;
+        *u64_map_at(&writers->files, path_key(event)) = 0;
         break;
     case EVENT_WRITE:
         writer = find_writer(writers, writers_file(writers, event), event->tid);
@@ -116,6 +116,6 @@ void writers_free(struct writers *writers) {
         free(writers->items[i].path);
     free(writers->items);
     thread_table_free(&writers->table);
-    tally_free(&writers->files);
-    tally_free(&writers->created);
+    u64_map_free(&writers->files);
+    u64_map_free(&writers->created);
 }

@@ -18,8 +18,8 @@ struct writers {
     struct thread_table table;
     struct writer *items; /* oldest first */
     size_t count, capacity;
-    struct tally files;   /* from a path to the identity of the file that has it */
-    struct tally created; /* from a tid to the file that it has made and is about to open */
+    struct u64_map files;   /* from a path to the identity of the file that has it */
+    struct u64_map created; /* from a tid to the file that it has made and is about to open */
 };
 
 #define WRITERS_KINDS                                                                              \

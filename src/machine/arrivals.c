@@ -6,29 +6,29 @@
 #include <string.h>
 
 static uint64_t key_of(uint64_t thread, uint64_t address) {
-    return tally_key(thread, address);
+    return hash_number(thread, address);
 }
 
 static struct arrival *find(struct machine *machine, uint32_t thread, uint64_t address, bool make) {
     struct arrivals *arrivals = &machine->arrivals;
-    uint64_t index = tally_get(&arrivals->index, key_of(thread, address));
+    uint64_t index = u64_map_get(&arrivals->index, key_of(thread, address));
     if (!index && make) {
         struct arrival first = {.thread = thread, .address = address, .calls = NEVER};
         buffer_append(&arrivals->counts, &first, sizeof first);
-        index = arrivals->counts.size / sizeof first;
-        *tally_at(&arrivals->index, key_of(thread, address)) = index;
+        index = BUFFER_COUNT(&arrivals->counts, first);
+        *u64_map_at(&arrivals->index, key_of(thread, address)) = index;
     }
     return index ? (struct arrival *)arrivals->counts.data + (index - 1) : NULL;
 }
 
 void arrivals_restore(struct machine *machine, struct machine_bytes counts) {
     struct arrivals *arrivals = &machine->arrivals;
-    tally_free(&arrivals->index);
+    u64_map_free(&arrivals->index);
     buffer_truncate(&arrivals->counts, 0);
     buffer_append(&arrivals->counts, counts.data, counts.size);
     const struct arrival *all = (const struct arrival *)arrivals->counts.data;
-    for (size_t i = 0; i < counts.size / sizeof *all; i++)
-        *tally_at(&arrivals->index, key_of(all[i].thread, all[i].address)) = i + 1;
+    for (size_t i = 0; i < BUFFER_COUNT(&counts, *all); i++)
+        *u64_map_at(&arrivals->index, key_of(all[i].thread, all[i].address)) = i + 1;
     arrivals->stale = true;
     arrivals->restarted_at = NEVER;
 }
@@ -42,7 +42,7 @@ void machine_restart_arrivals(struct machine *machine) {
 
 void arrivals_free(struct arrivals *arrivals) {
     buffer_free(&arrivals->counts);
-    tally_free(&arrivals->index);
+    u64_map_free(&arrivals->index);
     buffer_free(&arrivals->armed);
     buffer_free(&arrivals->probes);
 }
@@ -65,15 +65,15 @@ static void list_planned(struct machine *machine, uint32_t number, struct buffer
     }
 }
 
-static bool pilot_hears(const struct schedule *schedule, size_t site) {
-    return schedule->site_arrivals[site] < PILOT_MAX_ARRIVALS &&
-           schedule->piloted < PILOT_MAX_HOLDS;
+static bool hook_wants(const struct schedule *schedule, size_t site) {
+    return schedule->site_arrivals[site] < HOOK_MAX_ARRIVALS &&
+           schedule->hook_holds < HOOK_MAX_HOLDS;
 }
 
 void arrivals_arm(struct machine *machine) {
     struct arrivals *arrivals = &machine->arrivals;
     const struct schedule *schedule = &machine->schedule;
-    bool counting = (schedule->arrival_count || schedule->pilot) && !counts_steps(machine) &&
+    bool counting = (schedule->arrival_count || schedule->hook) && !counts_steps(machine) &&
                     !plan_is_preparing(machine) && machine->threads.size > sizeof(struct thread) &&
                     threads_find(machine, machine->state.current);
     uint64_t number = counting ? machine->state.current : 0;
@@ -83,21 +83,21 @@ void arrivals_arm(struct machine *machine) {
     AUTO_BUFFER struct buffer wanted = {0};
     if (counting)
         list_planned(machine, number, &wanted);
-    for (size_t i = 0; counting && schedule->pilot && i < schedule->pilot->site_count; i++)
-        if (pilot_hears(schedule, i))
-            add_address(&wanted, schedule->pilot->sites[i]);
+    for (size_t i = 0; counting && schedule->hook && i < schedule->hook->site_count; i++)
+        if (hook_wants(schedule, i))
+            add_address(&wanted, schedule->hook->sites[i]);
     arrivals->armed_for = number;
     arrivals->stale = false;
     buffer_truncate(&arrivals->armed, 0);
     buffer_append(&arrivals->armed, wanted.data, wanted.size);
     buffer_append(&wanted, arrivals->probes.data, arrivals->probes.size);
     engine_set_breakpoints(machine->engine, (const uint64_t *)wanted.data,
-                           wanted.size / sizeof(uint64_t));
+                           BUFFER_COUNT(&wanted, uint64_t));
 }
 
 static bool has_address(const struct buffer *list, uint64_t address) {
     const uint64_t *addresses = (const uint64_t *)list->data;
-    for (size_t i = 0; i < list->size / sizeof address; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(list, address); i++)
         if (addresses[i] == address)
             return true;
     return false;
@@ -116,24 +116,23 @@ static bool hold_as_planned(struct machine *machine, const struct arrival *arriv
     return false;
 }
 
-static bool hold_as_piloted(struct machine *machine, const struct arrival *arrival) {
+static bool hold_for_hook(struct machine *machine, const struct arrival *arrival) {
     struct schedule *schedule = &machine->schedule;
-    size_t site = tally_get(&schedule->sites, arrival->address);
-    if (site-- == 0 || !pilot_hears(schedule, site))
+    size_t site = u64_map_get(&schedule->sites, arrival->address);
+    if (site-- == 0 || !hook_wants(schedule, site))
         return false;
     struct followed_thread thread = follow_describe(machine, arrival->thread);
     struct decision chosen = {0};
     bool holds =
-        schedule->pilot->arrive(schedule->pilot->context, machine->engine, &thread, site,
-                                &chosen) &&
+        schedule->hook->arrive(schedule->hook->context, machine->engine, &thread, site, &chosen) &&
         holds_request_at(machine, arrival->thread,
-                         (struct hold){.index = schedule->decision_count + schedule->piloted,
+                         (struct hold){.index = schedule->decision_count + schedule->hook_holds,
                                        .min_ns = chosen.min_ns,
                                        .max_ns = chosen.max_ns},
                          (struct hold_place){arrival->address, arrival->count, TURN_UNDECIDED});
-    schedule->piloted += holds;
+    schedule->hook_holds += holds;
     schedule->site_arrivals[site]++;
-    machine->arrivals.stale |= !pilot_hears(schedule, site);
+    machine->arrivals.stale |= !hook_wants(schedule, site);
     return holds;
 }
 
@@ -151,7 +150,7 @@ bool arrivals_serve(struct machine *machine) {
             arrival->calls = thread->count;
             arrival->instructions = thread->instructions;
             arrival->count++;
-            if (hold_as_planned(machine, arrival) || hold_as_piloted(machine, arrival))
+            if (hold_as_planned(machine, arrival) || hold_for_hook(machine, arrival))
                 machine_raise(machine, ABI_REASON_HOLD);
         }
     }

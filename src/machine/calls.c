@@ -1,7 +1,7 @@
 /* The one device: serves the calls of guest/abi.h. A call that makes no sense is a panic. */
 #include "guest/nix.h"
+#include "input/cache/image_reader.h"
 #include "input/feed.h"
-#include "input/image_reader.h"
 #include "machine/internal.h"
 
 #include <stdio.h>
@@ -237,7 +237,7 @@ static bool serve_system_call(struct call *call) {
         return true;
     }
     thread->instructions++;
-    threads_end_stretch(machine, thread, (int32_t)machine_mailbox(machine)->system_call);
+    threads_end_segment(machine, thread, (int32_t)machine_mailbox(machine)->system_call);
     if (holds_request(machine, call->request.thread))
         call->answer = ABI_HOLD_AFTER;
     return true;

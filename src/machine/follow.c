@@ -14,23 +14,23 @@ struct followed_thread follow_describe(const struct machine *machine, uint32_t n
     };
 }
 
-void follow_tell(const struct machine *machine, enum thread_news news, uint32_t number) {
+void follow_tell(const struct machine *machine, enum thread_change change, uint32_t number) {
     const struct machine_observer *observer = machine->schedule.observer;
-    const struct machine_pilot *pilot = machine->schedule.pilot;
-    if (!observer && !pilot)
+    const struct scheduler_hook *hook = machine->schedule.hook;
+    if (!observer && !hook)
         return;
     struct followed_thread thread = follow_describe(machine, number);
     if (observer)
-        observer->news(observer->context, news, &thread);
-    if (pilot)
-        pilot->news(pilot->context, news, &thread);
+        observer->change(observer->context, change, &thread);
+    if (hook)
+        hook->change(hook->context, change, &thread);
 }
 
 void machine_stop_following(struct machine *machine) {
     if (machine->schedule.observer)
         engine_observe(machine->engine, (struct engine_observer){0});
     machine->schedule.observer = NULL;
-    machine->schedule.pilot = NULL;
+    machine->schedule.hook = NULL;
     machine->arrivals.stale = true;
 }
 
@@ -54,7 +54,8 @@ void follow_prepare(struct machine *machine) {
     if (!schedule->introduced) {
         schedule->introduced = true;
         engine_observe(machine->engine, (struct engine_observer){0});
-        for (uint32_t number = 1; number <= machine->threads.size / sizeof(struct thread); number++)
+        for (uint32_t number = 1; number <= BUFFER_COUNT(&machine->threads, struct thread);
+             number++)
             if (threads_find(machine, number))
                 follow_tell(machine, THREAD_FOUND, number);
     }

@@ -11,14 +11,14 @@ static struct hold *first_hold(const struct machine *machine) {
 }
 
 static size_t hold_count(const struct machine *machine) {
-    return machine->holds.size / sizeof(struct hold);
+    return BUFFER_COUNT(&machine->holds, struct hold);
 }
 
 /* NULL unless the hold is at an address. */
 static struct hold_place *place_of(const struct machine *machine, const struct hold *hold) {
     size_t index = (size_t)(hold - first_hold(machine));
     struct hold_place *places = (struct hold_place *)machine->hold_places.data;
-    bool has = index < machine->hold_places.size / sizeof *places && places[index].arrival;
+    bool has = index < BUFFER_COUNT(&machine->hold_places, *places) && places[index].arrival;
     return has ? &places[index] : NULL;
 }
 
@@ -103,7 +103,7 @@ const struct hold *holds_park(struct machine *machine, uint32_t number) {
     return NULL;
 }
 
-static void release(struct machine *machine, struct hold *hold, enum thread_news why) {
+static void release(struct machine *machine, struct hold *hold, enum thread_change why) {
     set_state(machine, hold, HOLD_RELEASING);
     machine_raise(machine, ABI_REASON_RELEASE);
     follow_tell(machine, why, hold->thread);
@@ -137,7 +137,7 @@ static uint64_t ripe_ns(const struct hold *hold) {
 
 /* Only the pilot's holds are ripe. The one that it takes gets a turn before all that remain, so
  * that its decisions lead to the same choice. */
-static struct hold *ask_pilot(struct machine *machine, uint64_t now) {
+static struct hold *ask_hook(struct machine *machine, uint64_t now) {
     struct schedule *schedule = &machine->schedule;
     AUTO_BUFFER struct buffer numbers = {0};
     for (const struct hold *hold = NULL; (hold = next_hold(machine, hold, HOLD_PARKED));)
@@ -146,7 +146,7 @@ static struct hold *ask_pilot(struct machine *machine, uint64_t now) {
     const uint32_t *list = (const uint32_t *)numbers.data;
     uint32_t chosen =
         // NOLINTNEXTLINE(*NullDereference): it is called with a ripe hold
-        list[schedule->pilot->choose(schedule->pilot->context, list, numbers.size / sizeof *list)];
+        list[schedule->hook->choose(schedule->hook->context, list, BUFFER_COUNT(&numbers, *list))];
     struct hold *hold = next_hold(machine, NULL, HOLD_PARKED);
     while (hold->thread != chosen)
         hold = next_hold(machine, hold, HOLD_PARKED);
@@ -168,8 +168,8 @@ uint64_t holds_relieve(struct machine *machine) {
     }
     if (!next)
         return soonest;
-    if (turn_of(machine, next) == TURN_UNDECIDED && machine->schedule.pilot)
-        next = ask_pilot(machine, now);
+    if (turn_of(machine, next) == TURN_UNDECIDED && machine->schedule.hook)
+        next = ask_hook(machine, now);
     release(machine, next, THREAD_RELEASED);
     return now;
 }

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 static const struct host_question *questions_of(const struct machine *machine, size_t *count) {
-    *count = machine->host.questions.size / sizeof(struct host_question);
+    *count = BUFFER_COUNT(&machine->host.questions, struct host_question);
     return (const struct host_question *)machine->host.questions.data;
 }
 
@@ -20,13 +20,13 @@ bool machine_take_inventory(struct machine *machine, struct buffer *out, struct 
 }
 
 void host_forget_index(struct host_history *history) {
-    tally_free(&history->asked);
-    tally_free(&history->first_names);
+    u64_map_free(&history->asked);
+    u64_map_free(&history->first_names);
     history->indexed = 0;
 }
 
 static uint64_t key_of(struct host_question question) {
-    return tally_key(question.key, question.part);
+    return hash_number(question.key, question.part);
 }
 
 static void update_index(struct machine *machine) {
@@ -36,15 +36,15 @@ static void update_index(struct machine *machine) {
     for (; history->indexed < count; history->indexed++) {
         struct host_question question = questions[history->indexed];
         const struct host_node *node = host_view_node(machine->job.host, question.key);
-        *tally_at(&history->asked, key_of(question)) = 1;
-        if (node && node->group && !tally_get(&history->first_names, node->group))
-            *tally_at(&history->first_names, node->group) = question.key;
+        *u64_map_at(&history->asked, key_of(question)) = 1;
+        if (node && node->group && !u64_map_get(&history->first_names, node->group))
+            *u64_map_at(&history->first_names, node->group) = question.key;
     }
 }
 
 static void note(struct machine *machine, const struct host_answer *answer,
                  struct host_reply *reply) {
-    if (!tally_get(&machine->host.asked, key_of(answer->question)))
+    if (!u64_map_get(&machine->host.asked, key_of(answer->question)))
         buffer_append(&machine->host.questions, &answer->question, sizeof answer->question);
     update_index(machine);
     reply->path = answer->node->path;
@@ -68,7 +68,7 @@ static bool serve_look(struct machine *machine, const struct abi_request *reques
     look.status = answer.node->status;
     /* Hard links share the key, and so the inode number, of the first that this run came across. */
     if (answer.node->group)
-        look.status.key = tally_get(&machine->host.first_names, answer.node->group);
+        look.status.key = u64_map_get(&machine->host.first_names, answer.node->group);
     memcpy(data, &look, sizeof look);
     return true;
 }
@@ -134,7 +134,7 @@ bool host_serve(struct machine *machine, uint32_t call, const struct abi_request
         return true;
     update_index(machine);
     struct host_question look = {request->arguments[0], 0};
-    const struct host_node *node = tally_get(&machine->host.asked, key_of(look))
+    const struct host_node *node = u64_map_get(&machine->host.asked, key_of(look))
                                        ? host_view_node(machine->job.host, look.key)
                                        : NULL;
     mode_t mode = node ? node->status.mode : 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "machine/machine.h"
 #include "machine/memory.h"
 
@@ -79,7 +79,7 @@ struct arrival {
 
 struct arrivals {
     struct buffer counts; /* of struct arrival */
-    struct tally index;   /* into those, from 1 */
+    struct u64_map index; /* into those, from 1 */
     uint64_t restarted_at;
     struct buffer armed, probes; /* addresses: the schedule's for one thread, and a debugger's */
     uint64_t armed_for;          /* that thread, or 0 */
@@ -116,8 +116,8 @@ struct job {
 struct host_history {
     struct buffer questions; /* of struct host_question, each once; this goes into snapshots */
     size_t indexed;
-    struct tally asked;
-    struct tally first_names; /* from a group of hard links to a key */
+    struct u64_map asked;
+    struct u64_map first_names; /* from a group of hard links to a key */
 };
 
 struct schedule {
@@ -129,11 +129,11 @@ struct schedule {
     bool profile;
 
     const struct machine_observer *observer;
-    const struct machine_pilot *pilot;
+    const struct scheduler_hook *hook;
     bool introduced;         /* those two know of the threads that were there already */
-    struct tally sites;      /* the index of each of the pilot's, from 1 */
+    struct u64_map sites;    /* the index of each of the pilot's, from 1 */
     uint64_t *site_arrivals; /* by all threads */
-    uint64_t piloted;        /* holds */
+    uint64_t hook_holds;     /* holds */
     uint64_t last_turn;
 };
 
@@ -160,8 +160,8 @@ struct machine {
 
     struct job job;
     struct schedule schedule;
-    struct buffer stretches; /* of struct machine_stretch */
-    struct buffer console;   /* the end of what the kernel said, for errors */
+    struct buffer segments; /* of struct machine_segment */
+    struct buffer console;  /* the end of what the kernel said, for errors */
     struct random stress;
 
     /* What machine_decisions() and machine_profile() lend out. */
@@ -260,7 +260,7 @@ struct thread *threads_add(struct machine *machine, uint64_t number, uint32_t pa
 void threads_end(struct machine *machine, uint32_t number);
 /* Charges what has been executed in user mode since the last call to the current thread. */
 void threads_account(struct machine *machine);
-void threads_end_stretch(struct machine *machine, struct thread *thread, int32_t system_call);
+void threads_end_segment(struct machine *machine, struct thread *thread, int32_t system_call);
 const char *threads_path(struct machine *machine, uint32_t number);
 void threads_forget_paths(struct machine *machine);
 
@@ -283,7 +283,7 @@ void arrivals_free(struct arrivals *arrivals);
 
 /* follow.c */
 struct followed_thread follow_describe(const struct machine *machine, uint32_t number);
-void follow_tell(const struct machine *machine, enum thread_news news, uint32_t number);
+void follow_tell(const struct machine *machine, enum thread_change change, uint32_t number);
 /* Before each run of the engine. */
 void follow_prepare(struct machine *machine);
 

@@ -53,7 +53,7 @@ void machine_destroy(struct machine *machine) {
     threads_forget_paths(machine);
     struct buffer *buffers[] = {
         &machine->threads,  &machine->holds,          &machine->job.description,
-        &machine->job.plan, &machine->stretches,      &machine->console,
+        &machine->job.plan, &machine->segments,       &machine->console,
         &machine->paths,    &machine->lent_decisions, &machine->lent_threads,
     };
     for (size_t i = 0; i < ARRAY_LENGTH(buffers); i++)

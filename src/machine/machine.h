@@ -12,7 +12,7 @@
 #include "engine/engine.h"
 #include "guest/plan.h"
 #include "machine/decision.h"
-#include "machine/pilot.h"
+#include "machine/hooks.h"
 #include "machine/time_model.h"
 #include "trace/event.h"
 #include "trace/outcome.h"
@@ -25,7 +25,7 @@ enum {
     MACHINE_MAX_CORES = ABI_MAX_CORES,
     MACHINE_MAX_IMAGES = ABI_MAX_IMAGES,
     MACHINE_MAX_JOB_TEXT = 2 << 20, /* arguments and environment together */
-    MACHINE_MAX_STRETCHES = 1 << 20,
+    MACHINE_MAX_SEGMENTS = 1 << 20,
     MACHINE_MESSAGE_SIZE = 1024,
     MACHINE_SNAPSHOT_VERSION = 1,
 };
@@ -142,7 +142,7 @@ struct machine_schedule {
     bool profile; /* collect machine_profile(), which the guest cannot tell */
     /* Either may be NULL. They are borrowed until the next schedule, and do not survive a load. */
     const struct machine_observer *observer;
-    const struct machine_pilot *pilot; /* its holds follow the `decisions` in number */
+    const struct scheduler_hook *hook; /* its holds follow the `decisions` in number */
 };
 
 /* Copies the schedule. Until this is called there is an empty one. */
@@ -212,7 +212,7 @@ const struct decision *machine_decisions(struct machine *machine, size_t *count)
 
 /* What a thread did between two system calls. A decision with this `count` and fewer
  * `instructions` lands inside it. */
-struct machine_stretch {
+struct machine_segment {
     uint64_t count;        /* system calls that the thread had made before */
     uint64_t instructions; /* with the SYSCALL that ends it; always 2 under `steps` */
     uint64_t rip;          /* where it starts; 0 under `steps` */
@@ -231,8 +231,8 @@ struct machine_thread {
 struct machine_profile {
     const struct machine_thread *threads; /* in order of creation */
     size_t thread_count;
-    const struct machine_stretch *stretches; /* since the last load, in the order they ended */
-    size_t stretch_count;                    /* the first MACHINE_MAX_STRETCHES at most */
+    const struct machine_segment *segments; /* since the last load, in the order they ended */
+    size_t segment_count;                   /* the first MACHINE_MAX_SEGMENTS at most */
 };
 
 /* Borrowed until the machine next runs or loads. */

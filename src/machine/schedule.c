@@ -94,14 +94,14 @@ static bool add_decision(struct schedule *out, const struct machine *machine,
 void schedule_free(struct schedule *schedule) {
     free(schedule->plan);
     free(schedule->arrivals);
-    tally_free(&schedule->sites);
+    u64_map_free(&schedule->sites);
     free(schedule->site_arrivals);
 }
 
 bool machine_set_schedule(struct machine *machine, const struct machine_schedule *schedule,
                           struct error *err) {
     size_t count = schedule->decision_count;
-    if (schedule->seed && (count > 0 || schedule->pilot))
+    if (schedule->seed && (count > 0 || schedule->hook))
         return error_set(err, "a schedule has either a seed or decisions, not both");
     CLEANUP(schedule_free)
     struct schedule made = {
@@ -110,7 +110,7 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
         .seed = schedule->seed,
         .profile = schedule->profile,
         .observer = counts_steps(machine) ? NULL : schedule->observer,
-        .pilot = counts_steps(machine) ? NULL : schedule->pilot,
+        .hook = counts_steps(machine) ? NULL : schedule->hook,
         .last_turn = holds_last_turn(machine),
     };
     for (size_t i = 0; i < count; i++)
@@ -118,10 +118,10 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
             return false;
     qsort(made.plan, made.plan_count, sizeof *made.plan, compare_plans);
     qsort(made.arrivals, made.arrival_count, sizeof *made.arrivals, compare_arrivals);
-    size_t site_count = made.pilot ? made.pilot->site_count : 0;
+    size_t site_count = made.hook ? made.hook->site_count : 0;
     made.site_arrivals = memory_new(site_count + 1, sizeof *made.site_arrivals);
     for (size_t i = 0; i < site_count; i++)
-        *tally_at(&made.sites, made.pilot->sites[i]) = i + 1;
+        *u64_map_at(&made.sites, made.hook->sites[i]) = i + 1;
 
     struct schedule old = machine->schedule;
     machine->schedule = made;
@@ -167,7 +167,7 @@ static bool look_up(const struct schedule *schedule, const struct planned_hold *
 static bool draw(const struct machine *machine, const struct thread *thread, struct hold *out) {
     if (machine->state.alive < 2 || thread->first_place > 0)
         return false;
-    uint64_t made = machine->holds.size / sizeof(struct hold);
+    uint64_t made = BUFFER_COUNT(&machine->holds, struct hold);
     struct random style = random_seeded(machine->schedule.seed, 0);
     uint64_t rarity = (2ULL << random_below(&style, MAX_RARITY_BITS));
     struct random random =

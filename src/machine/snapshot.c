@@ -49,8 +49,8 @@ static struct digest name_of(const uint8_t *snapshot, size_t sections_end) {
 static void append_state(const struct machine *machine, struct buffer *out) {
     const struct buffer *places = &machine->hold_places;
     const struct buffer *arrivals = &machine->arrivals.counts;
-    struct address_state more = {machine->yields, places->size / sizeof(struct hold_place),
-                                 arrivals->size / sizeof(struct arrival)};
+    struct address_state more = {machine->yields, BUFFER_COUNT(places, struct hold_place),
+                                 BUFFER_COUNT(arrivals, struct arrival)};
     buffer_append(out, &machine->state, sizeof machine->state);
     if (!places->size && !arrivals->size)
         return;
@@ -75,7 +75,7 @@ static bool split_state(struct machine_bytes section, struct address_state *more
     *arrivals =
         (struct machine_bytes){places->data + places->size, section.size - head - places->size};
     return arrivals->size % sizeof(struct arrival) == 0 &&
-           arrivals->size / sizeof(struct arrival) == more->arrival_count;
+           BUFFER_COUNT(arrivals, struct arrival) == more->arrival_count;
 }
 
 static void append_section(struct machine *machine, enum section section, struct buffer *out) {
@@ -138,7 +138,7 @@ static bool parse(struct snapshot *out, struct machine_bytes bytes, struct error
         end += size;
     }
     struct digest name = name_of(bytes.data, end);
-    uint64_t count = out->sections[PAGES].size / sizeof(struct page_entry);
+    uint64_t count = BUFFER_COUNT(&out->sections[PAGES], struct page_entry);
     end += -end % ENGINE_PAGE_SIZE;
     if (!digest_equal(&name, &out->header.name) || end + count * ENGINE_PAGE_SIZE != bytes.size)
         return damaged(err);
@@ -159,7 +159,7 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
         !memchr(state.message, '\0', sizeof state.message))
         return false;
 
-    size_t thread_count = threads.size / sizeof(struct thread);
+    size_t thread_count = BUFFER_COUNT(&threads, struct thread);
     for (size_t i = 0; i < thread_count; i++) {
         struct thread thread;
         memcpy(&thread, threads.data + i * sizeof thread, sizeof thread);
@@ -208,7 +208,7 @@ static bool restore_memory(struct machine *machine, const struct snapshot *parse
     memory_tracker_restore(&machine->memory, &parsed->pages, &parsed->header.name);
     const struct buffer *wanted = parsed->pages.wanted;
     return !source || source->fill(source->context, (const struct wanted_page *)wanted->data,
-                                   wanted->size / sizeof(struct wanted_page), err);
+                                   BUFFER_COUNT(wanted, struct wanted_page), err);
 }
 
 static bool restore(struct machine *machine, const struct snapshot *parsed,
@@ -223,7 +223,7 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     struct machine_bytes arrivals;
     if (!split_state(parsed->sections[STATE], &more, &places, &arrivals) ||
         !is_consistent(machine, parsed) ||
-        more.place_count > parsed->sections[HOLDS].size / sizeof(struct hold))
+        more.place_count > BUFFER_COUNT(&parsed->sections[HOLDS], struct hold))
         return damaged(err);
 
     if (!restore_memory(machine, parsed, source, err))
@@ -239,7 +239,7 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     arrivals_restore(machine, arrivals);
     machine->yields = more.yields;
     machine->schedule.observer = NULL;
-    machine->schedule.pilot = NULL;
+    machine->schedule.hook = NULL;
     machine->schedule.introduced = false;
     threads_forget_paths(machine);
     return engine_load(machine->engine, parsed->sections[CPU].data, parsed->sections[CPU].size,
@@ -259,7 +259,7 @@ bool machine_load_parts(struct machine *machine, struct machine_bytes state,
     if (!parse(&parsed, state, err))
         return false;
     parsed.pages =
-        (struct page_set){entries.size / sizeof(struct page_entry), entries.data, NULL, &wanted};
+        (struct page_set){BUFFER_COUNT(&entries, struct page_entry), entries.data, NULL, &wanted};
     parsed.header.name = digest_of(entries.data, entries.size);
     return restore(machine, &parsed, source, err);
 }
@@ -267,7 +267,7 @@ bool machine_load_parts(struct machine *machine, struct machine_bytes state,
 bool machine_load(struct machine *machine, struct machine_bytes snapshot, struct error *err) {
     if (!snapshot_restore(machine, snapshot, err))
         return false;
-    buffer_truncate(&machine->stretches, 0);
+    buffer_truncate(&machine->segments, 0);
     buffer_truncate(&machine->console, 0);
     return true;
 }

@@ -20,7 +20,7 @@ static bool take_detour(struct machine *machine, struct buffer *snapshot, enum m
                         struct error *err) {
     buffer_truncate(snapshot, 0);
     machine_save(machine, snapshot);
-    size_t profiled = machine->stretches.size;
+    size_t profiled = machine->segments.size;
 
     /* Whatever goes wrong here will do so again on the real way. */
     struct error ignored;
@@ -33,7 +33,7 @@ static bool take_detour(struct machine *machine, struct buffer *snapshot, enum m
         machine_hash(machine);
     if (random_below(&machine->stress, 2))
         machine->memory.base = (struct digest){0};
-    buffer_truncate(&machine->stretches, profiled);
+    buffer_truncate(&machine->segments, profiled);
     return snapshot_restore(machine, (struct machine_bytes){snapshot->data, snapshot->size}, err);
 }
 
@@ -46,7 +46,7 @@ bool stress_run(struct machine *machine, const struct listener *listener, uint64
             return false;
         /* What an observer or pilot has been told cannot be taken back. */
         if (*stop == MACHINE_PAUSED && machine_this_moment(machine) >= detour_at &&
-            !machine->schedule.observer && !machine->schedule.pilot) {
+            !machine->schedule.observer && !machine->schedule.hook) {
             if (!take_detour(machine, &snapshot, stop, listener->err))
                 return false;
             /* Spaced by their size, snapshots take a steady share of the time. */

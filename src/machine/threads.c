@@ -5,7 +5,7 @@
 #include <string.h>
 
 static size_t thread_count(const struct machine *machine) {
-    return machine->threads.size / sizeof(struct thread);
+    return BUFFER_COUNT(&machine->threads, struct thread);
 }
 
 static struct thread *thread_at(const struct machine *machine, uint64_t number) {
@@ -36,11 +36,11 @@ struct thread *threads_add(struct machine *machine, uint64_t number, uint32_t pa
     return thread_at(machine, number);
 }
 
-void threads_end_stretch(struct machine *machine, struct thread *thread, int32_t system_call) {
+void threads_end_segment(struct machine *machine, struct thread *thread, int32_t system_call) {
     if (machine->schedule.profile &&
-        machine->stretches.size / sizeof(struct machine_stretch) < MACHINE_MAX_STRETCHES) {
+        BUFFER_COUNT(&machine->segments, struct machine_segment) < MACHINE_MAX_SEGMENTS) {
         uint32_t runnable = machine_mailbox(machine)->runnable;
-        struct machine_stretch stretch = {
+        struct machine_segment segment = {
             .count = thread->count,
             .instructions = thread->instructions,
             .rip = thread->rip,
@@ -50,7 +50,7 @@ void threads_end_stretch(struct machine *machine, struct thread *thread, int32_t
             .others_alive = machine->state.alive - 1,
             .others_runnable = lesser(runnable > 0 ? runnable : 1, machine->state.alive) - 1,
         };
-        buffer_append(&machine->stretches, &stretch, sizeof stretch);
+        buffer_append(&machine->segments, &segment, sizeof segment);
     }
     thread->count++;
     thread->instructions = 0;
@@ -71,7 +71,7 @@ void threads_account(struct machine *machine) {
     if (thread) {
         thread->instructions += counts.user_instructions - state->counted_user;
         if (counts.system_calls != state->counted_calls)
-            threads_end_stretch(machine, thread, (int32_t)machine_mailbox(machine)->system_call);
+            threads_end_segment(machine, thread, (int32_t)machine_mailbox(machine)->system_call);
     }
     state->counted_user = counts.user_instructions;
     state->counted_calls = counts.system_calls;
@@ -82,14 +82,14 @@ void threads_end(struct machine *machine, uint32_t number) {
     if (!thread)
         return;
     if (thread->instructions > 0)
-        threads_end_stretch(machine, thread, -1);
+        threads_end_segment(machine, thread, -1);
     thread->alive = false;
     machine->state.alive--;
     follow_tell(machine, THREAD_ENDED, number);
 }
 
 const char *threads_path(struct machine *machine, uint32_t number) {
-    for (size_t known = machine->paths.size / sizeof(char *); known < number; known++) {
+    for (size_t known = BUFFER_COUNT(&machine->paths, char *); known < number; known++) {
         const struct thread *thread = thread_at(machine, known + 1);
         char **paths = (char **)machine->paths.data;
         char *path = thread->parent
@@ -101,7 +101,7 @@ const char *threads_path(struct machine *machine, uint32_t number) {
 }
 
 void threads_forget_paths(struct machine *machine) {
-    for (size_t i = 0; i < machine->paths.size / sizeof(char *); i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&machine->paths, char *); i++)
         free(((char **)machine->paths.data)[i]);
     buffer_truncate(&machine->paths, 0);
 }
@@ -118,7 +118,7 @@ struct machine_profile machine_profile(struct machine *machine) {
     return (struct machine_profile){
         .threads = (const struct machine_thread *)machine->lent_threads.data,
         .thread_count = thread_count(machine),
-        .stretches = (const struct machine_stretch *)machine->stretches.data,
-        .stretch_count = machine->stretches.size / sizeof(struct machine_stretch),
+        .segments = (const struct machine_segment *)machine->segments.data,
+        .segment_count = BUFFER_COUNT(&machine->segments, struct machine_segment),
     };
 }

@@ -1,6 +1,6 @@
 #include "nix/graph.h"
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "nix/hash.h"
 #include "nix/tool.h"
 
@@ -95,19 +95,19 @@ static int compare_to_entry(const void *path, const void *entry) {
 }
 
 static uint64_t closure_size(const struct graph *graph, size_t start) {
-    AUTO_TALLY struct tally seen = {0};
+    AUTO_U64_MAP struct u64_map seen = {0};
     AUTO_FREE size_t *queue = memory_new(graph->paths.count, sizeof *queue);
     size_t queued = 0;
     uint64_t size = 0;
     queue[queued++] = start;
-    *tally_at(&seen, start) = 1;
+    *u64_map_at(&seen, start) = 1;
     for (size_t done = 0; done < queued; done++) {
         const struct entry *entry = &graph->entries[queue[done]];
         size += entry->size;
         for (size_t i = 0; i < entry->reference_count; i++) {
             const struct entry *next = bsearch(entry->references[i], graph->entries,
                                                graph->paths.count, sizeof *next, compare_to_entry);
-            if (next && (*tally_at(&seen, (size_t)(next - graph->entries)))++ == 0)
+            if (next && (*u64_map_at(&seen, (size_t)(next - graph->entries)))++ == 0)
                 queue[queued++] = (size_t)(next - graph->entries);
         }
     }

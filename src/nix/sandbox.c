@@ -1,9 +1,9 @@
 #include "nix/sandbox.h"
 
 #include "guest/nix.h"
-#include "input/cache.h"
-#include "input/erofs.h"
-#include "input/spool.h"
+#include "input/archive/spool.h"
+#include "input/cache/cache.h"
+#include "input/erofs/erofs.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ struct packer {
     struct scan *scans; /* one for each store path, and then the shell's */
     struct tree tree;
     struct patch patch;
-    struct meter meter;
+    struct progress progress;
 };
 
 static void packer_free(struct packer *packer) {
@@ -206,7 +206,7 @@ bool sandbox_pack(struct root_image *out, const char *home, const struct nix_hos
     CLEANUP(packer_free)
     struct packer packer = {sandbox, cache_directory(home),
                             memory_new(sandbox->paths.count + 1, sizeof *packer.scans), tree_new(),
-                            .meter.progress = progress};
+                            .progress.listener = progress};
     AUTO_FREE char *source = nix_host_place(host, sandbox->store);
     if (!scan_all(&packer, host, home, err))
         return false;
@@ -217,8 +217,8 @@ bool sandbox_pack(struct root_image *out, const char *home, const struct nix_hos
     AUTO_PENDING struct pending_file file = {0};
     cache_recall_base(&packer.patch, home, source);
     if (!cache_begin(&file, home, err) || !fill_tree(&packer, err) ||
-        !erofs_write(&packer.tree, file.fd, &packer.patch, &packer.meter, err) ||
-        !cache_commit(out, home, &file, &packer.patch, &packer.meter, err))
+        !erofs_write(&packer.tree, file.fd, &packer.patch, &packer.progress, err) ||
+        !cache_commit(out, home, &file, &packer.patch, &packer.progress, err))
         return false;
     cache_remember(out, home, source, &fingerprint, &packer.patch);
     return true;

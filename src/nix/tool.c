@@ -1,40 +1,15 @@
 #include "nix/tool.h"
 
 #include "base/file.h"
+#include "base/subprocess.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_OUTPUT_SIZE = 256 << 20 };
-
-/* We block or ignore some signals, and it must still hear Ctrl-C. Returns an errno. */
-static int spawn(pid_t *child, char *const *words, int output, bool quiet) {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigset_t all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    if (quiet)
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    // NOLINTNEXTLINE(*NullDereference): there is always a program
-    int error = posix_spawnp(child, words[0], &actions, &attributes, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error;
-}
 
 static bool not_started(const char *program, int error, struct error *err) {
     if (error != ENOENT)
@@ -59,7 +34,11 @@ bool tool_run(struct string_list *lines, struct tool_call call, struct error *er
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno(err, "cannot make a pipe");
     pid_t child = 0;
-    int error = spawn(&child, words.items, ends[1], call.quiet);
+    struct subprocess request = {
+        .words = words.items, .input = SUBPROCESS_NULL, .output.fd = ends[1]};
+    if (call.quiet)
+        request.errors = SUBPROCESS_NULL;
+    int error = subprocess_start(&child, &request) ? 0 : errno;
     close(ends[1]);
     AUTO_BUFFER struct buffer output = {0};
     bool ok = error ? not_started(call.words[0], error, err)

@@ -1,7 +1,7 @@
 #include "run/guest_tar.h"
 
 #include "base/file.h"
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "run/guest_path.h"
 
 #include <inttypes.h>
@@ -39,9 +39,9 @@ struct archive_writer {
     int fd;
     const char *fd_name;
     struct buffer out;
-    char *top;          /* the first member's name */
-    size_t top_length;  /* of its path in the guest */
-    struct tally links; /* from a file with several names to one more than an index of `names` */
+    char *top;            /* the first member's name */
+    size_t top_length;    /* of its path in the guest */
+    struct u64_map links; /* from a file with several names to one more than an index of `names` */
     struct string_list names;
 
     /* The regular file in hand, if `name` is not NULL. */
@@ -54,7 +54,7 @@ struct archive_writer {
 static void writer_free(struct archive_writer *writer) {
     buffer_free(&writer->out);
     buffer_free(&writer->held);
-    tally_free(&writer->links);
+    u64_map_free(&writer->links);
     string_list_free(&writer->names);
     free(writer->top);
     free(writer->name);
@@ -177,7 +177,7 @@ static const char *earlier_name(struct archive_writer *writer, const struct abi_
     if (facts->links < 2 || !S_ISREG(facts->mode) || facts->generated)
         return NULL;
     uint64_t *number =
-        tally_at(&writer->links, tally_key(tally_key(0, facts->device), facts->inode));
+        u64_map_at(&writer->links, hash_number(hash_number(0, facts->device), facts->inode));
     if (*number)
         return writer->names.items[*number - 1];
     string_list_add(&writer->names, name);

@@ -1,6 +1,6 @@
 #include "run/needs.h"
 
-#include "input/cache.h"
+#include "input/cache/cache.h"
 #include "input/host/contents.h"
 #include "input/host/inventory.h"
 #include "store/blob.h"
@@ -57,7 +57,7 @@ bool need_verify(const struct store *store, const struct need *need, struct erro
         return contents_check_all(store, &need->digest, false, err);
     AUTO_FREE char *path = need_path(store, need);
     struct digest actual;
-    bool is_read = cache_hash_file(path, &(struct meter){0}, &actual, err);
+    bool is_read = cache_hash_file(path, &(struct progress){0}, &actual, err);
     if (is_read && digest_equal(&actual, &need->digest))
         return true;
     if (need->kind == NEED_IMAGE)

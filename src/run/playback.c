@@ -163,7 +163,7 @@ bool playback_explain(const struct playback *playback, uint64_t step, struct err
     names_shorten(&playback->record->id, id);
     if (!playback_check_root(playback, err))
         return false;
-    if (runner_stands_in(playback->runner)) {
+    if (runner_emulates_kvm(playback->runner)) {
         error_set(
             err,
             "the translator cannot follow this run of KVM's: its events differ at step %" PRIu64,

@@ -1,6 +1,6 @@
 #include "run/position.h"
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "trace/build.h"
 #include "trace/mark.h"
 
@@ -9,8 +9,8 @@
 #include <string.h>
 
 struct signal_search {
-    int killer;            /* the signal that the command died of, or 0 */
-    struct tally received; /* from a pid and a signal to one more than its latest event's index */
+    int killer;              /* the signal that the command died of, or 0 */
+    struct u64_map received; /* from a pid and a signal to one more than its latest event's index */
     uint64_t found;
 };
 
@@ -19,12 +19,12 @@ struct signal_search {
 static bool note_signal(void *context, uint64_t index, const struct event *event) {
     struct signal_search *search = context;
     if (event->kind == EVENT_SIGNAL) {
-        *tally_at(&search->received, tally_key(event->pid, event->values[0])) = index + 1;
+        *u64_map_at(&search->received, hash_number(event->pid, event->values[0])) = index + 1;
         return true;
     }
     struct outcome end = outcome_of_wait_status((int)event->values[0]);
     bool wanted = search->killer ? end.code == search->killer : outcome_signal_is_crash(end.code);
-    uint64_t number = tally_get(&search->received, tally_key(event->pid, (uint64_t)end.code));
+    uint64_t number = u64_map_get(&search->received, hash_number(event->pid, (uint64_t)end.code));
     if (end.kind == OUTCOME_SIGNALED && wanted && number)
         search->found = number - 1;
     return true;
@@ -40,7 +40,7 @@ bool position_of_fatal_signal(struct trace *trace, const struct run_record *reco
     uint64_t kinds = event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_EXIT);
     bool ok = outcome_passed(outcome) ||
               trace_visit(trace, trace_query_kinds(kinds), note_signal, &search, err);
-    tally_free(&search.received);
+    u64_map_free(&search.received);
     *index = search.found;
     return ok;
 }

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "input/feed.h"
 #include "machine/host.h"
-#include "run/branch.h"
+#include "run/snapshot/branch.h"
 #include "store/blob.h"
 #include "store/names.h"
 #include "trace/writer.h"
@@ -40,7 +40,7 @@ static bool is_among(const struct decision *hold, const struct decision *list, s
     return false;
 }
 
-static void add_piloted_holds(struct run_record *record, size_t inherited) {
+static void add_hook_holds(struct run_record *record, size_t inherited) {
     struct fork_point *point = forks_last_schedule(&record->spec.forks);
     struct holds *holds = point ? &point->holds : &record->spec.holds;
     size_t given = holds->count;
@@ -60,8 +60,8 @@ static bool describe_run(struct recording *recording, struct runner *runner,
     const struct decision *applied = machine_decisions(runner_machine(runner), &count);
     holds_add_all(&record->applied, applied, count);
     spec_copy(&record->spec, spec);
-    if (request->pilot)
-        add_piloted_holds(record, request->branch ? request->branch->holds : 0);
+    if (request->hook)
+        add_hook_holds(record, request->branch ? request->branch->holds : 0);
     if (spec->host) {
         if (!machine_take_inventory(runner_machine(runner), &recording->inventory, err))
             return false;

@@ -1,6 +1,6 @@
 #include "run/replay.h"
 
-#include "run/keyframe.h"
+#include "run/snapshot/keyframe.h"
 #include "store/blob.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ static bool check_page(void *context, unsigned level, uint64_t index UNUSED,
 
 /* Comparing needs only digests, so it alone would not show whether the keyframes can be loaded. */
 static bool check_keyframes(struct playback *playback, struct position from, struct error *err) {
-    AUTO_TALLY struct tally walked = {0};
+    AUTO_U64_MAP struct u64_map walked = {0};
     if (playback_load_keyframes(playback, err)) {
         struct keyframes used = playback->keyframes;
         const struct keyframe *first = playback_keyframe_before(playback, from);
@@ -42,7 +42,7 @@ static bool check_keyframes(struct playback *playback, struct position from, str
 static void compare_ending(struct playback *playback) {
     const struct run_ending *expected = &playback->record->ending;
     struct run_ending ending = runner_ending(playback->runner, &playback->result);
-    if (runner_stands_in(playback->runner))
+    if (runner_emulates_kvm(playback->runner))
         ending.machine_hash = expected->machine_hash;
     AUTO_FIELDS struct fields recorded = {0};
     AUTO_FIELDS struct fields replayed = {0};
@@ -58,7 +58,8 @@ static void compare_ending(struct playback *playback) {
 static bool play_to_end(struct playback *playback, const struct keyframe **matched,
                         struct buffer *steps, struct error *err) {
     struct machine *machine = runner_machine(playback->runner);
-    for (size_t i = 0; !runner_stands_in(playback->runner) && i < playback->keyframes.count; i++) {
+    for (size_t i = 0; !runner_emulates_kvm(playback->runner) && i < playback->keyframes.count;
+         i++) {
         const struct keyframe *keyframe = &playback->keyframes.items[i];
         struct run_limit limit = {ENGINE_NO_LIMIT, keyframe->instructions};
         if (keyframe->instructions < machine_position(machine).instructions)
@@ -99,7 +100,7 @@ bool replay(struct replay_report *out, const struct run_context *context,
               playback_reach(&playback, options->from, NULL, err);
     uint64_t first_event = playback.next_event;
     ok = ok && play_to_end(&playback, &matched, &out->keyframe_steps, err);
-    out->translated = runner_stands_in(playback.runner);
+    out->translated = runner_emulates_kvm(playback.runner);
     out->events = playback.next_event - first_event;
     out->identical = ok && !playback.difference.what;
     if (out->identical || (!ok && err->code == ECANCELED))

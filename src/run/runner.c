@@ -1,12 +1,12 @@
 #include "run/runner.h"
 
+#include "input/cache/image_reader.h"
 #include "input/feed.h"
 #include "input/host/view.h"
-#include "input/image_reader.h"
-#include "run/boot.h"
-#include "run/branch.h"
-#include "run/keyframe.h"
-#include "run/opening.h"
+#include "run/snapshot/boot.h"
+#include "run/snapshot/branch.h"
+#include "run/snapshot/keyframe.h"
+#include "run/snapshot/opening.h"
 #include "store/blob.h"
 
 #include <stdlib.h>
@@ -19,7 +19,7 @@ struct runner {
     struct stop_watch watch; /* holds the machine, and is added to the context's stop if it does */
     struct boot_snapshot ready;
     bool used; /* the machine has left that state */
-    bool pausing, stands_in;
+    bool pausing, emulates_kvm;
     uint64_t pauses;
     struct opening opening;
     struct page_store *pages;
@@ -71,7 +71,7 @@ static void drop_machine(struct runner *runner) {
 static bool make_machine(struct runner *runner, const struct run_spec *spec, struct error *err) {
     const struct run_context *context = &runner->context;
     struct machine_config config = {
-        .engine = spec_is_for_kvm(spec) && !runner->stands_in ? ENGINE_KVM : ENGINE_SOFT,
+        .engine = spec_is_for_kvm(spec) && !runner->emulates_kvm ? ENGINE_KVM : ENGINE_SOFT,
         .cpu_model = spec->cpu_model,
         .patience_ns = context->patience_ns,
         .memory_size = spec->memory,
@@ -90,7 +90,7 @@ bool runner_open(struct runner **out, const struct run_context *context,
                  const struct run_spec *spec, struct error *err) {
     struct runner *runner = memory_new(1, sizeof *runner);
     runner->context = *context;
-    runner->stands_in = spec_is_for_kvm(spec) && context->translate;
+    runner->emulates_kvm = spec_is_for_kvm(spec) && context->translate;
     runner->pages = page_store_open(context->store);
     if (!attach_files(runner, spec, err) || !make_machine(runner, spec, err)) {
         runner_destroy(runner);
@@ -105,7 +105,7 @@ void runner_destroy(struct runner *runner) {
         return;
     drop_machine(runner);
     for (struct error note;
-         runner->host && runner->context.warn && host_view_take_news(runner->host, &note);)
+         runner->host && runner->context.warn && host_view_take_notice(runner->host, &note);)
         runner->context.warn(&note);
     host_view_release(runner->host);
     feed_release(runner->feed);
@@ -132,8 +132,8 @@ struct machine *runner_machine(struct runner *runner) {
     return runner->watch.machine;
 }
 
-bool runner_stands_in(const struct runner *runner) {
-    return runner->stands_in;
+bool runner_emulates_kvm(const struct runner *runner) {
+    return runner->emulates_kvm;
 }
 
 struct page_store *runner_pages(struct runner *runner) {
@@ -164,7 +164,7 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
         .group_lines = (const char *const *)spec->group_lines.items,
         .has_input = spec->has_input,
         .pauses = (const struct feed_pause *)runner->input_pauses.data,
-        .pause_count = runner->input_pauses.size / sizeof(struct feed_pause),
+        .pause_count = BUFFER_COUNT(&runner->input_pauses, struct feed_pause),
         .feed = runner->feed,
         .input = {runner->input.data, runner->input.size},
         .tty = spec->tty,
@@ -191,7 +191,7 @@ static bool set_schedule(struct runner *runner, const struct run_request *reques
                                         .seed = point ? point->schedule : spec->schedule,
                                         .profile = request->profile,
                                         .observer = last ? request->observer : NULL,
-                                        .pilot = last ? request->pilot : NULL};
+                                        .hook = last ? request->hook : NULL};
     return machine_set_schedule(runner->watch.machine, &schedule, err);
 }
 
@@ -327,9 +327,9 @@ static void shed_files(struct runner *runner) {
 /* KVM's keyframes are all at steps. A stand-in's never are, which is how they are told apart. */
 static void offer_keyframe(struct runner *runner, struct keyframer *keyframer, uint64_t *pause) {
     struct machine_position at = machine_position(runner->watch.machine);
-    if (runner->stands_in && at.after_step == 0)
+    if (runner->emulates_kvm && at.after_step == 0)
         *pause = at.instructions + 1;
-    else if (!runner->stands_in || at.after_step < MACHINE_STEP_MOMENTS)
+    else if (!runner->emulates_kvm || at.after_step < MACHINE_STEP_MOMENTS)
         keyframer_offer(keyframer, runner->watch.machine);
 }
 
@@ -371,7 +371,8 @@ bool runner_execute(struct runner *runner, const struct run_request *request,
 }
 
 struct run_ending runner_ending(struct runner *runner, const struct machine_result *result) {
-    bool counts = machine_engine_kind(runner->watch.machine) == ENGINE_SOFT && !runner->stands_in;
+    bool counts =
+        machine_engine_kind(runner->watch.machine) == ENGINE_SOFT && !runner->emulates_kvm;
     return (struct run_ending){result->outcome, result->steps, counts ? result->instructions : 0,
                                result->virtual_ns, machine_hash(runner->watch.machine)};
 }

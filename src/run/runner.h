@@ -2,8 +2,8 @@
  * again. Each execution starts from a snapshot in memory and keeps the earlier translations. */
 #pragma once
 
-#include "run/keyframer.h"
 #include "run/record.h"
+#include "run/snapshot/keyframer.h"
 #include "run/stop.h"
 
 struct branch;
@@ -44,7 +44,7 @@ const struct run_context *runner_context(const struct runner *runner);
 /* For asking about the latest execution. */
 struct machine *runner_machine(struct runner *runner);
 /* Whether the translator is standing in for KVM. */
-bool runner_stands_in(const struct runner *runner);
+bool runner_emulates_kvm(const struct runner *runner);
 /* For reading. */
 struct page_store *runner_pages(struct runner *runner);
 
@@ -63,7 +63,7 @@ struct run_request {
     /* Either may be NULL. They follow the last of the run's schedules. The pilot's holds become
      * part of the spec of a recording. */
     const struct machine_observer *observer;
-    const struct machine_pilot *pilot;
+    const struct scheduler_hook *hook;
     struct keyframer *keyframer; /* or NULL */
 };
 

@@ -2,10 +2,10 @@
 
 #include "base/units.h"
 #include "run/replay.h"
-#include "search/file_suspects.h"
-#include "search/narrow.h"
+#include "search/analysis/file_suspects.h"
+#include "search/minimize/narrow.h"
 
-#include "search/survey.h"
+#include "search/analysis/survey.h"
 #include "search/workers.h"
 #include "store/names.h"
 
@@ -92,7 +92,7 @@ static bool run_unperturbed(struct search *search, struct clues *clues, struct e
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;
     search->rules.judging.reference = verdict;
-    census_add(&search->result->census, &recording->record.id, verdict);
+    verdict_counts_add(&search->result->verdicts, &recording->record.id, verdict);
     count_run(search, CAUSE_SCHEDULE, &recording->record, true);
     return true;
 }
@@ -101,8 +101,8 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     struct search_result *result = search->result;
     const struct run_record *record = &trial->recording.record;
     bool first_to_differ = !result->found && trial->verdict.differs;
-    census_add(&result->census, &record->id, &trial->verdict);
-    bool is_named = first_to_differ || census_names(&result->census, &record->id);
+    verdict_counts_add(&result->verdicts, &record->id, &trial->verdict);
+    bool is_named = first_to_differ || verdict_counts_names(&result->verdicts, &record->id);
     bool is_kept = is_named || search->config->keeps_trials;
     /* Only the runs that a report rests on are worth waiting for the disk. */
     if (is_kept && !recording_keep(&trial->recording, search->context->store, is_named, err))
@@ -308,6 +308,6 @@ void search_result_free(struct search_result *result) {
     recording_free(&result->unperturbed);
     trial_free(&result->different);
     verdict_free(&result->unperturbed_verdict);
-    census_free(&result->census);
+    verdict_counts_free(&result->verdicts);
     *result = (struct search_result){0};
 }

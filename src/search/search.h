@@ -2,10 +2,10 @@
  * out, the answer is a function of the config, whatever its number of jobs. */
 #pragma once
 
-#include "judge/census.h"
+#include "judge/verdict_counts.h"
 #include "search/causes.h"
 #include "search/shard.h"
-#include "search/strategy.h"
+#include "search/strategy/strategy.h"
 
 enum search_stage {
     SEARCH_SHARING,
@@ -57,7 +57,7 @@ struct search_result {
     struct recording unperturbed;
     struct verdict unperturbed_verdict;
     uint64_t runs; /* with the unperturbed one, and without narrowing */
-    struct census census;
+    struct verdict_counts verdicts;
 
     bool found;
     uint64_t tried; /* runs up to and including the first that differed */

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "machine/plan.h"
-#include "search/survey.h"
+#include "search/analysis/survey.h"
 
 #include <string.h>
 
@@ -57,11 +57,11 @@ bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profi
      * hold after a call is settled on entry to it. So the solo ends a little early. */
     enum { MARGIN = 2 };
     size_t alone = 0;
-    while (alone < profile->stretch_count && profile->stretches[alone].others_alive == 0)
+    while (alone < profile->segment_count && profile->segments[alone].others_alive == 0)
         alone++;
-    if (rules->branch || alone < MARGIN || alone == profile->stretch_count)
+    if (rules->branch || alone < MARGIN || alone == profile->segment_count)
         return true;
-    const struct machine_stretch *last = &profile->stretches[alone - MARGIN];
+    const struct machine_segment *last = &profile->segments[alone - MARGIN];
     rules->solo_calls = last->count + MARGIN;
     AUTO_TRACE struct trace *trace = NULL;
     return record_open_trace(&trace, store, rules->unperturbed, err) &&
@@ -108,7 +108,7 @@ static void change_from_branch(struct run_spec *spec, const struct trial *trial,
     forks_add(&spec->forks, &point);
 }
 
-static void take_piloted_holds(struct trial *trial) {
+static void take_hook_holds(struct trial *trial) {
     const struct run_spec *spec = &trial->recording.record.spec;
     const struct fork_point *point = forks_last_schedule(&spec->forks);
     const struct holds *holds = point ? &point->holds : &spec->holds;
@@ -134,7 +134,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
                                   .shared_instructions = shared_instructions(trial, rules),
                                   .profile = trial->wants_places,
                                   .observer = survey ? survey_observer(survey) : NULL,
-                                  .pilot = steering ? steering_pilot(steering) : trial->passenger};
+                                  .hook = steering ? steering_hook(steering) : trial->passenger};
     if (rules->cut_off && !trial->timeout_ns)
         request.instruction_limit = instruction_limit(trial, rules);
     bool ok = recording_make(&trial->recording, runner, &request, err);
@@ -142,7 +142,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
     if (!ok || (trial->cause == CAUSE_IO && !plan_check_io(runner_machine(runner), err)))
         return false;
     if (steering)
-        take_piloted_holds(trial);
+        take_hook_holds(trial);
     if (survey)
         survey_finish(survey, &trial->clues.sharing);
     if (trial->wants_places && !trial->recording.cut_off) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "judge/verdict.h"
-#include "run/branch.h"
-#include "search/places.h"
-#include "search/steering.h"
+#include "run/snapshot/branch.h"
+#include "search/strategy/places.h"
+#include "search/strategy/steering.h"
 
 enum cause {
     CAUSE_SCHEDULE,
@@ -48,9 +48,9 @@ struct trial {
     struct holds holds;
     uint64_t seed;
     struct abi_variation variation;
-    uint64_t timeout_ns;                   /* or 0 for the unperturbed run's */
-    struct course course;                  /* the holds that it leads to are added to `holds` */
-    const struct machine_pilot *passenger; /* holds nothing; it may be there if no course is */
+    uint64_t timeout_ns;                    /* or 0 for the unperturbed run's */
+    struct course course;                   /* the holds that it leads to are added to `holds` */
+    const struct scheduler_hook *passenger; /* holds nothing; it may be there if no course is */
     bool wants_places;
     uint64_t survey_accesses; /* how many to follow, or 0 for no survey */
 

@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "base/program.h"
+#include "base/subprocess.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -42,76 +42,58 @@ static bool read_words(struct string_list *out, const json_t *request, struct er
     return error_set(err, "that is no command that the app runs");
 }
 
-static bool connect_terminal(struct job *job, posix_spawn_file_actions_t *actions,
-                             const json_t *request) {
-    char name[TERMINAL_NAME_SIZE];
-    job->fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (job->fd < 0 || unlockpt(job->fd) != 0 || ptsname_r(job->fd, name, sizeof name) != 0)
-        return false;
-    job_resize(job, request);
-    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, name, O_RDWR, 0);
-    posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDERR_FILENO);
-    return true;
-}
-
-static bool connect_pipe(struct job *job, posix_spawn_file_actions_t *actions, int *theirs) {
-    int ends[2];
-    struct error ignored;
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return false;
-    job->fd = ends[0];
-    *theirs = ends[1];
-    if (!file_open_temporary(&job->messages, NULL, &ignored))
-        return false;
-    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(actions, *theirs, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(actions, job->messages, STDERR_FILENO);
-    return true;
-}
-
 /* In a session of its own, so that all that it starts can be ended with it. */
-static bool spawn(struct job *job, const struct string_list *words,
-                  posix_spawn_file_actions_t *actions) {
+static bool spawn(struct job *job, struct subprocess request) {
     CLEANUP(string_list_free) struct string_list environment = {0};
     for (char **each = environ; *each; each++)
         if (strncmp(*each, "TERM=", strlen("TERM=")) != 0)
             string_list_add(&environment, *each);
     string_list_add(&environment, "TERM=xterm-256color");
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
     AUTO_FREE char *starter = program_bundle_starter();
-    errno = posix_spawn(&job->child, starter ? starter : "/proc/self/exe", actions, &attributes,
-                        words->items, environment.items);
-    posix_spawnattr_destroy(&attributes);
-    return errno == 0;
+    request.program = starter ? starter : "/proc/self/exe";
+    request.environment = environment.items;
+    request.group = SUBPROCESS_NEW_SESSION;
+    request.closes_other_fds = true;
+    return subprocess_start(&job->child, &request);
+}
+
+static bool start_on_terminal(struct job *job, char *const *words, const json_t *request) {
+    char name[TERMINAL_NAME_SIZE];
+    job->fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (job->fd < 0 || unlockpt(job->fd) != 0 || ptsname_r(job->fd, name, sizeof name) != 0)
+        return false;
+    job_resize(job, request);
+    return spawn(job,
+                 (struct subprocess){
+                     .words = words, .input.path = name, .output.path = name, .errors.path = name});
+}
+
+static bool start_on_pipe(struct job *job, char *const *words) {
+    int ends[2];
+    struct error ignored;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    job->fd = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    return file_open_temporary(&job->messages, NULL, &ignored) &&
+           spawn(job, (struct subprocess){.words = words,
+                                          .input = SUBPROCESS_NULL,
+                                          .output.fd = theirs,
+                                          .errors.fd = job->messages});
 }
 
 bool job_start_command(struct job *out, const json_t *request, struct error *err) {
     CLEANUP(string_list_free) struct string_list words = {0};
-    AUTO_CLOSE int theirs = -1;
     *out = (struct job){.fd = -1, .messages = -1};
     if (!read_words(&words, request, err))
         return false;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    bool ok = (json_object_get(request, "rows") ? connect_terminal(out, &actions, request)
-                                                : connect_pipe(out, &actions, &theirs)) &&
-              spawn(out, &words, &actions);
+    bool ok = json_object_get(request, "rows") ? start_on_terminal(out, words.items, request)
+                                               : start_on_pipe(out, words.items);
     if (!ok) {
         error_errno(err, "cannot start `rewind %s`", words.items[1]);
         file_close_at(&out->fd);
         file_close_at(&out->messages);
     }
-    posix_spawn_file_actions_destroy(&actions);
     return ok;
 }
 

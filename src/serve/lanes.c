@@ -6,14 +6,14 @@ enum { RESOLUTION = 1000, MOST_LANES = 200 };
 
 struct lanes {
     uint64_t grain; /* in steps */
-    struct tally numbers;
+    struct u64_map numbers;
     json_t *list;
 };
 
 /* A turn is [first step, last step, how it ended]. */
 static void add_turn(void *context, const struct turns *turns, const struct turn *turn) {
     struct lanes *self = context;
-    uint64_t *number = tally_at(&self->numbers, turn->thread->key);
+    uint64_t *number = u64_map_at(&self->numbers, turn->thread->key);
     if (!*number && json_array_size(self->list) < MOST_LANES) {
         AUTO_BUFFER struct buffer path = {0};
         thread_table_path(&turns->table, turn->thread, &path);
@@ -49,6 +49,6 @@ bool lanes_read(json_t **out, const struct question *question, struct error *err
         turns_read(&turns, question->run->trace, query,
                    &(struct event){.step = ending->steps, .instructions = ending->instructions},
                    add_turn, &lanes, err);
-    tally_free(&lanes.numbers);
+    u64_map_free(&lanes.numbers);
     return ok;
 }

@@ -12,7 +12,7 @@ enum { BAND_WIDTH = 2048, MOST_THREADS = 20000, MOST_FILES = 5000, MOST_MARKS = 
 struct outline {
     uint64_t steps;
     struct thread_table table;
-    struct tally file_numbers;
+    struct u64_map file_numbers;
     json_t *threads, *files, *marks;
     uint64_t band[BAND_WIDTH];
     bool shortened;
@@ -57,17 +57,17 @@ static void note_thread(struct outline *self, const struct event *event) {
 
 /* A file that is removed and made again gets another entry. */
 static void note_path(struct outline *self, struct event_part path, uint64_t step, bool removed) {
-    uint64_t key = tally_key_bytes(0, path.data, path.size);
-    uint64_t number = tally_get(&self->file_numbers, key);
+    uint64_t key = hash_bytes(0, path.data, path.size);
+    uint64_t number = u64_map_get(&self->file_numbers, key);
     if (number && removed) {
         json_object_set_new(json_array_get(self->files, number - 1), "removed",
                             json_of_number(step));
-        *tally_at(&self->file_numbers, key) = 0;
+        *u64_map_at(&self->file_numbers, key) = 0;
     } else if (!number && !removed &&
                add_unless_full(self, self->files, MOST_FILES,
                                json_pack("{s:o, s:o}", "path", json_of_bytes(path.data, path.size),
                                          "first", json_of_number(step)))) {
-        *tally_at(&self->file_numbers, key) = json_array_size(self->files);
+        *u64_map_at(&self->file_numbers, key) = json_array_size(self->files);
     }
 }
 
@@ -112,6 +112,6 @@ bool outline_read(json_t **out, const struct question *question, struct error *e
                   "marks", self.marks, "band", band, "failure",
                   failed ? json_of_number(failure.step) : json_null(), "shortened", self.shortened);
     thread_table_free(&self.table);
-    tally_free(&self.file_numbers);
+    u64_map_free(&self.file_numbers);
     return ok;
 }

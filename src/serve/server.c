@@ -241,7 +241,7 @@ static void *watch(void *context) {
         struct pollfd turn = {server->turn, POLLIN, 0};
         buffer_append(&list, &turn, sizeof turn);
         struct pollfd *all = (struct pollfd *)list.data;
-        size_t count = list.size / sizeof turn;
+        size_t count = BUFFER_COUNT(&list, turn);
         if (!done && (poll(all, count, patience_ms) != 1 || !all[count - 1].revents))
             lws_cancel_service(server->context);
     }

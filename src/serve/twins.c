@@ -43,7 +43,7 @@ static bool read_side(json_t **out, struct trace *trace, uint64_t own, uint64_t 
     const struct event *event = NULL;
     bool ok = trace_visit(trace, trace_query_kinds(deed_kinds()), note_deed, &side, err);
     const uint64_t *earlier = (const uint64_t *)side.earlier.data;
-    for (size_t i = side.earlier.size / sizeof *earlier, shown = 0;
+    for (size_t i = BUFFER_COUNT(&side.earlier, *earlier), shown = 0;
          ok && i-- > 0 && shown++ < SHOWN_BEFORE;)
         if ((ok = trace_get(trace, earlier[i], &event, err)))
             json_array_insert_new(side.deeds, 0, deed_json(&side, event));
@@ -72,7 +72,7 @@ bool twins_compare(json_t **out, const struct question *question, struct error *
 /* A moment, as so many deeds of one thread and so many steps more. */
 struct moment {
     struct thread_table table;
-    struct tally counts;
+    struct u64_map counts;
     uint64_t key, count, step;
     bool seeking;
 };
@@ -84,7 +84,7 @@ static bool count_deed(void *context, uint64_t index UNUSED, const struct event 
     if (!thread || event->kind == EVENT_HOLD || event->kind == EVENT_RELEASE ||
         (self->seeking && thread->key != self->key))
         return true;
-    uint64_t count = ++*tally_at(&self->counts, thread->key);
+    uint64_t count = ++*u64_map_at(&self->counts, thread->key);
     self->step = event->step;
     if (self->seeking)
         return count < self->count;
@@ -98,7 +98,7 @@ static bool visit_moment(struct moment *moment, struct trace *trace, uint64_t en
     bool ok =
         trace_visit(trace, (struct trace_query){0, end, deed_kinds()}, count_deed, moment, err);
     thread_table_free(&moment->table);
-    tally_free(&moment->counts);
+    u64_map_free(&moment->counts);
     return ok;
 }
 

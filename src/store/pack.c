@@ -106,7 +106,7 @@ bool pack_read(const struct pack *pack, const struct pack_entry *entry, const ui
 }
 
 size_t pack_writer_count(const struct pack_writer *writer) {
-    return writer->entries.size / sizeof(struct pack_entry);
+    return BUFFER_COUNT(&writer->entries, struct pack_entry);
 }
 
 static bool write_out(struct pack_writer *writer, const struct store *store, struct buffer *bytes,

@@ -17,8 +17,8 @@ struct sweeper {
     const struct store *store;
     bool dry_run;
     struct page_sweep *report;
-    struct tally states; /* an enum page_state for each page */
-    struct tally made;   /* the packs written here, which could have the name of an old one */
+    struct u64_map states; /* an enum page_state for each page */
+    struct u64_map made;   /* the packs written here, which could have the name of an old one */
 
     /* The pack being filled, and the old ones that wait for it. */
     struct pack_writer writer;
@@ -29,8 +29,8 @@ struct sweeper {
 };
 
 static void sweeper_free(struct sweeper *sweeper) {
-    tally_free(&sweeper->states);
-    tally_free(&sweeper->made);
+    u64_map_free(&sweeper->states);
+    u64_map_free(&sweeper->made);
     pack_writer_discard(&sweeper->writer);
     free(sweeper->emptied);
 }
@@ -48,13 +48,14 @@ static bool check_page(void *pages, unsigned level, uint64_t index UNUSED, const
 }
 
 bool page_sweep_check_keyframes(const struct store *store, struct page_store *pages,
-                                const struct digest *run, struct tally *walked, struct error *err) {
+                                const struct digest *run, struct u64_map *walked,
+                                struct error *err) {
     return walk_run(store, pages, run, &(struct page_visitor){check_page, pages, walked}, err);
 }
 
 static bool want_page(void *states, unsigned level UNUSED, uint64_t index UNUSED,
                       const struct digest *id, struct error *err UNUSED) {
-    *tally_at(states, digest_key(id)) = PAGE_WANTED;
+    *u64_map_at(states, digest_key(id)) = PAGE_WANTED;
     return true;
 }
 
@@ -62,8 +63,8 @@ static bool mark(struct sweeper *sweeper, const struct digest *runs, size_t coun
                  struct error *err) {
     const struct store *store = sweeper->store;
     AUTO_PAGE_STORE struct page_store *pages = page_store_open(store);
-    AUTO_TALLY struct tally checked = {0};
-    AUTO_TALLY struct tally marked = {0};
+    AUTO_U64_MAP struct u64_map checked = {0};
+    AUTO_U64_MAP struct u64_map marked = {0};
     struct page_visitor visitor = {want_page, &sweeper->states, &marked};
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *path = store_path(store, STORE_KEYFRAMES, &runs[i]);
@@ -100,7 +101,7 @@ bool page_sweep_check_pack(const struct store *store, const struct digest *name,
 static size_t count_wanted(const struct sweeper *sweeper, const struct pack *pack) {
     size_t wanted = 0;
     for (size_t i = 0; i < pack->count; i++)
-        wanted += tally_get(&sweeper->states, digest_key(&pack->entries[i].id)) == PAGE_WANTED;
+        wanted += u64_map_get(&sweeper->states, digest_key(&pack->entries[i].id)) == PAGE_WANTED;
     return wanted;
 }
 
@@ -108,7 +109,7 @@ static bool remove_pack(const struct sweeper *sweeper, const struct digest *name
                         struct error *err) {
     AUTO_FREE char *path = store_path(sweeper->store, STORE_PAGES, name);
     struct file_total removed = {0};
-    if (!file_remove(path, sweeper->dry_run || tally_get(&sweeper->made, digest_key(name)),
+    if (!file_remove(path, sweeper->dry_run || u64_map_get(&sweeper->made, digest_key(name)),
                      &removed, err))
         return false;
     sweeper->report->pages.bytes += removed.bytes;
@@ -128,7 +129,7 @@ static bool sort_pack(struct sweeper *sweeper, const struct digest *name, bool *
         return remove_pack(sweeper, name, err);
     }
     for (size_t i = 0; i < pack.count && !*mixed; i++)
-        *tally_at(&sweeper->states, digest_key(&pack.entries[i].id)) = PAGE_PLACED;
+        *u64_map_at(&sweeper->states, digest_key(&pack.entries[i].id)) = PAGE_PLACED;
     return true;
 }
 
@@ -138,7 +139,7 @@ static bool finish_batch(struct sweeper *sweeper, struct error *err) {
     if (moved.count > 0 && !sweeper->dry_run) {
         if (!pack_writer_commit(&sweeper->writer, sweeper->store, true, &name, err))
             return false;
-        *tally_at(&sweeper->made, digest_key(&name)) = 1;
+        *u64_map_at(&sweeper->made, digest_key(&name)) = 1;
     }
     for (size_t i = 0; i < sweeper->emptied_count; i++)
         if (!remove_pack(sweeper, &sweeper->emptied[i], err))
@@ -171,13 +172,13 @@ static bool empty_pack(struct sweeper *sweeper, const struct digest *name, struc
     for (size_t i = 0; i < pack.count; i++) {
         const struct pack_entry *entry = (const struct pack_entry *)copy.data + i;
         const uint8_t *stored = NULL;
-        if (tally_get(&sweeper->states, digest_key(&entry->id)) != PAGE_WANTED ||
+        if (u64_map_get(&sweeper->states, digest_key(&entry->id)) != PAGE_WANTED ||
             !pack_read(&pack, entry, &stored, err))
             continue;
         if (!sweeper->dry_run && !pack_writer_add(&sweeper->writer, sweeper->store, &entry->id,
                                                   stored, entry->size, err))
             return false;
-        *tally_at(&sweeper->states, digest_key(&entry->id)) = PAGE_PLACED;
+        *u64_map_at(&sweeper->states, digest_key(&entry->id)) = PAGE_PLACED;
         sweeper->moved.count++;
         sweeper->moved.bytes += entry->size;
     }

@@ -20,4 +20,5 @@ bool page_sweep_check_pack(const struct store *store, const struct digest *name,
 /* Checks that a run's list of keyframes and all of their pages can be read. `walked` spares the
  * work on what earlier calls with it found sound. */
 bool page_sweep_check_keyframes(const struct store *store, struct page_store *pages,
-                                const struct digest *run, struct tally *walked, struct error *err);
+                                const struct digest *run, struct u64_map *walked,
+                                struct error *err);

@@ -78,8 +78,8 @@ static bool walk(struct page_store *pages, const struct digest *id, unsigned lev
         return true;
     if (level == 0)
         return visitor->visit(visitor->context, level, index, id, err);
-    uint64_t key = tally_key_bytes(level, id, sizeof *id);
-    if (visitor->walked && tally_get(visitor->walked, key))
+    uint64_t key = hash_bytes(level, id, sizeof *id);
+    if (visitor->walked && u64_map_get(visitor->walked, key))
         return true;
     struct digest children[PAGE_TREE_FAN_OUT];
     if (!visitor->visit(visitor->context, level, index, id, err) ||
@@ -90,7 +90,7 @@ static bool walk(struct page_store *pages, const struct digest *id, unsigned lev
                   err))
             return false;
     if (visitor->walked)
-        *tally_at(visitor->walked, key) = 1;
+        *u64_map_at(visitor->walked, key) = 1;
     return true;
 }
 

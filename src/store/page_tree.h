@@ -3,7 +3,7 @@
  * A digest of all zeros stands for a page, or a whole subtree, of zeros. */
 #pragma once
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "store/pages.h"
 
 enum { PAGE_TREE_FAN_OUT = STORED_PAGE_SIZE / DIGEST_SIZE, PAGE_TREE_LEVELS = 4 };
@@ -32,7 +32,7 @@ struct page_visitor {
                   struct error *err);
     void *context;
     /* If not NULL, nodes that earlier walks with this tally have been through are passed over. */
-    struct tally *walked;
+    struct u64_map *walked;
 };
 
 bool page_tree_walk(struct page_store *pages, const struct digest *root,

@@ -1,7 +1,7 @@
 #include "store/pages.h"
 
 #include "base/resources.h"
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "store/claim.h"
 
 #include <errno.h>
@@ -43,7 +43,7 @@ struct page_store {
 
     ZSTD_CCtx *packer;
     struct pack_writer writer;
-    struct tally unnamed; /* from a digest's key to one more than its index in the writer */
+    struct u64_map unnamed; /* from a digest's key to one more than its index in the writer */
     uint64_t added, reads;
 };
 
@@ -62,7 +62,7 @@ void page_store_close(struct page_store *pages) {
     ZSTD_freeDCtx(pages->unpacker);
     ZSTD_freeCCtx(pages->packer);
     pack_writer_discard(&pages->writer);
-    tally_free(&pages->unnamed);
+    u64_map_free(&pages->unnamed);
     free(pages);
 }
 
@@ -257,7 +257,7 @@ bool page_store_commit(struct page_store *pages, struct error *err) {
     struct digest name;
     if (pack_writer_count(&pages->writer) == 0)
         return true;
-    tally_free(&pages->unnamed);
+    u64_map_free(&pages->unnamed);
     if (!pack_writer_commit(&pages->writer, pages->store, false, &name, err))
         return false;
     add_pack(pages, &name);
@@ -269,8 +269,8 @@ bool page_store_commit(struct page_store *pages, struct error *err) {
 
 bool page_store_put(struct page_store *pages, const struct digest *id, const uint8_t *page,
                     struct error *err) {
-    uint64_t key = tally_key_bytes(0, id, sizeof *id);
-    uint64_t number = tally_get(&pages->unnamed, key);
+    uint64_t key = hash_bytes(0, id, sizeof *id);
+    uint64_t number = u64_map_get(&pages->unnamed, key);
     const struct pack_entry *entries = (const struct pack_entry *)pages->writer.entries.data;
     if (!list_packs(pages, err))
         return false;
@@ -287,7 +287,7 @@ bool page_store_put(struct page_store *pages, const struct digest *id, const uin
     if (!pack_writer_add(&pages->writer, pages->store, id, smaller ? packed : page, size, err))
         return false;
     pages->added += size + sizeof(struct pack_entry);
-    *tally_at(&pages->unnamed, key) = pack_writer_count(&pages->writer);
+    *u64_map_at(&pages->unnamed, key) = pack_writer_count(&pages->writer);
     return pack_writer_count(&pages->writer) < PACK_MAX_PAGES || page_store_commit(pages, err);
 }
 

@@ -4,7 +4,7 @@
  *
  * It has no file names: an entry is a kind and the hash of its contents. Every byte is under a
  * checksum, and reading takes little memory and time in proportion to the file's size, whoever
- * made it. What the entries mean is for run/share.h. */
+ * made it. What the entries mean is for share/share.h. */
 #pragma once
 
 #include "base/buffer.h"

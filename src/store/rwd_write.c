@@ -149,7 +149,7 @@ bool rwd_finish(struct rwd_writer *writer, uint32_t flags, struct error *err) {
         .version = RWD_VERSION,
         .flags = flags,
         .size = sizeof header + writer->stored_size + index->size,
-        .entry_count = index->size / sizeof(struct rwd_entry),
+        .entry_count = BUFFER_COUNT(index, struct rwd_entry),
     };
     if (header.size > RWD_MAX_SIZE)
         return error_set(err, "%s would be over the limits of a .rwd file", writer->name);

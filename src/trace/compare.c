@@ -23,7 +23,7 @@ struct deeds {
 struct comparison {
     enum trace_strictness strictness;
     struct thread_table table;
-    struct tally by_thread; /* from a thread's key to one more than an index into `threads` */
+    struct u64_map by_thread; /* from a thread's key to one more than an index into `threads` */
     struct deeds *threads;
     size_t count, capacity;
     struct trace_partings *partings;
@@ -54,7 +54,7 @@ static uint64_t loose_key(uint64_t key, const uint8_t *data, size_t size) {
     for (size_t at = 0; at < size;) {
         size_t skipped = data[at] == '/' ? temporary_name_size(data + at, size - at) : 0;
         if (!skipped && !isdigit(data[at]))
-            key = tally_key(key, data[at]);
+            key = hash_number(key, data[at]);
         at += skipped ? skipped : 1;
     }
     return key;
@@ -68,9 +68,9 @@ static uint64_t key_of(const struct event *event, bool loose) {
         detail = loose ? 0 : event->values[2];
     else if (event->kind != EVENT_EXEC)
         detail = event->values[0];
-    uint64_t key = tally_key(event->kind, detail);
+    uint64_t key = hash_number(event->kind, detail);
     return (loose ? loose_key(key, event->data, event->size)
-                  : tally_key_bytes(key, event->data, event->size));
+                  : hash_bytes(key, event->data, event->size));
 }
 
 /* The deeds of the event's thread, or NULL if it is none of the job's. */
@@ -79,7 +79,7 @@ static struct deeds *deeds_of(struct comparison *comparison, const struct event 
     const struct thread *thread = thread_table_find(&comparison->table, event->tid);
     if (!thread)
         return NULL;
-    uint64_t *number = tally_at(&comparison->by_thread, thread->key);
+    uint64_t *number = u64_map_at(&comparison->by_thread, thread->key);
     if (!*number) {
         *number = ++comparison->count;
         comparison->threads = memory_grow(comparison->threads, &comparison->capacity,
@@ -136,7 +136,7 @@ static void comparison_free(struct comparison *comparison) {
     for (size_t i = 0; i < comparison->count; i++)
         free(comparison->threads[i].items);
     free(comparison->threads);
-    tally_free(&comparison->by_thread);
+    u64_map_free(&comparison->by_thread);
     thread_table_free(&comparison->table);
 }
 

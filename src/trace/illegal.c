@@ -1,6 +1,6 @@
 #include "trace/illegal.h"
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "trace/outcome.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ struct suspect {
 };
 
 struct search {
-    struct tally latest; /* from a pid to one more than the index of its latest fault */
+    struct u64_map latest; /* from a pid to one more than the index of its latest fault */
     struct buffer suspects;
 };
 
@@ -27,13 +27,13 @@ static bool note_event(void *context, uint64_t index, const struct event *event)
     struct search *search = context;
     if (event->kind == EVENT_SIGNAL) {
         if (event->values[0] == SIGILL && event->values[1])
-            *tally_at(&search->latest, event->pid) = index + 1;
+            *u64_map_at(&search->latest, event->pid) = index + 1;
         return true;
     }
-    uint64_t fault = tally_get(&search->latest, event->pid);
+    uint64_t fault = u64_map_get(&search->latest, event->pid);
     if (!fault || (event->kind == EVENT_EXIT && !event->values[1]))
         return true;
-    *tally_at(&search->latest, event->pid) = 0;
+    *u64_map_at(&search->latest, event->pid) = 0;
     struct outcome end = outcome_of_wait_status((int)event->values[0]);
     struct suspect suspect = {fault - 1,
                               !outcome_equal(end, (struct outcome){OUTCOME_SIGNALED, SIGILL})};
@@ -85,23 +85,23 @@ static struct illegal_fault fault_of(uint64_t index, const struct event *event) 
 
 static bool sift(struct trace *trace, const struct buffer *suspects, size_t most,
                  struct buffer *out, struct error *err) {
-    AUTO_TALLY struct tally told = {0};
-    AUTO_TALLY struct tally handled = {0};
+    AUTO_U64_MAP struct u64_map told = {0};
+    AUTO_U64_MAP struct u64_map handled = {0};
     const struct suspect *list = (const struct suspect *)suspects->data;
-    for (size_t i = 0; i < suspects->size / sizeof *list && told.count < most; i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(suspects, *list) && told.count < most; i++) {
         const struct event *event = NULL;
         if (!trace_get(trace, list[i].index, &event, err))
             return false;
         struct illegal_fault fault = fault_of(list[i].index, event);
-        uint64_t key = tally_key_bytes(fault.rip, fault.code, sizeof fault.code);
+        uint64_t key = hash_bytes(fault.rip, fault.code, sizeof fault.code);
         bool fatal = !list[i].handled;
-        if (tally_get(&told, key) ||
-            (!fatal && (handled.count == MAX_HANDLED || (*tally_at(&handled, key))++ > 0)))
+        if (u64_map_get(&told, key) ||
+            (!fatal && (handled.count == MAX_HANDLED || (*u64_map_at(&handled, key))++ > 0)))
             continue;
         if (!fatal && !was_reported(trace, &fault, &fatal, err))
             return false;
         if (fatal) {
-            *tally_at(&told, key) = 1;
+            *u64_map_at(&told, key) = 1;
             buffer_append(out, &fault, sizeof fault);
         }
     }
@@ -114,7 +114,7 @@ bool illegal_find(struct trace *trace, size_t most, struct buffer *out, struct e
         event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_EXEC) | event_kind_bit(EVENT_EXIT);
     bool ok = trace_visit(trace, trace_query_kinds(kinds), note_event, &search, err) &&
               sift(trace, &search.suspects, most, out, err);
-    tally_free(&search.latest);
+    u64_map_free(&search.latest);
     buffer_free(&search.suspects);
     return ok;
 }

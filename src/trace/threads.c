@@ -27,17 +27,17 @@ static size_t spawn(struct thread_table *table, size_t parent, uint32_t pid, uin
     thread->parent = parent;
     thread->ordinal = parent ? ++table->threads[parent - 1].children : root_ordinal(table, pid);
     thread->children = 0;
-    thread->key = tally_key(thread->key, thread->ordinal);
-    *tally_at(&table->by_tid, tid) = table->count;
+    thread->key = hash_number(thread->key, thread->ordinal);
+    *u64_map_at(&table->by_tid, tid) = table->count;
     return table->count;
 }
 
 static void execute(struct thread_table *table, const struct event *event) {
     /* A thread that is not its process's first takes over that one's tid. */
-    size_t number = tally_get(&table->by_tid, event->values[0] ? event->values[0] : event->tid);
+    size_t number = u64_map_get(&table->by_tid, event->values[0] ? event->values[0] : event->tid);
     if (!number)
         number = spawn(table, 0, event->pid, event->tid);
-    *tally_at(&table->by_tid, event->tid) = number;
+    *u64_map_at(&table->by_tid, event->tid) = number;
     struct thread *thread = &table->threads[number - 1];
     thread->tid = event->tid;
 
@@ -57,12 +57,12 @@ void thread_table_add(struct thread_table *table, const struct event *event) {
     if (event->kind == EVENT_EXEC)
         execute(table, event);
     else if (event->kind == EVENT_FORK)
-        spawn(table, tally_get(&table->by_tid, event->tid), (uint32_t)event->values[0],
+        spawn(table, u64_map_get(&table->by_tid, event->tid), (uint32_t)event->values[0],
               (uint32_t)event->values[1]);
 }
 
 const struct thread *thread_table_find(const struct thread_table *table, uint32_t tid) {
-    size_t number = tally_get(&table->by_tid, tid);
+    size_t number = u64_map_get(&table->by_tid, tid);
     return number ? &table->threads[number - 1] : NULL;
 }
 
@@ -102,6 +102,6 @@ char *thread_table_label(const struct thread_table *table, uint32_t tid) {
 
 void thread_table_free(struct thread_table *table) {
     free(table->threads);
-    tally_free(&table->by_tid);
+    u64_map_free(&table->by_tid);
     *table = (struct thread_table){0};
 }

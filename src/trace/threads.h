@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "trace/event.h"
 
 enum { THREAD_NAME_SIZE = 64 };
@@ -22,7 +22,7 @@ struct thread_table {
     struct thread *threads; /* in order of creation */
     size_t count, capacity;
     uint64_t roots;
-    struct tally by_tid; /* one more than the index */
+    struct u64_map by_tid; /* one more than the index */
 };
 
 /* The kinds of event that a table must be given, in order. It ignores the others. */

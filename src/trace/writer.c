@@ -92,7 +92,7 @@ bool trace_writer_finish(struct trace_writer *writer, struct digest *content, st
     if (writer->chunk.event_count && !close_chunk(writer, err))
         return false;
     struct trace_footer footer = {
-        .chunk_count = writer->index.size / sizeof(struct trace_chunk),
+        .chunk_count = BUFFER_COUNT(&writer->index, struct trace_chunk),
         .index_checksum = digest_of(writer->index.data, writer->index.size),
     };
     buffer_append(&writer->outgoing, writer->index.data, writer->index.size);

@@ -1,4 +1,4 @@
-#include "cli/arguments.h"
+#include "cli/options/arguments.h"
 #include "tests/support/support.h"
 
 #define AUTO_ARGUMENTS CLEANUP(arguments_free)

@@ -1,9 +1,9 @@
 /* The files that people give to --env-file and --decisions. */
 #include "base/random.h"
-#include "cli/decisions.h"
-#include "cli/environment.h"
+#include "base/text_file.h"
+#include "cli/options/decisions.h"
+#include "cli/options/environment.h"
 #include "cli/print.h"
-#include "cli/text_file.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -13,8 +13,7 @@
 
 static void variables_are_read_however_the_file_was_saved(void **state UNUSED) {
     const char *const savers[] = {
-        "cat",        "sed 's/$/\\r/'",           "tr '\\n' '\\r'",
-        "head -c -1", "iconv -f UTF-8 -t UTF-16", "sed '1s/^/\\xef\\xbb\\xbf/'",
+        "cat", "sed 's/$/\\r/'", "tr '\\n' '\\r'", "head -c -1", "sed '1s/^/\\xef\\xbb\\xbf/'",
     };
     put_text("plain", "A=caf\xc3\xa9 \n\n # note\n\tB=x=y\n");
     for (size_t i = 0; i < ARRAY_LENGTH(savers); i++) {
@@ -28,23 +27,20 @@ static void variables_are_read_however_the_file_was_saved(void **state UNUSED) {
     }
 }
 
-static void utf16_is_read_in_either_order_and_on_every_plane(void **state UNUSED) {
-    const char *const text =
-        "\x7f\xc2\x80\xdf\xbf\xe0\xa0\x80\xef\xbf\xbd\xf0\x90\x80\x80\xf4\x8f\xbf\xbf";
-    AUTO_FREE char *marked = memory_format("\xef\xbb\xbf%s", text);
-    struct error err;
-    put_text("plain", marked);
-    for (const char *order = "LB"; *order; order++) {
+static void another_encoding_is_refused_by_name(void **state UNUSED) {
+    const struct {
+        const char *encoding, *message;
+    } cases[] = {
+        {"UTF-16", "saved is UTF-16: save it as UTF-8"},
+        {"UTF-16LE", "saved is not text, since it has a NUL byte"},
+        {"WINDOWS-1252", "saved, line 1, is in another encoding"},
+    };
+    put_text("plain", "A=caf\xc3\xa9\n");
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct error err;
         AUTO_BUFFER struct buffer read = {0};
-        shell("iconv -f UTF-8 -t UTF-16%cE <plain >saved", *order);
-        assert_ok(text_file_read("saved", &read, &err), &err);
-        assert_string_equal((const char *)read.data, text);
-        /* Half of a unit, and half of a pair. */
-        for (int cut = 1; cut <= 2; cut++) {
-            AUTO_BUFFER struct buffer rest = {0};
-            shell("head -c -%d saved >cut", cut);
-            assert_false(text_file_read("cut", &rest, &err));
-        }
+        shell("iconv -f UTF-8 -t %s <plain >saved", cases[i].encoding);
+        assert_fails(text_file_read("saved", &read, &err), &err, cases[i].message);
     }
 }
 
@@ -125,7 +121,7 @@ static void any_bytes_make_valid_json(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(variables_are_read_however_the_file_was_saved),
-        SCRATCH_TEST(utf16_is_read_in_either_order_and_on_every_plane),
+        SCRATCH_TEST(another_encoding_is_refused_by_name),
         SCRATCH_TEST(a_bad_line_is_named),
         SCRATCH_TEST(decisions_come_as_a_list_or_in_a_report),
         SCRATCH_TEST(bad_decisions_are_named),

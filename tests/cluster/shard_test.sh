@@ -141,7 +141,8 @@ test_files_as_other_tools_leave_them() {
     shards 2 --schedules 2 -- pool_test_fixed
     sed '1s/^/\xef\xbb\xbf/; s/$/\r/' 1.json >windows
     iconv -f UTF-8 -t UTF-16 2.json >powershell
-    expect 0 rewind merge windows powershell
+    expect 0 rewind merge windows 2.json
+    refused 'powershell is UTF-16' rewind merge windows powershell
     expect 0 rewind merge <(jq -cS . 1.json) <(sed -E 's/("runs": [0-9]+)/\1.0/' 2.json)
 
     head -c 300 2.json >bad

@@ -1,5 +1,5 @@
 #!/bin/bash
-# export, import and bugreport. tests/run/parcel_test.c has the files that no export would make.
+# export, import and bugreport. tests/share/archive_test.c has the files that no export would make.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=home.sh

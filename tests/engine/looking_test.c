@@ -8,11 +8,11 @@
 enum { BREAKPOINTS = 3, WATCH_BYTES = 200 };
 
 /* Each is a list of 64-bit words. */
-struct sightings {
+struct observations {
     struct buffer breakpoints, watches, accesses;
 };
 
-static void sightings_free(struct sightings *seen) {
+static void observations_free(struct observations *seen) {
     buffer_free(&seen->breakpoints);
     buffer_free(&seen->watches);
     buffer_free(&seen->accesses);
@@ -23,7 +23,7 @@ static void note(struct buffer *list, uint64_t word) {
 }
 
 static void note_accesses(void *seen, const struct engine_access *accesses, size_t count) {
-    buffer_append(&((struct sightings *)seen)->accesses, accesses, count * sizeof *accesses);
+    buffer_append(&((struct observations *)seen)->accesses, accesses, count * sizeof *accesses);
 }
 
 static void assert_same(const struct buffer *a, const struct buffer *b) {
@@ -34,7 +34,7 @@ static void assert_same(const struct buffer *a, const struct buffer *b) {
 
 /* Runs to a handler's HLT. With `path`, it goes one instruction at a time and notes each rip. */
 static struct cpu finish(struct engine *engine, const struct scene *scene, struct buffer *path,
-                         struct sightings *seen) {
+                         struct observations *seen) {
     board_load(engine, scene);
     for (struct engine_exit exit = {0}; exit.stop != ENGINE_STOP_HALT;) {
         if (path)
@@ -52,20 +52,20 @@ static struct cpu finish(struct engine *engine, const struct scene *scene, struc
 }
 
 /* Every logged access to the watched bytes must be a hit too, in the same order. */
-static size_t count_logged_hits(const struct sightings *seen, const struct engine_watch *watch) {
+static size_t count_logged_hits(const struct observations *seen, const struct engine_watch *watch) {
     const struct engine_access *accesses = (const struct engine_access *)seen->accesses.data;
     const uint64_t *hits = (const uint64_t *)seen->watches.data;
     size_t next = 0;
     size_t found = 0;
-    for (size_t i = 0; i < seen->accesses.size / sizeof *accesses; i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&seen->accesses, *accesses); i++) {
         if (accesses[i].address - watch->address >= watch->size - 64 ||
             accesses[i].address - watch->address < 64 || !(accesses[i].kinds & watch->kinds))
             continue;
-        while (next < seen->watches.size / sizeof *hits && hits[next] != accesses[i].rip)
+        while (next < BUFFER_COUNT(&seen->watches, *hits) && hits[next] != accesses[i].rip)
             next += 2;
         found++;
         next += 2;
-        assert_true(next <= seen->watches.size / sizeof *hits);
+        assert_true(next <= BUFFER_COUNT(&seen->watches, *hits));
     }
     return found;
 }
@@ -86,7 +86,7 @@ static void probes_see_the_same_in_every_mode_and_change_nothing(void **state) {
                                      1 + random_below(&random, 3), true};
 
         AUTO_BUFFER struct buffer path = {0};
-        CLEANUP(sightings_free) struct sightings stepped = {0};
+        CLEANUP(observations_free) struct observations stepped = {0};
         engine_set_breakpoints(rig->plain, NULL, 0);
         engine_set_watches(rig->plain, NULL, 0);
         engine_observe(rig->plain, (struct engine_observer){0});
@@ -97,7 +97,7 @@ static void probes_see_the_same_in_every_mode_and_change_nothing(void **state) {
         logged_hits += count_logged_hits(&stepped, &watch);
 
         const uint64_t *rips = (const uint64_t *)path.data;
-        size_t length = path.size / sizeof *rips;
+        size_t length = BUFFER_COUNT(&path, *rips);
         uint64_t chosen[BREAKPOINTS];
         for (size_t i = 0; i < BREAKPOINTS; i++)
             chosen[i] = rips[random_below(&random, length)];
@@ -108,7 +108,7 @@ static void probes_see_the_same_in_every_mode_and_change_nothing(void **state) {
         for (int round = 0; round < 4; round++) {
             struct engine *engine = round & 1 ? rig->stressed : rig->plain;
             bool logs = round & 2;
-            CLEANUP(sightings_free) struct sightings seen = {0};
+            CLEANUP(observations_free) struct observations seen = {0};
             engine_set_breakpoints(engine, chosen, BREAKPOINTS);
             engine_set_watches(engine, &watch, 1);
             engine_observe(engine,

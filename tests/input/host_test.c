@@ -88,8 +88,8 @@ static struct digest inventory_of(struct asker *asker) {
     struct error err;
     AUTO_BUFFER struct buffer bytes = {0};
     assert_ok(host_view_take_inventory(asker->view, (struct host_question *)asker->questions.data,
-                                       asker->questions.size / sizeof(struct host_question), &bytes,
-                                       &err),
+                                       BUFFER_COUNT(&asker->questions, struct host_question),
+                                       &bytes, &err),
               &err);
     assert_ok(blob_put(asker->store, bytes.data, bytes.size, &digest, &err), &err);
     return digest;
@@ -151,7 +151,7 @@ static void a_recorded_view_takes_from_the_host_only_what_fits(void **state UNUS
     AUTO_ASKER struct asker closed = asker_of(host_view_create(&inventory));
     struct error err;
     assert_gets(&closed, "same", "");
-    assert_true(host_view_take_news(closed.view, &err));
+    assert_true(host_view_take_notice(closed.view, &err));
     assert_non_null(strstr(err.message, "not recorded"));
 
     AUTO_ASKER struct asker open = asker_of(host_view_create(&inventory));

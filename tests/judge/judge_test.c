@@ -37,7 +37,7 @@ static void a_report_reads_the_same_however_it_is_cut(void **state UNUSED) {
         AUTO_FINDINGS struct findings findings = {0};
         struct error err;
         assert_ok(read_in_pieces(&findings, report, strlen(report), &random, &err), &err);
-        assert_int_equal(findings.sighting_count, 4);
+        assert_int_equal(findings.observation_count, 4);
         assert_true(findings.count == 3);
         assert_string_equal(findings.items[0].text, "the test c.p[<1>] fails: no db");
         assert_string_equal(findings.items[1].text, "the test g.Go fails: a.go:3: late");

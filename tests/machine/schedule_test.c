@@ -25,7 +25,7 @@ static uint64_t held_ns(const struct observed *seen) {
 }
 
 /* Finds a thread's longest stretch, or the first that ends in `system_call`. */
-static struct machine_stretch find_stretch(struct trial trial, const char *path, int system_call) {
+static struct machine_segment find_segment(struct trial trial, const char *path, int system_call) {
     struct machine *machine = fixture_ready(trial.model);
     struct observed seen = {0};
     trial.schedule = (struct machine_schedule){.profile = true};
@@ -34,15 +34,15 @@ static struct machine_stretch find_stretch(struct trial trial, const char *path,
     observed_free(&seen);
 
     struct machine_profile profile = machine_profile(machine);
-    struct machine_stretch best = {0};
-    for (size_t i = 0; i < profile.stretch_count; i++) {
-        struct machine_stretch stretch = profile.stretches[i];
-        if (strcmp(profile.threads[stretch.thread].path, path) != 0)
+    struct machine_segment best = {0};
+    for (size_t i = 0; i < profile.segment_count; i++) {
+        struct machine_segment segment = profile.segments[i];
+        if (strcmp(profile.threads[segment.thread].path, path) != 0)
             continue;
-        if (stretch.system_call == system_call)
-            return stretch;
-        if (stretch.instructions > best.instructions)
-            best = stretch;
+        if (segment.system_call == system_call)
+            return segment;
+        if (segment.instructions > best.instructions)
+            best = segment;
     }
     assert_true(system_call < 0 && best.instructions > 0);
     return best;
@@ -51,7 +51,7 @@ static struct machine_stretch find_stretch(struct trial trial, const char *path,
 static void a_hold_lands_between_two_instructions(void **state UNUSED) {
     struct decision hold = {.thread = "1.1", .max_ns = BOUND};
     struct trial trial = with_holds(COMMAND("/probe", "lose_updates"), &hold, 1);
-    struct machine_stretch loop = find_stretch(trial, "1.1", -1);
+    struct machine_segment loop = find_segment(trial, "1.1", -1);
     hold.count = loop.count;
 
     /* Of a turn of the loop, only the places between its load and its store lose updates. */
@@ -69,15 +69,15 @@ static void a_hold_lands_between_two_instructions(void **state UNUSED) {
 static void the_profile_gives_the_places_that_exist(void **state UNUSED) {
     struct decision hold = {.thread = "1.2", .max_ns = BOUND};
     struct trial trial = with_holds(COMMAND("/probe", "two_speakers"), &hold, 1);
-    struct machine_stretch stretch = find_stretch(trial, "1.2", SYS_write);
-    assert_in_range(stretch.others_alive, 1, 2);
-    hold.count = stretch.count;
+    struct machine_segment segment = find_segment(trial, "1.2", SYS_write);
+    assert_in_range(segment.others_alive, 1, 2);
+    hold.count = segment.count;
 
-    AUTO_FREE char *at_start = memory_format("102 hold 0 %lu 0 ", stretch.rip);
+    AUTO_FREE char *at_start = memory_format("102 hold 0 %lu 0 ", segment.rip);
     assert_contains(run_trial(trial)->events.data, at_start);
-    hold.instructions = stretch.instructions - 1;
+    hold.instructions = segment.instructions - 1;
     assert_contains(run_trial(trial)->events.data, "102 hold 0 ");
-    hold.instructions = stretch.instructions;
+    hold.instructions = segment.instructions;
     assert_null(strstr((const char *)run_trial(trial)->events.data, " hold "));
 }
 
@@ -102,8 +102,8 @@ static void the_oldest_hold_is_released_first(void **state UNUSED) {
                                    {.thread = "1.1", .instructions = 1, .max_ns = BOUND}};
         struct trial trial = with_holds(COMMAND("/probe", "two_speakers"), holds, 3);
         trial.model = both_models[i];
-        holds[1].count = find_stretch(trial, "1.2", SYS_write).count + 1;
-        holds[2].count = find_stretch(trial, "1.1", SYS_write).count + 1;
+        holds[1].count = find_segment(trial, "1.2", SYS_write).count + 1;
+        holds[2].count = find_segment(trial, "1.1", SYS_write).count + 1;
         holds[1].min_ns = holds[2].min_ns = 10 * NS_PER_MS;
         assert_string_equal(run_trial(trial)->out.data, "baBA");
     }

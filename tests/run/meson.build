@@ -1,4 +1,4 @@
-foreach name : ['fields', 'inspect', 'parcel', 'record', 'secrets']
+foreach name : ['fields', 'inspect', 'record']
   program = executable(name + '_test', name + '_test.c', dependencies: [support_dep, run_dep])
   test(name, program, suite: 'run', kwargs: cmocka)
 endforeach

@@ -1,4 +1,4 @@
-#include "search/conflicts.h"
+#include "search/analysis/conflicts.h"
 #include "tests/support/support.h"
 
 enum { READ = ENGINE_ACCESS_READ, WRITE = ENGINE_ACCESS_WRITE };

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "search/undirected.h"
+#include "search/strategy/undirected.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -7,31 +7,31 @@
 
 #define LOADER 0x7ffff7fe0000ULL
 
-enum { LOADER_STRETCHES = 200, LOOP_STRETCHES = 1000, RARE_COUNT = 7, DRAWS = 2000 };
+enum { LOADER_SEGMENTS = 200, LOOP_SEGMENTS = 1000, RARE_COUNT = 7, DRAWS = 2000 };
 
 static const struct machine_thread threads[] = {
     {"1", 1, 1, "main"}, {"1.1", 1, 2, "main"}, {"1.2", 3, 3, "child"}};
 
 /* Thread 1 is alone and then loops, 1.2 loads a program, and 1.1 does one short thing. */
 static struct places sample_places(void) {
-    AUTO_FREE struct machine_stretch *stretches =
-        memory_new(LOADER_STRETCHES + LOOP_STRETCHES + 3, sizeof *stretches);
+    AUTO_FREE struct machine_segment *segments =
+        memory_new(LOADER_SEGMENTS + LOOP_SEGMENTS + 3, sizeof *segments);
     size_t count = 0;
-    stretches[count++] = (struct machine_stretch){0, 300, 1, 0, 0, SYS_clone, 0, 0};
-    stretches[count++] = (struct machine_stretch){0, 300, 2, 0, 2, SYS_execve, 1, 1};
-    for (uint64_t i = 1; i <= LOADER_STRETCHES; i++)
-        stretches[count++] =
-            (struct machine_stretch){i, 300 + i, LOADER + i, 0, 2, SYS_openat, 1, 1};
-    stretches[count++] = (struct machine_stretch){RARE_COUNT, 50, 3, 0, 1, SYS_futex, 1, 1};
-    for (uint64_t i = 1; i <= LOOP_STRETCHES; i++)
-        stretches[count++] = (struct machine_stretch){i, 1000000, 4, 0, 0, SYS_write, 1, 1};
+    segments[count++] = (struct machine_segment){0, 300, 1, 0, 0, SYS_clone, 0, 0};
+    segments[count++] = (struct machine_segment){0, 300, 2, 0, 2, SYS_execve, 1, 1};
+    for (uint64_t i = 1; i <= LOADER_SEGMENTS; i++)
+        segments[count++] =
+            (struct machine_segment){i, 300 + i, LOADER + i, 0, 2, SYS_openat, 1, 1};
+    segments[count++] = (struct machine_segment){RARE_COUNT, 50, 3, 0, 1, SYS_futex, 1, 1};
+    for (uint64_t i = 1; i <= LOOP_SEGMENTS; i++)
+        segments[count++] = (struct machine_segment){i, 1000000, 4, 0, 0, SYS_write, 1, 1};
     struct places places;
-    places_from_profile(
-        &places, &(struct machine_profile){threads, ARRAY_LENGTH(threads), stretches, count});
+    places_from_profile(&places,
+                        &(struct machine_profile){threads, ARRAY_LENGTH(threads), segments, count});
     return places;
 }
 
-static void neither_the_loader_nor_a_loop_drowns_a_rare_stretch(void **state UNUSED) {
+static void neither_the_loader_nor_a_loop_drowns_a_rare_segment(void **state UNUSED) {
     CLEANUP(places_free) struct places places = sample_places();
     struct random random = random_seeded(0, 0);
     for (enum place_kind kind = PLACE_EDGE; kind <= PLACE_INSIDE; kind++) {
@@ -39,8 +39,8 @@ static void neither_the_loader_nor_a_loop_drowns_a_rare_stretch(void **state UNU
         for (size_t i = 0; i < DRAWS; i++) {
             struct decision hold;
             size_t index =
-                places_draw(&places, kind, (struct stretch_range){0, places.count}, &random, &hold);
-            assert_true(hold.instructions < places.stretches[index].instructions);
+                places_draw(&places, kind, (struct segment_range){0, places.count}, &random, &hold);
+            assert_true(hold.instructions < places.segments[index].instructions);
             assert_false(strcmp(hold.thread, "1") == 0 && hold.count == 0);
             rare += strcmp(hold.thread, "1.1") == 0;
         }
@@ -53,7 +53,7 @@ static void an_earlier_place_is_another_threads(void **state UNUSED) {
     CLEANUP(places_free) struct places places = sample_places();
     struct random random = random_seeded(0, 0);
     struct decision hold;
-    assert_false(places_draw_earlier(&places, LOADER_STRETCHES, &random, &hold));
+    assert_false(places_draw_earlier(&places, LOADER_SEGMENTS, &random, &hold));
     for (size_t i = 0; i < DRAWS; i++) {
         assert_true(places_draw_earlier(&places, places.count - 1, &random, &hold));
         assert_string_not_equal(hold.thread, "1");
@@ -79,7 +79,7 @@ static uint64_t plan_many(uint64_t seed, uint64_t idle_ns, struct buffer *text) 
         holds_to_fields(&holds, "hold", &fields);
         fields_format(&fields, text);
         places = sample_places();
-        places.stretches[i].behaviour = i;
+        places.segments[i].behaviour = i;
         undirected_learn(planner, &holds, &places);
     }
     undirected_destroy(planner);
@@ -124,7 +124,7 @@ static void some_holds_outlast_an_interpreters_slice_and_its_handover(void **sta
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(neither_the_loader_nor_a_loop_drowns_a_rare_stretch),
+        cmocka_unit_test(neither_the_loader_nor_a_loop_drowns_a_rare_segment),
         cmocka_unit_test(an_earlier_place_is_another_threads),
         cmocka_unit_test(plans_are_a_function_of_the_seed),
         cmocka_unit_test(stalls_outlast_a_sleep_but_only_just),

@@ -135,7 +135,7 @@ static void a_damaged_page_is_stored_again(void **state UNUSED) {
 static bool collect(void *found, unsigned level, uint64_t index, const struct digest *id,
                     struct error *failure UNUSED) {
     if (level == 0)
-        *tally_at(found, index) = tally_key_bytes(0, id, sizeof *id);
+        *u64_map_at(found, index) = hash_bytes(0, id, sizeof *id);
     return true;
 }
 
@@ -143,7 +143,7 @@ static void a_tree_holds_what_was_set_in_any_order(void **state UNUSED) {
     AUTO_STORE struct store *store = open_home();
     AUTO_PAGE_STORE struct page_store *pages = page_store_open(store);
     AUTO_PAGE_TREE struct page_tree tree = {0};
-    AUTO_TALLY struct tally expected = {0};
+    AUTO_U64_MAP struct u64_map expected = {0};
     enum { PER_ROUND = 40 };
     AUTO_FREE uint64_t *indices = memory_new(property_cases(10) * PER_ROUND, sizeof *indices);
     struct random random = random_seeded(1, 0);
@@ -153,17 +153,17 @@ static void a_tree_holds_what_was_set_in_any_order(void **state UNUSED) {
             uint64_t index = random_below(&random, 2ULL << random_below(&random, 28));
             struct digest id = i % 4 ? digest_of(&random, sizeof random) : (struct digest){0};
             page_tree_set(&tree, index, &id);
-            *tally_at(&expected, index) = i % 4 ? tally_key_bytes(0, &id, sizeof id) : 0;
+            *u64_map_at(&expected, index) = i % 4 ? hash_bytes(0, &id, sizeof id) : 0;
             indices[count++] = index;
         }
-        AUTO_TALLY struct tally found = {0};
+        AUTO_U64_MAP struct u64_map found = {0};
         assert_ok(page_tree_flush(&tree, pages, &err) && page_store_commit(pages, &err) &&
                       page_tree_walk(pages, &tree.root,
                                      &(struct page_visitor){collect, &found, NULL}, &err),
                   &err);
         assert_true(found.count <= expected.count);
         for (size_t i = 0; i < count; i++)
-            assert_int_equal(tally_get(&found, indices[i]), tally_get(&expected, indices[i]));
+            assert_int_equal(u64_map_get(&found, indices[i]), u64_map_get(&expected, indices[i]));
     }
     for (size_t i = 0; i < count; i++)
         page_tree_set(&tree, indices[i], &(struct digest){0});

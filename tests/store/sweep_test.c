@@ -77,7 +77,7 @@ static void put_run(const struct store *store, struct page_store *pages, const s
 
 static bool count_page(void *seen, unsigned level UNUSED, uint64_t index UNUSED,
                        const struct digest *id, struct error *err UNUSED) {
-    *tally_at(seen, digest_key(id)) = 1;
+    *u64_map_at(seen, digest_key(id)) = 1;
     return true;
 }
 
@@ -85,7 +85,7 @@ static bool count_page(void *seen, unsigned level UNUSED, uint64_t index UNUSED,
 static size_t count_used(const struct store *store, const struct digest *runs, size_t count) {
     struct error err;
     AUTO_PAGE_STORE struct page_store *pages = page_store_open(store);
-    AUTO_TALLY struct tally seen = {0};
+    AUTO_U64_MAP struct u64_map seen = {0};
     for (size_t i = 0; i < count; i++) {
         AUTO_KEYFRAMES struct keyframes list = {0};
         struct page_visitor visitor = {count_page, &seen, NULL};

@@ -55,7 +55,7 @@ static void forge(const char *path, struct random *random) {
     buffer_append(&index, &chunk, sizeof chunk);
     if (target == 2)
         mutate(&index, random);
-    struct trace_footer footer = {index.size / sizeof chunk, digest_of(index.data, index.size)};
+    struct trace_footer footer = {BUFFER_COUNT(&index, chunk), digest_of(index.data, index.size)};
     buffer_append(&file, &header, sizeof header);
     buffer_append(&file, stored.data, stored.size);
     buffer_append(&file, index.data, index.size);

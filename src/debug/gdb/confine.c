@@ -1,7 +1,7 @@
 /* A program names its sources and debug files, and gdb opens those names on the host. So for a run
  * that someone else made, each name must lead to a file among the copies, or be hidden from gdb. */
 #include "debug/gdb/internal.h"
-#include "debug/image.h"
+#include "debug/symbols/image.h"
 #include "run/guest_path.h"
 
 #include <fcntl.h>

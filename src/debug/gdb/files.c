@@ -1,11 +1,11 @@
 /* Copies of the process's programs, debug files and sources, where gdb will look for them. */
-#include "debug/die.h"
+#include "debug/dwarf/die.h"
 #include "debug/gdb/internal.h"
-#include "debug/image.h"
-#include "debug/lookup.h"
-#include "debug/ownership.h"
-#include "debug/process.h"
-#include "debug/symbols_cache.h"
+#include "debug/stack/ownership.h"
+#include "debug/symbols/cache.h"
+#include "debug/symbols/image.h"
+#include "debug/symbols/lookup.h"
+#include "debug/symbols/process.h"
 #include "run/guest_path.h"
 
 #include <fcntl.h>
@@ -20,7 +20,7 @@
 
 static bool is_new(struct gdb_server *server, const char *path) {
     return *path == '/' &&
-           (*tally_at(&server->fetched, tally_key_bytes(0, path, strlen(path))))++ == 0;
+           (*u64_map_at(&server->fetched, hash_bytes(0, path, strlen(path))))++ == 0;
 }
 
 static void add_new(struct gdb_server *server, struct string_list *list, const char *path) {
@@ -132,7 +132,7 @@ static void fetch_sources(struct gdb_server *server, const struct string_list *s
         AUTO_FREE char *folder = memory_format("%.*s", (int)length, path);
         if (!server->is_foreign && length > 1 && (!path[length] || path[length] == '/') &&
             !gdb_have_same_contents(path, copy) &&
-            (*tally_at(&server->fetched, tally_key_bytes(1, folder, length)))++ == 0)
+            (*u64_map_at(&server->fetched, hash_bytes(1, folder, length)))++ == 0)
             string_list_add(&server->source_folders, folder);
     }
 }

@@ -89,7 +89,7 @@ bool gdb_open_file(struct gdb_server *server, const char *text, struct buffer *r
         buffer_format(reply, writes ? READ_ONLY : NO_SUCH_FILE);
         return true;
     }
-    *tally_at(&server->open_files, (uint64_t)fd) = 1;
+    *u64_map_at(&server->open_files, (uint64_t)fd) = 1;
     buffer_format(reply, "F%x", fd);
     return true;
 }
@@ -99,7 +99,7 @@ bool gdb_read_file(struct gdb_server *server, const char *text, struct buffer *r
     uint8_t bytes[GDB_PACKET_SIZE / 2];
     uint64_t fd = gdb_take_number(&text);
     uint64_t size = gdb_take_number(&text);
-    ssize_t got = tally_get(&server->open_files, fd)
+    ssize_t got = u64_map_get(&server->open_files, fd)
                       ? pread((int)fd, bytes, size < sizeof bytes ? size : sizeof bytes,
                               (off_t)gdb_take_number(&text))
                       : -1;
@@ -113,9 +113,9 @@ bool gdb_read_file(struct gdb_server *server, const char *text, struct buffer *r
 }
 
 static bool close_file(struct gdb_server *server, uint64_t fd) {
-    if (!tally_get(&server->open_files, fd))
+    if (!u64_map_get(&server->open_files, fd))
         return false;
-    *tally_at(&server->open_files, fd) = 0;
+    *u64_map_at(&server->open_files, fd) = 0;
     return close((int)fd) == 0;
 }
 

@@ -1,12 +1,12 @@
 /* What the parts of the gdb server share. */
 #pragma once
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "debug/gdb/connection.h"
 #include "debug/gdb/server.h"
-#include "debug/guest_files.h"
-#include "debug/motion.h"
-#include "debug/symbols.h"
+#include "debug/reverse/motion.h"
+#include "debug/symbols/guest_files.h"
+#include "debug/symbols/symbols.h"
 
 /* The id of a thread that stands for the CPU, while that runs none of the process's. */
 #define GDB_CPU_THREAD 0x7fffffffU
@@ -26,7 +26,7 @@ struct gdb_server {
     bool has_executed_in_fork; /* so that there is no way back to the recorded run */
 
     struct guest_files *files;
-    struct tally fetched;              /* the keys of objects' paths */
+    struct u64_map fetched;            /* the keys of objects' paths */
     struct string_list source_folders; /* in which the host's files are not the guest's */
     bool uses_cplusplus;
     bool is_foreign; /* as in a lookup */
@@ -40,13 +40,13 @@ struct gdb_server {
 
     struct gdb_connection connection;
     bool follows_exec;
-    bool knows_registers;    /* it has read their description */
-    struct tally open_files; /* the descriptors that gdb has been given */
-    struct halt halt;        /* the latest */
-    uint32_t tid;            /* whose registers gdb reads and writes */
-    uint32_t asked_tid;      /* that it has asked after since it last read anything, or 0 */
-    uint32_t stepped_tid;    /* that it has chosen to resume, or 0 */
-    struct buffer owed;      /* of struct owed_byte */
+    bool knows_registers;      /* it has read their description */
+    struct u64_map open_files; /* the descriptors that gdb has been given */
+    struct halt halt;          /* the latest */
+    uint32_t tid;              /* whose registers gdb reads and writes */
+    uint32_t asked_tid;        /* that it has asked after since it last read anything, or 0 */
+    uint32_t stepped_tid;      /* that it has chosen to resume, or 0 */
+    struct buffer owed;        /* of struct owed_byte */
 };
 
 /* Answers one kind of packet. `text` is what follows its name. An empty reply says that the packet

@@ -29,7 +29,7 @@ static void read_path(struct gdb_server *server, uint64_t address, char path[PAT
 
 static uint64_t auxiliary_value(const struct buffer *vector, uint64_t type) {
     const Elf64_auxv_t *entries = (const Elf64_auxv_t *)vector->data;
-    for (size_t i = 0; i < vector->size / sizeof *entries; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(vector, *entries); i++)
         if (entries[i].a_type == type)
             return entries[i].a_un.a_val;
     return 0;

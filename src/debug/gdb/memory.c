@@ -1,6 +1,6 @@
 /* The process's memory, as gdb reads and changes it. */
 #include "debug/gdb/internal.h"
-#include "debug/process.h"
+#include "debug/symbols/process.h"
 #include "machine/probes.h"
 
 #include <fcntl.h>
@@ -47,7 +47,7 @@ size_t gdb_read(struct gdb_server *server, uint64_t address, void *out, size_t s
                                  size - done);
     }
     const struct owed_byte *owed = (const struct owed_byte *)server->owed.data;
-    for (size_t i = 0; i < server->owed.size / sizeof *owed; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&server->owed, *owed); i++)
         if (owed[i].address - address < done)
             bytes[owed[i].address - address] = owed[i].value;
     return done;
@@ -167,7 +167,7 @@ bool gdb_settle(struct gdb_server *server, struct halt *out, struct error *err) 
     struct guest *guest = server->view.guest;
     server->owed = (struct buffer){0};
     *out = (struct halt){.cause = HALT_STEPPED};
-    for (size_t i = 0; i < list.size / sizeof *owed && out->cause == HALT_STEPPED; i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *owed) && out->cause == HALT_STEPPED; i++) {
         if (guest_write(guest, server->motion.pid, owed[i].address, &owed[i].value, 1))
             continue;
         if (!touch_page(server, owed[i].address, out, err))

@@ -94,7 +94,7 @@ static uint32_t choose_thread(struct gdb_server *server) {
         return task.tid;
     guest_tasks(server->view.guest, &list, &ignored);
     const struct guest_task *tasks = (const struct guest_task *)list.data;
-    for (size_t i = 0; i < list.size / sizeof *tasks; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks); i++)
         if (tasks[i].pid == server->motion.pid && tasks[i].page_table)
             return tasks[i].tid;
     server->halt.in_kernel = true;

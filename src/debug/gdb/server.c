@@ -1,8 +1,8 @@
 /* Opening a session, and passing each packet to the part that answers it. */
-#include "debug/focus.h"
 #include "debug/gdb/internal.h"
-#include "debug/lifetime.h"
-#include "debug/symbols_cache.h"
+#include "debug/guest/lifetime.h"
+#include "debug/stack/focus.h"
+#include "debug/symbols/cache.h"
 #include "run/guest_path.h"
 #include "run/inspect.h"
 #include "run/seek.h"
@@ -264,8 +264,8 @@ void gdb_server_close_at(struct gdb_server **at) {
     if (!server)
         return;
     gdb_close_files(server);
-    tally_free(&server->open_files);
-    tally_free(&server->fetched);
+    u64_map_free(&server->open_files);
+    u64_map_free(&server->fetched);
     string_list_free(&server->source_folders);
     buffer_free(&server->owed);
     buffer_free(&server->motion.breakpoints);

@@ -37,7 +37,7 @@ static struct buffer find_threads(struct gdb_server *server) {
     struct error ignored;
     guest_tasks(server->view.guest, &all, &ignored);
     const struct guest_task *tasks = (const struct guest_task *)all.data;
-    for (size_t i = 0; i < all.size / sizeof *tasks; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&all, *tasks); i++)
         if (tasks[i].pid == server->motion.pid && gdb_find_thread(server, tasks[i].tid, &task))
             buffer_append(&found, &task, sizeof task);
     if (gdb_find_thread(server, GDB_CPU_THREAD, &task))
@@ -51,7 +51,7 @@ bool gdb_describe_threads(struct gdb_server *server, const char *text, struct bu
     AUTO_BUFFER struct buffer xml = {0};
     const struct guest_task *tasks = (const struct guest_task *)list.data;
     buffer_format(&xml, "<threads>");
-    for (size_t i = 0; i < list.size / sizeof *tasks; i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks); i++) {
         buffer_format(&xml, "<thread id=\"p%x.%x\" name=\"", server->motion.pid, tasks[i].tid);
         for (const char *at = tasks[i].name; *at; at++)
             buffer_format(&xml, "&#%d;", *at >= ' ' && *at <= '~' ? *at : '?');
@@ -67,7 +67,7 @@ bool gdb_list_threads(struct gdb_server *server, const char *text UNUSED, struct
     AUTO_BUFFER struct buffer list = find_threads(server);
     const struct guest_task *tasks = (const struct guest_task *)list.data;
     buffer_format(reply, list.size ? "m" : "l");
-    for (size_t i = 0; i < list.size / sizeof *tasks; i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks); i++)
         buffer_format(reply, "%sp%x.%x", i ? "," : "", server->motion.pid, tasks[i].tid);
     return true;
 }

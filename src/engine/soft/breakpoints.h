@@ -5,14 +5,14 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/tally.h"
+#include "base/u64_map.h"
 
 #include <stdbool.h>
 
 struct soft;
 
 struct breakpoints {
-    struct tally cuts; /* by address: BREAKPOINT_SET, or how many more arrivals it is kept for */
+    struct u64_map cuts; /* by address: BREAKPOINT_SET, or how many more arrivals it is kept for */
     size_t cut_count;
     struct buffer addresses; /* of those that are set */
     bool reported;           /* the last stop was at one, after this many instructions */
@@ -22,7 +22,7 @@ struct breakpoints {
 #define BREAKPOINT_SET UINT64_MAX
 
 static inline bool breakpoints_cut(const struct breakpoints *breakpoints, uint64_t address) {
-    return breakpoints->cut_count && tally_get(&breakpoints->cuts, address);
+    return breakpoints->cut_count && u64_map_get(&breakpoints->cuts, address);
 }
 
 /* engine_set_breakpoints(). */

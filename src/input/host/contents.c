@@ -1,8 +1,8 @@
 #include "input/host/contents.h"
 
-#include "input/cache.h"
+#include "input/cache/cache.h"
+#include "input/cache/sums.h"
 #include "input/host/inventory.h"
-#include "input/sums.h"
 #include "store/claim.h"
 
 #include <errno.h>
@@ -92,7 +92,7 @@ static bool map_verified(struct mapped_file *out, const struct store *store,
     struct digest actual;
     if (!file_map(out, path, err))
         return explain(part, err->code == ENOENT ? "missing" : "unreadable", err);
-    if (!patch_hash(out, &(struct meter){0}, &actual, NULL, err))
+    if (!patch_hash(out, &(struct progress){0}, &actual, NULL, err))
         return false;
     if (digest_equal(&actual, &part->digest))
         return true;
@@ -273,7 +273,7 @@ bool contents_sync(struct contents_writer *writer, struct error *err) {
 
 static struct slot make_slot(const struct file_version *version, struct host_range range,
                              const struct digest *digest) {
-    struct slot slot = {tally_key(tally_key(version->device, version->inode), range.offset),
+    struct slot slot = {hash_number(hash_number(version->device, version->inode), range.offset),
                         .digest = *digest};
     struct hasher hasher;
     hasher_init(&hasher);

@@ -1,7 +1,7 @@
 /* The bytes of the host's files, as the home keeps them.
  *
  *     files/DIGEST    kept for as long as a run's inventory names it
- *     files/DIGEST.sums   as in input/sums.h, unless the file is small
+ *     files/DIGEST.sums   as in input/cache/sums.h, unless the file is small
  *     files/stamps    leads from an unchanged file to its digest; losing it costs only time
  *
  * Whoever adds to them holds CLAIM_CONTENTS. */

@@ -1,6 +1,6 @@
 #include "input/host/disk.h"
 
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "input/host/tree.h"
 #include "input/scan.h"
 
@@ -101,11 +101,11 @@ static struct abi_host_status describe(const struct stat *status) {
     };
 }
 
-static bool read_target(const char *path, struct host_sighting *out, struct error *err) {
+static bool read_target(const char *path, struct host_stat *out, struct error *err) {
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target - 1);
     if (size < 0) {
-        *out = (struct host_sighting){0};
+        *out = (struct host_stat){0};
         return host_disk_refused(path, &out->error, err);
     }
     out->target = memory_format("%.*s", (int)size, target);
@@ -114,8 +114,8 @@ static bool read_target(const char *path, struct host_sighting *out, struct erro
 }
 
 bool host_disk_look(const struct host_disk *disk, const char *path, uint64_t device,
-                    struct host_sighting *out, struct error *err) {
-    *out = (struct host_sighting){0};
+                    struct host_stat *out, struct error *err) {
+    *out = (struct host_stat){0};
     struct stat status;
     if (lstat(path, &status) != 0)
         return host_disk_refused(path, &out->error, err);
@@ -137,7 +137,7 @@ bool host_disk_look(const struct host_disk *disk, const char *path, uint64_t dev
     out->status = describe(&status);
     out->status.mode |= granted_bits(path, &status);
     if (out->status.links > 1)
-        out->group = tally_key_bytes(0, &out->version, sizeof out->version) | LIVE_GROUP;
+        out->group = hash_bytes(0, &out->version, sizeof out->version) | LIVE_GROUP;
     return !S_ISLNK(status.st_mode) || read_target(path, out, err);
 }
 

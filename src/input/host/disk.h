@@ -15,7 +15,7 @@ struct host_disk {
 bool host_disk_open(struct host_disk *out, const char *home, struct error *err);
 void host_disk_close(struct host_disk *disk);
 
-struct host_sighting {
+struct host_stat {
     int error;                     /* the host's answer, for the guest; ENOENT if it is left out */
     struct abi_host_status status; /* without its key */
     uint64_t group;                /* as in a host_node */
@@ -27,7 +27,7 @@ struct host_sighting {
 
 /* `device` is that of its directory. Only a shortage of our own is a failure. */
 bool host_disk_look(const struct host_disk *disk, const char *path, uint64_t device,
-                    struct host_sighting *out, struct error *err);
+                    struct host_stat *out, struct error *err);
 
 /* Adds each name, after its DT_* as one byte, in no particular order. *refusal gets an errno for
  * the guest, or 0. */

@@ -44,12 +44,12 @@ static int compare_answers(const void *first, const void *second) {
 }
 
 struct numbering {
-    struct tally nodes, groups;
+    struct u64_map nodes, groups;
 };
 
 static void numbering_free(struct numbering *numbering) {
-    tally_free(&numbering->nodes);
-    tally_free(&numbering->groups);
+    u64_map_free(&numbering->nodes);
+    u64_map_free(&numbering->groups);
 }
 
 static void add_node(struct buffer *out, const struct host_node *node, size_t part_count,
@@ -63,15 +63,15 @@ static void add_node(struct buffer *out, const struct host_node *node, size_t pa
         .uid = status->uid,
         .gid = status->gid,
         .links = status->links,
-        .parent = node->parent ? tally_get(&numbering->nodes, node->parent->status.key) : 0,
+        .parent = node->parent ? u64_map_get(&numbering->nodes, node->parent->status.key) : 0,
         .error = node->error,
         .name_size = strlen(node->name),
         .part_count = part_count,
     };
     size_t index = numbering->nodes.count;
-    *tally_at(&numbering->nodes, status->key) = index;
+    *u64_map_at(&numbering->nodes, status->key) = index;
     if (node->group) {
-        uint64_t *group = tally_at(&numbering->groups, node->group);
+        uint64_t *group = u64_map_at(&numbering->groups, node->group);
         *group = *group ? *group : numbering->groups.count;
         stored.group = *group;
     }
@@ -117,11 +117,11 @@ void inventory_format(const struct host_tree *tree, const struct host_question *
 struct parser {
     struct host_tree *tree;
     const uint8_t *at, *end;
-    struct tally group_sizes; /* one more than the size of each group's file */
+    struct u64_map group_sizes; /* one more than the size of each group's file */
 };
 
 static void parser_free(struct parser *parser) {
-    tally_free(&parser->group_sizes);
+    u64_map_free(&parser->group_sizes);
 }
 
 static bool take(struct parser *parser, void *out, size_t size) {
@@ -166,7 +166,7 @@ static bool is_plausible(struct parser *parser, const struct stored_node *stored
     if (stored->error)
         return stored->error <= HOST_NOT_RECORDED && !mode && !stored->group;
     if (stored->group) {
-        uint64_t *size = tally_at(&parser->group_sizes, stored->group);
+        uint64_t *size = u64_map_at(&parser->group_sizes, stored->group);
         if (!S_ISREG(mode) || (*size && *size != stored->size + 1))
             return false;
         *size = stored->size + 1;

@@ -15,11 +15,11 @@ enum {
     SETTLING_SECONDS = 3, /* the coarsest file times in use are FAT's two seconds */
 };
 
-struct host_pin *host_pin_create(const struct host_sighting *sighting) {
+struct host_pin *host_pin_create(const struct host_stat *found) {
     struct host_pin *pin = memory_new(1, sizeof *pin);
-    pin->is_there = !sighting->error && !sighting->is_placeholder;
-    pin->version = sighting->version;
-    pin->has_own_date = sighting->has_own_date;
+    pin->is_there = !found->error && !found->is_placeholder;
+    pin->version = found->version;
+    pin->has_own_date = found->has_own_date;
     pin->has_settled = time(NULL) - pin->version.ctime.tv_sec >= SETTLING_SECONDS;
     pin->fd = -1;
     return pin;

@@ -23,7 +23,7 @@ struct host_pins {
 };
 
 /* The caller releases the result with host_pin_free(), which accepts NULL. */
-struct host_pin *host_pin_create(const struct host_sighting *sighting);
+struct host_pin *host_pin_create(const struct host_stat *found);
 void host_pin_free(struct host_pin *pin);
 
 /* For a regular file. Returns false if it has changed since it was sighted. */

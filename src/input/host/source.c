@@ -26,8 +26,8 @@ static bool prepare(struct host_source *source, struct error *err) {
 
 /* The directory, if there is one, has its pin. */
 static bool sight(const struct host_source *source, const struct host_node *directory,
-                  const char *path, struct host_sighting *out, struct error *err) {
-    *out = (struct host_sighting){.error = ENOENT};
+                  const char *path, struct host_stat *out, struct error *err) {
+    *out = (struct host_stat){.error = ENOENT};
     return (directory && !directory->pin->is_there) ||
            host_disk_look(&source->disk, path, directory ? directory->pin->version.device : 0, out,
                           err);
@@ -47,7 +47,7 @@ static bool has_date(const struct abi_host_status *status, struct timespec date)
 
 /* For a node from an inventory: finds out whether the host still has what it describes. */
 static bool find_again(struct host_source *source, struct host_node *node, struct error *err) {
-    struct host_sighting now;
+    struct host_stat now;
     if (!node || node->pin)
         return true;
     if (!find_again(source, node->parent, err) ||
@@ -75,37 +75,37 @@ static bool may_have_changed(const struct host_node *directory) {
 bool host_source_look(struct host_source *source, struct host_node *directory, const char *name,
                       bool is_unlisted, struct host_node **out, struct error *err) {
     AUTO_FREE char *path = host_child_path(directory, name);
-    struct host_sighting sighting;
+    struct host_stat found;
     struct host_pin *pin = NULL;
     if (!prepare(source, err) || !find_again(source, directory, err))
         return false;
     for (int attempt = 1; !pin; attempt++) {
-        if (!sight(source, directory, path, &sighting, err))
+        if (!sight(source, directory, path, &found, err))
             return false;
         /* Some file systems find names that they do not list, as by ignoring case. */
-        if (!sighting.error && is_unlisted && may_have_changed(directory)) {
-            free(sighting.target);
-            sighting = (struct host_sighting){.error = ENOENT};
+        if (!found.error && is_unlisted && may_have_changed(directory)) {
+            free(found.target);
+            found = (struct host_stat){.error = ENOENT};
         }
-        pin = host_pin_create(&sighting);
-        if (S_ISREG(sighting.status.mode) && !host_pin_hold(&source->pins, pin, path) &&
+        pin = host_pin_create(&found);
+        if (S_ISREG(found.status.mode) && !host_pin_hold(&source->pins, pin, path) &&
             attempt < PIN_ATTEMPTS) {
             host_pin_free(pin);
             pin = NULL;
         }
     }
     struct host_node *node = *out = host_tree_add_node(source->tree, directory, name);
-    sighting.status.key = node->status.key;
-    if (!sighting.error && !S_ISDIR(sighting.status.mode)) {
-        struct timespec date = shown_date(source, date_of(&sighting.status));
-        sighting.status.seconds = date.tv_sec;
-        sighting.status.nanoseconds = date.tv_nsec;
+    found.status.key = node->status.key;
+    if (!found.error && !S_ISDIR(found.status.mode)) {
+        struct timespec date = shown_date(source, date_of(&found.status));
+        found.status.seconds = date.tv_sec;
+        found.status.nanoseconds = date.tv_nsec;
     }
-    node->status = sighting.status;
+    node->status = found.status;
     node->date = date_of(&node->status);
-    node->error = sighting.error;
-    node->group = sighting.group;
-    node->target = sighting.target;
+    node->error = found.error;
+    node->group = found.group;
+    node->target = found.target;
     node->pin = pin;
     return true;
 }

@@ -23,18 +23,18 @@ char *host_child_path(const struct host_node *directory, const char *name) {
 }
 
 struct host_node *host_tree_node(const struct host_tree *tree, uint64_t key) {
-    uint64_t number = tally_get(&tree->node_numbers, key);
+    uint64_t number = u64_map_get(&tree->node_numbers, key);
     return number ? tree->nodes[number - 1] : NULL;
 }
 
 /* What was read under one name of a file holds for the others. */
 static uint64_t part_key(const struct host_node *node, uint64_t index) {
-    return tally_key(node->group ? tally_key(node->group, 0) : node->status.key, index);
+    return hash_number(node->group ? hash_number(node->group, 0) : node->status.key, index);
 }
 
 struct host_part *host_tree_part(const struct host_tree *tree, const struct host_node *node,
                                  uint64_t index) {
-    uint64_t number = tally_get(&tree->part_numbers, part_key(node, index));
+    uint64_t number = u64_map_get(&tree->part_numbers, part_key(node, index));
     return number ? tree->parts[number - 1] : NULL;
 }
 
@@ -52,7 +52,7 @@ struct host_node *host_tree_add_node(struct host_tree *tree, struct host_node *d
     tree->nodes = (struct host_node **)memory_grow((void *)tree->nodes, &tree->node_capacity,
                                                    tree->node_count + 1, sizeof(void *));
     tree->nodes[tree->node_count++] = node;
-    *tally_at(&tree->node_numbers, node->status.key) = tree->node_count;
+    *u64_map_at(&tree->node_numbers, node->status.key) = tree->node_count;
     return node;
 }
 
@@ -64,7 +64,7 @@ struct host_part *host_tree_add_part(struct host_tree *tree, struct host_node *n
     tree->parts = (struct host_part **)memory_grow((void *)tree->parts, &tree->part_capacity,
                                                    tree->part_count + 1, sizeof(void *));
     tree->parts[tree->part_count++] = part;
-    *tally_at(&tree->part_numbers, part_key(node, index)) = tree->part_count;
+    *u64_map_at(&tree->part_numbers, part_key(node, index)) = tree->part_count;
     return part;
 }
 
@@ -81,8 +81,8 @@ void host_tree_free(struct host_tree *tree) {
     }
     free((void *)tree->nodes);
     free((void *)tree->parts);
-    tally_free(&tree->node_numbers);
-    tally_free(&tree->part_numbers);
+    u64_map_free(&tree->node_numbers);
+    u64_map_free(&tree->part_numbers);
     *tree = (struct host_tree){0};
 }
 

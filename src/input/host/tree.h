@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/digest.h"
-#include "base/tally.h"
+#include "base/u64_map.h"
 #include "guest/abi.h"
 
 #include <time.h>
@@ -59,7 +59,7 @@ struct host_tree {
     size_t node_count, node_capacity;
     struct host_part **parts;
     size_t part_count, part_capacity;
-    struct tally node_numbers, part_numbers;
+    struct u64_map node_numbers, part_numbers;
 };
 
 #define AUTO_HOST_TREE CLEANUP(host_tree_free)

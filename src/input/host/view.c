@@ -1,7 +1,7 @@
 #include "input/host/view.h"
 
 #include "input/dates.h"
-#include "input/host/news.h"
+#include "input/host/notices.h"
 #include "input/host/source.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@ struct host_view {
     const struct store *store; /* NULL until it is open */
     struct host_tree tree;
     struct host_source source;
-    struct host_news news;
+    struct host_notices notices;
 };
 
 static void unlock(struct host_view **view) {
@@ -77,7 +77,7 @@ void host_view_release(struct host_view *view) {
         return;
     host_source_close(&view->source);
     host_tree_free(&view->tree);
-    host_news_free(&view->news);
+    host_notices_free(&view->notices);
     pthread_mutex_destroy(&view->lock);
     free(view);
 }
@@ -115,14 +115,14 @@ static bool add_node(struct host_view *view, struct host_node *directory, const 
     if (!host_source_look(&view->source, directory, name, is_unlisted, out, err))
         return false;
     if (view->has_inventory)
-        host_news_add(&view->news, HOST_NEWS_LOOKED, (*out)->path);
+        host_notices_add(&view->notices, HOST_NOTICE_LOOKED, (*out)->path);
     return true;
 }
 
 static void report_gap(struct host_view *view, const struct host_node *node, int error,
                        bool *reported) {
     if (error == HOST_NOT_RECORDED && !*reported)
-        host_news_add(&view->news, HOST_NEWS_NOT_RECORDED, node->path);
+        host_notices_add(&view->notices, HOST_NOTICE_NOT_RECORDED, node->path);
     *reported = true;
 }
 
@@ -164,7 +164,7 @@ static bool find_part(struct host_view *view, struct host_node *node, uint64_t i
             return false;
         (*out)->checked = true;
         if (view->has_inventory)
-            host_news_add(&view->news, HOST_NEWS_READ, node->path);
+            host_notices_add(&view->notices, HOST_NOTICE_READ, node->path);
     }
     struct host_part *part = *out;
     report_gap(view, node, part->error, &part->reported);
@@ -247,10 +247,10 @@ bool host_view_sync(struct host_view *view, struct error *err) {
 
 void host_view_note_change(struct host_view *view, const struct host_node *node) {
     LOCKED(view);
-    host_news_add(&view->news, HOST_NEWS_CHANGED, node->path);
+    host_notices_add(&view->notices, HOST_NOTICE_CHANGED, node->path);
 }
 
-bool host_view_take_news(struct host_view *view, struct error *note) {
+bool host_view_take_notice(struct host_view *view, struct error *note) {
     LOCKED(view);
-    return host_news_take(&view->news, note);
+    return host_notices_take(&view->notices, note);
 }

@@ -1,0 +1,9 @@
+/* Text files as people's editors save them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Gives the text without its byte order mark. A file that is not UTF-8, or has a NUL in it, is
+ * refused, so the result is a C string. *out starts empty. */
+bool text_file_read(const char *path, struct buffer *out, struct error *err);

@@ -1,0 +1,193 @@
+#include "base/subprocess.h"
+#include "cli/kernel_symbols.h"
+#include "cli/listen.h"
+#include "cli/look.h"
+#include "cli/print.h"
+#include "debug/gdb/server.h"
+#include "serve/peer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PATIENCE_MS = 50 };
+
+#define AUTO_STRINGS CLEANUP(string_list_free)
+
+/* The kernel's symbols come after the program's, so that a name in both means the program's. */
+static void list_commands(struct string_list *out, struct gdb_server *server,
+                          const struct run_record *record, const char *address, bool with_kernel) {
+    AUTO_FREE char *target = memory_format("target remote %s", address);
+    gdb_server_commands(server, out);
+    string_list_add(out, target);
+    if (!with_kernel)
+        return;
+    AUTO_FREE char *ours = kernel_symbols_find();
+    AUTO_FREE char *kernel = gdb_server_kernel(server, ours);
+    if (!kernel) {
+        struct error missing = {0};
+        kernel_symbols_explain(record, &missing);
+        print_refusal(&missing);
+        return;
+    }
+    AUTO_BUFFER struct buffer command = {0};
+    buffer_format(&command, "with confirm off -- add-symbol-file ");
+    text_quote(&command, kernel, strlen(kernel));
+    string_list_add(out, (const char *)command.data);
+}
+
+static bool write_script(char **path, struct gdb_server *server, const struct string_list *commands,
+                         struct error *err) {
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 0; i < commands->count; i++)
+        buffer_format(&text, "%s\n", commands->items[i]);
+    *path = memory_format("%s/.gdbinit", gdb_server_directory(server));
+    return file_write(*path, text.data, text.size, err);
+}
+
+static bool start_gdb(pid_t *child, const struct string_list *commands,
+                      const struct arguments *arguments, struct error *err) {
+    AUTO_STRINGS struct string_list words = {0};
+    const char *program = arguments_value(arguments, "gdb");
+    string_list_add(&words, program ? program : "gdb");
+    string_list_add(&words, "-q");
+    for (size_t i = 0; i < commands->count; i++) {
+        string_list_add(&words, "-ex");
+        string_list_add(&words, commands->items[i]);
+    }
+    for (size_t i = 2; i < arguments->operands.count; i++)
+        string_list_add(&words, arguments->operands.items[i]);
+    if (subprocess_start(child, &(struct subprocess){.words = words.items}))
+        return true;
+    error_errno(err, "cannot start %s", words.items[0]);
+    return error_hint(err,
+                      "install gdb, or name it with --gdb; `rewind where` and `blame` need none");
+}
+
+static bool has_exited(pid_t child) {
+    siginfo_t info = {0};
+    return child && waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid;
+}
+
+/* Serves this user's first client. With a `child`, it gives up when that exits. */
+static bool serve(struct session *session, struct gdb_server *server,
+                  const struct listener *listener, pid_t child, struct error *err) {
+    for (bool told = false; !stop_requested(&session->stop) && !has_exited(child);) {
+        if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
+            continue;
+        AUTO_CLOSE int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+        if (fd < 0 && errno != ECONNABORTED)
+            return error_errno(err, "cannot accept gdb's connection");
+        if (peer_is_owner(fd))
+            return gdb_server_serve(server, fd, err);
+        if (!told)
+            print_note("refused a connection that is not yours, and still listening");
+        told = true;
+    }
+    return true;
+}
+
+static bool serve_editor(struct session *session, struct gdb_server *server,
+                         const struct run_record *record, const struct arguments *arguments,
+                         struct error *err) {
+    AUTO_LISTENER struct listener listener = {0};
+    AUTO_STRINGS struct string_list commands = {0};
+    AUTO_FREE char *script = NULL;
+    if (!listener_open(&listener, arguments_value(arguments, "listen"), err))
+        return false;
+    list_commands(&commands, server, record, listener.address,
+                  !arguments_has(arguments, "no-kernel"));
+    if (!write_script(&script, server, &commands, err))
+        return false;
+    printf("target remote %s\n", listener.address);
+    fflush(stdout);
+    print_note("listening on %s; `gdb -x %s` also gets the guest's sources", listener.address,
+               script);
+    return serve(session, server, &listener, 0, err);
+}
+
+static bool serve_child(struct session *session, struct gdb_server *server,
+                        const struct run_record *record, const struct arguments *arguments,
+                        int *status, struct error *err) {
+    AUTO_LISTENER struct listener listener = {0};
+    AUTO_STRINGS struct string_list commands = {0};
+    /* The directory's own name may be too long for a socket. */
+    int directory = open(gdb_server_directory(server), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FREE char *path = memory_format("/proc/%d/fd/%d/.socket", getpid(), directory);
+    pid_t child = 0;
+    list_commands(&commands, server, record, path, !arguments_has(arguments, "no-kernel"));
+    session->interrupt.lent = true;
+    err->code = 0;
+    bool started =
+        listener_open(&listener, path, err) && start_gdb(&child, &commands, arguments, err);
+    bool ok = started && serve(session, server, &listener, child, err);
+    listener_close(&listener);
+    close(directory);
+    if (!started)
+        return false;
+    while (!has_exited(child) && !stop_requested(&session->stop))
+        poll(NULL, 0, 1);
+    int ending = 0;
+    kill(child, SIGTERM);
+    waitpid(child, &ending, 0);
+    *status = WIFEXITED(ending) ? WEXITSTATUS(ending) : EXIT_SIGNALED + WTERMSIG(ending);
+    return ok;
+}
+
+static bool gdb_main(struct session *session, const struct arguments *arguments, int *status,
+                     struct error *err) {
+    CLEANUP(record_free) struct run_record record = {0};
+    struct gdb_options options = {.step = arguments->operands.items[1],
+                                  .kernel_frames = arguments_has(arguments, "kernel")};
+    uint64_t pid = 0;
+    bool listens = arguments_has(arguments, "listen");
+    if (listens && arguments->operands.count > 2)
+        return error_set(err, "--listen starts no gdb, so there is none to take those arguments");
+    if (!arguments_number(arguments, "pid", 1, INT32_MAX, &pid, err) ||
+        !session_load_run(session, arguments, "debug", &record, err))
+        return false;
+    options.pid = (uint32_t)pid;
+    AUTO_GDB_SERVER struct gdb_server *server = NULL;
+    if (!gdb_server_open(&server, &session->context, &record, &options, err))
+        return false;
+    return listens ? serve_editor(session, server, &record, arguments, err)
+                   : serve_child(session, server, &record, arguments, status, err);
+}
+
+static const struct option_group options = {
+    "Options",
+    (const struct option[]){
+        {"pid", "PID", "Debug this process. Default: the one that the step is about.", 0},
+        {"kernel", NULL, "Show threads where they are in the kernel, and step through it.", 0},
+        {"no-kernel", NULL, "Leave the kernel's symbols out, which is quicker to start.", 0},
+        {"listen", "ADDRESS",
+         "Start no gdb, and serve one client of yours on this loopback port (0 for any) or Unix "
+         "socket.",
+         0},
+        {"gdb", "PROGRAM", "The gdb to start, such as rust-gdb.", 0},
+        {0},
+    },
+};
+
+const struct command gdb_command = {
+    .name = "gdb",
+    .summary = "Debug a process at a step with gdb, forwards and backwards",
+    .description = "Starts gdb on a throwaway fork, with every thread of the process, and exits as "
+                   "gdb does. The reverse-* commands work, and breakpoints and watchpoints have no "
+                   "limit. `monitor when` gives the step. " STEP_HELP,
+    .examples = "rewind gdb last failure\n"
+                "rewind gdb last failure -- -ex 'watch -l p->queue' -ex reverse-continue\n"
+                "rewind gdb last 1200 --pid 103 --listen 1234",
+    .operands = OPERANDS_RUN,
+    .more_operands = "STEP [-- GDB_ARGS...]",
+    .groups = {&options, &execution_options},
+    .executes = true,
+    .main = gdb_main,
+};

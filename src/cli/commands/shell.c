@@ -1,0 +1,158 @@
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/look.h"
+#include "cli/options/nix_inputs.h"
+#include "cli/print.h"
+#include "cli/summary.h"
+#include "machine/inspect.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { READ_SIZE = 1 << 16, FIRST_WORD = 2 };
+
+struct terminal {
+    bool raw;
+    struct termios saved;
+    struct stop *stop;
+};
+
+/* Every key, Ctrl-C included, then goes to the guest's terminal. */
+static void make_raw(struct terminal *terminal) {
+    terminal->raw = tcgetattr(STDIN_FILENO, &terminal->saved) == 0;
+    struct termios raw = terminal->saved;
+    cfmakeraw(&raw);
+    if (terminal->raw)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+}
+
+static void restore_terminal(struct terminal *terminal) {
+    if (terminal->raw)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &terminal->saved);
+}
+
+/* Reading a terminal would stop a job that is in the background. */
+static bool is_ours(void) {
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground < 0 || foreground == getpgrp();
+}
+
+static void wait_for_input(void *context, uint64_t ns, struct machine_keyboard *keyboard) {
+    const struct terminal *terminal = context;
+    bool wanted = !keyboard->ended && keyboard->typed.size < MACHINE_TYPE_AHEAD && is_ours();
+    struct pollfd input = {wanted ? STDIN_FILENO : -1, POLLIN, 0};
+    struct timespec timeout = {(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+    if (ppoll(&input, 1, &timeout, NULL) > 0) {
+        uint8_t piece[READ_SIZE];
+        ssize_t size = read(STDIN_FILENO, piece, sizeof piece);
+        if (size > 0)
+            buffer_append(&keyboard->typed, piece, (size_t)size);
+        keyboard->ended = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
+        if (keyboard->ended && terminal->raw)
+            stop_request(terminal->stop); /* it has been hung up */
+    }
+    struct winsize window;
+    if (terminal->raw && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0) {
+        keyboard->rows = window.ws_row;
+        keyboard->columns = window.ws_col;
+    }
+}
+
+static bool print_output(void *context UNUSED, enum abi_reply reply, uint64_t stream,
+                         struct machine_bytes data, struct error *err) {
+    if (reply != ABI_REPLY_DATA)
+        return true;
+    return stream == STDOUT_FILENO
+               ? file_write_fd(STDOUT_FILENO, "standard output", data.data, data.size, err)
+               : file_write_fd(STDERR_FILENO, "standard error", data.data, data.size, err);
+}
+
+/* A root that has its own programs does not need it, so its absence is no error. */
+static void map_toolbox(struct mapped_file *out) {
+    AUTO_FREE char *path = NULL;
+    struct error ignored;
+    if (session_find_guest_file("busybox", &path, &ignored))
+        file_map(out, path, &ignored);
+}
+
+static bool shell_main(struct session *session, const struct arguments *arguments, int *status,
+                       struct error *err) {
+    AUTO_LOOK struct look look;
+    if (!look_start(&look, session, arguments, err))
+        return false;
+    CLEANUP(file_unmap) struct mapped_file toolbox = {0};
+    map_toolbox(&toolbox);
+    CLEANUP(file_unmap) struct mapped_file packages = {0};
+    CLEANUP(string_list_free) struct string_list words = {0};
+    if (arguments_has(arguments, "with") &&
+        !nix_inputs_map_packages(&packages, &words, session, arguments, err))
+        return false;
+    for (size_t i = FIRST_WORD; i < arguments->operands.count; i++)
+        string_list_add(&words, arguments->operands.items[i]);
+
+    /* In the background a command does without the terminal, but a shell has to wait for it. */
+    bool is_bare = arguments->operands.count == FIRST_WORD;
+    bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && (is_bare || is_ours()) &&
+                       !arguments_has(arguments, "no-tty");
+    AUTO_FREE char *type =
+        interactive && getenv("TERM") ? memory_format("TERM=%s", getenv("TERM")) : NULL;
+    const char *environment[] = {type, NULL};
+    if (interactive && is_bare)
+        print_note("the job is frozen at step %s, and nothing done here is kept; `exit` leaves",
+                   arguments->operands.items[1]);
+
+    CLEANUP(restore_terminal) struct terminal terminal = {.stop = &session->stop};
+    if (interactive)
+        make_raw(&terminal);
+    struct machine_inspection inspection = {
+        .kind = packages.size ? ABI_INSPECT_SHELL_WITH : ABI_INSPECT_SHELL,
+        .flags = interactive ? ABI_SHELL_TERMINAL : 0,
+        .pid = look.pid,
+        .arguments = (const char *const *)words.items,
+        .environment = environment,
+        .toolbox = {toolbox.data, toolbox.size},
+        .packages = {packages.data, packages.size},
+        .reply = print_output,
+        .wait = wait_for_input,
+        .context = &terminal,
+    };
+    int wait_status = 0;
+    if (!machine_inspect(look.machine, &inspection, &wait_status, err))
+        return look_failed(&look, arguments, err);
+    *status = summary_exit_status(outcome_of_wait_status(wait_status));
+    return true;
+}
+
+static const struct option_group options = {
+    "Options",
+    (const struct option[]){
+        {"pid", "PID", "Take this process's directory, environment, user and namespaces.", 0},
+        {"with", "PKG",
+         "Bring in a Nix package, first in PATH: an installable, or a name in nixpkgs. May be "
+         "repeated.",
+         0},
+        {"no-tty", NULL, "Give it pipes, even if ours is a terminal.", 'T'},
+        {0},
+    },
+};
+
+const struct command shell_command = {
+    .name = "shell",
+    .summary = "Open a shell, or run a command, in the guest at a step",
+    .description = "Starts a shell or a command in a throwaway fork of a run, beside the job, "
+                   "which is frozen at a step. BusyBox stands in for a shell or common tool that "
+                   "the root lacks. Exits as the shell or command did. " STEP_HELP,
+    .examples = "rewind shell last failure --pid 101\n"
+                "rewind shell last 1200 -- sqlite3 /tmp/test.db .dump\n"
+                "rewind shell last failure --with gdb\n"
+                "echo 'ls -l /tmp' | rewind shell last end",
+    .operands = OPERANDS_RUN,
+    .more_operands = "STEP [-- COMMAND...]",
+    .groups = {&options, &execution_options},
+    .executes = true,
+    .main = shell_main,
+};

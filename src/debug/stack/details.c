@@ -1,0 +1,119 @@
+#include "debug/stack/details.h"
+
+#include "debug/symbols/cache.h"
+#include "debug/values/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { MAX_VARIABLES = 256, MAX_LINE_LENGTH = 1000 };
+
+struct collector {
+    const struct frame_state *frame;
+    struct variables *out;
+};
+
+/* Compilers add these. */
+static bool is_generated(const char *name) {
+    return *name == '~' || *name == '.' || strncmp(name, "__for_", strlen("__for_")) == 0 ||
+           strcmp(name, "__func__") == 0 || strcmp(name, "__PRETTY_FUNCTION__") == 0 ||
+           strcmp(name, "__FUNCTION__") == 0;
+}
+
+static bool collect(void *context, Dwarf_Die *variable, const char *name) {
+    struct collector *collector = context;
+    struct variables *out = collector->out;
+    if (is_generated(name))
+        return true;
+    struct value value = value_of_variable(collector->frame, variable);
+    if (*name == '&' && value_follow(&value, &value))
+        name++;
+    struct buffer type = {0};
+    struct buffer text = {0};
+    type_describe(&value.type, &type);
+    value_print(&value, &text);
+    out->items = memory_grow(out->items, &out->capacity, out->count + 1, sizeof *out->items);
+    out->items[out->count++] = (struct variable){
+        .name = memory_copy_string(name),
+        .type = (char *)type.data,
+        .text = text.data ? (char *)text.data : memory_copy_string(""),
+        .argument = dwarf_tag(variable) == DW_TAG_formal_parameter,
+        .available =
+            value.location.in_memory || memchr(value.location.known, true, LOCATION_MAX_BYTES),
+        .in_memory = value.location.in_memory,
+        .address = value.location.address,
+    };
+    return out->count < MAX_VARIABLES;
+}
+
+void frame_variables(struct variables *out, const struct frame *frame) {
+    *out = (struct variables){0};
+    names_visit_locals(frame->state, collect, &(struct collector){frame->state, out});
+}
+
+void variables_free(struct variables *variables) {
+    for (size_t i = 0; i < variables->count; i++) {
+        free(variables->items[i].name);
+        free(variables->items[i].type);
+        free(variables->items[i].text);
+    }
+    free(variables->items);
+    *variables = (struct variables){0};
+}
+
+void frame_excerpt(struct excerpt *out, const struct frame *frame, unsigned around) {
+    *out = (struct excerpt){0};
+    if (!frame->file || !frame->line)
+        return;
+    const struct process *process = frame->state->process;
+    const struct source_file *source = symbols_source(
+        process->symbols, process->position, process->pid, frame_object(frame->state), frame->file);
+    if (!source->found || !source->text.size)
+        return;
+    const char *at = (const char *)source->text.data;
+    const char *end = at + source->text.size;
+    if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        at += strlen(BYTE_ORDER_MARK);
+    out->origin = source->origin;
+    out->first_line = frame->line > around ? frame->line - around : 1;
+    for (uint64_t number = 1; at < end && number <= (uint64_t)frame->line + around; number++) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        size_t length = (size_t)((newline ? newline : end) - at);
+        if (number >= out->first_line) {
+            size_t shown = length - (length && at[length - 1] == '\r');
+            AUTO_FREE char *line =
+                memory_format("%.*s", (int)(shown < MAX_LINE_LENGTH ? shown : MAX_LINE_LENGTH), at);
+            string_list_add(&out->lines, line);
+        }
+        at += length + 1;
+    }
+    /* A file that is too short to have the line is not the one that was compiled. */
+    if (out->first_line + out->lines.count <= frame->line)
+        excerpt_free(out);
+}
+
+void excerpt_free(struct excerpt *excerpt) {
+    string_list_free(&excerpt->lines);
+    *excerpt = (struct excerpt){0};
+}
+
+char *frame_advice(const struct frame *frame) {
+    const struct object *object = frame_object(frame->state);
+    if (frame->file && frame->state->scopes.count)
+        return NULL;
+    if (!frame->module)
+        return memory_format("the code there is from no file: it was generated, or a bad pointer "
+                             "was called");
+    if (!object)
+        return memory_format("%s cannot be read from the guest at this step", frame->module);
+    AUTO_FREE char *build_id = image_build_id(&object->image);
+    if (!build_id)
+        return memory_format("%s has no debug information: build it with -g, and do not strip it",
+                             frame->module);
+    return memory_format("%s has no debug information: build it with -g, put its debug file in the "
+                         "root as /usr/lib/debug/.build-id/%.2s/%s.debug, or name a server that "
+                         "has it in DEBUGINFOD_URLS",
+                         frame->module, build_id, build_id + 2);
+}

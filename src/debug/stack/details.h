@@ -1,0 +1,43 @@
+/* What there is to show of a frame besides its place: variables and source. */
+#pragma once
+
+#include "base/text.h"
+#include "debug/stack/stack.h"
+#include "debug/symbols/lookup.h"
+
+struct variable {
+    char *name, *type;
+    char *text; /* the value, printed; safe for a terminal */
+    bool argument;
+    bool available; /* not optimised out */
+    bool in_memory;
+    uint64_t address;
+};
+
+/* A zeroed list is empty. */
+struct variables {
+    struct variable *items; /* innermost block first */
+    size_t count, capacity;
+};
+
+#define AUTO_VARIABLES CLEANUP(variables_free)
+
+void frame_variables(struct variables *out, const struct frame *frame);
+void variables_free(struct variables *variables);
+
+/* A zeroed one is empty. */
+struct excerpt {
+    enum source_origin origin;
+    unsigned first_line;
+    struct string_list lines; /* without their ends; none if the source cannot be found */
+};
+
+#define AUTO_EXCERPT CLEANUP(excerpt_free)
+
+/* The frame's line, and up to `around` before and after it. It also works after stack_at(). */
+void frame_excerpt(struct excerpt *out, const struct frame *frame, unsigned around);
+void excerpt_free(struct excerpt *excerpt);
+
+/* Why the frame lacks a line or variables and what to do about it, or NULL if it has them. The
+ * caller frees it. */
+char *frame_advice(const struct frame *frame);

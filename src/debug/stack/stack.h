@@ -1,0 +1,60 @@
+/* A thread's calls, with their functions and lines. Every text here comes from the guest's files,
+ * and may hold any byte but NUL. */
+#pragma once
+
+#include "debug/symbols/symbols.h"
+
+enum { STACK_MAX_CALLS = 256 };
+
+struct frame_state;
+struct process;
+
+struct frame {
+    uint64_t address; /* of the next instruction; in a caller, that is where it will return to */
+    char *function;   /* or NULL */
+    char *file;       /* as it was compiled; NULL without debug information */
+    unsigned line;    /* or 0 */
+    char *module;     /* the path of the program or library, or NULL */
+    uint64_t offset;  /* `address`, as that file has it */
+    bool inlined;     /* into the next frame */
+    bool interrupted; /* by a signal, whose handler is further in */
+    bool guessed;     /* found by searching the stack, as its callee has no unwind table */
+    bool own;         /* the program's own code, rather than a runtime's or a system library's */
+    struct frame_state *state;
+};
+
+/* A zeroed one is empty. */
+struct stack {
+    struct guest_task task;
+    struct frame *frames; /* innermost first; there is at least one */
+    size_t count, capacity;
+    size_t own;     /* the index of the innermost frame of own code, or else 0 */
+    bool truncated; /* at STACK_MAX_CALLS */
+    struct process *process;
+};
+
+#define AUTO_STACK CLEANUP(stack_free)
+
+/* The user-mode stack of a thread, running or not; tid 0 is the one on the CPU. Its variables can
+ * be read until the machine moves. The caller releases *out in any case. */
+bool stack_read(struct stack *out, const struct view *view, uint32_t tid, struct error *err);
+
+/* The same for one of guest_tasks(). The caller may have put other registers in it. */
+bool stack_read_task(struct stack *out, const struct view *view, const struct guest_task *task,
+                     struct error *err);
+
+/* The same, with a seek of its own. The frames' texts stay, but variables cannot be read.
+ * Use one `symbols` for all positions of a run. */
+bool stack_at(struct stack *out, struct symbols *symbols, struct position position, uint32_t tid,
+              struct error *err);
+
+/* A thread's frames in the kernel, or the CPU's if `task` is NULL. In user mode there are none.
+ * `debug_file` is NULL, or the host's copy of a kernel with its symbols. Unless that is this run's,
+ * one is looked for by build ID, and it fails only if there is none. */
+bool stack_read_kernel(struct stack *out, const struct view *view, const struct guest_task *task,
+                       const char *debug_file, struct error *err);
+
+void stack_free(struct stack *stack);
+
+/* Appends "take_job at /src/pool.c:34", or as much of that as is known, escaped for a terminal. */
+void frame_describe(const struct frame *frame, struct buffer *out);

@@ -1,0 +1,24 @@
+/* Stacks as people read them. All that is appended is safe for a terminal, and ends a line. Frames
+ * are numbered from the innermost of the program's own code; those inside it have no number. */
+#pragma once
+
+#include "debug/stack/stack.h"
+
+struct stack_style {
+    size_t frame;     /* the one to show with its source, counted from the own frame */
+    unsigned around;  /* lines of source before and after its line */
+    bool locals;      /* of that frame */
+    bool every_frame; /* each frame that has a line is shown like that one */
+};
+
+/* "thread 101 (worker) of process 100, blocked", and `explanation` unless it is NULL. */
+void stack_text_heading(struct buffer *out, const struct guest_task *task, const char *explanation);
+
+void stack_text(struct buffer *out, const struct stack *stack, const struct stack_style *style);
+/* For stack_read_kernel()'s. */
+void stack_text_kernel(struct buffer *out, const struct stack *stack);
+
+/* Every thread of process `pid`, or of the job if that is 0, with its heading. A stack that is the
+ * same as an earlier one only refers to it. */
+bool stack_text_threads(struct buffer *out, const struct view *view, struct trace *trace,
+                        uint32_t pid, const struct stack_style *style, struct error *err);

@@ -1,0 +1,38 @@
+/* What the rest of this folder asks of `struct symbols`. All that it gives is borrowed from it. */
+#pragma once
+
+#include "debug/symbols/lookup.h"
+#include "debug/symbols/object.h"
+#include "debug/symbols/symbols.h"
+
+struct object_request {
+    struct position position;
+    uint32_t pid;
+    const struct guest_mapping *code;
+    /* How the file begins in the guest's memory, which tells it from another of that name. */
+    struct machine_bytes start;
+};
+
+/* `files` may be NULL. */
+struct lookup symbols_lookup(struct symbols *symbols, struct guest_files *files);
+
+/* NULL if the file cannot be had, or is no ELF file. */
+struct object *symbols_object(struct symbols *symbols, const struct object_request *request);
+/* Takes over an image that is no file of the guest's, unless it has one of this name already. */
+struct object *symbols_adopt(struct symbols *symbols, const char *name, struct image *image);
+
+/* The host's path of a debug file with the kernel's build ID, or NULL. The caller frees it. */
+char *symbols_find_kernel(struct symbols *symbols);
+
+struct source_file {
+    const struct object *object;
+    char *path;
+    bool found;
+    enum source_origin origin;
+    struct buffer text;
+};
+
+/* Good until the next call. */
+const struct source_file *symbols_source(struct symbols *symbols, struct position position,
+                                         uint32_t pid, const struct object *object,
+                                         const char *path);

@@ -1,0 +1,191 @@
+#include "base/file.h"
+#include "debug/stack/ownership.h"
+#include "debug/symbols/cache.h"
+#include "run/seek.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_SOURCE_SIZE = 64 << 20 };
+
+struct symbols {
+    struct run_context context;
+    const struct run_record *record;
+    bool with_runtimes;
+    struct symbol_servers servers;
+
+    /* Only the latest, as each has a machine. Objects keep their files open. */
+    struct guest_files *files;
+    struct position files_position;
+    uint32_t files_pid;
+
+    struct object **objects;
+    size_t object_count, object_capacity;
+    struct source_file *sources;
+    size_t source_count, source_capacity;
+};
+
+struct symbols *symbols_create(const struct run_context *context, const struct run_record *record) {
+    struct symbols *symbols = memory_new(1, sizeof *symbols);
+    symbols->context = *context;
+    symbols->context.briefly = true;
+    symbols->record = record;
+    return symbols;
+}
+
+void symbols_include_runtimes(struct symbols *symbols) {
+    symbols->with_runtimes = true;
+}
+
+void symbols_include_servers(struct symbols *symbols) {
+    symbols->servers.context = &symbols->context;
+}
+
+/* Only a run that was recorded here knows where its root was. */
+struct lookup symbols_lookup(struct symbols *symbols, struct guest_files *files) {
+    return (struct lookup){files, &symbols->servers, !*symbols->record->root_name};
+}
+
+void symbols_destroy_at(struct symbols **symbols) {
+    struct symbols *self = *symbols;
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->object_count; i++)
+        object_destroy(self->objects[i]);
+    for (size_t i = 0; i < self->source_count; i++) {
+        free(self->sources[i].path);
+        buffer_free(&self->sources[i].text);
+    }
+    guest_files_close_at(&self->files);
+    free(self->objects);
+    free(self->sources);
+    free(self);
+    *symbols = NULL;
+}
+
+static void warn(const struct symbols *symbols, struct error *mishap, const char *path) {
+    error_wrap(mishap, "cannot read the symbols of %s", path);
+    if (symbols->context.warn && !stop_requested(symbols->context.stop))
+        symbols->context.warn(mishap);
+}
+
+static bool open_files(struct symbols *symbols, struct position position, uint32_t pid,
+                       struct error *err) {
+    if (symbols->files && symbols->files_pid == pid &&
+        memcmp(&symbols->files_position, &position, sizeof position) == 0)
+        return true;
+    guest_files_close_at(&symbols->files);
+    symbols->files = NULL;
+    symbols->files_position = position;
+    symbols->files_pid = pid;
+    return guest_files_open(&symbols->files, &symbols->context, symbols->record, position, pid,
+                            err);
+}
+
+static struct object *keep(struct symbols *symbols, struct object *object) {
+    symbols->objects = memory_grow(symbols->objects, &symbols->object_capacity,
+                                   symbols->object_count + 1, sizeof(struct object *));
+    return symbols->objects[symbols->object_count++] = object;
+}
+
+static bool starts_with(const struct image *image, struct machine_bytes start) {
+    size_t size = 0;
+    const char *file = elf_rawfile(image->elf, &size);
+    size = size < start.size ? size : start.size;
+    return file && (!size || memcmp(file, start.data, size) == 0);
+}
+
+static struct object *find_object(const struct symbols *symbols, const char *path,
+                                  struct machine_bytes start) {
+    for (size_t i = symbols->object_count; i-- > 0;)
+        if (strcmp(symbols->objects[i]->path, path) == 0 &&
+            starts_with(&symbols->objects[i]->image, start))
+            return symbols->objects[i];
+    return NULL;
+}
+
+struct object *symbols_object(struct symbols *symbols, const struct object_request *request) {
+    const struct guest_mapping *code = request->code;
+    struct object *known = find_object(symbols, code->path, request->start);
+    if (known || *code->path != '/')
+        return known;
+    /* The file may have been removed or replaced since it was loaded. */
+    AUTO_FREE char *mapped = memory_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, request->pid,
+                                           code->start, code->end);
+    const char *paths[] = {code->path, mapped};
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
+        struct error mishap = {0};
+        const char *copy = NULL;
+        if (!open_files(symbols, request->position, request->pid, &mishap) ||
+            !guest_files_get(symbols->files, paths[i], &copy, &mishap)) {
+            warn(symbols, &mishap, code->path);
+            return NULL;
+        }
+        AUTO_IMAGE struct image image;
+        bool search = symbols->with_runtimes || !ownership_is_runtime(code->path);
+        struct lookup lookup = symbols_lookup(symbols, search ? symbols->files : NULL);
+        if (image_open(&image, copy) && starts_with(&image, request->start))
+            return keep(symbols, object_create(code->path, &image, &lookup));
+    }
+    return NULL;
+}
+
+struct object *symbols_adopt(struct symbols *symbols, const char *name, struct image *image) {
+    struct object *known = find_object(symbols, name, (struct machine_bytes){0});
+    struct lookup lookup = symbols_lookup(symbols, NULL);
+    return known ? known : keep(symbols, object_create(name, image, &lookup));
+}
+
+char *symbols_find_kernel(struct symbols *symbols) {
+    AUTO_FREE char *kernel =
+        store_path(symbols->context.store, STORE_BLOBS, &symbols->record->spec.kernel);
+    struct lookup lookup = symbols_lookup(symbols, NULL);
+    return lookup_debug_file(&lookup, "", kernel);
+}
+
+const struct source_file *symbols_source(struct symbols *symbols, struct position position,
+                                         uint32_t pid, const struct object *object,
+                                         const char *path) {
+    for (size_t i = 0; i < symbols->source_count; i++)
+        if (symbols->sources[i].object == object && strcmp(symbols->sources[i].path, path) == 0)
+            return &symbols->sources[i];
+    struct source_file source = {.object = object, .path = memory_copy_string(path)};
+    struct error ignored;
+    bool in_guest = pid && open_files(symbols, position, pid, &ignored);
+    /* The copy's name may have gone with the files of an earlier position. */
+    AUTO_FREE char *open_copy = memory_format("/proc/self/fd/%d", object->image.fd);
+    struct lookup lookup = symbols_lookup(symbols, in_guest ? symbols->files : NULL);
+    AUTO_FREE char *copy =
+        lookup_source(&lookup, path, object->image.path ? open_copy : NULL, &source.origin);
+    source.found = copy && file_read(copy, MAX_SOURCE_SIZE, &source.text, &ignored);
+    symbols->sources = memory_grow(symbols->sources, &symbols->source_capacity,
+                                   symbols->source_count + 1, sizeof source);
+    symbols->sources[symbols->source_count] = source;
+    return &symbols->sources[symbols->source_count++];
+}
+
+bool view_open(struct view *out, struct symbols *symbols, struct runner *runner,
+               struct error *err) {
+    *out = (struct view){.symbols = symbols, .runner = runner};
+    return guest_open(&out->guest, runner, &symbols->record->spec, err);
+}
+
+bool view_seek(struct view *out, struct symbols *symbols, struct position position,
+               struct error *err) {
+    *out = (struct view){.symbols = symbols, .owns_runner = true};
+    return seek(&out->runner, &symbols->context, symbols->record, position, err) &&
+           guest_open(&out->guest, out->runner, &symbols->record->spec, err);
+}
+
+void view_close(struct view *view) {
+    guest_close_at(&view->guest);
+    if (view->owns_runner)
+        runner_destroy(view->runner);
+    *view = (struct view){0};
+}
+
+struct position view_position(const struct view *view) {
+    struct machine_position position = machine_position(runner_machine(view->runner));
+    return (struct position){position.step, position.after_step};
+}

@@ -1,0 +1,57 @@
+/* Following a run from close by, and choosing its holds as it goes. Both are given with a schedule.
+ * They need the count of instructions, so under the time model `steps` they are never called. */
+#pragma once
+
+#include "engine/accesses.h"
+#include "machine/decision.h"
+
+struct followed_thread {
+    uint32_t number; /* from 1, in order of creation */
+    uint32_t parent; /* a number, or 0 */
+    uint32_t pid;
+    uint64_t key;   /* stands for its spawn path */
+    uint64_t calls; /* the system calls that it has made */
+    /* What an access's position would be at the return from the last of them. */
+    uint64_t origin;
+    uint64_t switched_ns; /* when a thread of the job last came or went on the CPU */
+};
+
+enum thread_change {
+    THREAD_FOUND, /* it was there before the schedule */
+    THREAD_BORN,
+    THREAD_EXECUTED, /* another program */
+    THREAD_ENDED,
+    THREAD_HELD,
+    THREAD_RELEASED,
+    THREAD_OVERDUE, /* released because its hold reached its bound */
+};
+
+/* The guest cannot tell that it is there. The last two follow the rules of engine/accesses.h. */
+struct machine_observer {
+    void (*change)(void *context, enum thread_change change, const struct followed_thread *thread);
+    bool (*wants_accesses)(void *context, uint32_t number);
+    void (*accesses)(void *context, const struct engine *engine,
+                     const struct followed_thread *thread, const struct engine_access *accesses,
+                     size_t count);
+    void (*system_call)(void *context, const struct engine *engine,
+                        const struct followed_thread *thread,
+                        const struct engine_registers *registers);
+    void *context;
+};
+
+enum { HOOK_MAX_ARRIVALS = 20000, HOOK_MAX_HOLDS = 4000 };
+
+/* Its holds become decisions at addresses, which make the very same run without it. It hears of the
+ * first HOOK_MAX_ARRIVALS at each site, until it has made HOOK_MAX_HOLDS. */
+struct scheduler_hook {
+    const uint64_t *sites; /* addresses, all different */
+    size_t site_count;
+    void (*change)(void *context, enum thread_change change, const struct followed_thread *thread);
+    /* The thread is about to execute sites[site]. To hold it, set the two lengths and return true.
+     */
+    bool (*arrive)(void *context, struct engine *engine, const struct followed_thread *thread,
+                   size_t site, struct decision *hold);
+    /* Nothing else can run. Returns the index of the thread to release. */
+    size_t (*choose)(void *context, const uint32_t *numbers, size_t count);
+    void *context;
+};

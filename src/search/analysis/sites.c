@@ -1,0 +1,213 @@
+#include "search/analysis/sites.h"
+
+#include "base/random.h"
+
+#include <stdlib.h>
+
+enum { RECENT_SITES = 1 << 12, MAX_SPANS = 1 << 20, MAX_COUNTED_THREADS = 1 << 10 };
+
+struct site {
+    struct point point;
+    uint64_t pending; /* arrivals by the current thread that are not in `arrivals` yet */
+    uint32_t suspects[SUSPICION_COUNT]; /* indexes, from 1 */
+    uint64_t last_conflict;
+    struct location latest; /* that it touched */
+};
+
+/* Instructions of one thread, with no system call or other thread in between. */
+struct span {
+    uint64_t position, origin, calls, switched_ns;
+    uint32_t thread;
+};
+
+struct sites {
+    struct buffer all;
+    struct u64_map index; /* by address, from 1 */
+    struct {
+        uint64_t address;
+        uint32_t site;
+    } recent[RECENT_SITES];
+    struct buffer spans, suspects;
+    struct span current;
+    uint64_t current_key;
+    struct buffer pending;   /* the numbers of the sites that have such arrivals */
+    struct u64_map arrivals; /* as a sharing's */
+    struct u64_map seen_keys;
+    struct buffer keys;
+};
+
+struct sites *sites_create(void) {
+    return memory_new(1, sizeof(struct sites));
+}
+
+void sites_destroy(struct sites *sites) {
+    buffer_free(&sites->all);
+    u64_map_free(&sites->index);
+    buffer_free(&sites->spans);
+    buffer_free(&sites->suspects);
+    buffer_free(&sites->pending);
+    u64_map_free(&sites->arrivals);
+    u64_map_free(&sites->seen_keys);
+    buffer_free(&sites->keys);
+    free(sites);
+}
+
+static struct site *site_at(const struct sites *sites, uint32_t number) {
+    return (struct site *)sites->all.data + number;
+}
+
+static void settle(struct sites *sites) {
+    const uint32_t *numbers = (const uint32_t *)sites->pending.data;
+    size_t count = BUFFER_COUNT(&sites->pending, *numbers);
+    if (count && sites->seen_keys.count < MAX_COUNTED_THREADS &&
+        (*u64_map_at(&sites->seen_keys, sites->current_key))++ == 0)
+        buffer_append(&sites->keys, &sites->current_key, sizeof sites->current_key);
+    bool counted = u64_map_get(&sites->seen_keys, sites->current_key);
+    for (size_t i = 0; i < count; i++) {
+        struct site *site = site_at(sites, numbers[i]);
+        if (counted)
+            *u64_map_at(&sites->arrivals,
+                        sharing_arrivals_key(sites->current_key, site->point.address)) +=
+                site->pending;
+        site->point.arrivals += site->pending;
+        site->pending = 0;
+    }
+    buffer_truncate(&sites->pending, 0);
+}
+
+void sites_enter(struct sites *sites, const struct followed_thread *thread, uint64_t origin,
+                 uint64_t position) {
+    struct span *current = &sites->current;
+    if (current->thread == thread->number && current->origin == origin &&
+        current->calls == thread->calls && current->switched_ns == thread->switched_ns)
+        return;
+    if (current->thread != thread->number)
+        settle(sites);
+    *current = (struct span){position, origin, thread->calls, thread->switched_ns, thread->number};
+    sites->current_key = thread->key;
+    if (BUFFER_COUNT(&sites->spans, *current) < MAX_SPANS)
+        buffer_append(&sites->spans, current, sizeof *current);
+}
+
+uint32_t sites_arrive(struct sites *sites, uint64_t address, const struct location *location) {
+    __auto_type recent = &sites->recent[address % RECENT_SITES];
+    if (recent->address != address || !sites->all.size) {
+        uint64_t *index = u64_map_at(&sites->index, address);
+        if (!*index) {
+            buffer_append(&sites->all, &(struct site){.point.address = address},
+                          sizeof(struct site));
+            *index = BUFFER_COUNT(&sites->all, struct site);
+        }
+        recent->address = address;
+        recent->site = *index - 1;
+    }
+    site_at(sites, recent->site)->latest = *location;
+    if (site_at(sites, recent->site)->pending++ == 0)
+        buffer_append(&sites->pending, &recent->site, sizeof recent->site);
+    return recent->site;
+}
+
+void sites_call(struct sites *sites, uint64_t address, int32_t call, enum trait trait) {
+    struct point *point =
+        &site_at(sites, sites_arrive(sites, address, &(struct location){0}))->point;
+    point->call = point->traits ? point->call : call;
+    point->traits |= trait;
+}
+
+static void note_traits(void *sites, uint32_t site, unsigned traits) {
+    site_at(sites, site)->point.traits |= traits;
+}
+
+/* NULL if it is after the last that was kept. */
+static const struct span *find_span(const struct sites *sites, uint64_t position) {
+    const struct span *spans = (const struct span *)sites->spans.data;
+    size_t low = 0;
+    for (size_t high = BUFFER_COUNT(&sites->spans, *spans); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (spans[middle].position <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && low < MAX_SPANS ? &spans[low - 1] : NULL;
+}
+
+/* The first instance stays, and the others are an even sample of the rest. */
+static void note_conflict(void *context, const struct conflict *conflict) {
+    struct sites *sites = context;
+    struct site *site = site_at(sites, conflict->site);
+    const struct span *span = find_span(sites, conflict->position);
+    if (!span || site->last_conflict == conflict->position + 1)
+        return;
+    site->last_conflict = conflict->position + 1;
+    uint32_t *index = &site->suspects[conflict->suspicion];
+    if (!*index) {
+        struct suspect first = {.suspicion = conflict->suspicion, .address = site->point.address};
+        buffer_append(&sites->suspects, &first, sizeof first);
+        *index = BUFFER_COUNT(&sites->suspects, first);
+    }
+    struct suspect *suspect = (struct suspect *)sites->suspects.data + (*index - 1);
+    uint64_t slot = suspect->seen++;
+    if (slot >= SUSPECT_INSTANCES) {
+        struct random random = random_seeded(conflict->position, slot);
+        slot = 1 + random_below(&random, slot);
+    }
+    if (slot < SUSPECT_INSTANCES)
+        suspect->instances[slot] =
+            (struct instance){span->thread, span->calls, conflict->position - span->origin,
+                              sites->current.switched_ns - span->switched_ns, conflict->object};
+}
+
+struct conflict_listener sites_listener(struct sites *sites) {
+    return (struct conflict_listener){note_traits, note_conflict, sites};
+}
+
+static void add_points(const struct sites *sites, struct sharing *out) {
+    const uint64_t *keys = (const uint64_t *)sites->keys.data;
+    buffer_append(&out->thread_keys, keys, sites->keys.size);
+    for (size_t i = 0; i < BUFFER_COUNT(&sites->all, struct site); i++) {
+        const struct point *point = &site_at(sites, i)->point;
+        if (!(point->traits & ~TRAIT_ACTS))
+            continue;
+        sharing_add_point(out, point);
+        for (size_t j = 0; j < BUFFER_COUNT(&sites->keys, *keys); j++) {
+            uint64_t key = sharing_arrivals_key(keys[j], point->address);
+            if (u64_map_get(&sites->arrivals, key))
+                *u64_map_at(&out->thread_arrivals, key) = u64_map_get(&sites->arrivals, key);
+        }
+    }
+}
+
+static uint32_t add_variable(const struct sites *sites, const struct object *object,
+                             struct sharing *out) {
+    struct variable variable = {
+        .traits = object->traits,
+        .point_count = object->site_count,
+        .addresses = {object->address},
+        .address_count = object->address != 0,
+        .conflicts = object->conflicts,
+    };
+    for (size_t i = 0; i < object->site_count; i++)
+        variable.points[i] = sharing_add_point(out, &site_at(sites, object->sites[i])->point);
+    return object->traits ? sharing_add_variable(out, &variable) : 0;
+}
+
+void sites_finish(struct sites *sites, struct conflicts *conflicts, struct sharing *out) {
+    settle(sites);
+    for (size_t i = 0; i < BUFFER_COUNT(&sites->all, struct site); i++)
+        if (site_at(sites, i)->latest.address)
+            conflicts_adopt(conflicts, i, &site_at(sites, i)->latest);
+    add_points(sites, out);
+    AUTO_U64_MAP struct u64_map variables = {0};
+    const struct object *object = NULL;
+    for (uint32_t number = 1; (object = conflicts_object(conflicts, number)); number++)
+        *u64_map_at(&variables, number) = add_variable(sites, object, out);
+
+    buffer_append(&out->suspects, sites->suspects.data, sites->suspects.size);
+    size_t count = 0;
+    struct suspect *suspects = sharing_suspects(out, &count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < SUSPECT_INSTANCES; j++)
+            suspects[i].instances[j].variable =
+                u64_map_get(&variables, suspects[i].instances[j].variable);
+}

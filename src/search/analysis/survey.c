@@ -1,0 +1,276 @@
+/* Memory is followed only in processes that have had a second thread or a shared mapping. Private
+ * memory goes by its address in the process, which survives copying on write, and shared memory by
+ * its physical address. */
+#include "search/analysis/survey.h"
+
+#include "guest/abi.h"
+#include "search/analysis/calls.h"
+#include "search/analysis/conflicts.h"
+#include "search/analysis/sites.h"
+
+#include <linux/futex.h>
+#include <linux/sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
+enum { NO_LANE = CONFLICTS_LANES, LONGEST_ACCESS = 32 };
+
+struct process {
+    uint64_t space; /* stands for its memory since the last exec */
+    bool has_had_threads, maps_shared;
+};
+
+struct watched {
+    size_t process; /* an index */
+    uint32_t pid, parent;
+    unsigned lane;
+    bool waits;           /* its latest call was a wait for children */
+    bool fresh;           /* it has made no call since an exec */
+    uint64_t end_address; /* what the kernel clears when it ends, or 0 */
+    uint64_t child_end_address, called_at;
+    struct loading loading;
+    struct buffer ended_children; /* lanes */
+};
+
+struct survey {
+    struct machine_observer observer;
+    struct conflicts *conflicts;
+    struct sites *sites;
+    struct buffer threads, processes;
+    struct u64_map by_pid; /* indexes of processes, from 1 */
+    bool has_timed_waits;
+    uint64_t spaces, alive;
+    uint64_t accesses, max_accesses;
+    uint64_t first_position; /* or UINT64_MAX; all others are counted from here */
+    /* The latest page of a process with shared mappings, during one batch. */
+    uint64_t page, physical;
+    bool page_is_shared;
+};
+
+static struct watched *thread_at(struct survey *survey, uint32_t number) {
+    buffer_pad(&survey->threads, (number + 1) * sizeof(struct watched));
+    return (struct watched *)survey->threads.data + number;
+}
+
+static struct process *process_of(const struct survey *survey, const struct watched *thread) {
+    return (struct process *)survey->processes.data + thread->process;
+}
+
+static struct location locate(struct survey *survey, const struct engine *engine,
+                              const struct process *process, uint64_t address) {
+    uint64_t offset = address % ENGINE_PAGE_SIZE;
+    if (engine && process->maps_shared && survey->page != address - offset) {
+        uint64_t entry = 0;
+        survey->page = address - offset;
+        survey->page_is_shared =
+            engine_page_entry(engine, survey->page, &survey->physical, &entry) &&
+            (entry & ABI_PAGE_SHARED);
+    }
+    bool shared = engine && process->maps_shared && survey->page_is_shared;
+    uint64_t line = shared ? (survey->physical + offset) / SHADOW_LINE_BYTES
+                           : process->space + address / SHADOW_LINE_BYTES;
+    return (struct location){line, address, shared};
+}
+
+static uint64_t new_space(struct survey *survey) {
+    return ++survey->spaces * (DECISION_ADDRESS_END / SHADOW_LINE_BYTES);
+}
+
+static bool is_followed(const struct survey *survey, const struct watched *thread) {
+    const struct process *process = process_of(survey, thread);
+    return process->has_had_threads ||
+           (process->maps_shared && survey->processes.size > sizeof *process);
+}
+
+/* What the parent did before it had a lane was not followed, so there is no order to inherit. */
+static void give_lane(struct survey *survey, struct watched *thread, const struct watched *parent) {
+    if (thread->lane == NO_LANE && is_followed(survey, thread))
+        thread->lane = conflicts_add_lane(survey->conflicts, parent ? parent->lane : NO_LANE,
+                                          parent ? parent->called_at : 0);
+}
+
+static void add_thread(struct survey *survey, const struct followed_thread *followed, bool born) {
+    struct watched *thread = thread_at(survey, followed->number);
+    const struct watched *parent = born ? thread_at(survey, followed->parent) : NULL;
+    uint64_t *index = u64_map_at(&survey->by_pid, followed->pid);
+    bool joins = parent ? parent->pid == followed->pid : *index != 0;
+    if (!joins) {
+        /* Nothing is known of what was mapped before the survey. */
+        struct process process = {
+            new_space(survey), .maps_shared = !parent || process_of(survey, parent)->maps_shared};
+        buffer_append(&survey->processes, &process, sizeof process);
+        *index = BUFFER_COUNT(&survey->processes, process);
+    }
+    *thread = (struct watched){.process = *index - 1,
+                               .pid = followed->pid,
+                               .parent = born ? followed->parent : 0,
+                               .lane = NO_LANE,
+                               .end_address = parent && joins ? parent->child_end_address : 0};
+    process_of(survey, thread)->has_had_threads |= joins;
+    survey->alive++;
+    give_lane(survey, thread, parent);
+}
+
+static void end_thread(struct survey *survey, struct watched *thread) {
+    survey->alive--;
+    if (thread->lane == NO_LANE)
+        return;
+    conflicts_end_lane(survey->conflicts, thread->lane);
+    if (thread->end_address) {
+        struct location location =
+            locate(survey, NULL, process_of(survey, thread), thread->end_address);
+        conflicts_announce_end(survey->conflicts, thread->lane, &location);
+    } else if (thread->parent && thread_at(survey, thread->parent)->pid != thread->pid) {
+        buffer_append(&thread_at(survey, thread->parent)->ended_children, &thread->lane,
+                      sizeof thread->lane);
+    }
+}
+
+static void on_thread_change(void *context, enum thread_change change,
+                             const struct followed_thread *followed) {
+    struct survey *survey = context;
+    if (change == THREAD_FOUND || change == THREAD_BORN ||
+        (change == THREAD_EXECUTED && !thread_at(survey, followed->number)->pid))
+        add_thread(survey, followed, change == THREAD_BORN);
+    struct watched *thread = thread_at(survey, followed->number);
+    if (change == THREAD_EXECUTED) {
+        *process_of(survey, thread) = (struct process){.space = new_space(survey)};
+        thread->end_address = 0;
+        thread->fresh = true;
+    } else if (change == THREAD_ENDED) {
+        end_thread(survey, thread);
+    }
+}
+
+static bool wants_accesses(void *context, uint32_t number) {
+    struct survey *survey = context;
+    struct watched *thread = thread_at(survey, number);
+    give_lane(survey, thread, NULL);
+    return survey->accesses < survey->max_accesses && thread->lane != NO_LANE &&
+           is_followed(survey, thread);
+}
+
+static uint64_t since_start(struct survey *survey, uint64_t position) {
+    if (survey->first_position == UINT64_MAX)
+        survey->first_position = position;
+    return position - survey->first_position;
+}
+
+/* Which children a wait has reaped is not known, so it stands for all that have ended. */
+static void join_children(struct survey *survey, struct watched *thread) {
+    const unsigned *lanes = (const unsigned *)thread->ended_children.data;
+    for (size_t i = 0; thread->lane != NO_LANE && i < BUFFER_COUNT(&thread->ended_children, *lanes);
+         i++)
+        conflicts_join(survey->conflicts, thread->lane, lanes[i]);
+    buffer_truncate(&thread->ended_children, 0);
+    thread->waits = false;
+}
+
+static void take_accesses(void *context, const struct engine *engine,
+                          const struct followed_thread *followed,
+                          const struct engine_access *accesses, size_t count) {
+    struct survey *survey = context;
+    struct watched *thread = thread_at(survey, followed->number);
+    const struct process *process = process_of(survey, thread);
+    if (survey->accesses >= survey->max_accesses)
+        return;
+    if (thread->waits)
+        join_children(survey, thread);
+    uint64_t first = since_start(survey, accesses->position);
+    sites_enter(survey->sites, followed, followed->origin - survey->first_position, first);
+    survey->page = 1;
+    for (size_t i = 0; i < count && survey->accesses < survey->max_accesses;
+         i++, survey->accesses++) {
+        struct engine_access access = accesses[i];
+        uint64_t room = SHADOW_LINE_BYTES - access.address % SHADOW_LINE_BYTES;
+        room = room < LONGEST_ACCESS ? room : LONGEST_ACCESS;
+        access.size = access.size < room ? access.size : room;
+        access.position -= survey->first_position;
+        struct location location = locate(survey, engine, process, access.address);
+        conflicts_access(survey->conflicts, thread->lane,
+                         sites_arrive(survey->sites, access.rip, &location), &location, &access);
+    }
+}
+
+static uint64_t find_end_address(const struct engine *engine, const uint64_t *registers) {
+    struct clone_args arguments = {.flags = registers[RDI], .child_tid = registers[R10]};
+    const size_t size = offsetof(struct clone_args, parent_tid);
+    uint64_t physical = 0;
+    if (registers[RAX] == SYS_clone3) {
+        if (registers[RDI] % ENGINE_PAGE_SIZE > ENGINE_PAGE_SIZE - size ||
+            !engine_physical_address(engine, registers[RDI], &physical))
+            return 0;
+        memcpy(&arguments, engine_memory(engine, physical, size), size);
+    }
+    return arguments.flags & CLONE_CHILD_CLEARTID ? arguments.child_tid : 0;
+}
+
+static void take_call(void *context, const struct engine *engine,
+                      const struct followed_thread *followed,
+                      const struct engine_registers *registers) {
+    struct survey *survey = context;
+    struct watched *thread = thread_at(survey, followed->number);
+    struct process *process = process_of(survey, thread);
+    const uint64_t *general = registers->general;
+    int32_t call = (int32_t)general[RAX];
+    thread->called_at = since_start(survey, engine_counts(engine).user_instructions);
+    thread->waits = call == SYS_wait4 || call == SYS_waitid;
+    uint64_t operation = general[RSI] & FUTEX_CMD_MASK & UINT32_MAX;
+    survey->has_timed_waits |= call == SYS_futex && general[R10] &&
+                               (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+    if (call == SYS_clone || call == SYS_clone3)
+        thread->child_end_address = find_end_address(engine, general);
+    if (call == SYS_shmat ||
+        (call == SYS_mmap && (general[R10] & MAP_SHARED) && (general[RDX] & PROT_WRITE)))
+        process->maps_shared = true;
+    if (thread->fresh)
+        loading_begin(&thread->loading, registers->rip);
+    thread->fresh = false;
+    if (loading_follow(&thread->loading, call, registers->rip))
+        return;
+
+    sites_enter(survey->sites, followed, followed->origin - survey->first_position,
+                thread->called_at);
+    if (call == SYS_exit_group && process->has_had_threads)
+        sites_call(survey->sites, registers->rip, call, TRAIT_EXIT);
+    else if (survey->alive > 1 && calls_reach(call) != CALL_PRIVATE && call != SYS_exit)
+        sites_call(survey->sites, registers->rip, call, TRAIT_CALL);
+}
+
+struct survey *survey_create(uint64_t max_accesses) {
+    struct survey *survey = memory_new(1, sizeof *survey);
+    survey->observer = (struct machine_observer){on_thread_change, wants_accesses, take_accesses,
+                                                 take_call, survey};
+    survey->sites = sites_create();
+    survey->conflicts = conflicts_create(sites_listener(survey->sites));
+    survey->max_accesses = max_accesses;
+    survey->first_position = UINT64_MAX;
+    return survey;
+}
+
+void survey_destroy_at(struct survey **at) {
+    struct survey *survey = *at;
+    if (!survey)
+        return;
+    for (size_t i = 0; i < BUFFER_COUNT(&survey->threads, struct watched); i++)
+        buffer_free(&thread_at(survey, i)->ended_children);
+    buffer_free(&survey->threads);
+    buffer_free(&survey->processes);
+    u64_map_free(&survey->by_pid);
+    conflicts_destroy(survey->conflicts);
+    sites_destroy(survey->sites);
+    free(survey);
+}
+
+const struct machine_observer *survey_observer(struct survey *survey) {
+    return &survey->observer;
+}
+
+void survey_finish(struct survey *survey, struct sharing *out) {
+    sites_finish(survey->sites, survey->conflicts, out);
+    out->has_timed_waits = survey->has_timed_waits;
+    out->accesses = survey->accesses;
+}

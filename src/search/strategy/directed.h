@@ -1,0 +1,54 @@
+/* Plans trials from what threads are known to share. */
+#pragma once
+
+#include "base/text.h"
+#include "run/holds.h"
+#include "search/strategy/steering.h"
+
+struct directed;
+
+struct directed_config {
+    uint64_t seed;
+    uint64_t longest_hold_ns, longest_sleep_ns;
+    const struct string_list
+        *paths; /* of the unperturbed run's threads; must outlive the planner */
+};
+
+/* Takes over *sharing, which is the unperturbed run's. The caller releases the result with
+ * directed_destroy(). */
+struct directed *directed_create(const struct directed_config *config, struct sharing *sharing);
+void directed_destroy(struct directed *planner);
+
+/* Starts its random numbers afresh, and forgets nothing. */
+void directed_reseed(struct directed *planner, uint64_t seed);
+
+void directed_learn(struct directed *planner, const struct sharing *sharing);
+const struct sharing *directed_knowledge(const struct directed *planner);
+
+/* Each of these returns false, having planned nothing, if it has nothing to work with. */
+
+/* One hold, which reverses a conflict of the unperturbed run. The likeliest come first. */
+bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
+                           struct course *course);
+
+/* Which of the points a trial steers at. */
+enum selection {
+    SELECT_ALL,
+    SELECT_NEIGHBOURS, /* those near one in the code */
+    SELECT_VARIABLES,  /* those of a few */
+    SELECT_CALLS,
+    SELECT_ONE, /* for POLICY_GATHER and POLICY_CUT */
+};
+
+struct tactic {
+    enum selection selection;
+    enum policy policy;
+    bool has_slow_threads;
+};
+
+bool directed_plan(struct directed *planner, struct tactic tactic, struct course *course);
+/* Stalls inside locks. An interpreter's lock is handed over when another thread tires of waiting.
+ */
+bool directed_plan_handovers(struct directed *planner, struct course *course);
+/* Even odds at every point. It plans a run without holds if there are none. */
+void directed_plan_coin(struct directed *planner, struct course *course);

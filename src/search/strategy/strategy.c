@@ -1,0 +1,186 @@
+#include "search/strategy/strategy.h"
+
+#include "search/strategy/directed.h"
+#include "search/strategy/hold_bounds.h"
+#include "search/strategy/undirected.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const names[] = {
+    [STRATEGY_MIX] = "mix",     [STRATEGY_SUSPECTS] = "suspects", [STRATEGY_STEERED] = "steered",
+    [STRATEGY_BLIND] = "blind", [STRATEGY_COIN] = "coin",
+};
+
+/* One turn. It tries its parts in this order, and plans blindly if none has anything to work with.
+ */
+struct approach {
+    enum { NO_SUSPECT, LIKELY_SUSPECT, ANY_SUSPECT } suspect;
+    bool hands_over, steers;
+    struct tactic tactic;
+};
+
+#define STEER(...) .steers = true, .tactic = {__VA_ARGS__}
+
+/* Each way is much the best for some bug in tests/races, and useless for another. */
+static const struct approach thread_turns[] = {
+    {LIKELY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, false)},
+    {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
+    {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {.hands_over = true, STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
+    {STEER(SELECT_ALL, POLICY_PRIORITIES, true)},
+    {LIKELY_SUSPECT, STEER(SELECT_NEIGHBOURS, POLICY_PRIORITIES, false)},
+    {STEER(SELECT_ONE, POLICY_GATHER, false)},
+    {0},
+    {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
+    {.hands_over = true, STEER(SELECT_VARIABLES, POLICY_UNIFORM, false)},
+    {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {ANY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, true)},
+    {STEER(SELECT_ONE, POLICY_CUT, false)},
+    {.hands_over = true, STEER(SELECT_NEIGHBOURS, POLICY_UNIFORM, false)},
+};
+static const struct approach process_turns[] = {
+    {LIKELY_SUSPECT, STEER(SELECT_ONE, POLICY_GATHER, false)},
+    {STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {ANY_SUSPECT, STEER(SELECT_CALLS, POLICY_PRIORITIES, true)},
+    {0},
+    {LIKELY_SUSPECT, STEER(SELECT_ONE, POLICY_CUT, false)},
+    {STEER(SELECT_CALLS, POLICY_COIN, false)},
+    {0},
+};
+
+/* A survey of a trial finds the code that only other orders reach. It is the rarer, the more it
+ * costs. */
+enum {
+    SMALL_SURVEY = 1 << 18,
+    LARGE_SURVEY = 1 << 25,
+    SMALL_SURVEY_PERIOD = 11,
+    LARGE_SURVEY_PERIOD = 31
+};
+
+struct strategy {
+    enum strategy_kind kind;
+    struct directed *directed;
+    struct undirected *undirected;
+    struct string_list paths;
+    struct holds given; /* the unperturbed run's own */
+    bool shares_memory;
+    uint64_t accesses; /* that its survey took */
+    uint64_t seed;
+    bool sharded;
+    uint64_t planned, passed; /* the first includes the second */
+};
+
+bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err) {
+    for (*out = 0; *out < ARRAY_LENGTH(names); ++*out)
+        if (strcmp(name, names[*out]) == 0)
+            return true;
+    error_set(err, "there is no strategy '%s'", name);
+    return error_hint(err, "use mix, suspects, steered, blind or coin");
+}
+
+struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sharded,
+                                 const struct run_record *unperturbed, struct clues *clues) {
+    struct strategy *strategy = memory_new(1, sizeof *strategy);
+    const struct places *places = &clues->places;
+    strategy->kind = kind;
+    strategy->seed = seed;
+    strategy->sharded = sharded;
+    for (size_t i = 0; i < places->paths.count; i++)
+        string_list_add(&strategy->paths, places->paths.items[i]);
+    holds_add_all(&strategy->given, unperturbed->applied.items, unperturbed->applied.count);
+    strategy->shares_memory = clues->sharing.variables.size > 0;
+    strategy->accesses = clues->sharing.accesses;
+    struct directed_config config = {seed, pace_longest_hold(unperturbed),
+                                     pace_longest_sleep(unperturbed, places->has_sleeps),
+                                     &strategy->paths};
+    strategy->directed = directed_create(&config, &clues->sharing);
+    strategy->undirected = undirected_create(seed, unperturbed, &clues->places);
+    return strategy;
+}
+
+void strategy_destroy(struct strategy *strategy) {
+    if (!strategy)
+        return;
+    directed_destroy(strategy->directed);
+    undirected_destroy(strategy->undirected);
+    string_list_free(&strategy->paths);
+    holds_free(&strategy->given);
+    free(strategy);
+}
+
+static bool plan_directed(struct strategy *strategy, struct approach approach, struct trial *out) {
+    enum strategy_kind kind = strategy->kind;
+    if (kind == STRATEGY_COIN) {
+        directed_plan_coin(strategy->directed, &out->course);
+        return true;
+    }
+    if (kind == STRATEGY_SUSPECTS)
+        approach = (struct approach){.suspect = ANY_SUSPECT};
+    if (kind == STRATEGY_STEERED)
+        approach.suspect = NO_SUSPECT;
+    return kind != STRATEGY_BLIND &&
+           ((approach.suspect &&
+             directed_plan_suspect(strategy->directed, approach.suspect == LIKELY_SUSPECT,
+                                   &out->holds, &out->course)) ||
+            (approach.hands_over && directed_plan_handovers(strategy->directed, &out->course)) ||
+            (approach.steers && directed_plan(strategy->directed, approach.tactic, &out->course)));
+}
+
+static void plan(struct strategy *strategy, struct trial *out) {
+    uint64_t number = strategy->planned++;
+    /* Shards learn different things, and so use up different amounts of one stream. With a stream
+     * for each trial they still agree on which suspect it takes, and no two draw alike. */
+    if (strategy->sharded) {
+        directed_reseed(strategy->directed, hash_number(strategy->seed, number));
+        undirected_reseed(strategy->undirected, hash_number(strategy->seed, number));
+    }
+    struct approach approach = strategy->shares_memory
+                                   ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
+                                   : process_turns[number % ARRAY_LENGTH(process_turns)];
+    if (plan_directed(strategy, approach, out)) {
+        holds_add_all(&out->holds, strategy->given.items, strategy->given.count);
+    } else {
+        undirected_plan(strategy->undirected, &out->holds);
+        out->wants_places = true;
+    }
+}
+
+void strategy_pass(struct strategy *strategy) {
+    AUTO_TRIAL struct trial trial = {0};
+    plan(strategy, &trial);
+    strategy->passed++;
+}
+
+void strategy_plan(struct strategy *strategy, struct trial *out) {
+    uint64_t number = strategy->planned - strategy->passed;
+    plan(strategy, out);
+    uint64_t period = strategy->accesses < SMALL_SURVEY ? SMALL_SURVEY_PERIOD : LARGE_SURVEY_PERIOD;
+    if (strategy->accesses < LARGE_SURVEY && number % period == 1)
+        out->survey_accesses = 2 * strategy->accesses + SMALL_SURVEY;
+}
+
+void strategy_learn(struct strategy *strategy, struct trial *trial) {
+    directed_learn(strategy->directed, &trial->clues.sharing);
+    if (trial->wants_places)
+        undirected_learn(strategy->undirected, &trial->recording.record.applied,
+                         &trial->clues.places);
+}
+
+static void add_address(struct buffer *out, struct u64_map *listed, uint64_t address) {
+    if (address && (*u64_map_at(listed, address))++ == 0)
+        buffer_append(out, &address, sizeof address);
+}
+
+void strategy_list_points(const struct strategy *strategy, const struct holds *holds,
+                          struct buffer *out) {
+    enum { MAX_POINTS = 512, MAX_ARRIVALS = 2000 };
+    AUTO_U64_MAP struct u64_map listed = {0};
+    size_t count = 0;
+    const struct point *points = sharing_points(directed_knowledge(strategy->directed), &count);
+    for (size_t i = 0; i < holds->count; i++)
+        add_address(out, &listed, holds->items[i].address);
+    for (size_t i = 0; i < count && listed.count < MAX_POINTS; i++)
+        if (points[i].arrivals <= MAX_ARRIVALS)
+            add_address(out, &listed, points[i].address);
+}

@@ -1,0 +1,291 @@
+#include "search/strategy/undirected.h"
+
+#include "base/u64_map.h"
+#include "search/strategy/hold_bounds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WHOLE = 100,
+    /* In how many trials of a hundred. */
+    SHARE_FOLLOWING_LEADS = 40,
+    SHARE_SINGLE = 45,
+    SHARE_FEW = 15, /* and the rest have many */
+    SHARE_STALLING_IF_SLEEPY = 35,
+    SHARE_STALLING = 8,
+    SHARE_ENDING_A_SLICE = 20, /* before those, among threads that work for longer than one */
+    /* In how many holds of a hundred. */
+    SHARE_WITH_EARLIER = 50,
+    SHARE_BRIEF = 25,
+    SHARE_OUTLASTING_NAPS = 50,
+
+    FEW_HOLDS = 3,
+    MANY_HOLDS = 64,
+    NEAREST_SEGMENTS = 4,
+    CANDIDATES = 3,
+    HANDOVER_CALLS = 5,
+    BRIEFEST_INSTRUCTIONS = 4000, /* little more than switching threads takes */
+    MAX_LEADS = 32,
+    MAX_LEAD_SEGMENTS = 1 << 21,
+};
+
+/* How many holds of a hundred are of each kind. */
+static const unsigned thread_shares[PLACE_KIND_COUNT] = {
+    [PLACE_EDGE] = 25, [PLACE_INSIDE] = 65, [PLACE_START] = 10};
+static const unsigned process_shares[PLACE_KIND_COUNT] = {
+    [PLACE_EDGE] = 60, [PLACE_INSIDE] = 5, [PLACE_START] = 35};
+static const unsigned thread_stall_shares[PLACE_KIND_COUNT] = {
+    [PLACE_INSIDE] = 50, [PLACE_STALL] = 35, [PLACE_START] = 15};
+static const unsigned process_stall_shares[PLACE_KIND_COUNT] = {
+    [PLACE_STALL] = 70, [PLACE_START] = 30};
+
+/* Having tried a place in one style says little about the others. */
+enum style { STYLE_ALONE, STYLE_AMONG_OTHERS, STYLE_STALL };
+
+/* A run that new trials are variations of. */
+struct lead {
+    struct holds holds;
+    struct places places;
+    size_t first_novelty; /* the stretch in which it did something that no run had before */
+};
+
+struct undirected {
+    struct random random;
+    uint64_t briefest_ns, longest_ns;
+    uint64_t sleep_ns; /* a bound on the unperturbed run's sleeps */
+    struct lead unperturbed;
+    struct lead leads[MAX_LEADS];
+    size_t lead_count;
+    struct u64_map behaviours; /* those seen in any run */
+    struct u64_map tries;      /* of each place */
+};
+
+static uint64_t lesser(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+/* Returns the first stretch that is new, or the count. */
+static size_t note_behaviours(struct undirected *planner, const struct places *places) {
+    size_t first = places->count;
+    for (size_t i = 0; i < places->count; i++)
+        if ((*u64_map_at(&planner->behaviours, places->segments[i].behaviour))++ == 0)
+            first = lesser(first, i);
+    return first;
+}
+
+static struct lead make_lead(const struct holds *holds, struct places *places, size_t novelty) {
+    struct lead lead = {.places = *places, .first_novelty = novelty};
+    holds_add_all(&lead.holds, holds->items, holds->count);
+    *places = (struct places){0};
+    return lead;
+}
+
+static void lead_free(struct lead *lead) {
+    holds_free(&lead->holds);
+    places_free(&lead->places);
+}
+
+struct undirected *undirected_create(uint64_t seed, const struct run_record *unperturbed,
+                                     struct places *places) {
+    struct undirected *planner = memory_new(1, sizeof *planner);
+    planner->random = random_seeded(seed, 0);
+    planner->briefest_ns =
+        time_model_elapsed(unperturbed->spec.time_model, BRIEFEST_INSTRUCTIONS, 2);
+    planner->longest_ns = pace_longest_hold(unperturbed);
+    planner->sleep_ns = pace_longest_sleep(unperturbed, places->has_sleeps);
+    note_behaviours(planner, places);
+    planner->unperturbed = make_lead(&unperturbed->applied, places, 0);
+    return planner;
+}
+
+void undirected_destroy(struct undirected *planner) {
+    if (!planner)
+        return;
+    lead_free(&planner->unperturbed);
+    for (size_t i = 0; i < planner->lead_count; i++)
+        lead_free(&planner->leads[i]);
+    u64_map_free(&planner->behaviours);
+    u64_map_free(&planner->tries);
+    free(planner);
+}
+
+void undirected_reseed(struct undirected *planner, uint64_t seed) {
+    planner->random = random_seeded(seed, 0);
+}
+
+/* A stretch of a new length has taken a new way through the code: a lock was found taken, or a
+ * compare-and-swap had to retry. Bugs that need several holds lie beyond such runs. */
+void undirected_learn(struct undirected *planner, const struct holds *applied,
+                      struct places *places) {
+    size_t novelty = note_behaviours(planner, places);
+    size_t room = lesser(MAX_LEADS, 1 + MAX_LEAD_SEGMENTS / (places->count + 1));
+    if (novelty == places->count ||
+        applied->count > planner->unperturbed.holds.count + MANY_HOLDS) {
+        places_free(places);
+        return;
+    }
+    size_t slot = planner->lead_count;
+    if (slot < room) {
+        planner->lead_count++;
+    } else {
+        slot = random_below(&planner->random, planner->lead_count);
+        lead_free(&planner->leads[slot]);
+    }
+    planner->leads[slot] = make_lead(applied, places, novelty);
+}
+
+static bool chance(struct undirected *planner, unsigned share) {
+    return random_below(&planner->random, WHOLE) < share;
+}
+
+static uint64_t key_of_place(const struct decision *hold, enum style style) {
+    uint64_t key = hash_bytes(style, hold->thread, strlen(hold->thread));
+    return hash_number(hash_number(key, hold->count), hold->instructions);
+}
+
+static enum place_kind draw_kind(struct undirected *planner, const unsigned *shares) {
+    enum place_kind kind = 0;
+    for (uint64_t drawn = random_below(&planner->random, WHOLE); drawn >= shares[kind]; kind++)
+        drawn -= shares[kind];
+    return kind;
+}
+
+/* Takes the least tried of a few, so that likely places come first but do not come for ever. */
+static size_t draw_fresh(struct undirected *planner, const struct places *places,
+                         const unsigned *shares, struct segment_range range, enum style style,
+                         struct decision *out) {
+    size_t chosen = places_draw(places, draw_kind(planner, shares), range, &planner->random, out);
+    uint64_t fewest = u64_map_get(&planner->tries, key_of_place(out, style));
+    for (size_t i = 1; i < CANDIDATES && fewest > 0; i++) {
+        struct decision candidate = *out;
+        size_t index =
+            places_draw(places, draw_kind(planner, shares), range, &planner->random, &candidate);
+        uint64_t tries = u64_map_get(&planner->tries, key_of_place(&candidate, style));
+        if (tries < fewest) {
+            fewest = tries;
+            chosen = index;
+            *out = candidate;
+        }
+    }
+    ++*u64_map_at(&planner->tries, key_of_place(out, style));
+    return chosen;
+}
+
+/* Adds a hold until the others block, and returns its stretch. `total` is how many are being added.
+ * Threads that spin never block, so the more holds there are, the shorter their bound. */
+static size_t add_hold(struct undirected *planner, const struct places *places,
+                       struct segment_range range, uint64_t total, struct holds *out) {
+    const unsigned *shares = places->has_threads ? thread_shares : process_shares;
+    struct decision hold = {0};
+    size_t index = draw_fresh(planner, places, shares, range,
+                              total == 1 ? STYLE_ALONE : STYLE_AMONG_OTHERS, &hold);
+    hold.max_ns = planner->longest_ns * lesser(total, FEW_HOLDS) / total;
+
+    /* One hold only lets in what came after it. For what came before, that must be held too: it is
+     * then the older hold, and so the first to be released. */
+    struct decision earlier = hold;
+    if (total <= FEW_HOLDS && chance(planner, SHARE_WITH_EARLIER) &&
+        places_draw_earlier(places, index, &planner->random, &earlier))
+        holds_add(out, &earlier);
+
+    if (total > 1 && chance(planner, SHARE_BRIEF))
+        hold.max_ns = random_magnitude(&planner->random, planner->briefest_ns, hold.max_ns);
+    /* A short sleep must not pass for being blocked. */
+    if (planner->unperturbed.places.has_sleeps && total <= FEW_HOLDS &&
+        chance(planner, SHARE_OUTLASTING_NAPS))
+        hold.min_ns = lesser(PACE_SLEEPERS_TURN_NS, hold.max_ns);
+    holds_add(out, &hold);
+    return index;
+}
+
+/* Adds a hold that outlasts the others' sleep, for programs that wait by sleeping. It is no longer
+ * than that needs, so as not to trip a generous deadline. */
+static size_t add_stall(struct undirected *planner, const struct places *places,
+                        struct segment_range range, struct holds *out) {
+    const unsigned *shares = places->has_threads ? thread_stall_shares : process_stall_shares;
+    struct decision hold = {0};
+    size_t index = draw_fresh(planner, places, shares, range, STYLE_STALL, &hold);
+    hold.min_ns = lesser(planner->sleep_ns, PACE_LONGEST_STALL_NS) + PACE_SLEEPERS_TURN_NS;
+    if (random_below(&planner->random, 2))
+        hold.min_ns = random_magnitude(&planner->random, PACE_SLEEPERS_TURN_NS / 2, hold.min_ns);
+    hold.max_ns = hold.min_ns + planner->longest_ns;
+    holds_add(out, &hold);
+    return index;
+}
+
+/* Holding the owner of an interpreter's lock lets nobody else in. It must be held until another
+ * thread has asked for the lock, and again over the calls that hand it over, or it takes it back.
+ * The program itself runs in the long stretches; the short ones only work the lock. */
+static void add_slice_end(struct undirected *planner, const struct places *places,
+                          struct holds *out) {
+    struct segment_range range = {0, places->count};
+    struct decision hold = {0};
+    uint64_t longest = 0;
+    for (size_t i = 0; i < CANDIDATES; i++) {
+        struct decision candidate = {.min_ns = PACE_INTERPRETER_SLICE_NS,
+                                     .max_ns = planner->longest_ns};
+        size_t index = places_draw(places, PLACE_INSIDE, range, &planner->random, &candidate);
+        if (places->segments[index].instructions > longest) {
+            longest = places->segments[index].instructions;
+            hold = candidate;
+        }
+    }
+    hold.instructions = random_below(&planner->random, longest);
+    holds_add(out, &hold);
+    hold.instructions = 0;
+    for (size_t i = 0; i < HANDOVER_CALLS; i++) {
+        hold.count++;
+        holds_add(out, &hold);
+    }
+}
+
+/* Holds work together when they are close, but how close is unknown. */
+static struct segment_range around(struct undirected *planner, const struct places *places,
+                                   size_t middle) {
+    size_t reach = random_magnitude(&planner->random, NEAREST_SEGMENTS, 2 * places->count);
+    return (struct segment_range){middle - lesser(middle, reach),
+                                  lesser(middle + reach + 1, places->count)};
+}
+
+static uint64_t draw_hold_count(struct undirected *planner) {
+    uint64_t drawn = random_below(&planner->random, WHOLE);
+    if (drawn < SHARE_SINGLE)
+        return 1;
+    if (drawn < SHARE_SINGLE + SHARE_FEW)
+        return 2 + random_below(&planner->random, FEW_HOLDS - 1);
+    return random_magnitude(&planner->random, 2 * FEW_HOLDS, MANY_HOLDS);
+}
+
+/* The simpler of two. */
+static const struct lead *draw_lead(struct undirected *planner) {
+    const struct lead *a = &planner->leads[random_below(&planner->random, planner->lead_count)];
+    const struct lead *b = &planner->leads[random_below(&planner->random, planner->lead_count)];
+    return a->holds.count <= b->holds.count ? a : b;
+}
+
+void undirected_plan(struct undirected *planner, struct holds *out) {
+    const struct lead *base = &planner->unperturbed;
+    if (base->places.has_threads && planner->longest_ns >= PACE_INTERPRETER_SLICE_NS &&
+        chance(planner, SHARE_ENDING_A_SLICE)) {
+        holds_add_all(out, base->holds.items, base->holds.count);
+        add_slice_end(planner, &base->places, out);
+        return;
+    }
+
+    bool following = planner->lead_count && chance(planner, SHARE_FOLLOWING_LEADS);
+    const struct lead *lead = following ? draw_lead(planner) : base;
+    const struct places *places = &lead->places;
+    holds_add_all(out, lead->holds.items, lead->holds.count);
+
+    struct segment_range range = following ? around(planner, places, lead->first_novelty)
+                                           : (struct segment_range){0, places->count};
+    bool sleeps = planner->sleep_ns > PACE_SLEEPERS_TURN_NS / 2;
+    bool stalling = chance(planner, sleeps ? SHARE_STALLING_IF_SLEEPY : SHARE_STALLING);
+    uint64_t total = stalling ? 1 + random_below(&planner->random, 2) : draw_hold_count(planner);
+    size_t first = stalling ? add_stall(planner, places, range, out)
+                            : add_hold(planner, places, range, total, out);
+    range = around(planner, places, first);
+    for (uint64_t i = 1; i < total; i++)
+        add_hold(planner, places, range, total, out);
+}

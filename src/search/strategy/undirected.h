@@ -1,0 +1,24 @@
+/* Plans trials without knowing what threads share: holds at system calls, at the starts of threads
+ * and at any instruction, stalls, and the ends of an interpreter's slices. */
+#pragma once
+
+#include "run/record.h"
+#include "search/strategy/places.h"
+
+struct undirected;
+
+/* Takes over *places, which are those of the unperturbed run and must not be empty. The caller
+ * releases the result with undirected_destroy(), which accepts NULL. */
+struct undirected *undirected_create(uint64_t seed, const struct run_record *unperturbed,
+                                     struct places *places);
+void undirected_destroy(struct undirected *planner);
+
+/* Starts its random numbers afresh, and forgets nothing. */
+void undirected_reseed(struct undirected *planner, uint64_t seed);
+
+/* *out starts empty. */
+void undirected_plan(struct undirected *planner, struct holds *out);
+
+/* Tells it of a trial that applied these holds, and takes over *places. */
+void undirected_learn(struct undirected *planner, const struct holds *applied,
+                      struct places *places);
