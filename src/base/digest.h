@@ -25,7 +25,7 @@ struct digest hasher_finish(struct hasher *hasher);
 
 struct digest digest_of(const void *data, size_t size);
 bool digest_equal(const struct digest *a, const struct digest *b);
-/* Enough of it to be the key of a tally. */
+/* Enough of it to be the key of a u64_map. */
 uint64_t digest_key(const struct digest *digest);
 
 /* Returns `hex`. */

@@ -16,7 +16,7 @@ enum { PORTION = 1 << 20 };
 
 #define RETRY_NS (ABI_INPUT_RETRY_MS * NS_PER_MS)
 /* Once the input has had a pause it depends on timing anyway, so later ones come sooner. */
-#define FIRST_SILENCE_NS (3 * NS_PER_SECOND)
+#define FIRST_WAIT_NS (3 * NS_PER_SECOND)
 
 struct feed {
     atomic_size_t users;
@@ -99,9 +99,9 @@ static void begin_pause(struct feed *feed) {
 static bool read_on(struct feed *feed, uint64_t end, struct error *err) {
     while (!feed->has_ended && !feed->is_paused &&
            (feed->bytes.size < end || feed->bytes.size % PORTION)) {
-        uint64_t silence_ns = feed->pauses.size ? RETRY_NS : FIRST_SILENCE_NS;
+        uint64_t wait_ns = feed->pauses.size ? RETRY_NS : FIRST_WAIT_NS;
         bool has_come = false;
-        if (!wait_for_writer(feed, units_host_ns() + silence_ns, &has_come, err) ||
+        if (!wait_for_writer(feed, units_host_ns() + wait_ns, &has_come, err) ||
             (has_come && !read_some(feed, err)))
             return false;
         if (!has_come)

@@ -82,7 +82,7 @@ static void break_assertion(struct listener *listener, const struct event *event
                  test ? "\"" : "");
 }
 
-static bool hear_mark(void *context, uint64_t index UNUSED, const struct event *event) {
+static bool on_mark(void *context, uint64_t index UNUSED, const struct event *event) {
     struct listener *listener = context;
     struct mark mark;
     if (!mark_parse(&mark, event))
@@ -111,7 +111,7 @@ static bool ends_in_reference(const struct judged_run *run, const char *name) {
 
 bool check_assertions(const struct judged_run *run, struct error *err) {
     struct listener listener = {.findings = run->findings};
-    bool ok = trace_visit(run->trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), hear_mark,
+    bool ok = trace_visit(run->trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), on_mark,
                           &listener, err);
     /* How the run ended is the finding, and it says more than that a test did not. */
     for (size_t i = 0; i < listener.count; i++) {

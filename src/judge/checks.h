@@ -1,4 +1,5 @@
-/* One run before its judges. Each adds what it finds, and costs nothing unless it is asked for. */
+/* The checks that make up a run's verdict. Each adds what it finds, and costs nothing unless the
+ * user asked for it. */
 #pragma once
 
 #include "judge/properties.h"

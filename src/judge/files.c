@@ -93,7 +93,7 @@ static void check_change(const struct watcher *watcher, const char *path, uint64
     check_within(watcher, does, path, false);
 }
 
-/* Reading an empty file makes no event, so there the opening has to stand for it. */
+/* Reading an empty file makes no event, so there the open() counts as the read. */
 static void check_read(const struct watcher *watcher, const char *path, uint64_t file) {
     bool opens = watcher->event->kind == EVENT_OPEN;
     for (size_t i = 0; i < watcher->writers.count; i++) {

@@ -1,4 +1,5 @@
-/* What one run did wrong, and what it was seen to do at all. */
+/* What one run did wrong (findings), and which tests, `sometimes` assertions and file patterns it
+ * reached (observations). */
 #pragma once
 
 #include "base/u64_map.h"
@@ -49,7 +50,7 @@ __attribute__((format(printf, 5, 6))) void findings_add(struct findings *finding
 bool findings_have(const struct findings *findings, uint64_t key);
 void findings_free(struct findings *findings);
 
-/* Adds the sighting unless it is there. The result is good until the next call. */
+/* Adds the observation unless it is there. The result is good until the next call. */
 struct observation *findings_observe(struct findings *findings, enum observation_kind kind,
                                      const char *suite, const char *name);
 void observation_fail(struct observation *observation, const char *how);

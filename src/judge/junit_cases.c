@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In a tally from a case's name to its suite. */
+/* In a map from a case's name to its suite. */
 #define SEVERAL_SUITES UINT64_MAX
 
 void junit_cases_add(struct junit_cases *cases, struct junit_case added) {

@@ -23,8 +23,8 @@ struct junit_cases {
 void junit_cases_add(struct junit_cases *cases, struct junit_case added);
 void junit_cases_free(struct junit_cases *cases);
 
-/* Each case that was not skipped becomes a sighting, and each that failed a finding. A case goes by
- * its class and name, and by its suite too if that alone tells it from another here or in
+/* Each case that was not skipped becomes an observation, and each that failed a finding. A case
+ * goes by its class and name, and by its suite too if that alone tells it from another here or in
  * `reference`. The order of the cases makes no difference to what is found. */
 void junit_cases_judge(const struct junit_cases *cases, const struct junit_cases *reference,
                        struct findings *findings);

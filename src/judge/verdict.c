@@ -66,7 +66,8 @@ static bool is_about_end(const struct property *property) {
     return property->kind == PROPERTY_JUNIT || property->kind == PROPERTY_SCRIPT;
 }
 
-static bool hear_machine(const struct judged_run *run, struct machine *machine, struct error *err) {
+static bool check_final_state(const struct judged_run *run, struct machine *machine,
+                              struct error *err) {
     const struct properties *properties = run->properties;
     size_t count = 0;
     for (size_t i = 0; i < properties->count; i++)
@@ -74,11 +75,12 @@ static bool hear_machine(const struct judged_run *run, struct machine *machine, 
     AUTO_BUFFER struct buffer end = {0};
     if (count > 1)
         machine_save(machine, &end);
-    for (size_t i = 0, heard = 0; i < properties->count; i++) {
+    for (size_t i = 0, checked = 0; i < properties->count; i++) {
         const struct property *property = &properties->items[i];
         if (!is_about_end(property))
             continue;
-        if ((heard++ && !machine_load(machine, (struct machine_bytes){end.data, end.size}, err)) ||
+        if ((checked++ &&
+             !machine_load(machine, (struct machine_bytes){end.data, end.size}, err)) ||
             !(property->kind == PROPERTY_JUNIT ? check_junit : check_script)(run, property, machine,
                                                                              err))
             return false;
@@ -95,9 +97,9 @@ static bool note_start(void *step, uint64_t index UNUSED, const struct event *ev
 }
 
 /* `runner` is NULL unless the machine is needed. */
-static bool hear(struct verdict *out, const struct verdict_rules *rules,
-                 const struct run_record *record, struct trace *trace, struct runner *runner,
-                 struct error *err) {
+static bool run_checks(struct verdict *out, const struct verdict_rules *rules,
+                       const struct run_record *record, struct trace *trace, struct runner *runner,
+                       struct error *err) {
     struct judged_run run = {
         rules->properties, rules->reference, record, trace, out, &out->findings, 0};
     if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), note_start,
@@ -106,7 +108,7 @@ static bool hear(struct verdict *out, const struct verdict_rules *rules,
     return (record->not_started ||
             (check_assertions(&run, err) && check_files(&run, err) && check_processes(&run, err) &&
              check_built(&run, err) &&
-             (!runner || hear_machine(&run, runner_machine(runner), err)) &&
+             (!runner || check_final_state(&run, runner_machine(runner), err)) &&
              check_output(&run, err) && (rules->reference || check_untested(&run, err)))) &&
            conclude(out, rules->reference, trace, record, err);
 }
@@ -120,8 +122,8 @@ bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
     return (pending
                 ? record_open_trace_at(&trace, runner_context(runner)->store, record, pending, err)
                 : record_open_trace(&trace, runner_context(runner)->store, record, err)) &&
-           hear(out, rules, record, trace,
-                needs_machine(rules->properties, out->outcome) ? runner : NULL, err);
+           run_checks(out, rules, record, trace,
+                      needs_machine(rules->properties, out->outcome) ? runner : NULL, err);
 }
 
 void verdict_free(struct verdict *verdict) {

@@ -24,7 +24,7 @@ struct verdict_counts {
     struct verdict_group *groups;
     size_t group_count, group_capacity;
     struct u64_map by_key; /* one more than the index */
-    /* Its sightings are those of all runs, and each has the count with the same index. */
+    /* Its observations are those of all runs, and each has the count with the same index. */
     struct findings seen;
     struct observation_count *counts;
     size_t count_capacity;

@@ -3,13 +3,13 @@
 
 #include "trace/threads.h"
 
-/* One opening of a file, however many descriptors and processes share it. */
+/* One open file, however many descriptors and processes share it. */
 struct writer {
     uint64_t handle, file;
     uint32_t opener;  /* a tid */
     uint32_t changer; /* the tid that last changed the file through it, or 0 if none has */
     bool created;     /* the file was not there before */
-    bool emptied;     /* opening left the file empty, and nothing has been written since */
+    bool emptied;     /* open() left the file empty, and nothing has been written since */
     char *path;       /* by which it was opened */
 };
 

@@ -13,7 +13,7 @@
 #define BLANKS " \t\r\n"
 #define GRAPH_ATTRIBUTE "exportReferencesGraph"
 
-struct plan {
+struct builder_draft {
     struct builder *out;
     const struct nix_host *host;
     struct derivation derivation;
@@ -21,10 +21,10 @@ struct plan {
     json_t *variables;  /* an object, to which any bytes are given unchecked */
 };
 
-static void plan_free(struct plan *plan) {
-    derivation_free(&plan->derivation);
-    json_decref(plan->attributes);
-    json_decref(plan->variables);
+static void draft_free(struct builder_draft *draft) {
+    derivation_free(&draft->derivation);
+    json_decref(draft->attributes);
+    json_decref(draft->variables);
 }
 
 static void split_words(struct string_list *out, const char *text) {
@@ -42,10 +42,10 @@ static bool contains(const struct string_list *list, const char *text) {
 }
 
 /* A placeholder is what `builtins.placeholder` gave for an output. The caller frees the result. */
-static char *fill_placeholders(const struct plan *plan, const char *text) {
+static char *fill_placeholders(const struct builder_draft *draft, const char *text) {
     char *result = memory_copy_string(text);
-    for (size_t i = 0; i < plan->derivation.output_count; i++) {
-        const struct derivation_output *output = &plan->derivation.outputs[i];
+    for (size_t i = 0; i < draft->derivation.output_count; i++) {
+        const struct derivation_output *output = &draft->derivation.outputs[i];
         char hash[NIX_HASH_SIZE];
         AUTO_FREE char *name = memory_format("nix-output:%s", output->name);
         AUTO_FREE char *placeholder = memory_format("/%s", nix_hash_name(name, hash));
@@ -60,23 +60,24 @@ static char *fill_placeholders(const struct plan *plan, const char *text) {
     return result;
 }
 
-static void add_filled(const struct plan *plan, struct string_list *list, const char *text) {
-    AUTO_FREE char *filled = fill_placeholders(plan, text);
+static void add_filled(const struct builder_draft *draft, struct string_list *list,
+                       const char *text) {
+    AUTO_FREE char *filled = fill_placeholders(draft, text);
     string_list_add(list, filled);
 }
 
-static void set_variable(const struct plan *plan, const char *name, const char *value) {
-    json_object_set_new_nocheck(plan->variables, name, json_string_nocheck(value));
+static void set_variable(const struct builder_draft *draft, const char *name, const char *value) {
+    json_object_set_new_nocheck(draft->variables, name, json_string_nocheck(value));
 }
 
 /* `variable` gets the file's path, unless it is NULL. */
-static void give_file(const struct plan *plan, const char *name, const void *text,
+static void give_file(const struct builder_draft *draft, const char *name, const void *text,
                       const char *variable) {
-    AUTO_FREE char *filled = fill_placeholders(plan, text ? text : "");
+    AUTO_FREE char *filled = fill_placeholders(draft, text ? text : "");
     AUTO_FREE char *path = memory_format(ABI_NIX_BUILD_TOP "/%s", name);
-    sandbox_add_file(&plan->out->sandbox, name, filled);
+    sandbox_add_file(&draft->out->sandbox, name, filled);
     if (variable)
-        set_variable(plan, variable, path);
+        set_variable(draft, variable, path);
 }
 
 static bool is_in_store(const struct sandbox *sandbox, const char *path) {
@@ -85,9 +86,9 @@ static bool is_in_store(const struct sandbox *sandbox, const char *path) {
 }
 
 /* Nix lets a derivation see the graph of its own inputs only. */
-static bool add_graph_root(const struct plan *plan, struct string_list *roots, const char *path,
-                           struct error *err) {
-    const struct sandbox *sandbox = &plan->out->sandbox;
+static bool add_graph_root(const struct builder_draft *draft, struct string_list *roots,
+                           const char *path, struct error *err) {
+    const struct sandbox *sandbox = &draft->out->sandbox;
     size_t start = strlen(sandbox->store) + 1;
     size_t length = is_in_store(sandbox, path) ? start + strcspn(path + start, "/") : 0;
     AUTO_FREE char *top = memory_format("%.*s", (int)length, path);
@@ -96,81 +97,81 @@ static bool add_graph_root(const struct plan *plan, struct string_list *roots, c
            error_set(err, "its " GRAPH_ATTRIBUTE " names '%s', which is not an input", path);
 }
 
-static bool give_graph_files(const struct plan *plan, struct error *err) {
+static bool give_graph_files(const struct builder_draft *draft, struct error *err) {
     CLEANUP(string_list_free) struct string_list words = {0};
-    split_words(&words, derivation_variable(&plan->derivation, GRAPH_ATTRIBUTE));
+    split_words(&words, derivation_variable(&draft->derivation, GRAPH_ATTRIBUTE));
     for (size_t i = 0; i < words.count; i += 2) {
         const char *name = words.items[i];
         CLEANUP(string_list_free) struct string_list roots = {0};
         AUTO_BUFFER struct buffer text = {0};
         if (i + 1 == words.count || *name == '.' || strchr(name, '/'))
             return error_set(err, "its " GRAPH_ATTRIBUTE " is not pairs of a file name and a path");
-        if (!add_graph_root(plan, &roots, words.items[i + 1], err) ||
-            !graph_as_text(&text, plan->host, &roots, err))
+        if (!add_graph_root(draft, &roots, words.items[i + 1], err) ||
+            !graph_as_text(&text, draft->host, &roots, err))
             return false;
-        give_file(plan, name, text.data, NULL);
+        give_file(draft, name, text.data, NULL);
     }
     return true;
 }
 
-static bool give_plain_attributes(const struct plan *plan, struct error *err) {
-    const struct derivation *derivation = &plan->derivation;
+static bool give_plain_attributes(const struct builder_draft *draft, struct error *err) {
+    const struct derivation *derivation = &draft->derivation;
     CLEANUP(string_list_free) struct string_list as_files = {0};
     split_words(&as_files, derivation_variable(derivation, "passAsFile"));
     for (size_t i = 0; i < derivation->names.count; i++) {
         const char *name = derivation->names.items[i];
         if (!contains(&as_files, name)) {
-            set_variable(plan, name, derivation->values.items[i]);
+            set_variable(draft, name, derivation->values.items[i]);
             continue;
         }
         char hash[NIX_HASH_SIZE];
         AUTO_FREE char *file = memory_format(".attr-%s", nix_hash_name(name, hash));
         AUTO_FREE char *variable = memory_format("%sPath", name);
-        give_file(plan, file, derivation->values.items[i], variable);
+        give_file(draft, file, derivation->values.items[i], variable);
     }
-    return give_graph_files(plan, err);
+    return give_graph_files(draft, err);
 }
 
 /* The value is one path, or a list of them that may hold further lists. */
 // NOLINTNEXTLINE(misc-no-recursion): Jansson limits the depth
-static bool add_graph_roots(const struct plan *plan, struct string_list *roots, const json_t *value,
-                            struct error *err) {
+static bool add_graph_roots(const struct builder_draft *draft, struct string_list *roots,
+                            const json_t *value, struct error *err) {
     if (!json_is_array(value))
-        return add_graph_root(plan, roots, json_string_value(value) ?: "", err);
+        return add_graph_root(draft, roots, json_string_value(value) ?: "", err);
     for (size_t i = 0; i < json_array_size(value); i++)
-        if (!add_graph_roots(plan, roots, json_array_get(value, i), err))
+        if (!add_graph_roots(draft, roots, json_array_get(value, i), err))
             return false;
     return true;
 }
 
-static bool add_graphs(const struct plan *plan, struct error *err) {
-    json_auto_t *wanted = json_incref(json_object_get(plan->attributes, GRAPH_ATTRIBUTE));
+static bool add_graphs(const struct builder_draft *draft, struct error *err) {
+    json_auto_t *wanted = json_incref(json_object_get(draft->attributes, GRAPH_ATTRIBUTE));
     for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at)) {
         CLEANUP(string_list_free) struct string_list roots = {0};
         json_t *graph = json_array();
-        json_object_set_new(plan->attributes, json_object_iter_key(at), graph);
-        if (!add_graph_roots(plan, &roots, json_object_iter_value(at), err) ||
-            !graph_as_json(graph, plan->host, &roots, err))
+        json_object_set_new(draft->attributes, json_object_iter_key(at), graph);
+        if (!add_graph_roots(draft, &roots, json_object_iter_value(at), err) ||
+            !graph_as_json(graph, draft->host, &roots, err))
             return false;
     }
     return true;
 }
 
-static bool give_structured_attributes(const struct plan *plan, struct error *err) {
+static bool give_structured_attributes(const struct builder_draft *draft, struct error *err) {
     json_t *outputs = json_object();
-    for (size_t i = 0; i < plan->derivation.output_count; i++) {
-        const struct derivation_output *output = &plan->derivation.outputs[i];
+    for (size_t i = 0; i < draft->derivation.output_count; i++) {
+        const struct derivation_output *output = &draft->derivation.outputs[i];
         json_object_set_new(outputs, output->name, json_string(output->path));
     }
-    json_object_set_new(plan->attributes, "outputs", outputs);
-    if (!add_graphs(plan, err))
+    json_object_set_new(draft->attributes, "outputs", outputs);
+    if (!add_graphs(draft, err))
         return false;
     AUTO_BUFFER struct buffer as_json = {0};
     AUTO_BUFFER struct buffer as_shell = {0};
-    attributes_as_json(&as_json, plan->attributes);
-    attributes_as_shell(&as_shell, plan->attributes);
-    give_file(plan, ".attrs.json", as_json.data, "NIX_ATTRS_JSON_FILE");
-    give_file(plan, ".attrs.sh", as_shell.data, "NIX_ATTRS_SH_FILE");
+    attributes_as_json(&as_json, draft->attributes);
+    attributes_as_shell(&as_shell, draft->attributes);
+    give_file(draft, ".attrs.json", as_json.data, "NIX_ATTRS_JSON_FILE");
+    give_file(draft, ".attrs.sh", as_shell.data, "NIX_ATTRS_SH_FILE");
     return true;
 }
 
@@ -183,39 +184,39 @@ static int compare_by_name(const void *left, const void *right) {
     return order ? order : (a_length > b_length) - (a_length < b_length);
 }
 
-static bool make_environment(const struct plan *plan, uint64_t cores, struct error *err) {
+static bool make_environment(const struct builder_draft *draft, uint64_t cores, struct error *err) {
     static const char *const places[] = {"NIX_BUILD_TOP", "TMPDIR", "TEMPDIR",
                                          "TMP",           "TEMP",   "PWD"};
     AUTO_FREE char *count = memory_format("%" PRIu64, cores);
-    set_variable(plan, "PATH", "/path-not-set");
-    set_variable(plan, "HOME", "/homeless-shelter");
-    set_variable(plan, "NIX_STORE", plan->out->sandbox.store);
-    set_variable(plan, "NIX_BUILD_CORES", count);
-    if (!(plan->attributes ? give_structured_attributes : give_plain_attributes)(plan, err))
+    set_variable(draft, "PATH", "/path-not-set");
+    set_variable(draft, "HOME", "/homeless-shelter");
+    set_variable(draft, "NIX_STORE", draft->out->sandbox.store);
+    set_variable(draft, "NIX_BUILD_CORES", count);
+    if (!(draft->attributes ? give_structured_attributes : give_plain_attributes)(draft, err))
         return false;
     for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
-        set_variable(plan, places[i], ABI_NIX_BUILD_TOP);
-    set_variable(plan, "NIX_LOG_FD", "2");
-    set_variable(plan, "TERM", "xterm-256color");
+        set_variable(draft, places[i], ABI_NIX_BUILD_TOP);
+    set_variable(draft, "NIX_LOG_FD", "2");
+    set_variable(draft, "TERM", "xterm-256color");
 
-    struct string_list *list = &plan->out->environment;
-    json_t *variables = plan->variables;
+    struct string_list *list = &draft->out->environment;
+    json_t *variables = draft->variables;
     for (void *at = json_object_iter(variables); at; at = json_object_iter_next(variables, at)) {
         AUTO_FREE char *entry = memory_format("%s=%s", json_object_iter_key(at),
                                               json_string_value(json_object_iter_value(at)));
-        add_filled(plan, list, entry);
+        add_filled(draft, list, entry);
     }
     qsort((void *)list->items, list->count, sizeof *list->items, compare_by_name);
     return true;
 }
 
 /* The host's other files stay out, since a run is made to be handed to others. */
-static void add_sandbox_paths(const struct plan *plan, struct string_list *roots) {
-    const struct nix_host *host = plan->host;
-    struct sandbox *sandbox = &plan->out->sandbox;
+static void add_sandbox_paths(const struct builder_draft *draft, struct string_list *roots) {
+    const struct nix_host *host = draft->host;
+    struct sandbox *sandbox = &draft->out->sandbox;
     for (size_t i = 0; i < host->sandbox_paths.count; i++) {
         const char *path = host->sandbox_paths.items[i];
-        string_list_add(is_in_store(sandbox, path) ? roots : &plan->out->left_out, path);
+        string_list_add(is_in_store(sandbox, path) ? roots : &draft->out->left_out, path);
     }
     if (!host->shell)
         return;
@@ -226,8 +227,8 @@ static void add_sandbox_paths(const struct plan *plan, struct string_list *roots
         string_list_add(roots, host->shell);
 }
 
-static bool realise_inputs(const struct plan *plan, struct error *err) {
-    const struct derivation *derivation = &plan->derivation;
+static bool realise_inputs(const struct builder_draft *draft, struct error *err) {
+    const struct derivation *derivation = &draft->derivation;
     CLEANUP(string_list_free) struct string_list wanted = {0};
     CLEANUP(string_list_free) struct string_list roots = {0};
     for (size_t i = 0; i < derivation->input_count; i++) {
@@ -242,25 +243,25 @@ static bool realise_inputs(const struct plan *plan, struct error *err) {
         return error_wrap(err, "Nix could not build its inputs");
     for (size_t i = 0; i < derivation->sources.count; i++)
         string_list_add(&roots, derivation->sources.items[i]);
-    add_sandbox_paths(plan, &roots);
-    return nix_host_closure(&plan->out->sandbox.paths, &roots, err);
+    add_sandbox_paths(draft, &roots);
+    return nix_host_closure(&draft->out->sandbox.paths, &roots, err);
 }
 
-static bool read_attributes(struct plan *plan, struct error *err) {
-    const char *text = derivation_variable(&plan->derivation, "__json");
+static bool read_attributes(struct builder_draft *draft, struct error *err) {
+    const char *text = derivation_variable(&draft->derivation, "__json");
     json_error_t failure = {.text = "they are no object"};
-    plan->attributes = text ? json_loads(text, 0, &failure) : NULL;
-    return !text || json_is_object(plan->attributes) ||
+    draft->attributes = text ? json_loads(text, 0, &failure) : NULL;
+    return !text || json_is_object(draft->attributes) ||
            error_set(err, "cannot read its structured attributes: %s", failure.text);
 }
 
 bool builder_plan(struct builder *out, const struct nix_host *host, const char *path,
                   uint64_t cores, struct error *err) {
     *out = (struct builder){0};
-    CLEANUP(plan_free) struct plan plan = {out, host, .variables = json_object()};
-    const struct derivation *derivation = &plan.derivation;
-    if (!nix_host_read(&plan.derivation, host, path, err) || !read_attributes(&plan, err) ||
-        !support_check(derivation, plan.attributes, err))
+    CLEANUP(draft_free) struct builder_draft draft = {out, host, .variables = json_object()};
+    const struct derivation *derivation = &draft.derivation;
+    if (!nix_host_read(&draft.derivation, host, path, err) || !read_attributes(&draft, err) ||
+        !support_check(derivation, draft.attributes, err))
         return false;
     out->sandbox.release = host->release;
     const char *first = derivation->outputs[0].path;
@@ -271,8 +272,8 @@ bool builder_plan(struct builder *out, const struct nix_host *host, const char *
     }
     string_list_add(&out->arguments, derivation->builder);
     for (size_t i = 0; i < derivation->arguments.count; i++)
-        add_filled(&plan, &out->arguments, derivation->arguments.items[i]);
-    return realise_inputs(&plan, err) && make_environment(&plan, cores, err);
+        add_filled(&draft, &out->arguments, derivation->arguments.items[i]);
+    return realise_inputs(&draft, err) && make_environment(&draft, cores, err);
 }
 
 void builder_free(struct builder *builder) {

@@ -10,7 +10,7 @@
 
 #define FEATURES "--extra-experimental-features", "nix-command flakes"
 #define SHELL_ENTRY "/bin/sh"
-/* A static Nix has BusyBox inside it, under this name. Our own stands in for that one. */
+/* A static Nix has BusyBox inside it, under this name. We use our own instead. */
 #define EMBEDDED_SHELL "__embedded_sandbox_shell__"
 
 static const char *after(const char *text, const char *prefix) {
@@ -114,7 +114,7 @@ bool nix_host_resolve(char **path, const struct string_list *words, struct error
     if (!tool_run(&lines, (struct tool_call){command, .more = words}, err))
         return false;
     if (lines.count != 1) {
-        error_set(err, "it stands for %zu derivations", lines.count);
+        error_set(err, "it evaluates to %zu derivations", lines.count);
         return error_hint(err, "name one attribute");
     }
     *path = memory_copy_string(lines.items[0]);

@@ -28,7 +28,7 @@ static bool list_directory(struct string_list *paths, const char *directory, str
     return true;
 }
 
-/* Rewind itself is an input only of the derivation that stands in. */
+/* Rewind itself is an input only of the wrapping derivation. */
 static bool take_store(struct sandbox *sandbox, struct error *err) {
     CLEANUP(string_list_free) struct string_list paths = {0};
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -72,7 +72,7 @@ bool builder_inherit(struct builder *out, const struct string_list *arguments,
     const char *store = getenv("NIX_STORE");
     const char *top = getenv("NIX_BUILD_TOP");
     if (getpid() != 1 || !store || !top || strcmp(top, ABI_NIX_BUILD_TOP) != 0) {
-        error_set(err, "Rewind can stand in for a builder only in Nix's sandbox");
+        error_set(err, "Rewind can replace a builder only in Nix's sandbox");
         return error_hint(err, "use inRewind, with `sandbox = true` in nix.conf");
     }
     struct sandbox *sandbox = &out->sandbox;

@@ -192,7 +192,7 @@ static bool fill_tree(struct packer *packer, struct error *err) {
             if (!add_stored(&packer->tree, top, &scan->entries[j], err))
                 return error_wrap(err, "%s", scan->entries[j].path);
     }
-    /* Our own BusyBox, which stands in for a shell that Nix was not given, is not executable. */
+    /* Our own BusyBox, which replaces a shell that Nix was not given, is not executable. */
     struct node *shell = tree_find(&packer->tree, "/bin/sh");
     if (shell)
         shell->status.mode |= EXECUTABLE;

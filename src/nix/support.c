@@ -41,8 +41,10 @@ static bool check_output(const struct derivation_output *output, struct error *e
     if (strcmp(output->hash, "impure") == 0)
         return error_set(err, "it is impure, and the guest has no network");
     if (*output->hash)
-        return error_set(err, "it has a fixed output, which is for fetching, and the guest has no "
-                              "network");
+        return error_set(
+            err,
+            "it is a fixed-output derivation, which downloads its output, and the guest has no "
+            "network");
     if (*output->hash_kind)
         return error_set(err, "it is content-addressed, so its output has no path to build at");
     return *output->path ||
@@ -53,7 +55,8 @@ static bool check_output(const struct derivation_output *output, struct error *e
 bool support_check(const struct derivation *derivation, const json_t *attributes,
                    struct error *err) {
     if (strncmp(derivation->builder, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0) {
-        error_set(err, "its builder, %s, is part of Nix and no program", derivation->builder);
+        error_set(err, "its builder, %s, is built into Nix and is not a program",
+                  derivation->builder);
         return error_hint(err, LEAVE_TO_NIX);
     }
     if (!is_among(derivation->system, systems, ARRAY_LENGTH(systems)))

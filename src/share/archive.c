@@ -1,5 +1,5 @@
-/* Judges a .rwd file, which anyone may have made. A run's id is worked out from its inputs and a
- * file's name from its contents, so the file has no way to claim either. */
+/* Opens and validates a .rwd file, which anyone may have made. A run's id is worked out from its
+ * inputs and a file's name from its contents, so the file has no way to claim either. */
 #include "share/share.h"
 
 #include <errno.h>

@@ -23,7 +23,7 @@ struct host_payload {
 bool host_payload_export(struct rwd_writer *writer, const struct store *store,
                          const struct need *files, size_t count, struct error *err);
 
-/* For reading: each inventory of the archive is added, and then the cargo's entry is checked. */
+/* For reading: each inventory of the archive is added, and then the payload's entry is checked. */
 bool host_payload_add_inventory(struct host_payload *payload, const struct buffer *inventory,
                                 struct error *err);
 bool host_payload_check(struct host_payload *payload, const struct rwd *archive, struct error *err);

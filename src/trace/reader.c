@@ -25,7 +25,7 @@ struct trace {
 };
 
 static bool damaged(const struct trace *trace, const char *part, struct error *err) {
-    error_set(err, "the trace %s is damaged: its %s does not check out", trace->path, part);
+    error_set(err, "the trace %s is damaged: its %s fails its check", trace->path, part);
     return error_hint(err, "run the same command again to record it afresh");
 }
 

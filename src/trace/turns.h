@@ -8,7 +8,7 @@
 
 enum turn_end { TURN_PREEMPTED, TURN_BLOCKED, TURN_HELD, TURN_EXITED, TURN_UNFINISHED };
 
-/* A stretch on the CPU, with what the kernel did there for the thread or in interrupts. */
+/* One period on the CPU, with what the kernel did there for the thread or in interrupts. */
 struct turn {
     const struct thread *thread;
     uint64_t from_step, to_step;

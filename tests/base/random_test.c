@@ -28,11 +28,11 @@ static void bounded_numbers_are_even(void **state UNUSED) {
 
 static void filling_stops_at_the_size(void **state UNUSED) {
     struct random random = random_seeded(2, 0);
-    struct random twin = random;
+    struct random copy = random;
     uint64_t words[2] = {0};
     random_fill(&random, words, 11);
-    assert_int_equal(words[0], random_next(&twin));
-    assert_int_equal(words[1], random_next(&twin) & 0xffffff);
+    assert_int_equal(words[0], random_next(&copy));
+    assert_int_equal(words[1], random_next(&copy) & 0xffffff);
 }
 
 int main(void) {

@@ -54,7 +54,7 @@ test_waiting_by_sleeping() {
     jq -e '.decisions | length == 1 and .[0].held_ns > 0.99e9' found.json
 }
 
-test_fixed_twins_pass() {
+test_fixed_versions_pass() {
     for command in pool_test_fixed 'pipefail_sigpipe.sh fixed' spin_wait_fixed lost_wakeup_fixed; do
         # shellcheck disable=SC2086 # a command and its argument
         expect 0 check --json --schedules 40 -- $command

@@ -54,7 +54,7 @@ test_nearly_every_search_seed_finds_the_bug() {
     done
 }
 
-test_fixed_twins_pass_a_thousand_schedules() {
+test_fixed_versions_pass_a_thousand_schedules() {
     for command in {pool_test,nonatomic_counter,lost_wakeup,abba_deadlock,spin_wait}_fixed \
         'pipefail_sigpipe.sh fixed'; do
         # shellcheck disable=SC2086 # a command and its argument

@@ -44,7 +44,7 @@ test_the_report_gives_the_flag_and_the_commonest_edge() {
     expect 1 run "${SMALL[@]}" --clock "$(grep -om1 'midnight-[0-9a-z]*' out)" -- /p/day_rollover
 }
 
-test_correct_twins_survive_everything() {
+test_fixed_versions_survive_everything() {
     local name
     for name in readdir_order short_write day_rollover sleep_for_worker; do
         expect 0 check "${SMALL[@]}" --vary seed,dirents,clock,speed,io,disk --schedules 24 --json \

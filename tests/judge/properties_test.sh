@@ -1,5 +1,5 @@
 #!/bin/bash
-# Each property is broken by a program that deserves it, and kept by its correct twin.
+# Each property is broken by a program that deserves it, and kept by its fixed version.
 # shellcheck disable=SC2016 # the guest's shell expands these
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"

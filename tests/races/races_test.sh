@@ -1,6 +1,6 @@
 #!/bin/bash
 # Finds each basic bug in `list`. With more effort it tries more search seeds and every other bug,
-# and gives each correct twin 1,000 runs.
+# and gives each fixed version 1,000 runs.
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
 export PATH=/usr/bin:/bin GOCACHE=$WORK/go

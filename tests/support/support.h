@@ -32,7 +32,7 @@ __attribute__((format(printf, 1, 2))) void shell(const char *format, ...);
 /* How many cases a seeded property test tries: `quick`, times $REWIND_TEST_EFFORT if set. */
 uint64_t property_cases(uint64_t quick);
 
-/* For fuzzing: flips, overwrites, removes or repeats a few stretches of the bytes. */
+/* For fuzzing: flips, overwrites, removes or repeats a few ranges of the bytes. */
 void mutate(struct buffer *bytes, struct random *random);
 
 /* `call` follows the convention of base/error.h, and fills the error that `err` points to. */

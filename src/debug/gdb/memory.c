@@ -140,19 +140,19 @@ static uint64_t find_adding_instruction(struct gdb_server *server) {
 }
 
 /* Only the kernel can give a process its own copy of a page. So a thread is made to add 0 to it. */
-static bool touch_page(struct gdb_server *server, uint64_t address, struct halt *out,
-                       struct error *err) {
+static bool fault_page_in(struct gdb_server *server, uint64_t address, struct halt *out,
+                          struct error *err) {
     struct motion motion = bare_motion(server);
     struct guest_task task;
     if (!motion_reach_user(&motion, 0, false, out, err))
         return false;
     if (out->cause != HALT_STEPPED || !guest_find_task(motion.guest, out->tid, &task))
         return true;
-    struct guest_task toucher = task;
-    toucher.user.rip = find_adding_instruction(server);
-    toucher.user.general[RAX] = address - address % ENGINE_PAGE_SIZE;
+    struct guest_task writer = task;
+    writer.user.rip = find_adding_instruction(server);
+    writer.user.general[RAX] = address - address % ENGINE_PAGE_SIZE;
     timeline_alter(motion.timeline);
-    guest_set_registers(motion.guest, &toucher);
+    guest_set_registers(motion.guest, &writer);
     if (!motion_step(&motion, task.tid, false, out, err))
         return false;
     timeline_alter(motion.timeline);
@@ -170,7 +170,7 @@ bool gdb_settle(struct gdb_server *server, struct halt *out, struct error *err) 
     for (size_t i = 0; i < BUFFER_COUNT(&list, *owed) && out->cause == HALT_STEPPED; i++) {
         if (guest_write(guest, server->motion.pid, owed[i].address, &owed[i].value, 1))
             continue;
-        if (!touch_page(server, owed[i].address, out, err))
+        if (!fault_page_in(server, owed[i].address, out, err))
             return false;
         guest_write(guest, server->motion.pid, owed[i].address, &owed[i].value, 1);
     }

@@ -1,4 +1,4 @@
-/* Opening a session, and passing each packet to the part that answers it. */
+/* Starts a session, and passes each packet to the part that answers it. */
 #include "debug/gdb/internal.h"
 #include "debug/guest/lifetime.h"
 #include "debug/stack/focus.h"

@@ -156,7 +156,7 @@ static bool find_process(struct guest *guest, uint32_t pid, uint64_t *task, uint
                          struct error *err) {
     *task = guest_task_with_memory(guest, pid);
     *memory = guest_word(guest, *task + guest->layout.task_memory);
-    return *task || error_set(err, "process %u is not there then, or is on its way out", pid);
+    return *task || error_set(err, "process %u does not exist at that step, or is exiting", pid);
 }
 
 bool guest_mappings(struct guest *guest, uint32_t pid, struct guest_mappings *out,

@@ -217,7 +217,7 @@ static int compare_tasks(const void *first, const void *second) {
 
 bool guest_tasks(struct guest *guest, struct buffer *out, struct error *err) {
     if (!current_task(guest))
-        return error_set(err, "the guest's kernel is too damaged by then to list its threads");
+        return error_set(err, "the guest's kernel is too damaged at that step to list its threads");
     size_t start = out->size;
     visit_tasks(guest, 0, add_task, out);
     if (out->size > start)

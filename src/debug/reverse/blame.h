@@ -1,4 +1,4 @@
-/* Who last wrote some of a process's memory, and who has touched it since. */
+/* Who last wrote some of a process's memory, and who has accessed it since. */
 #pragma once
 
 #include "debug/guest/guest.h"

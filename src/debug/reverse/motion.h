@@ -40,7 +40,7 @@ struct halt {
     bool in_kernel;   /* for a probe on one of the kernel's addresses */
     int code;         /* a signal's number, or a wait status */
     unsigned kinds;   /* of a watch */
-    uint64_t address; /* that was touched */
+    uint64_t address; /* that was accessed */
 };
 
 bool motion_continue(struct motion *motion, bool backwards, struct halt *out, struct error *err);

@@ -10,13 +10,13 @@
 
 /* In instructions. */
 enum {
-    SLICE = 1 << 22,   /* between looks at the clock and for an interruption */
-    NEAR = 1 << 17,    /* running this far costs less than a checkpoint */
-    UNPAVED = 1 << 30, /* a stretch this long is worth storing keyframes of */
+    SLICE = 1 << 22,    /* between looks at the clock and for an interruption */
+    NEAR = 1 << 17,     /* running this far costs less than a checkpoint */
+    LONG_GAP = 1 << 30, /* this far from the last keyframe, it is worth storing more */
 };
 
 enum {
-    CROWD = 256,      /* hits after which a search for the last one leaps ahead */
+    MANY_HITS = 256,  /* hits after which a search for the last one leaps ahead */
     APPROACH = 16,    /* each checkpoint is this many times nearer to the goal than the last */
     RUN_PER_TAKE = 8, /* on a long way, how much more time goes to running than to checkpoints */
 };
@@ -169,15 +169,15 @@ static void set_probes(struct timeline *timeline, const struct timeline_search *
 }
 
 static bool wants_more(const struct timeline_scan *scan, uint64_t left) {
-    return !scan->found || (scan->wants_last && (scan->hits < CROWD || left < CROWD));
+    return !scan->found || (scan->wants_last && (scan->hits < MANY_HITS || left < MANY_HITS));
 }
 
 bool timeline_scan(struct timeline_scan *scan, uint64_t until, enum timeline_cause *cause,
                    struct error *err) {
     struct timeline *timeline = scan->timeline;
     const struct timeline_search *search = scan->search;
-    uint64_t paved = timeline_find_base(timeline, timeline_now(timeline)).time;
-    uint64_t paved_ns = units_host_ns();
+    uint64_t last_base = timeline_find_base(timeline, timeline_now(timeline)).time;
+    uint64_t last_base_ns = units_host_ns();
     bool ok = true;
     bool ended = false;
     *cause = TIMELINE_LIMIT;
@@ -188,12 +188,12 @@ bool timeline_scan(struct timeline_scan *scan, uint64_t until, enum timeline_cau
             *cause = TIMELINE_INTERRUPTED;
             break;
         }
-        if (units_host_ns() - paved_ns >
+        if (units_host_ns() - last_base_ns >
             CHECKPOINT_INTERVAL_NS + RUN_PER_TAKE * timeline->take_ns) {
-            if (timeline_find_base(timeline, now).time == paved)
+            if (timeline_find_base(timeline, now).time == last_base)
                 timeline_take_checkpoint(timeline);
-            paved = timeline_find_base(timeline, now).time;
-            paved_ns = units_host_ns();
+            last_base = timeline_find_base(timeline, now).time;
+            last_base_ns = units_host_ns();
         }
         ok = run_slice(scan, until - now > SLICE ? now + SLICE : until, &ended, err);
     }
@@ -291,12 +291,13 @@ bool timeline_restore(struct timeline *timeline, struct error *err) {
 }
 
 /* Seeking stores keyframes where there are none, which serves later sessions too. */
-static bool pave(struct playback *playback, struct position position, struct error *err) {
+static bool store_missing_keyframes(struct playback *playback, struct position position,
+                                    struct error *err) {
     const struct run_context *context = runner_context(playback->runner);
     const struct keyframes *known = &playback->keyframes;
     const struct keyframe *last = known->count ? &known->items[known->count - 1] : NULL;
     if (!context->keyframe_interval_ns || playback_keyframe_before(playback, position) != last ||
-        record_last_moment(playback->record) - (last ? last->instructions : 0) < UNPAVED)
+        record_last_moment(playback->record) - (last ? last->instructions : 0) < LONG_GAP)
         return true;
     AUTO_RUNNER struct runner *runner = NULL;
     return seek(&runner, context, playback->record, position, err) &&
@@ -312,7 +313,7 @@ bool timeline_open(struct timeline **out, const struct run_context *context,
     looking.translate = true;
     if (!playback_open(playback, &looking, record, err) ||
         (!playback_load_keyframes(playback, err) && !do_without_keyframes(timeline, err)) ||
-        !pave(playback, position, err) ||
+        !store_missing_keyframes(playback, position, err) ||
         !timeline_load(
             timeline,
             (struct timeline_base){.keyframe = playback_keyframe_before(playback, position)},

@@ -65,7 +65,7 @@ bool timeline_forward(struct timeline *timeline, const struct timeline_search *s
 
 /* Stops at the last hit before now, or at `since`. At a watch the machine is left just before the
  * instruction, which may be the one that has only just been executed. A search only for writes to
- * physical memory passes over the stretches in which the keyframes show none. */
+ * physical memory passes over the intervals in which the keyframes show none. */
 bool timeline_backward(struct timeline *timeline, const struct timeline_search *search,
                        uint64_t since, struct timeline_hit *out, struct error *err);
 

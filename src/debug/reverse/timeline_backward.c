@@ -1,4 +1,4 @@
-/* Searching backwards, which is running forwards over earlier and earlier stretches. */
+/* Searching backwards, which is running forwards over earlier and earlier intervals. */
 #include "debug/reverse/timeline_internal.h"
 #include "run/snapshot/keyframe.h"
 

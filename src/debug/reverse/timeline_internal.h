@@ -16,11 +16,11 @@ struct timeline {
     struct machine_position left_at;
 };
 
-/* One stretch of running forwards. */
+/* One interval of running forwards. */
 struct timeline_scan {
     struct timeline *timeline;
     const struct timeline_search *search;
-    uint64_t origin; /* where the search began, so that a hit there is not news */
+    uint64_t origin; /* where the search began, so that a hit there is not reported */
     bool wants_last;
     bool found;
     size_t hits;

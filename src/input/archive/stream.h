@@ -17,7 +17,7 @@ struct stream_bytes {
 
 #define AUTO_STREAM CLEANUP(stream_close)
 
-/* `fd` and `meter` are borrowed. The caller closes *out, even if this fails. */
+/* `fd` and `progress` are borrowed. The caller closes *out, even if this fails. */
 bool stream_open(struct stream **out, int fd, struct progress *progress, struct error *err);
 /* The same for a file that is open, which is borrowed too. */
 bool stream_open_content(struct stream **out, const struct content_reader *reader,

@@ -20,7 +20,7 @@
 enum { FIRST_INODE_NUMBER = 2 };
 
 /* What is decided about a node that the root leads to. */
-struct plan {
+struct inode_layout {
     const struct node *node;
     uint32_t links;
     uint64_t size;
@@ -32,7 +32,7 @@ struct plan {
 struct writer {
     const struct tree *tree;
     struct blocks blocks;
-    struct plan *plans; /* in the image's order */
+    struct inode_layout *inodes; /* in the image's order */
     size_t count;
     uint64_t *numbers; /* inode numbers, by node index */
     struct buffer metadata;
@@ -41,10 +41,11 @@ struct writer {
 
 static void order_nodes(struct writer *writer) {
     const struct tree *tree = writer->tree;
-    AUTO_FREE struct plan **plan_of = memory_new(tree->node_count, sizeof(struct plan *));
-    writer->plans[writer->count++] = (struct plan){.node = tree->root, .links = 1};
+    AUTO_FREE struct inode_layout **plan_of =
+        memory_new(tree->node_count, sizeof(struct inode_layout *));
+    writer->inodes[writer->count++] = (struct inode_layout){.node = tree->root, .links = 1};
     for (size_t i = 0; i < writer->count; i++) {
-        struct plan *directory = &writer->plans[i];
+        struct inode_layout *directory = &writer->inodes[i];
         if (!S_ISDIR(directory->node->status.mode))
             continue;
         directory->links++; /* for "." */
@@ -53,7 +54,7 @@ static void order_nodes(struct writer *writer) {
         for (size_t c = 0; c < count; c++) {
             const struct node *node = children[c].node;
             if (!plan_of[node->index]) {
-                plan_of[node->index] = &writer->plans[writer->count++];
+                plan_of[node->index] = &writer->inodes[writer->count++];
                 plan_of[node->index]->node = node;
             }
             plan_of[node->index]->links++;
@@ -70,29 +71,30 @@ static uint64_t round_coarsely(uint64_t count, uint64_t exact_below) {
 }
 
 static int compare_ages(const void *left, const void *right) {
-    const struct plan *a = *(struct plan *const *)left;
-    const struct plan *b = *(struct plan *const *)right;
+    const struct inode_layout *a = *(struct inode_layout *const *)left;
+    const struct inode_layout *b = *(struct inode_layout *const *)right;
     time_t first = a->node->status.mtime.tv_sec;
     time_t second = b->node->status.mtime.tv_sec;
     return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
 }
 
 static bool write_files(struct writer *writer, struct error *err) {
-    AUTO_FREE struct plan **by_age = memory_new(writer->count, sizeof(struct plan *));
+    AUTO_FREE struct inode_layout **by_age =
+        memory_new(writer->count, sizeof(struct inode_layout *));
     for (size_t i = 0; i < writer->count; i++)
-        by_age[i] = &writer->plans[i];
-    qsort(by_age, writer->count, sizeof(struct plan *), compare_ages);
+        by_age[i] = &writer->inodes[i];
+    qsort(by_age, writer->count, sizeof(struct inode_layout *), compare_ages);
     for (size_t i = 0; i < writer->count; i++) {
-        struct plan *plan = by_age[i];
-        if (!S_ISREG(plan->node->status.mode))
+        struct inode_layout *placed = by_age[i];
+        if (!S_ISREG(placed->node->status.mode))
             continue;
-        const struct content *content = &plan->node->content;
-        plan->size = content->size;
-        plan->first_block = content->size ? blocks_next(&writer->blocks) : 0;
-        if (!blocks_append_file(&writer->blocks, content, writer->tree->spool, &plan->map, err))
+        const struct content *content = &placed->node->content;
+        placed->size = content->size;
+        placed->first_block = content->size ? blocks_next(&writer->blocks) : 0;
+        if (!blocks_append_file(&writer->blocks, content, writer->tree->spool, &placed->map, err))
             return false;
-        if (plan->map.size) {
-            plan->layout = EROFS_LAYOUT_CHUNKED;
+        if (placed->map.size) {
+            placed->layout = EROFS_LAYOUT_CHUNKED;
             writer->required_features |= EROFS_REQUIRED_CHUNKS;
         }
     }
@@ -111,14 +113,15 @@ static struct buffer encode_body(const struct writer *writer, const struct node 
 
 static void number_inodes(struct writer *writer) {
     uint64_t offset = FIRST_INODE_NUMBER * EROFS_SLOT_SIZE;
-    for (struct plan *plan = writer->plans; plan < writer->plans + writer->count; plan++) {
-        AUTO_BUFFER struct buffer body = encode_body(writer, plan->node);
-        size_t head = sizeof(struct erofs_inode) + xattrs_encoded_size(&plan->node->xattrs);
+    for (struct inode_layout *placed = writer->inodes; placed < writer->inodes + writer->count;
+         placed++) {
+        AUTO_BUFFER struct buffer body = encode_body(writer, placed->node);
+        size_t head = sizeof(struct erofs_inode) + xattrs_encoded_size(&placed->node->xattrs);
         size_t tail = body.size % EROFS_BLOCK_SIZE;
         if (body.size)
-            plan->size = body.size;
+            placed->size = body.size;
         if (tail && head + tail <= EROFS_BLOCK_SIZE)
-            plan->layout = EROFS_LAYOUT_TAIL;
+            placed->layout = EROFS_LAYOUT_TAIL;
         else
             tail = 0;
 
@@ -126,29 +129,29 @@ static void number_inodes(struct writer *writer) {
         size_t unbroken = tail ? head + tail : sizeof(struct erofs_inode);
         if (offset % EROFS_BLOCK_SIZE + unbroken > EROFS_BLOCK_SIZE)
             offset = erofs_round_up(offset, EROFS_BLOCK_SIZE);
-        writer->numbers[plan->node->index] = offset / EROFS_SLOT_SIZE;
-        offset = erofs_round_up(offset + head + tail + plan->map.size, EROFS_SLOT_SIZE);
+        writer->numbers[placed->node->index] = offset / EROFS_SLOT_SIZE;
+        offset = erofs_round_up(offset + head + tail + placed->map.size, EROFS_SLOT_SIZE);
     }
 }
 
-static struct erofs_inode encode_inode(const struct plan *plan, uint32_t serial) {
-    const struct node_status *status = &plan->node->status;
-    size_t xattr_size = xattrs_encoded_size(&plan->node->xattrs);
+static struct erofs_inode encode_inode(const struct inode_layout *placed, uint32_t serial) {
+    const struct node_status *status = &placed->node->status;
+    size_t xattr_size = xattrs_encoded_size(&placed->node->xattrs);
     struct erofs_inode inode = {
-        .format = EROFS_FORMAT_EXTENDED | plan->layout,
+        .format = EROFS_FORMAT_EXTENDED | placed->layout,
         .mode = (uint16_t)status->mode,
-        .size = plan->size,
-        .first_block = plan->first_block,
+        .size = placed->size,
+        .first_block = placed->first_block,
         .serial = serial,
         .uid = status->uid,
         .gid = status->gid,
         .mtime_seconds = status->mtime.tv_sec,
         .mtime_nanoseconds = (uint32_t)status->mtime.tv_nsec,
-        .links = plan->links,
+        .links = placed->links,
     };
     if (xattr_size)
         inode.xattr_words = 1 + (xattr_size - EROFS_XATTR_HEADER_SIZE) / EROFS_XATTR_ALIGNMENT;
-    if (plan->layout == EROFS_LAYOUT_CHUNKED)
+    if (placed->layout == EROFS_LAYOUT_CHUNKED)
         inode.chunk_block_bits = EROFS_CHUNK_BITS - EROFS_BLOCK_BITS;
     /* For numbers that Linux can hold, its 32-bit encoding is the low half of glibc's. */
     if (S_ISCHR(status->mode) || S_ISBLK(status->mode))
@@ -156,20 +159,20 @@ static struct erofs_inode encode_inode(const struct plan *plan, uint32_t serial)
     return inode;
 }
 
-static bool write_node(struct writer *writer, struct plan *plan, struct error *err) {
-    AUTO_BUFFER struct buffer body = encode_body(writer, plan->node);
-    size_t tail = plan->layout == EROFS_LAYOUT_TAIL ? body.size % EROFS_BLOCK_SIZE : 0;
+static bool write_node(struct writer *writer, struct inode_layout *placed, struct error *err) {
+    AUTO_BUFFER struct buffer body = encode_body(writer, placed->node);
+    size_t tail = placed->layout == EROFS_LAYOUT_TAIL ? body.size % EROFS_BLOCK_SIZE : 0;
     if (body.size > tail) {
-        plan->first_block = blocks_next(&writer->blocks);
+        placed->first_block = blocks_next(&writer->blocks);
         if (!blocks_append(&writer->blocks, body.data, body.size - tail, err))
             return false;
     }
     struct buffer *metadata = &writer->metadata;
-    struct erofs_inode inode = encode_inode(plan, (uint32_t)(plan - writer->plans) + 1);
-    buffer_pad(metadata, writer->numbers[plan->node->index] * EROFS_SLOT_SIZE);
+    struct erofs_inode inode = encode_inode(placed, (uint32_t)(placed - writer->inodes) + 1);
+    buffer_pad(metadata, writer->numbers[placed->node->index] * EROFS_SLOT_SIZE);
     buffer_append(metadata, &inode, sizeof inode);
-    xattrs_encode(&plan->node->xattrs, metadata);
-    buffer_append(metadata, plan->map.data, plan->map.size);
+    xattrs_encode(&placed->node->xattrs, metadata);
+    buffer_append(metadata, placed->map.data, placed->map.size);
     if (tail)
         buffer_append(metadata, body.data + body.size - tail, tail);
     return true;
@@ -208,7 +211,7 @@ static bool write_image(struct writer *writer, struct error *err) {
         return false;
     number_inodes(writer);
     for (size_t i = 0; i < writer->count; i++)
-        if (!write_node(writer, &writer->plans[i], err))
+        if (!write_node(writer, &writer->inodes[i], err))
             return false;
     uint32_t metadata_block = (uint32_t)round_coarsely(blocks_next(blocks), PATCH_MIN_BASE_BLOCKS);
     if (metadata_block >= PATCH_MIN_BASE_BLOCKS)
@@ -220,17 +223,17 @@ static bool write_image(struct writer *writer, struct error *err) {
 
 bool erofs_write(const struct tree *tree, int fd, struct patch *patch, struct progress *progress,
                  struct error *err) {
-    AUTO_FREE struct plan *plans = memory_new(tree->node_count, sizeof *plans);
+    AUTO_FREE struct inode_layout *inodes = memory_new(tree->node_count, sizeof *inodes);
     AUTO_FREE uint64_t *numbers = memory_new(tree->node_count, sizeof *numbers);
     struct writer writer = {
         .tree = tree,
         .blocks = {.fd = fd, .progress = progress, .patch = patch},
-        .plans = plans,
+        .inodes = inodes,
         .numbers = numbers,
     };
     bool ok = write_image(&writer, err);
     for (size_t i = 0; i < writer.count; i++)
-        buffer_free(&plans[i].map);
+        buffer_free(&inodes[i].map);
     buffer_free(&writer.blocks.pending);
     buffer_free(&writer.metadata);
     return ok;

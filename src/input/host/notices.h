@@ -1,4 +1,4 @@
-/* What a view has done that its user should hear of. */
+/* Things to tell the user about how the host's files were read, collected by kind. */
 #pragma once
 
 #include "base/buffer.h"

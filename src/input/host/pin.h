@@ -10,7 +10,7 @@
 struct host_pin {
     bool is_there; /* the host has it, and may be asked about what is in it */
     struct file_version version;
-    bool has_own_date; /* as in its sighting */
+    bool has_own_date; /* as in host_stat */
     bool has_settled;  /* any further change would give it another version */
     uint8_t *bytes;    /* or NULL */
     int fd;            /* or -1 */

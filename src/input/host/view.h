@@ -56,5 +56,5 @@ bool host_view_sync(struct host_view *view, struct error *err);
 
 /* For a caller that goes on although a file has changed. */
 void host_view_note_change(struct host_view *view, const struct host_node *node);
-/* Gives the next thing that the user should hear of, or returns false. */
+/* Gives the next thing that the user should be told, or returns false. */
 bool host_view_take_notice(struct host_view *view, struct error *note);

@@ -130,15 +130,15 @@ bool catalog_choose(const struct listed_image **out, const struct catalog *catal
     if (!is_runnable(best))
         return refuse_platforms(catalog, name, err);
     for (size_t i = 0; i < catalog->count; i++) {
-        const struct listed_image *rival = &catalog->images[i];
-        if (!best->problem && !rival->problem && compare_fit(rival, best, name) == 0 &&
-            !is_same(rival, best)) {
+        const struct listed_image *other = &catalog->images[i];
+        if (!best->problem && !other->problem && compare_fit(other, best, name) == 0 &&
+            !is_same(other, best)) {
             error_set(err, "it holds several images%s", name ? " of that name" : "");
             return offer_names(catalog, err);
         }
         /* Passing over a damaged one might run another image than was meant. */
-        if (rival->problem && compare_fit(rival, best, name) == 0) {
-            *err = *rival->problem;
+        if (other->problem && compare_fit(other, best, name) == 0) {
+            *err = *other->problem;
             return false;
         }
     }

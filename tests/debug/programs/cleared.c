@@ -1,4 +1,5 @@
-/* One thread clears a pointer that another then follows. Each language here has its twin. */
+/* One thread clears a pointer that another then follows. Each language here has the same program.
+ */
 #include <pthread.h>
 #include <stdio.h>
 
