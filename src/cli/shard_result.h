@@ -1,5 +1,5 @@
 /* What `check --shard --json` prints and `merge` reads: the JSON of any `check`, and all else that
- * a report needs on a machine that has none of the runs. docs/formats.md has the keys. */
+ * a report needs on a machine that has none of the runs. docs/internals/formats.md has the keys. */
 #pragma once
 
 #include "cli/dossier.h"

@@ -1,5 +1,5 @@
-/* What the guest's CPU is and does, as docs/cpu.md and docs/kvm.md define it. A model's name is
- * part of a run's identity. */
+/* What the guest's CPU is and does, as docs/internals/cpu.md and docs/internals/kvm.md define it. A
+ * model's name is part of a run's identity. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* How virtual time passes. docs/time.md defines both models. */
+/* How virtual time passes. docs/internals/time.md defines both models. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* A pack is one file of the page store, and never changes. docs/formats.md describes the bytes.
+/* A pack is one file of the page store, and never changes. docs/internals/formats.md describes the
+ * bytes.
  *
  *     header | page... | entry... | footer
  *

@@ -1,4 +1,4 @@
-/* The container of a .rwd file, which docs/formats.md describes:
+/* The container of a .rwd file, which docs/internals/formats.md describes:
  *
  *     header | entry's stored bytes... | index
  *

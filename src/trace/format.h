@@ -1,4 +1,5 @@
-/* The bytes of a trace file, shared by its writer and reader. docs/formats.md describes them.
+/* The bytes of a trace file, shared by its writer and reader. docs/internals/formats.md describes
+ * them.
  *
  *     header | chunk... | index entry... | footer
  *

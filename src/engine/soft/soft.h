@@ -1,4 +1,4 @@
-/* The translator as a whole. docs/translator.md is the tour. */
+/* The translator as a whole. docs/internals/translator.md is the tour. */
 #pragma once
 
 #include "base/random.h"

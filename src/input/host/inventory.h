@@ -1,5 +1,6 @@
 /* An inventory is the blob that holds the answers that one run got, and no others. The same answers
- * give the same bytes, in whatever order they were asked for. docs/formats.md has the layout. */
+ * give the same bytes, in whatever order they were asked for. docs/internals/formats.md has the
+ * layout. */
 #pragma once
 
 #include "input/host/tree.h"
