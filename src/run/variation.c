@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,13 +17,16 @@ static const char *const edge_names[ABI_EDGE_COUNT] = {
     [ABI_EDGE_EU_DST_END] = "eu-dst-end",
 };
 
+#define PART(id, cause, flag, value, help, member)                                                 \
+    [VARIATION_##id] = {flag, offsetof(struct abi_variation, member)},
+static const struct {
+    const char *name;
+    size_t offset;
+} parts[VARIATION_PARTS] = {VARIATION_LIST(PART)};
+#undef PART
+
 const char *variation_name(enum variation_part part) {
-    static const char *const names[VARIATION_PARTS] = {[VARIATION_DIR_ORDER] = "dir-order",
-                                                       [VARIATION_CLOCK] = "clock",
-                                                       [VARIATION_SPEED] = "speed",
-                                                       [VARIATION_IO] = "io",
-                                                       [VARIATION_DISK] = "disk"};
-    return names[part];
+    return parts[part].name;
 }
 
 static bool parse_clock(struct abi_variation *variation, const char *text, struct error *err) {
@@ -47,12 +51,14 @@ static bool parse_clock(struct abi_variation *variation, const char *text, struc
                       "eu-dst-start or eu-dst-end, and perhaps a distance, as in midnight-250ms");
 }
 
-static __u64 *number_of(struct abi_variation *variation, enum variation_part part) {
-    if (part == VARIATION_DIR_ORDER)
-        return &variation->dir_order;
-    if (part == VARIATION_DISK)
-        return &variation->disk;
-    return part == VARIATION_SPEED ? &variation->speed : &variation->io;
+static uint64_t get_part(const struct abi_variation *variation, enum variation_part part) {
+    uint64_t number = 0;
+    memcpy(&number, (const char *)variation + parts[part].offset, sizeof number);
+    return number;
+}
+
+void variation_set(struct abi_variation *variation, enum variation_part part, uint64_t number) {
+    memcpy((char *)variation + parts[part].offset, &number, sizeof number);
 }
 
 bool variation_parse(struct abi_variation *variation, enum variation_part part, const char *text,
@@ -62,7 +68,7 @@ bool variation_parse(struct abi_variation *variation, enum variation_part part, 
         return parse_clock(variation, text, err);
     if (!text_parse_number(text, &number))
         return error_set(err, "--%s takes a whole number, not '%s'", variation_name(part), text);
-    *number_of(variation, part) = number;
+    variation_set(variation, part, number);
     return true;
 }
 
@@ -77,22 +83,18 @@ static char *format_clock(const struct abi_variation *variation) {
 }
 
 char *variation_format(const struct abi_variation *variation, enum variation_part part) {
-    if (part == VARIATION_CLOCK)
-        return variation->clock_edge ? format_clock(variation) : NULL;
-    struct abi_variation copy = *variation;
-    __u64 number = *number_of(&copy, part);
-    return number ? memory_format("%llu", number) : NULL;
+    uint64_t number = get_part(variation, part);
+    if (!number)
+        return NULL;
+    return part == VARIATION_CLOCK ? format_clock(variation) : memory_format("%" PRIu64, number);
 }
 
 void variation_merge(struct abi_variation *variation, const struct abi_variation *change) {
-    variation->dir_order = change->dir_order ? change->dir_order : variation->dir_order;
-    variation->speed = change->speed ? change->speed : variation->speed;
-    variation->io = change->io ? change->io : variation->io;
-    variation->disk = change->disk ? change->disk : variation->disk;
-    if (change->clock_edge) {
-        variation->clock_edge = change->clock_edge;
+    for (enum variation_part part = 0; part < VARIATION_PARTS; part++)
+        if (get_part(change, part))
+            variation_set(variation, part, get_part(change, part));
+    if (change->clock_edge)
         variation->clock_offset_ns = change->clock_offset_ns;
-    }
 }
 
 void variation_to_fields(const struct abi_variation *variation, const char *prefix,

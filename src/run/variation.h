@@ -7,19 +7,34 @@
 
 #define VARIATION_MAX_CLOCK_OFFSET_NS (NS_PER_SECOND * 86400 * 366)
 
-/* Each is the name of a flag, and of a field. */
-enum variation_part {
-    VARIATION_DIR_ORDER,
-    VARIATION_CLOCK,
-    VARIATION_SPEED,
-    VARIATION_IO,
-    VARIATION_DISK,
-    VARIATION_PARTS,
-};
+/* The parts of an abi_variation. This list makes their flags, their stored fields and their entries
+ * in `enum cause`; search/trial/causes.c has a row for each that says how a search varies it.
+ *
+ * X(ID, name in --vary, name of the flag and the field, what help calls its value, help, member of
+ *   abi_variation, which is 0 if the part is not varied) */
+#define VARIATION_LIST(X)                                                                          \
+    X(DIRENTS, "dirents", "dir-order", "N",                                                        \
+      "List directories by name (1), backwards (2) or shuffled (3 and up).", dir_order)            \
+    X(CLOCK, "clock", "clock", "EDGE[-TIME]",                                                      \
+      "Set the clock to so long before, or with + after, the guest's next midnight, month, "       \
+      "year, leap-day, dst-start or dst-end.",                                                     \
+      clock_edge)                                                                                  \
+    X(SPEED, "speed", "speed", "N", "Slow threads down and make timers late, as drawn from N.",    \
+      speed)                                                                                       \
+    X(IO, "io", "io", "N",                                                                         \
+      "Make reads of pipes and sockets short, and interrupt calls, as drawn from N.", io)          \
+    X(DISK, "disk", "disk", "N",                                                                   \
+      "Make writes to files short, as a full disk does, as drawn from N.", disk)
 
+#define VARIATION_ENUMERATOR(id, ...) VARIATION_##id,
+enum variation_part { VARIATION_LIST(VARIATION_ENUMERATOR) VARIATION_PARTS };
+#undef VARIATION_ENUMERATOR
+
+/* The name of its flag, without the dashes, and of its stored field. */
 const char *variation_name(enum variation_part part);
 bool variation_parse(struct abi_variation *variation, enum variation_part part, const char *text,
                      struct error *err);
+void variation_set(struct abi_variation *variation, enum variation_part part, uint64_t number);
 /* NULL if that part is not varied. The caller frees the result. */
 char *variation_format(const struct abi_variation *variation, enum variation_part part);
 

@@ -3,10 +3,9 @@
 #include "base/units.h"
 #include "run/replay.h"
 #include "search/analysis/file_suspects.h"
-#include "search/minimize/narrow.h"
-
 #include "search/analysis/survey.h"
-#include "search/workers.h"
+#include "search/minimize/narrow.h"
+#include "search/trial/workers.h"
 #include "store/names.h"
 
 #include <errno.h>
@@ -14,8 +13,8 @@
 #include <stdlib.h>
 
 /* A trial is planned from the results of all but the latest few, however many of those have come
- * in by then. More jobs than this lead would have nothing to do. */
-enum { SHORTEST_LEAD = 8, LEAD_GROWTH_DIVISOR = 2 };
+ * in by then. More jobs than this lookahead would have nothing to do. */
+enum { SHORTEST_LOOKAHEAD = 8, LOOKAHEAD_GROWTH_DIVISOR = 2 };
 
 /* About half a minute's worth. */
 enum { SURVEYED_ACCESSES = 1 << 29 };
@@ -27,9 +26,9 @@ struct search {
     struct trial_rules rules;
     struct branch branch;
     struct runner *runner;
-    struct turns turns;
-    uint64_t dealt; /* trials, to this shard or another */
-    struct cause_planner planner;
+    struct rotation rotation;
+    uint64_t assigned; /* trials, to this shard or another */
+    struct cause_context cause_context;
     struct strategy *strategy;
     struct workers *workers;
     struct buffer points; /* the addresses that the strategy came to know */
@@ -66,7 +65,8 @@ static bool keep_unperturbed(struct search *search, struct error *err) {
     return names_set_last(store, &recording->record.id, err);
 }
 
-static bool run_unperturbed(struct search *search, struct clues *clues, struct error *err) {
+static bool run_unperturbed(struct search *search, struct run_analysis *analysis,
+                            struct error *err) {
     struct recording *recording = &search->result->unperturbed;
     bool surveys = search->config->causes.listed[CAUSE_SCHEDULE] && !search->config->defers;
     AUTO_SURVEY struct survey *survey = surveys ? survey_create(SURVEYED_ACCESSES) : NULL;
@@ -80,15 +80,16 @@ static bool run_unperturbed(struct search *search, struct clues *clues, struct e
     if (!ok)
         return false;
     if (survey)
-        survey_finish(survey, &clues->sharing);
+        survey_finish(survey, &analysis->sharing);
     struct machine_profile profile = machine_profile(runner_machine(search->runner));
-    places_from_profile(&clues->places, &profile);
+    places_from_profile(&analysis->places, &profile);
     struct verdict *verdict = &search->result->unperturbed_verdict;
     const struct store *store = search->context->store;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
     if (!keep_unperturbed(search, err) ||
-        (survey && !file_suspects_add(&clues->sharing, &profile, store, &recording->record, err)) ||
-        !trial_rules_find_solo(&search->rules, &profile, store, err) ||
+        (survey &&
+         !file_suspects_add(&analysis->sharing, &profile, store, &recording->record, err)) ||
+        !trial_rules_find_serial_prefix(&search->rules, &profile, store, err) ||
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;
     search->rules.judging.reference = verdict;
@@ -120,18 +121,18 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     return true;
 }
 
-static uint64_t lead_after(uint64_t judged) {
-    uint64_t lead = SHORTEST_LEAD + judged / LEAD_GROWTH_DIVISOR;
-    return lead < WORKERS_MAX_TRIALS ? lead : WORKERS_MAX_TRIALS;
+static uint64_t lookahead_after(uint64_t judged) {
+    uint64_t lookahead = SHORTEST_LOOKAHEAD + judged / LOOKAHEAD_GROWTH_DIVISOR;
+    return lookahead < WORKERS_MAX_TRIALS ? lookahead : WORKERS_MAX_TRIALS;
 }
 
 /* Returns false if every cause has had all its turns. */
 static bool take_own_turn(struct search *search, enum cause *cause, uint64_t *number) {
-    while (turns_take(&search->turns, cause, number)) {
-        if (shard_owns(search->config->shard, search->dealt++))
+    while (rotation_next(&search->rotation, cause, number)) {
+        if (shard_owns(search->config->shard, search->assigned++))
             return true;
         if (*cause == CAUSE_SCHEDULE)
-            strategy_pass(search->strategy);
+            strategy_skip(search->strategy);
     }
     return false;
 }
@@ -144,7 +145,8 @@ static bool give_trial(struct search *search) {
     if (trial.cause == CAUSE_SCHEDULE)
         strategy_plan(search->strategy, &trial);
     else
-        cause_plan(&search->planner, number, &trial);
+        cause_type(trial.cause)
+            ->draw(&search->cause_context, trial.cause, number, &trial.perturbation);
     workers_give(search->workers, &trial);
     return true;
 }
@@ -157,7 +159,7 @@ static bool run_trials(struct search *search, struct error *err) {
         deadline = UINT64_MAX;
     uint64_t planned = 0;
     for (uint64_t judged = 0; config->all || !result->found; judged++) {
-        while (planned < judged + lead_after(judged) && give_trial(search))
+        while (planned < judged + lookahead_after(judged) && give_trial(search))
             planned++;
         if (planned == 0)
             result->end = SEARCH_NO_TRIALS;
@@ -189,21 +191,35 @@ static struct run_record explored_part(const struct search *search) {
     return part;
 }
 
-static bool explore(struct search *search, struct clues *clues, struct error *err) {
+static bool prepare_causes(struct search *search, struct error *err) {
+    const struct cause_limits *limits = &search->config->causes;
+    search->cause_context = (struct cause_context){.search_seed = search->config->seed,
+                                                   .unperturbed = search->rules.unperturbed,
+                                                   .branch_step = search->branch.at.step};
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        const struct cause_type *type = cause_type(cause);
+        if ((limits->listed[cause] || limits->extra[cause]) && type->prepare &&
+            !type->prepare(&search->cause_context, search->context->store, err))
+            return false;
+    }
+    return true;
+}
+
+static bool explore(struct search *search, struct run_analysis *analysis, struct error *err) {
     const struct search_config *config = search->config;
     struct workers_config workers = {&search->rules, search->context, workers_count(config->jobs)};
     enter_stage(search, SEARCH_TRIALS);
     struct run_record explored = explored_part(search);
-    if (config->causes.listed[CAUSE_CLOCK] &&
-        !cause_planner_read_run(&search->planner, &search->rules, search->context->store, err))
+    if (!prepare_causes(search, err))
         return false;
-    if (search->turns.left[CAUSE_SCHEDULE])
+    if (search->rotation.left[CAUSE_SCHEDULE])
         search->strategy = strategy_create(config->strategy, config->seed, config->shard.count > 1,
-                                           &explored, clues);
+                                           &explored, analysis);
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
     if (search->result->found && search->strategy)
-        strategy_list_points(search->strategy, &search->result->different.holds, &search->points);
+        strategy_list_points(search->strategy, &search->result->different.perturbation.holds,
+                             &search->points);
     strategy_destroy(search->strategy);
     if (!ok && err->code == ECANCELED && !stop_requested(search->context->stop)) {
         search->result->end = SEARCH_OUT_OF_BUDGET;
@@ -250,18 +266,15 @@ static bool is_stop(struct search_result *result, const struct error *err) {
 static bool narrow(struct search *search, struct error *err) {
     struct search_result *result = search->result;
     enter_stage(search, SEARCH_NARROWING);
-    bool ok = result->different.cause == CAUSE_SCHEDULE
-                  ? narrow_trial(&result->different, &search->rules, search->runner,
-                                 &search->points, &result->narrowing_runs, err)
-                  : cause_narrow_clock(&result->different, &search->rules, search->runner,
-                                       &result->narrowing_runs, err);
+    bool ok = narrow_trial(&result->different, &search->rules, search->runner, &search->points,
+                           &result->narrowing_runs, err);
     if (!ok && !is_stop(result, err))
         return false;
     return recording_keep(&result->different.recording, search->context->store, true, err) &&
            (ok || stop_error(err));
 }
 
-static bool follow_up(struct search *search, struct clues *clues, struct error *err) {
+static bool follow_up(struct search *search, struct run_analysis *analysis, struct error *err) {
     struct search_result *result = search->result;
     const struct verdict *verdict = &result->unperturbed_verdict;
     if (search->branch.ended || verdict->untested || (verdict->decisive && !search->config->all)) {
@@ -269,10 +282,8 @@ static bool follow_up(struct search *search, struct clues *clues, struct error *
         return true;
     }
     const struct search_config *config = search->config;
-    search->planner =
-        (struct cause_planner){.search_seed = config->seed, .own_seed = config->spec->seed};
-    search->turns = turns_start(&config->causes, clues->places.count > 0);
-    if (turns_are_over(search->turns)) {
+    search->rotation = rotation_start(&config->causes, analysis->places.count > 0);
+    if (rotation_is_over(search->rotation)) {
         result->end = config->causes.listed[CAUSE_SCHEDULE] ? SEARCH_NO_THREADS : SEARCH_NO_TRIALS;
         return true;
     }
@@ -280,7 +291,7 @@ static bool follow_up(struct search *search, struct clues *clues, struct error *
         result->end = SEARCH_DEFERRED;
         return true;
     }
-    if (explore(search, clues, err) &&
+    if (explore(search, analysis, err) &&
         (!result->found ||
          ((!search->config->narrow || narrow(search, err)) && confirm_both(search, err))))
         return true;
@@ -293,9 +304,9 @@ bool search_run(struct search_result *out, const struct run_context *context,
     *out = (struct search_result){0};
     struct search search = {context, config, out,
                             .rules = {&out->unperturbed.record, config->cut_off}};
-    CLEANUP(clues_free) struct clues clues = {0};
-    bool ok = reach_branch(&search, err) && run_unperturbed(&search, &clues, err) &&
-              follow_up(&search, &clues, err);
+    CLEANUP(run_analysis_free) struct run_analysis analysis = {0};
+    bool ok = reach_branch(&search, err) && run_unperturbed(&search, &analysis, err) &&
+              follow_up(&search, &analysis, err);
     runner_destroy(search.runner);
     branch_free(&search.branch);
     buffer_free(&search.points);

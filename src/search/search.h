@@ -3,7 +3,7 @@
 #pragma once
 
 #include "judge/verdict_counts.h"
-#include "search/causes.h"
+#include "search/rotation.h"
 #include "search/shard.h"
 #include "search/strategy/strategy.h"
 

@@ -46,7 +46,7 @@ static const int32_t private_calls[] = {
     SYS_getrusage,
 };
 
-static const int32_t looking_calls[] = {
+static const int32_t query_calls[] = {
     SYS_stat,   SYS_fstat,     SYS_lstat,      SYS_newfstatat, SYS_statx,
     SYS_access, SYS_faccessat, SYS_faccessat2, SYS_readlink,   SYS_lseek,
     SYS_ioctl,  SYS_pread64,   SYS_fcntl,      SYS_dup2,       SYS_close,
@@ -89,7 +89,7 @@ static bool is_one_of(int32_t call, const int32_t *list, size_t count) {
 enum call_reach calls_reach(int32_t call) {
     if (IS_ONE_OF(call, private_calls))
         return CALL_PRIVATE;
-    return IS_ONE_OF(call, looking_calls) ? CALL_LOOKING : CALL_SHARED;
+    return IS_ONE_OF(call, query_calls) ? CALL_QUERY : CALL_SHARED;
 }
 
 bool calls_sleeps(int32_t call) {

@@ -6,7 +6,7 @@
 
 enum call_reach {
     CALL_PRIVATE, /* it concerns only the caller */
-    CALL_LOOKING, /* it mostly looks at things that nobody is changing */
+    CALL_QUERY,   /* it mostly looks at things that nobody is changing */
     CALL_SHARED,
 };
 

@@ -11,8 +11,8 @@
 #include "search/analysis/shadow.h"
 #include "search/analysis/sharing.h"
 
-/* A thread whose accesses are followed has a lane. */
-enum { CONFLICTS_LANES = 1 << SHADOW_LANE_BITS };
+/* A thread whose accesses are followed has a slot. */
+enum { CONFLICTS_SLOTS = 1 << SHADOW_SLOT_BITS };
 
 struct conflicts;
 
@@ -25,7 +25,7 @@ struct conflict {
 };
 
 /* Four bytes that threads conflict on. */
-struct object {
+struct conflict_object {
     uint64_t address; /* virtual, or 0 if it is in memory that processes share */
     unsigned traits;  /* 0 if it only orders them */
     uint32_t sites[VARIABLE_POINTS];
@@ -43,29 +43,30 @@ struct conflict_listener {
 struct conflicts *conflicts_create(struct conflict_listener listener);
 void conflicts_destroy(struct conflicts *conflicts);
 
-/* Starts a lane after what `parent` did up to `position`. CONFLICTS_LANES stands for none, as the
+/* Starts a slot after what `parent` did up to `position`. CONFLICTS_SLOTS stands for none, as the
  * parent and as the result. */
-unsigned conflicts_add_lane(struct conflicts *conflicts, unsigned parent, uint64_t position);
-void conflicts_end_lane(struct conflicts *conflicts, unsigned lane);
+unsigned conflicts_add_slot(struct conflicts *conflicts, unsigned parent, uint64_t position);
+void conflicts_end_slot(struct conflicts *conflicts, unsigned slot);
 
-struct location {
+struct access_location {
     uint64_t line;    /* the key of its shadow line */
     uint64_t address; /* virtual */
     bool shared;      /* between processes */
 };
 
 /* The access lies within the line. Positions never decrease. */
-void conflicts_access(struct conflicts *conflicts, unsigned lane, uint32_t site,
-                      const struct location *location, const struct engine_access *access);
+void conflicts_access(struct conflicts *conflicts, unsigned slot, uint32_t site,
+                      const struct access_location *location, const struct engine_access *access);
 
 /* For afterwards: only a thread's last accesses are compared with another's, so this counts a site
  * among those of what it touched, if that has turned out to be shared. */
-void conflicts_adopt(struct conflicts *conflicts, uint32_t site, const struct location *location);
+void conflicts_add_late_site(struct conflicts *conflicts, uint32_t site,
+                             const struct access_location *location);
 
-/* Whoever touches this location from now on has joined the lane, which has ended. */
-void conflicts_announce_end(struct conflicts *conflicts, unsigned lane,
-                            const struct location *location);
-void conflicts_join(struct conflicts *conflicts, unsigned lane, unsigned ended);
+/* Whoever touches this location from now on has joined the slot, which has ended. */
+void conflicts_set_join_address(struct conflicts *conflicts, unsigned slot,
+                                const struct access_location *location);
+void conflicts_join(struct conflicts *conflicts, unsigned slot, unsigned ended);
 
 /* Numbered from 1. NULL after the last. */
-const struct object *conflicts_object(const struct conflicts *conflicts, uint32_t number);
+const struct conflict_object *conflicts_object(const struct conflicts *conflicts, uint32_t number);

@@ -12,22 +12,22 @@
 enum {
     SHADOW_CELL_BYTES = 4,
     SHADOW_LINE_BYTES = 256,
-    SHADOW_LANE_BITS = 9,
+    SHADOW_SLOT_BITS = 9,
 };
 
 /* All zeros if there was none. */
-struct __attribute__((packed)) touch {
+struct __attribute__((packed)) shadow_access {
     uint64_t position : 44; /* user instructions before it, and one more, since the survey began */
-    uint64_t lane : SHADOW_LANE_BITS;
+    uint64_t slot : SHADOW_SLOT_BITS;
     uint64_t bytes : SHADOW_CELL_BYTES;
     uint64_t flags : 7;
     uint32_t site;
 };
 
-struct cell {
-    struct touch write, read;
-    struct touch other_read; /* the last by another thread than `read` */
-    uint32_t object;         /* a number of the caller's, or 0 */
+struct shadow_cell {
+    struct shadow_access write, read;
+    struct shadow_access other_read; /* the last by another thread than `read` */
+    uint32_t object;                 /* a number of the caller's, or 0 */
 };
 
 struct shadow_line {
@@ -35,7 +35,7 @@ struct shadow_line {
     uint32_t next;    /* in its chain, from 1 */
     uint16_t used;    /* how many cells the caller has touched */
     bool has_objects; /* set by the caller */
-    struct cell cells[SHADOW_LINE_BYTES / SHADOW_CELL_BYTES];
+    struct shadow_cell cells[SHADOW_LINE_BYTES / SHADOW_CELL_BYTES];
 };
 
 /* A zeroed one is empty. */

@@ -12,14 +12,14 @@ uint32_t sharing_add_point(struct sharing *sharing, const struct point *point) {
     return *index - 1;
 }
 
-static bool is_near(const struct variable *variable, uint64_t address) {
+static bool is_near(const struct shared_variable *variable, uint64_t address) {
     for (size_t i = 0; i < variable->address_count; i++)
         if (address - variable->addresses[i] < sizeof(uint64_t))
             return true;
     return false;
 }
 
-uint32_t sharing_add_variable(struct sharing *sharing, const struct variable *variable) {
+uint32_t sharing_add_variable(struct sharing *sharing, const struct shared_variable *variable) {
     uint64_t signature = 0;
     for (size_t i = 0; i < variable->point_count; i++)
         signature += hash_number(0, variable->points[i]);
@@ -31,7 +31,7 @@ uint32_t sharing_add_variable(struct sharing *sharing, const struct variable *va
     }
     if (!index)
         return 0;
-    struct variable *known = (struct variable *)sharing->variables.data + (index - 1);
+    struct shared_variable *known = (struct shared_variable *)sharing->variables.data + (index - 1);
     known->traits |= variable->traits;
     known->conflicts =
         variable->conflicts > known->conflicts ? variable->conflicts : known->conflicts;
@@ -61,9 +61,9 @@ void sharing_merge(struct sharing *sharing, const struct sharing *more) {
         indexes[i] = sharing_add_point(sharing, &points[i]);
         merge_arrivals(sharing, more, points[i].address);
     }
-    const struct variable *variables = sharing_variables(more, &count);
+    const struct shared_variable *variables = sharing_variables(more, &count);
     for (size_t i = 0; i < count; i++) {
-        struct variable variable = variables[i];
+        struct shared_variable variable = variables[i];
         for (size_t j = 0; j < variable.point_count; j++)
             variable.points[j] = indexes[variable.points[j]];
         sharing_add_variable(sharing, &variable);

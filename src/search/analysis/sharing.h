@@ -12,7 +12,7 @@ enum trait {
     TRAIT_GUARDED = 1 << 2, /* ordered by those, which could have gone the other way */
     TRAIT_CALL = 1 << 3,    /* a system call that other threads can notice */
     TRAIT_EXIT = 1 << 4,    /* the end of a process that has threads */
-    TRAIT_ACTS = 1 << 5,    /* besides one of those: it writes what the thread has just read */
+    TRAIT_UPDATES = 1 << 5, /* besides one of those: it writes what the thread has just read */
 };
 
 /* An instruction before which it matters who runs. */
@@ -26,7 +26,7 @@ struct point {
 enum { VARIABLE_POINTS = 16, VARIABLE_ADDRESSES = 4 };
 
 /* All the places in memory that the same points touch: one counter, or the slots of a queue. */
-struct variable {
+struct shared_variable {
     unsigned traits;
     uint32_t points[VARIABLE_POINTS]; /* indexes */
     size_t point_count;
@@ -37,10 +37,10 @@ struct variable {
 
 /* Why an access is one to hold a thread before. */
 enum suspicion {
-    SUSPECT_LOST_UPDATE,  /* an unguarded write of what the thread had read */
-    SUSPECT_SPLIT_UPDATE, /* a guarded one, with the lock let go since that read */
-    SUSPECT_SECOND_LOOK,  /* an unguarded access to what the thread has just touched */
-    SUSPECT_FILE,         /* a system call on a file that another thread then uses */
+    SUSPECT_LOST_UPDATE,     /* an unguarded write of what the thread had read */
+    SUSPECT_SPLIT_UPDATE,    /* a guarded one, with the lock let go since that read */
+    SUSPECT_REPEATED_ACCESS, /* an unguarded access to what the thread has just touched */
+    SUSPECT_FILE,            /* a system call on a file that another thread then uses */
     SUSPECT_RACE,
     SUSPECT_SYNC,
     SUSPECT_GUARDED,
@@ -54,7 +54,7 @@ enum { SUSPECT_INSTANCES = 4 };
 struct suspect {
     enum suspicion suspicion;
     uint64_t address;
-    struct instance {
+    struct suspect_instance {
         uint32_t thread; /* its number */
         uint64_t calls, instructions;
         uint64_t gap_ns;   /* a bound on how much later the other came */
@@ -79,7 +79,7 @@ struct sharing {
         return (type *)sharing->name.data;                                                         \
     }
 SHARING_LIST(points, struct point)
-SHARING_LIST(variables, struct variable)
+SHARING_LIST(variables, struct shared_variable)
 SHARING_LIST(suspects, struct suspect)
 SHARING_LIST(thread_keys, uint64_t)
 #undef SHARING_LIST
@@ -90,7 +90,7 @@ static inline uint64_t sharing_arrivals_key(uint64_t thread_key, uint64_t addres
 
 /* These two add to what is known, and return an index. The second gives 0, or one more. */
 uint32_t sharing_add_point(struct sharing *sharing, const struct point *point);
-uint32_t sharing_add_variable(struct sharing *sharing, const struct variable *variable);
+uint32_t sharing_add_variable(struct sharing *sharing, const struct shared_variable *variable);
 
 /* Adds the points and variables of another run. Suspects are places in one run, and stay out. */
 void sharing_merge(struct sharing *sharing, const struct sharing *more);

@@ -4,9 +4,9 @@
 #include "search/analysis/survey.h"
 
 #include "guest/abi.h"
+#include "search/analysis/access_sites.h"
 #include "search/analysis/calls.h"
 #include "search/analysis/conflicts.h"
-#include "search/analysis/sites.h"
 
 #include <linux/futex.h>
 #include <linux/sched.h>
@@ -16,29 +16,29 @@
 #include <sys/syscall.h>
 
 enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
-enum { NO_LANE = CONFLICTS_LANES, LONGEST_ACCESS = 32 };
+enum { NO_SLOT = CONFLICTS_SLOTS, LONGEST_ACCESS = 32 };
 
-struct process {
+struct surveyed_process {
     uint64_t space; /* stands for its memory since the last exec */
     bool has_had_threads, maps_shared;
 };
 
-struct watched {
+struct surveyed_thread {
     size_t process; /* an index */
     uint32_t pid, parent;
-    unsigned lane;
+    unsigned slot;
     bool waits;           /* its latest call was a wait for children */
     bool fresh;           /* it has made no call since an exec */
     uint64_t end_address; /* what the kernel clears when it ends, or 0 */
     uint64_t child_end_address, called_at;
     struct loading loading;
-    struct buffer ended_children; /* lanes */
+    struct buffer ended_children; /* slots */
 };
 
 struct survey {
     struct machine_observer observer;
     struct conflicts *conflicts;
-    struct sites *sites;
+    struct access_sites *sites;
     struct buffer threads, processes;
     struct u64_map by_pid; /* indexes of processes, from 1 */
     bool has_timed_waits;
@@ -50,17 +50,18 @@ struct survey {
     bool page_is_shared;
 };
 
-static struct watched *thread_at(struct survey *survey, uint32_t number) {
-    buffer_pad(&survey->threads, (number + 1) * sizeof(struct watched));
-    return (struct watched *)survey->threads.data + number;
+static struct surveyed_thread *thread_at(struct survey *survey, uint32_t number) {
+    buffer_pad(&survey->threads, (number + 1) * sizeof(struct surveyed_thread));
+    return (struct surveyed_thread *)survey->threads.data + number;
 }
 
-static struct process *process_of(const struct survey *survey, const struct watched *thread) {
-    return (struct process *)survey->processes.data + thread->process;
+static struct surveyed_process *process_of(const struct survey *survey,
+                                           const struct surveyed_thread *thread) {
+    return (struct surveyed_process *)survey->processes.data + thread->process;
 }
 
-static struct location locate(struct survey *survey, const struct engine *engine,
-                              const struct process *process, uint64_t address) {
+static struct access_location locate(struct survey *survey, const struct engine *engine,
+                                     const struct surveyed_process *process, uint64_t address) {
     uint64_t offset = address % ENGINE_PAGE_SIZE;
     if (engine && process->maps_shared && survey->page != address - offset) {
         uint64_t entry = 0;
@@ -72,60 +73,62 @@ static struct location locate(struct survey *survey, const struct engine *engine
     bool shared = engine && process->maps_shared && survey->page_is_shared;
     uint64_t line = shared ? (survey->physical + offset) / SHADOW_LINE_BYTES
                            : process->space + address / SHADOW_LINE_BYTES;
-    return (struct location){line, address, shared};
+    return (struct access_location){line, address, shared};
 }
 
 static uint64_t new_space(struct survey *survey) {
     return ++survey->spaces * (DECISION_ADDRESS_END / SHADOW_LINE_BYTES);
 }
 
-static bool is_followed(const struct survey *survey, const struct watched *thread) {
-    const struct process *process = process_of(survey, thread);
+static bool is_followed(const struct survey *survey, const struct surveyed_thread *thread) {
+    const struct surveyed_process *process = process_of(survey, thread);
     return process->has_had_threads ||
            (process->maps_shared && survey->processes.size > sizeof *process);
 }
 
-/* What the parent did before it had a lane was not followed, so there is no order to inherit. */
-static void give_lane(struct survey *survey, struct watched *thread, const struct watched *parent) {
-    if (thread->lane == NO_LANE && is_followed(survey, thread))
-        thread->lane = conflicts_add_lane(survey->conflicts, parent ? parent->lane : NO_LANE,
+/* What the parent did before it had a slot was not followed, so there is no order to inherit. */
+static void give_slot(struct survey *survey, struct surveyed_thread *thread,
+                      const struct surveyed_thread *parent) {
+    if (thread->slot == NO_SLOT && is_followed(survey, thread))
+        thread->slot = conflicts_add_slot(survey->conflicts, parent ? parent->slot : NO_SLOT,
                                           parent ? parent->called_at : 0);
 }
 
 static void add_thread(struct survey *survey, const struct followed_thread *followed, bool born) {
-    struct watched *thread = thread_at(survey, followed->number);
-    const struct watched *parent = born ? thread_at(survey, followed->parent) : NULL;
+    struct surveyed_thread *thread = thread_at(survey, followed->number);
+    const struct surveyed_thread *parent = born ? thread_at(survey, followed->parent) : NULL;
     uint64_t *index = u64_map_at(&survey->by_pid, followed->pid);
     bool joins = parent ? parent->pid == followed->pid : *index != 0;
     if (!joins) {
         /* Nothing is known of what was mapped before the survey. */
-        struct process process = {
+        struct surveyed_process process = {
             new_space(survey), .maps_shared = !parent || process_of(survey, parent)->maps_shared};
         buffer_append(&survey->processes, &process, sizeof process);
         *index = BUFFER_COUNT(&survey->processes, process);
     }
-    *thread = (struct watched){.process = *index - 1,
-                               .pid = followed->pid,
-                               .parent = born ? followed->parent : 0,
-                               .lane = NO_LANE,
-                               .end_address = parent && joins ? parent->child_end_address : 0};
+    *thread =
+        (struct surveyed_thread){.process = *index - 1,
+                                 .pid = followed->pid,
+                                 .parent = born ? followed->parent : 0,
+                                 .slot = NO_SLOT,
+                                 .end_address = parent && joins ? parent->child_end_address : 0};
     process_of(survey, thread)->has_had_threads |= joins;
     survey->alive++;
-    give_lane(survey, thread, parent);
+    give_slot(survey, thread, parent);
 }
 
-static void end_thread(struct survey *survey, struct watched *thread) {
+static void end_thread(struct survey *survey, struct surveyed_thread *thread) {
     survey->alive--;
-    if (thread->lane == NO_LANE)
+    if (thread->slot == NO_SLOT)
         return;
-    conflicts_end_lane(survey->conflicts, thread->lane);
+    conflicts_end_slot(survey->conflicts, thread->slot);
     if (thread->end_address) {
-        struct location location =
+        struct access_location location =
             locate(survey, NULL, process_of(survey, thread), thread->end_address);
-        conflicts_announce_end(survey->conflicts, thread->lane, &location);
+        conflicts_set_join_address(survey->conflicts, thread->slot, &location);
     } else if (thread->parent && thread_at(survey, thread->parent)->pid != thread->pid) {
-        buffer_append(&thread_at(survey, thread->parent)->ended_children, &thread->lane,
-                      sizeof thread->lane);
+        buffer_append(&thread_at(survey, thread->parent)->ended_children, &thread->slot,
+                      sizeof thread->slot);
     }
 }
 
@@ -135,9 +138,9 @@ static void on_thread_change(void *context, enum thread_change change,
     if (change == THREAD_FOUND || change == THREAD_BORN ||
         (change == THREAD_EXECUTED && !thread_at(survey, followed->number)->pid))
         add_thread(survey, followed, change == THREAD_BORN);
-    struct watched *thread = thread_at(survey, followed->number);
+    struct surveyed_thread *thread = thread_at(survey, followed->number);
     if (change == THREAD_EXECUTED) {
-        *process_of(survey, thread) = (struct process){.space = new_space(survey)};
+        *process_of(survey, thread) = (struct surveyed_process){.space = new_space(survey)};
         thread->end_address = 0;
         thread->fresh = true;
     } else if (change == THREAD_ENDED) {
@@ -147,9 +150,9 @@ static void on_thread_change(void *context, enum thread_change change,
 
 static bool wants_accesses(void *context, uint32_t number) {
     struct survey *survey = context;
-    struct watched *thread = thread_at(survey, number);
-    give_lane(survey, thread, NULL);
-    return survey->accesses < survey->max_accesses && thread->lane != NO_LANE &&
+    struct surveyed_thread *thread = thread_at(survey, number);
+    give_slot(survey, thread, NULL);
+    return survey->accesses < survey->max_accesses && thread->slot != NO_SLOT &&
            is_followed(survey, thread);
 }
 
@@ -160,11 +163,11 @@ static uint64_t since_start(struct survey *survey, uint64_t position) {
 }
 
 /* Which children a wait has reaped is not known, so it stands for all that have ended. */
-static void join_children(struct survey *survey, struct watched *thread) {
-    const unsigned *lanes = (const unsigned *)thread->ended_children.data;
-    for (size_t i = 0; thread->lane != NO_LANE && i < BUFFER_COUNT(&thread->ended_children, *lanes);
+static void join_children(struct survey *survey, struct surveyed_thread *thread) {
+    const unsigned *slots = (const unsigned *)thread->ended_children.data;
+    for (size_t i = 0; thread->slot != NO_SLOT && i < BUFFER_COUNT(&thread->ended_children, *slots);
          i++)
-        conflicts_join(survey->conflicts, thread->lane, lanes[i]);
+        conflicts_join(survey->conflicts, thread->slot, slots[i]);
     buffer_truncate(&thread->ended_children, 0);
     thread->waits = false;
 }
@@ -173,14 +176,14 @@ static void take_accesses(void *context, const struct engine *engine,
                           const struct followed_thread *followed,
                           const struct engine_access *accesses, size_t count) {
     struct survey *survey = context;
-    struct watched *thread = thread_at(survey, followed->number);
-    const struct process *process = process_of(survey, thread);
+    struct surveyed_thread *thread = thread_at(survey, followed->number);
+    const struct surveyed_process *process = process_of(survey, thread);
     if (survey->accesses >= survey->max_accesses)
         return;
     if (thread->waits)
         join_children(survey, thread);
     uint64_t first = since_start(survey, accesses->position);
-    sites_enter(survey->sites, followed, followed->origin - survey->first_position, first);
+    access_sites_enter(survey->sites, followed, followed->origin - survey->first_position, first);
     survey->page = 1;
     for (size_t i = 0; i < count && survey->accesses < survey->max_accesses;
          i++, survey->accesses++) {
@@ -189,9 +192,10 @@ static void take_accesses(void *context, const struct engine *engine,
         room = room < LONGEST_ACCESS ? room : LONGEST_ACCESS;
         access.size = access.size < room ? access.size : room;
         access.position -= survey->first_position;
-        struct location location = locate(survey, engine, process, access.address);
-        conflicts_access(survey->conflicts, thread->lane,
-                         sites_arrive(survey->sites, access.rip, &location), &location, &access);
+        struct access_location location = locate(survey, engine, process, access.address);
+        conflicts_access(survey->conflicts, thread->slot,
+                         access_sites_arrive(survey->sites, access.rip, &location), &location,
+                         &access);
     }
 }
 
@@ -212,8 +216,8 @@ static void take_call(void *context, const struct engine *engine,
                       const struct followed_thread *followed,
                       const struct engine_registers *registers) {
     struct survey *survey = context;
-    struct watched *thread = thread_at(survey, followed->number);
-    struct process *process = process_of(survey, thread);
+    struct surveyed_thread *thread = thread_at(survey, followed->number);
+    struct surveyed_process *process = process_of(survey, thread);
     const uint64_t *general = registers->general;
     int32_t call = (int32_t)general[RAX];
     thread->called_at = since_start(survey, engine_counts(engine).user_instructions);
@@ -232,20 +236,20 @@ static void take_call(void *context, const struct engine *engine,
     if (loading_follow(&thread->loading, call, registers->rip))
         return;
 
-    sites_enter(survey->sites, followed, followed->origin - survey->first_position,
-                thread->called_at);
+    access_sites_enter(survey->sites, followed, followed->origin - survey->first_position,
+                       thread->called_at);
     if (call == SYS_exit_group && process->has_had_threads)
-        sites_call(survey->sites, registers->rip, call, TRAIT_EXIT);
+        access_sites_call(survey->sites, registers->rip, call, TRAIT_EXIT);
     else if (survey->alive > 1 && calls_reach(call) != CALL_PRIVATE && call != SYS_exit)
-        sites_call(survey->sites, registers->rip, call, TRAIT_CALL);
+        access_sites_call(survey->sites, registers->rip, call, TRAIT_CALL);
 }
 
 struct survey *survey_create(uint64_t max_accesses) {
     struct survey *survey = memory_new(1, sizeof *survey);
     survey->observer = (struct machine_observer){on_thread_change, wants_accesses, take_accesses,
                                                  take_call, survey};
-    survey->sites = sites_create();
-    survey->conflicts = conflicts_create(sites_listener(survey->sites));
+    survey->sites = access_sites_create();
+    survey->conflicts = conflicts_create(access_sites_listener(survey->sites));
     survey->max_accesses = max_accesses;
     survey->first_position = UINT64_MAX;
     return survey;
@@ -255,13 +259,13 @@ void survey_destroy_at(struct survey **at) {
     struct survey *survey = *at;
     if (!survey)
         return;
-    for (size_t i = 0; i < BUFFER_COUNT(&survey->threads, struct watched); i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&survey->threads, struct surveyed_thread); i++)
         buffer_free(&thread_at(survey, i)->ended_children);
     buffer_free(&survey->threads);
     buffer_free(&survey->processes);
     u64_map_free(&survey->by_pid);
     conflicts_destroy(survey->conflicts);
-    sites_destroy(survey->sites);
+    access_sites_destroy(survey->sites);
     free(survey);
 }
 
@@ -270,7 +274,7 @@ const struct machine_observer *survey_observer(struct survey *survey) {
 }
 
 void survey_finish(struct survey *survey, struct sharing *out) {
-    sites_finish(survey->sites, survey->conflicts, out);
+    access_sites_finish(survey->sites, survey->conflicts, out);
     out->has_timed_waits = survey->has_timed_waits;
     out->accesses = survey->accesses;
 }

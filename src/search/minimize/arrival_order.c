@@ -2,95 +2,94 @@
 
 #include "machine/hooks.h"
 
-enum { MAX_STOPS = 1 << 18 };
+enum { MAX_ARRIVALS = 1 << 18 };
 
-struct passenger {
-    struct itinerary *out;
+struct order_recorder {
+    struct arrival_order *out;
     const struct holds *holds;
     const uint64_t *points;
-    struct u64_map arrivals;
+    struct u64_map counts;
 };
 
-static void add_stop(struct passenger *self, uint32_t number, uint64_t address) {
-    struct stop_on_way stop = {number - 1, address,
-                               ++*u64_map_at(&self->arrivals, hash_number(number, address))};
-    buffer_append(&self->out->stops, &stop, sizeof stop);
+static void add_arrival(struct order_recorder *self, uint32_t number, uint64_t address) {
+    struct point_arrival arrival = {number - 1, address,
+                                    ++*u64_map_at(&self->counts, hash_number(number, address))};
+    buffer_append(&self->out->arrivals, &arrival, sizeof arrival);
 }
 
 /* A pilot does not hear of an arrival that a decision holds. */
 static void on_thread_change(void *context, enum thread_change change,
                              const struct followed_thread *thread) {
-    struct passenger *self = context;
+    struct order_recorder *self = context;
     size_t hold = BUFFER_COUNT(&self->out->held, size_t);
-    size_t index = itinerary_length(self->out);
-    if (change != THREAD_HELD || hold >= self->holds->count || index >= MAX_STOPS)
+    size_t index = arrival_order_length(self->out);
+    if (change != THREAD_HELD || hold >= self->holds->count || index >= MAX_ARRIVALS)
         return;
     buffer_append(&self->out->held, &index, sizeof index);
-    add_stop(self, thread->number, self->holds->items[hold].address);
+    add_arrival(self, thread->number, self->holds->items[hold].address);
 }
 
 static bool arrive(void *context, struct engine *engine UNUSED,
                    const struct followed_thread *thread, size_t site,
                    struct decision *hold UNUSED) {
-    struct passenger *self = context;
-    if (itinerary_length(self->out) < MAX_STOPS)
-        add_stop(self, thread->number, self->points[site]);
+    struct order_recorder *self = context;
+    if (arrival_order_length(self->out) < MAX_ARRIVALS)
+        add_arrival(self, thread->number, self->points[site]);
     return false;
 }
 
-bool itinerary_read(struct itinerary *out, const struct trial *trial, const struct holds *holds,
-                    const struct buffer *points, const struct trial_rules *rules,
-                    struct runner *runner, struct error *err) {
-    struct passenger passenger = {out, holds, (const uint64_t *)points->data, {0}};
+bool arrival_order_read(struct arrival_order *out, const struct trial *trial,
+                        const struct holds *holds, const struct buffer *points,
+                        const struct trial_rules *rules, struct runner *runner, struct error *err) {
+    struct order_recorder recorder = {out, holds, (const uint64_t *)points->data, {0}};
     struct scheduler_hook hook = {
-        passenger.points, BUFFER_COUNT(points, uint64_t), on_thread_change, arrive, NULL,
-        &passenger};
+        recorder.points, BUFFER_COUNT(points, uint64_t), on_thread_change, arrive, NULL, &recorder};
     AUTO_TRIAL struct trial again = {
-        .timeout_ns = trial->timeout_ns, .wants_places = true, .passenger = &hook};
-    itinerary_free(out);
-    holds_add_all(&again.holds, holds->items, holds->count);
+        .timeout_ns = trial->timeout_ns, .wants_places = true, .passive_hook = &hook};
+    arrival_order_free(out);
+    holds_add_all(&again.perturbation.holds, holds->items, holds->count);
     bool ok = trial_run(&again, rules, runner, err);
-    out->paths = again.clues.places.paths;
-    again.clues.places.paths = (struct string_list){0};
-    u64_map_free(&passenger.arrivals);
+    out->paths = again.analysis.places.paths;
+    again.analysis.places.paths = (struct string_list){0};
+    u64_map_free(&recorder.counts);
     return ok;
 }
 
-void itinerary_free(struct itinerary *itinerary) {
-    string_list_free(&itinerary->paths);
-    buffer_free(&itinerary->stops);
-    buffer_free(&itinerary->held);
-    *itinerary = (struct itinerary){0};
+void arrival_order_free(struct arrival_order *order) {
+    string_list_free(&order->paths);
+    buffer_free(&order->arrivals);
+    buffer_free(&order->held);
+    *order = (struct arrival_order){0};
 }
 
-size_t itinerary_length(const struct itinerary *itinerary) {
-    return BUFFER_COUNT(&itinerary->stops, struct stop_on_way);
+size_t arrival_order_length(const struct arrival_order *order) {
+    return BUFFER_COUNT(&order->arrivals, struct point_arrival);
 }
 
-size_t itinerary_place_of(const struct itinerary *itinerary, size_t hold) {
-    return hold < BUFFER_COUNT(&itinerary->held, size_t)
-               ? ((const size_t *)itinerary->held.data)[hold]
-               : SIZE_MAX;
+size_t arrival_order_index_of(const struct arrival_order *order, size_t hold) {
+    return hold < BUFFER_COUNT(&order->held, size_t) ? ((const size_t *)order->held.data)[hold]
+                                                     : SIZE_MAX;
 }
 
-size_t itinerary_next(const struct itinerary *itinerary, size_t index) {
-    const struct stop_on_way *stops = (const struct stop_on_way *)itinerary->stops.data;
-    for (size_t i = index + 1; index != SIZE_MAX && i < itinerary_length(itinerary); i++)
-        if (stops[i].thread == stops[index].thread)
+size_t arrival_order_next(const struct arrival_order *order, size_t index) {
+    const struct point_arrival *arrivals = (const struct point_arrival *)order->arrivals.data;
+    for (size_t i = index + 1; index != SIZE_MAX && i < arrival_order_length(order); i++)
+        if (arrivals[i].thread == arrivals[index].thread)
             return i;
     return SIZE_MAX;
 }
 
-bool itinerary_move(const struct itinerary *itinerary, size_t index, struct decision *hold) {
-    if (index >= itinerary_length(itinerary))
+bool arrival_order_move(const struct arrival_order *order, size_t index, struct decision *hold) {
+    if (index >= arrival_order_length(order))
         return false;
-    const struct stop_on_way *stop = (const struct stop_on_way *)itinerary->stops.data + index;
-    if (!stop->address || stop->thread >= itinerary->paths.count)
+    const struct point_arrival *arrival =
+        (const struct point_arrival *)order->arrivals.data + index;
+    if (!arrival->address || arrival->thread >= order->paths.count)
         return false;
-    hold->thread = itinerary->paths.items[stop->thread];
+    hold->thread = order->paths.items[arrival->thread];
     hold->place = DECISION_AT_ADDRESS;
-    hold->count = stop->arrival;
+    hold->count = arrival->count;
     hold->instructions = 0;
-    hold->address = stop->address;
+    hold->address = arrival->address;
     return true;
 }

@@ -1,16 +1,113 @@
 #include "search/minimize/narrow.h"
 
-#include "search/minimize/narrowing.h"
-#include "search/strategy/hold_bounds.h"
+#include "search/analysis/sampling.h"
+#include "search/minimize/arrival_order.h"
+
+enum { FEWEST_RUNS = 100, MOST_RUNS = 12000, SHORT_TIMEOUT_FACTOR = 3 };
+
+/* What narrowing may spend: about a minute. */
+#define BUDGET 60000000000ULL
+#define RUN_OVERHEAD 1000000ULL
+#define SHORT_TIMEOUT_MARGIN_NS (20 * NS_PER_MS)
 
 enum { STALL_HALVINGS = 6 };
 
+enum {
+    SHORT_LIST = 3,
+    RUNS_IF_SHORT = 150,
+    EFFORT_IF_NEARLY_SHORT = 4,
+    EFFORT_IF_LONG = 24,
+    MOST_REPLACED = 5,
+    FARTHEST_MOVE = 64,
+    PLATEAU_MOVE_ONE_IN = 6,
+    MOST_POSTPONEMENTS = 24,
+};
+
+/* What may go into bettering a list that is short already, or into moving its holds on. */
+#define REFINEMENT_BUDGET 600000000ULL
+
+struct narrowing {
+    struct trial *best;
+    const struct trial_rules *rules;
+    struct runner *runner;
+    const struct buffer *points; /* addresses at which threads conflict */
+    uint64_t runs, spent;        /* the second in instructions, so that it ends alike everywhere */
+    uint64_t all_runs;
+    const struct verdict *hang; /* if not NULL, what a trial must match when given little time */
+    bool failed;                /* and `err` says why */
+    struct error *err;
+};
+
+static size_t inherited(const struct narrowing *narrowing) {
+    return narrowing->rules->branch ? narrowing->rules->branch->holds : 0;
+}
+
+static const struct decision *best_holds(const struct narrowing *narrowing) {
+    return narrowing->best->recording.record.applied.items + inherited(narrowing);
+}
+
+static size_t hold_count(const struct narrowing *narrowing) {
+    return narrowing->best->recording.record.applied.count - inherited(narrowing);
+}
+
+static struct holds copy_holds(const struct narrowing *narrowing) {
+    struct holds copy = {0};
+    holds_add_all(&copy, best_holds(narrowing), hold_count(narrowing));
+    return copy;
+}
+
+static bool has_budget(const struct narrowing *narrowing) {
+    return !narrowing->failed && narrowing->runs < MOST_RUNS &&
+           (narrowing->runs < FEWEST_RUNS || narrowing->spent < BUDGET);
+}
+
+static void reset_run_count(struct narrowing *narrowing) {
+    narrowing->runs = 0;
+}
+
+static uint64_t timeout_for(const struct narrowing *narrowing, const struct holds *holds) {
+    uint64_t enough = SHORT_TIMEOUT_FACTOR * narrowing->rules->unperturbed->ending.virtual_ns +
+                      SHORT_TIMEOUT_MARGIN_NS;
+    for (size_t i = 0; i < holds->count; i++)
+        enough += holds->items[i].max_ns;
+    uint64_t given = narrowing->best->timeout_ns;
+    return narrowing->hang && enough < given ? enough : given;
+}
+
+/* In instructions, or in what stands for them where there is no count. */
+static uint64_t work_of(const struct run_record *run, const struct branch *branch) {
+    struct machine_position start = branch ? branch->at : (struct machine_position){0};
+    return spec_is_for_kvm(&run->spec) ? (run->ending.steps - start.step) * TIME_MODEL_STEP_NS
+                                       : run->ending.instructions - start.instructions;
+}
+
+static bool try_holds(struct narrowing *narrowing, struct holds holds) {
+    const struct trial_rules *rules = narrowing->rules;
+    AUTO_TRIAL struct trial trial = {.perturbation.holds = holds,
+                                     .timeout_ns = timeout_for(narrowing, &holds)};
+    if (!has_budget(narrowing))
+        return false;
+    narrowing->runs++;
+    narrowing->all_runs++;
+    narrowing->failed = !trial_run(&trial, rules, narrowing->runner, narrowing->err);
+    if (narrowing->failed)
+        return false;
+    narrowing->spent += RUN_OVERHEAD + work_of(&trial.recording.record, rules->branch);
+    if (!verdict_alike(&trial.verdict,
+                       narrowing->hang ? narrowing->hang : &narrowing->best->verdict))
+        return false;
+    struct trial worse = *narrowing->best;
+    *narrowing->best = trial;
+    trial = worse;
+    return true;
+}
+
 /* With `widen`, the holds that remain may last until the others block: a hold that a bound cut
  * short can need a second to finish its work. */
-static bool attempt_without(struct narrowing *narrowing, size_t first, size_t count, bool widen) {
-    struct holds holds = narrowing_copy(narrowing);
+static bool try_without(struct narrowing *narrowing, size_t first, size_t count, bool widen) {
+    struct holds holds = copy_holds(narrowing);
     holds_remove(&holds, first, count);
-    uint64_t longest = pace_longest_hold(narrowing->rules->unperturbed);
+    uint64_t longest = longest_hold_ns(narrowing->rules->unperturbed);
     bool widened = false;
     for (size_t i = 0; widen && i < holds.count; i++) {
         widened = widened || holds.items[i].max_ns < longest;
@@ -20,15 +117,14 @@ static bool attempt_without(struct narrowing *narrowing, size_t first, size_t co
         holds_free(&holds);
         return false;
     }
-    return narrowing_attempt(narrowing, holds);
+    return try_holds(narrowing, holds);
 }
 
 /* Once the harm is done, later holds are of no account, and dropping them moves no earlier one. */
 static void drop_tail(struct narrowing *narrowing) {
-    for (size_t too_few = 0;
-         too_few + 1 < narrowing_count(narrowing) && narrowing_may_go_on(narrowing);) {
-        size_t kept = too_few + (narrowing_count(narrowing) - too_few) / 2;
-        if (!attempt_without(narrowing, kept, narrowing_count(narrowing) - kept, false))
+    for (size_t too_few = 0; too_few + 1 < hold_count(narrowing) && has_budget(narrowing);) {
+        size_t kept = too_few + (hold_count(narrowing) - too_few) / 2;
+        if (!try_without(narrowing, kept, hold_count(narrowing) - kept, false))
             too_few = kept;
     }
 }
@@ -39,9 +135,9 @@ static bool keep_among(struct narrowing *narrowing, const struct holds *candidat
     if (more == 0) {
         struct holds holds = {0};
         holds_add_all(&holds, chosen->items, chosen->count);
-        return narrowing_attempt(narrowing, holds);
+        return try_holds(narrowing, holds);
     }
-    for (bool kept = false; end >= more && narrowing_may_go_on(narrowing); end--) {
+    for (bool kept = false; end >= more && has_budget(narrowing); end--) {
         holds_add(chosen, &candidates->items[end - 1]);
         kept = keep_among(narrowing, candidates, end - 1, more - 1, chosen);
         holds_remove(chosen, chosen->count - 1, 1);
@@ -54,9 +150,9 @@ static bool keep_among(struct narrowing *narrowing, const struct holds *candidat
 /* Holds that take turns lean on each other, so that none can go alone although few are needed. */
 static bool keep_few(struct narrowing *narrowing, size_t count) {
     static const size_t latest[] = {[1] = 24, [2] = 20, [3] = 16};
-    if (count >= narrowing_count(narrowing))
+    if (count >= hold_count(narrowing))
         return false;
-    CLEANUP(holds_free) struct holds candidates = narrowing_copy(narrowing);
+    CLEANUP(holds_free) struct holds candidates = copy_holds(narrowing);
     CLEANUP(holds_free) struct holds chosen = {0};
     if (candidates.count > latest[count])
         holds_remove(&candidates, 0, candidates.count - latest[count]);
@@ -67,10 +163,10 @@ static bool keep_few(struct narrowing *narrowing, size_t count) {
  * cannot disturb earlier ones. Returns whether any went. */
 static bool drop_groups(struct narrowing *narrowing, size_t size, bool widen) {
     bool dropped = false;
-    for (size_t end = narrowing_count(narrowing); end >= size; end = end > size ? end - size : 0) {
-        end = end < narrowing_count(narrowing) ? end : narrowing_count(narrowing);
-        if (size < narrowing_count(narrowing) && end >= size)
-            dropped = attempt_without(narrowing, end - size, size, widen) || dropped;
+    for (size_t end = hold_count(narrowing); end >= size; end = end > size ? end - size : 0) {
+        end = end < hold_count(narrowing) ? end : hold_count(narrowing);
+        if (size < hold_count(narrowing) && end >= size)
+            dropped = try_without(narrowing, end - size, size, widen) || dropped;
     }
     return dropped;
 }
@@ -78,13 +174,13 @@ static bool drop_groups(struct narrowing *narrowing, size_t size, bool widen) {
 /* Two holds can undo each other, wherever they are, so that neither can go alone. */
 static bool drop_pair(struct narrowing *narrowing) {
     enum { MAX_PAIRED = 8 };
-    size_t count = narrowing_count(narrowing);
+    size_t count = hold_count(narrowing);
     for (size_t second = 1; count > 2 && count <= MAX_PAIRED && second < count; second++) {
         for (size_t first = 0; first < second; first++) {
-            struct holds holds = narrowing_copy(narrowing);
+            struct holds holds = copy_holds(narrowing);
             holds_remove(&holds, second, 1);
             holds_remove(&holds, first, 1);
-            if (narrowing_attempt(narrowing, holds))
+            if (try_holds(narrowing, holds))
                 return true;
         }
     }
@@ -94,15 +190,15 @@ static bool drop_pair(struct narrowing *narrowing) {
 /* How long a stall has to be says how likely the failure is. */
 static void shorten_stall(struct narrowing *narrowing, size_t index) {
     uint64_t too_short = 0;
-    for (size_t round = 0; round <= STALL_HALVINGS && index < narrowing_count(narrowing); round++) {
-        uint64_t enough = narrowing_holds(narrowing)[index].min_ns;
+    for (size_t round = 0; round <= STALL_HALVINGS && index < hold_count(narrowing); round++) {
+        uint64_t enough = best_holds(narrowing)[index].min_ns;
         if (enough <= too_short)
             return;
         uint64_t length = round ? too_short + (enough - too_short) / 2 : 0;
-        struct holds holds = narrowing_copy(narrowing);
+        struct holds holds = copy_holds(narrowing);
         holds.items[index].max_ns -= enough - length;
         holds.items[index].min_ns = length;
-        if (!narrowing_attempt(narrowing, holds))
+        if (!try_holds(narrowing, holds))
             too_short = length;
     }
 }
@@ -110,64 +206,193 @@ static void shorten_stall(struct narrowing *narrowing, size_t index) {
 /* Stalls add up, so one that is as long as all of them may do. */
 static bool pool_stalls(struct narrowing *narrowing) {
     enum { MOST_TRIED = 16 };
-    size_t count = narrowing_count(narrowing);
+    size_t count = hold_count(narrowing);
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++)
-        total += narrowing_holds(narrowing)[i].min_ns;
+        total += best_holds(narrowing)[i].min_ns;
     for (size_t i = 0; total && count > 1 && i < count && i < MOST_TRIED; i++) {
         struct holds holds = {0};
-        struct decision hold = narrowing_holds(narrowing)[count - 1 - i];
+        struct decision hold = best_holds(narrowing)[count - 1 - i];
         hold.max_ns += total - hold.min_ns;
         hold.min_ns = total;
         holds_add(&holds, &hold);
-        if (narrowing_attempt(narrowing, holds))
+        if (try_holds(narrowing, holds))
             return true;
     }
     return false;
 }
 
+static bool read_order(struct narrowing *narrowing, struct arrival_order *out) {
+    AUTO_HOLDS struct holds holds = copy_holds(narrowing);
+    narrowing->failed = narrowing->failed ||
+                        !arrival_order_read(out, narrowing->best, &holds, narrowing->points,
+                                            narrowing->rules, narrowing->runner, narrowing->err);
+    return !narrowing->failed;
+}
+
+/* Adds a hold near one of `count` that have been taken out, and as long as one of those. */
+static void add_near(struct holds *holds, const struct arrival_order *order, struct random *random,
+                     const struct decision *all, size_t first, size_t count) {
+    struct decision hold = all[first + random_below(random, count)];
+    size_t place = arrival_order_index_of(order, first + random_below(random, count));
+    size_t distance = random_magnitude(random, 1, FARTHEST_MOVE) - 1;
+    if (place == SIZE_MAX)
+        return;
+    size_t last = arrival_order_length(order) - 1;
+    place = random_below(random, 2) ? place + distance : place > distance ? place - distance : 0;
+    if (arrival_order_move(order, place < last ? place : last, &hold))
+        holds_add(holds, &hold);
+}
+
+/* Mostly it replaces some neighbours with fewer. A step same_length, with as many, leads out of a
+ * spot from which no such step works. */
+static bool try_replacement(struct narrowing *narrowing, const struct arrival_order *order,
+                            struct random *random) {
+    size_t total = hold_count(narrowing);
+    bool same_length = random_below(random, PLATEAU_MOVE_ONE_IN) == 0;
+    size_t most = total < MOST_REPLACED ? total : MOST_REPLACED;
+    size_t count = same_length ? 1 : random_magnitude(random, 2, most);
+    size_t first = random_below(random, total - count + 1);
+    struct holds holds = copy_holds(narrowing);
+    holds_remove(&holds, first, count);
+    for (size_t added = same_length ? 1
+                                    : random_below(random, count < SHORT_LIST ? count : SHORT_LIST);
+         added > 0; added--)
+        add_near(&holds, order, random, best_holds(narrowing), first, count);
+    return try_holds(narrowing, holds);
+}
+
+/* `runs` and `spent` are since the list last got shorter. */
+static bool is_worth_more(const struct narrowing *narrowing, uint64_t runs, uint64_t spent) {
+    size_t count = hold_count(narrowing);
+    uint64_t effort = count <= SHORT_LIST       ? 1
+                      : count == SHORT_LIST + 1 ? EFFORT_IF_NEARLY_SHORT
+                                                : EFFORT_IF_LONG;
+    return count > 1 && has_budget(narrowing) && runs < effort * RUNS_IF_SHORT &&
+           spent < effort * REFINEMENT_BUDGET;
+}
+
+static void replace_holds(struct narrowing *narrowing) {
+    AUTO_ARRIVAL_ORDER struct arrival_order order = {0};
+    struct random random = random_seeded(0, 0);
+    uint64_t runs = narrowing->runs;
+    uint64_t spent = narrowing->spent;
+    for (bool changed = true;
+         narrowing->points->size &&
+         is_worth_more(narrowing, narrowing->runs - runs, narrowing->spent - spent);) {
+        size_t before = hold_count(narrowing);
+        if (changed && !read_order(narrowing, &order))
+            return;
+        changed = try_replacement(narrowing, &order, &random);
+        if (hold_count(narrowing) < before) {
+            runs = narrowing->runs;
+            spent = narrowing->spent;
+        }
+    }
+}
+
+static bool try_postponing(struct narrowing *narrowing, const struct arrival_order *order,
+                           size_t index) {
+    struct holds holds = copy_holds(narrowing);
+    struct decision hold = best_holds(narrowing)[index];
+    if (!arrival_order_move(order, arrival_order_next(order, arrival_order_index_of(order, index)),
+                            &hold)) {
+        holds_free(&holds);
+        return false;
+    }
+    holds_remove(&holds, index, 1);
+    holds_add(&holds, &hold);
+    return try_holds(narrowing, holds);
+}
+
+static void postpone_holds(struct narrowing *narrowing) {
+    AUTO_ARRIVAL_ORDER struct arrival_order order = {0};
+    uint64_t spent = narrowing->spent;
+    bool changed = true;
+    for (size_t i = 0; narrowing->points->size && i < hold_count(narrowing); i++) {
+        for (size_t moves = 0;
+             moves < MOST_POSTPONEMENTS && has_budget(narrowing) &&
+             narrowing->spent - spent < REFINEMENT_BUDGET && i < hold_count(narrowing);
+             moves++) {
+            if (changed && !read_order(narrowing, &order))
+                return;
+            changed = try_postponing(narrowing, &order, i);
+            if (!changed)
+                break;
+        }
+    }
+}
+
 static void shorten_list(struct narrowing *narrowing) {
     drop_tail(narrowing);
     keep_few(narrowing, 1);
-    for (size_t size = narrowing_count(narrowing) / 2; size > 1; size /= 2)
+    for (size_t size = hold_count(narrowing) / 2; size > 1; size /= 2)
         drop_groups(narrowing, size, false);
     while (drop_groups(narrowing, 1, false) || drop_groups(narrowing, 1, true) ||
            pool_stalls(narrowing) || keep_few(narrowing, 2) || keep_few(narrowing, 3) ||
            drop_pair(narrowing))
         continue;
-    narrowing_replace(narrowing);
-    narrowing_renew(narrowing);
-    narrowing_postpone(narrowing);
+    replace_holds(narrowing);
+    reset_run_count(narrowing);
+    postpone_holds(narrowing);
     drop_groups(narrowing, 1, false);
 }
 
 /* To be sure of a livelock takes billions of instructions. So it is narrowed with little patience,
  * and only the result gets all of it. Returns whether that stood. */
-static bool shorten_hastily(struct narrowing *narrowing) {
+static bool shorten_livelock(struct narrowing *narrowing) {
     AUTO_TRIAL struct trial best = {.timeout_ns = narrowing->best->timeout_ns};
-    struct narrowing hasty = *narrowing;
-    hasty.best = &best;
-    hasty.hang = &narrowing->best->verdict;
-    bool hangs = narrowing_attempt(&hasty, narrowing_copy(narrowing));
+    struct narrowing quick = *narrowing;
+    quick.best = &best;
+    quick.hang = &narrowing->best->verdict;
+    bool hangs = try_holds(&quick, copy_holds(narrowing));
     if (hangs)
-        shorten_list(&hasty);
-    narrowing->all_runs = hasty.all_runs;
-    narrowing->failed = hasty.failed;
-    return hangs && narrowing_attempt(narrowing, narrowing_copy(&hasty));
+        shorten_list(&quick);
+    narrowing->all_runs = quick.all_runs;
+    narrowing->failed = quick.failed;
+    return hangs && try_holds(narrowing, copy_holds(&quick));
+}
+
+static bool narrow_holds(struct trial *trial, const struct trial_rules *rules,
+                         struct runner *runner, const struct buffer *points, uint64_t *runs,
+                         struct error *err) {
+    struct narrowing narrowing = {trial, rules, runner, points, .err = err};
+    if (!trial->timeout_ns || !shorten_livelock(&narrowing))
+        shorten_list(&narrowing);
+    reset_run_count(&narrowing);
+    for (size_t i = 0; i < hold_count(&narrowing); i++)
+        shorten_stall(&narrowing, i);
+    /* The run is the same without the holds that it never reached, but its id is not. */
+    reset_run_count(&narrowing);
+    if (trial->perturbation.holds.count > hold_count(&narrowing))
+        try_holds(&narrowing, copy_holds(&narrowing));
+    *runs += narrowing.all_runs;
+    return !narrowing.failed;
+}
+
+/* Takes the first of the cause's simpler perturbations under which the run fails alike. */
+static bool simplify(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
+                     uint64_t *runs, struct error *err) {
+    const struct cause_type *type = cause_type(trial->cause);
+    for (size_t index = 0; type->simplify; index++) {
+        AUTO_TRIAL struct trial simpler = {.cause = trial->cause, .timeout_ns = trial->timeout_ns};
+        if (!type->simplify(&trial->perturbation, index, &simpler.perturbation))
+            break;
+        ++*runs;
+        if (!trial_run(&simpler, rules, runner, err))
+            return false;
+        if (verdict_alike(&simpler.verdict, &trial->verdict)) {
+            struct trial worse = *trial;
+            *trial = simpler;
+            simpler = worse;
+            break;
+        }
+    }
+    return true;
 }
 
 bool narrow_trial(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                   const struct buffer *points, uint64_t *runs, struct error *err) {
-    struct narrowing narrowing = {trial, rules, runner, points, .err = err};
-    if (!trial->timeout_ns || !shorten_hastily(&narrowing))
-        shorten_list(&narrowing);
-    narrowing_renew(&narrowing);
-    for (size_t i = 0; i < narrowing_count(&narrowing); i++)
-        shorten_stall(&narrowing, i);
-    /* The run is the same without the holds that it never reached, but its id is not. */
-    narrowing_renew(&narrowing);
-    if (trial->holds.count > narrowing_count(&narrowing))
-        narrowing_attempt(&narrowing, narrowing_copy(&narrowing));
-    *runs += narrowing.all_runs;
-    return !narrowing.failed;
+    return trial->cause == CAUSE_SCHEDULE ? narrow_holds(trial, rules, runner, points, runs, err)
+                                          : simplify(trial, rules, runner, runs, err);
 }

@@ -1,7 +1,7 @@
 /* Finding out which of a trial's holds matter. */
 #pragma once
 
-#include "search/trial.h"
+#include "search/trial/trial.h"
 
 /* Replaces *trial with one that has the same outcome and as few holds as could be found. It is
  * such a trial at every moment, even after a failure. Holds may move to the addresses in `points`.

@@ -1,7 +1,7 @@
 #include "search/strategy/directed.h"
 
-#include "search/strategy/hold_bounds.h"
-#include "search/strategy/places.h"
+#include "search/analysis/places.h"
+#include "search/analysis/sampling.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,16 +12,15 @@
 #define LIKELY_WEIGHT 4
 
 static const double suspicion_weights[SUSPICION_COUNT] = {
-    [SUSPECT_LOST_UPDATE] = 64, [SUSPECT_SPLIT_UPDATE] = 32, [SUSPECT_SECOND_LOOK] = 8,
+    [SUSPECT_LOST_UPDATE] = 64, [SUSPECT_SPLIT_UPDATE] = 32, [SUSPECT_REPEATED_ACCESS] = 8,
     [SUSPECT_FILE] = 8,         [SUSPECT_RACE] = 6,          [SUSPECT_SYNC] = 1,
     [SUSPECT_GUARDED] = 1,
 };
 
 enum {
-    WHOLE = 100,
     /* In how many trials of a hundred. */
     SHARE_DELAYS_IF_BUSY = 50,
-    SHARE_OUTLASTING_NAPS = 30,
+    SHARE_OUTLASTING_SLEEPS = 30,
     SHARE_GATHERING_ALL = 70,
     SHARE_ALL_CALLS = 75,
 
@@ -38,8 +37,8 @@ struct directed {
     struct directed_config config;
     struct random random;
     struct sharing known;
-    unsigned *tries;     /* of each suspect */
-    struct u64_map aims; /* how often each point has been the first of a policy */
+    unsigned *tries;            /* of each suspect */
+    struct u64_map point_tries; /* how often each point has been the first of a policy */
 };
 
 struct directed *directed_create(const struct directed_config *config, struct sharing *sharing) {
@@ -56,7 +55,7 @@ struct directed *directed_create(const struct directed_config *config, struct sh
 
 void directed_destroy(struct directed *planner) {
     sharing_free(&planner->known);
-    u64_map_free(&planner->aims);
+    u64_map_free(&planner->point_tries);
     free(planner->tries);
     free(planner);
 }
@@ -73,39 +72,23 @@ const struct sharing *directed_knowledge(const struct directed *planner) {
     return &planner->known;
 }
 
-static bool chance(struct directed *planner, unsigned share) {
-    return random_below(&planner->random, WHOLE) < share;
+static const struct point *steering_points(const struct steering_config *steering, size_t *count) {
+    *count = BUFFER_COUNT(&steering->points, struct point);
+    return (const struct point *)steering->points.data;
 }
 
-/* Draws an index in one pass over the weights. A zeroed one has had none. */
-struct lottery {
-    double total;
-    size_t winner;
-};
-
-static void enter(struct directed *planner, struct lottery *lottery, size_t index, double weight) {
-    lottery->total += weight;
-    if (weight > 0 && random_fraction(&planner->random) * lottery->total < weight)
-        lottery->winner = index;
-}
-
-static const struct point *course_points(const struct course *course, size_t *count) {
-    *count = BUFFER_COUNT(&course->points, struct point);
-    return (const struct point *)course->points.data;
-}
-
-static void add_point(struct course *course, const struct point *point) {
+static void add_point(struct steering_config *steering, const struct point *point) {
     size_t count = 0;
-    const struct point *points = course_points(course, &count);
+    const struct point *points = steering_points(steering, &count);
     for (size_t i = 0; i < count; i++)
         if (points[i].address == point->address)
             return;
     if (count < MAX_POINTS || (point->traits & TRAIT_EXIT))
-        buffer_append(&course->points, point, sizeof *point);
+        buffer_append(&steering->points, point, sizeof *point);
 }
 
 /* Those within `reach` of `address` that have one of the traits. */
-static void add_points(struct directed *planner, struct course *course, unsigned traits,
+static void add_points(struct directed *planner, struct steering_config *steering, unsigned traits,
                        uint64_t address, uint64_t reach) {
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
@@ -115,114 +98,123 @@ static void add_points(struct directed *planner, struct course *course, unsigned
         uint64_t distance =
             point->address > address ? point->address - address : address - point->address;
         if ((point->traits & traits) && distance <= reach)
-            add_point(course, point);
+            add_point(steering, point);
     }
 }
 
-static void add_variable(struct directed *planner, struct course *course,
-                         const struct variable *variable) {
+static void add_variable(struct directed *planner, struct steering_config *steering,
+                         const struct shared_variable *variable) {
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
     for (size_t i = 0; i < variable->point_count; i++)
-        add_point(course, &points[variable->points[i]]);
+        add_point(steering, &points[variable->points[i]]);
 }
 
 /* Returns how many arrivals there were in all. */
-static uint64_t count_arrivals(const struct directed *planner, struct course *course) {
+static uint64_t count_arrivals(const struct directed *planner, struct steering_config *steering) {
     size_t count = 0;
     size_t thread_count = 0;
-    const struct point *points = course_points(course, &count);
+    const struct point *points = steering_points(steering, &count);
     const uint64_t *threads = sharing_thread_keys(&planner->known, &thread_count);
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += points[i].arrivals < HOOK_MAX_ARRIVALS ? points[i].arrivals : HOOK_MAX_ARRIVALS;
     for (size_t t = 0; t < thread_count; t++) {
-        uint64_t *arrivals = u64_map_at(&course->arrivals, threads[t]);
+        uint64_t *arrivals = u64_map_at(&steering->arrivals, threads[t]);
         *arrivals = 1;
         for (size_t i = 0; i < count; i++)
             *arrivals += u64_map_get(&planner->known.thread_arrivals,
                                      sharing_arrivals_key(threads[t], points[i].address));
-        course->all_arrivals += *arrivals - 1;
+        steering->all_arrivals += *arrivals - 1;
     }
     return total;
 }
 
-static void outlast_naps(struct directed *planner, struct course *course) {
-    if (chance(planner, SHARE_OUTLASTING_NAPS) &&
-        planner->config.longest_sleep_ns > PACE_SLEEPERS_TURN_NS / 2)
-        course->min_ns = PACE_SLEEPERS_TURN_NS;
+static void outlast_short_sleeps(struct directed *planner, struct steering_config *steering) {
+    if (random_percent(&planner->random, SHARE_OUTLASTING_SLEEPS) &&
+        planner->config.longest_sleep_ns > SHORT_SLEEP_NS / 2)
+        steering->min_ns = SHORT_SLEEP_NS;
 }
 
 /* Early ones are somewhat the likelier. */
 static uint64_t draw_arrival(struct directed *planner, uint64_t arrivals) {
     uint64_t drawn = random_below(&planner->random, arrivals ? arrivals : 1);
-    return chance(planner, WHOLE / 2) ? drawn : random_below(&planner->random, drawn + 1);
+    return random_percent(&planner->random, PERCENT / 2)
+               ? drawn
+               : random_below(&planner->random, drawn + 1);
 }
 
-static void aim_at_first_point(struct directed *planner, struct course *course, uint64_t arrivals) {
+static void aim_at_first_point(struct directed *planner, struct steering_config *steering,
+                               uint64_t arrivals) {
     size_t count = 0;
-    uint64_t own = course_points(course, &count)->arrivals;
+    uint64_t own = steering_points(steering, &count)->arrivals;
     own = own < HOOK_MAX_ARRIVALS ? own : HOOK_MAX_ARRIVALS;
-    bool gathers = course->policy == POLICY_GATHER;
-    course->skipped =
-        gathers && chance(planner, SHARE_GATHERING_ALL) ? 0 : draw_arrival(planner, own);
-    course->cut_after = draw_arrival(planner, arrivals);
-    course->max_holds = gathers ? FEW_ARRIVALS / FEW : 2;
-    outlast_naps(planner, course);
+    bool gathers = steering->policy == POLICY_GATHER;
+    steering->skipped = gathers && random_percent(&planner->random, SHARE_GATHERING_ALL)
+                            ? 0
+                            : draw_arrival(planner, own);
+    steering->cut_after = draw_arrival(planner, arrivals);
+    steering->max_holds = gathers ? FEW_ARRIVALS / FEW : 2;
+    outlast_short_sleeps(planner, steering);
 }
 
-static void set_policy(struct directed *planner, struct course *course, enum policy policy) {
-    uint64_t arrivals = count_arrivals(planner, course);
+static void set_policy(struct directed *planner, struct steering_config *steering,
+                       enum scheduling_policy policy) {
+    uint64_t arrivals = count_arrivals(planner, steering);
     bool busy = arrivals > FEW_ARRIVALS;
-    course->policy = policy;
+    steering->policy = policy;
 
     if (policy == POLICY_GATHER || policy == POLICY_CUT) {
-        aim_at_first_point(planner, course, arrivals);
-    } else if (policy == POLICY_DELAYS || (busy && chance(planner, SHARE_DELAYS_IF_BUSY))) {
-        course->policy = POLICY_DELAYS;
-        course->max_holds = random_magnitude(&planner->random, 1, busy ? FEW_ARRIVALS / FEW : FEW);
-        outlast_naps(planner, course);
+        aim_at_first_point(planner, steering, arrivals);
+    } else if (policy == POLICY_DELAYS ||
+               (busy && random_percent(&planner->random, SHARE_DELAYS_IF_BUSY))) {
+        steering->policy = POLICY_DELAYS;
+        steering->max_holds =
+            random_magnitude(&planner->random, 1, busy ? FEW_ARRIVALS / FEW : FEW);
+        outlast_short_sleeps(planner, steering);
     } else {
-        course->max_holds =
+        steering->max_holds =
             busy ? random_magnitude(&planner->random, FEW_ARRIVALS / FEW, MOST_HOLDS) : MOST_HOLDS;
-        if (busy && !course->after_hold && !course->addresses.size && chance(planner, WHOLE / 2))
-            course->skipped = random_below(&planner->random, arrivals);
+        if (busy && !steering->after_hold && !steering->addresses.size &&
+            random_percent(&planner->random, PERCENT / 2))
+            steering->skipped = random_below(&planner->random, arrivals);
     }
 }
 
-/* Without points so far, the course only keeps a process from leaving its held threads behind. */
-static void finish_course(struct directed *planner, struct course *course, enum policy policy) {
-    if (course->points.size > 0)
-        set_policy(planner, course, policy);
-    add_points(planner, course, TRAIT_EXIT, 0, UINT64_MAX);
-    course->seed = random_next(&planner->random);
-    course->max_ns = planner->config.longest_hold_ns;
+/* Without points so far, the steering only keeps a process from leaving its held threads behind. */
+static void finish_steering(struct directed *planner, struct steering_config *steering,
+                            enum scheduling_policy policy) {
+    if (steering->points.size > 0)
+        set_policy(planner, steering, policy);
+    add_points(planner, steering, TRAIT_EXIT, 0, UINT64_MAX);
+    steering->seed = random_next(&planner->random);
+    steering->max_ns = planner->config.longest_hold_ns;
 }
 
 bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
-                           struct course *course) {
+                           struct steering_config *steering) {
     size_t count = 0;
     const struct suspect *suspects = sharing_suspects(&planner->known, &count);
-    struct lottery lottery = {0};
+    struct weighted_choice choice = {0};
     for (size_t i = 0; i < count; i++) {
         double weight =
             suspicion_weights[suspects[i].suspicion] * pow(TRIED_DISCOUNT, planner->tries[i]);
-        enter(planner, &lottery, i,
-              weight < (only_likely ? LIKELY_WEIGHT : LEAST_WEIGHT) ? 0 : weight);
+        weighted_choice_offer(&choice, &planner->random, i,
+                              weight < (only_likely ? LIKELY_WEIGHT : LEAST_WEIGHT) ? 0 : weight);
     }
-    if (lottery.total == 0)
+    if (choice.total == 0)
         return false;
 
-    const struct suspect *suspect = &suspects[lottery.winner];
-    unsigned tries = planner->tries[lottery.winner]++;
+    const struct suspect *suspect = &suspects[choice.chosen];
+    unsigned tries = planner->tries[choice.chosen]++;
     size_t instances = suspect->seen < SUSPECT_INSTANCES ? suspect->seen : SUSPECT_INSTANCES;
-    const struct instance *instance =
+    const struct suspect_instance *instance =
         &suspect->instances[(planner->config.seed + tries) % instances];
     /* The other thread may be asleep until then. */
     uint64_t wait = planner->config.longest_sleep_ns > SHORTEST_GAP_NS
                         ? instance->gap_ns + instance->gap_ns / 4
                         : 0;
-    wait = wait < PACE_LONGEST_STALL_NS ? wait : PACE_LONGEST_STALL_NS;
+    wait = wait < LONGEST_STALL_NS ? wait : LONGEST_STALL_NS;
     holds_add(holds,
               &(struct decision){.thread = planner->config.paths->items[instance->thread - 1],
                                  .count = instance->calls,
@@ -230,17 +222,17 @@ bool directed_plan_suspect(struct directed *planner, bool only_likely, struct ho
                                  .min_ns = wait,
                                  .max_ns = wait + planner->config.longest_hold_ns});
     /* If that alone has changed nothing, the other thread may have to be stopped halfway. */
-    course->after_hold = true;
+    steering->after_hold = true;
     if (tries >= instances && instance->variable)
-        add_variable(planner, course,
+        add_variable(planner, steering,
                      &sharing_variables(&planner->known, &count)[instance->variable - 1]);
     if (tries >= instances && suspect->suspicion == SUSPECT_FILE)
-        add_points(planner, course, TRAIT_CALL, 0, UINT64_MAX);
-    finish_course(planner, course, POLICY_PRIORITIES);
+        add_points(planner, steering, TRAIT_CALL, 0, UINT64_MAX);
+    finish_steering(planner, steering, POLICY_PRIORITIES);
     return true;
 }
 
-static double weight_of_variable(const struct variable *variable) {
+static double weight_of_variable(const struct shared_variable *variable) {
     const double racy = 4, guarded = 0.2;
     double kind = variable->traits & TRAIT_RACY   ? racy
                   : variable->traits & TRAIT_SYNC ? 1
@@ -248,134 +240,137 @@ static double weight_of_variable(const struct variable *variable) {
     return kind * log2(1 + (double)variable->conflicts);
 }
 
-static const struct variable *draw_variable(struct directed *planner) {
+static const struct shared_variable *draw_variable(struct directed *planner) {
     size_t count = 0;
-    const struct variable *variables = sharing_variables(&planner->known, &count);
-    struct lottery lottery = {0};
+    const struct shared_variable *variables = sharing_variables(&planner->known, &count);
+    struct weighted_choice choice = {0};
     for (size_t i = 0; i < count; i++)
-        enter(planner, &lottery, i, weight_of_variable(&variables[i]));
-    return lottery.total > 0 ? &variables[lottery.winner] : NULL;
+        weighted_choice_offer(&choice, &planner->random, i, weight_of_variable(&variables[i]));
+    return choice.total > 0 ? &variables[choice.chosen] : NULL;
 }
 
 /* An address is the sharper, but moves if memory is handed out in another order. */
-static void add_few_variables(struct directed *planner, struct course *course,
-                              const struct variable *variable) {
+static void add_few_variables(struct directed *planner, struct steering_config *steering,
+                              const struct shared_variable *variable) {
     bool by_address = random_below(&planner->random, 2);
     for (uint64_t left = 1 + random_below(&planner->random, FEW); left > 0; left--) {
-        add_variable(planner, course, variable);
+        add_variable(planner, steering, variable);
         by_address = by_address && variable->address_count;
-        buffer_append(&course->addresses, variable->addresses,
+        buffer_append(&steering->addresses, variable->addresses,
                       variable->address_count * sizeof *variable->addresses);
         variable = draw_variable(planner);
     }
     if (!by_address)
-        buffer_truncate(&course->addresses, 0);
+        buffer_truncate(&steering->addresses, 0);
 }
 
 /* Code that belongs together lies together, which keeps libraries out without knowing them. */
-static void add_neighbours(struct directed *planner, struct course *course,
-                           const struct variable *variable) {
+static void add_neighbours(struct directed *planner, struct steering_config *steering,
+                           const struct shared_variable *variable) {
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
     const struct point *centre =
         &points[variable->points[random_below(&planner->random, variable->point_count)]];
-    add_variable(planner, course, variable);
-    add_points(planner, course, TRAIT_RACY | TRAIT_SYNC, centre->address,
+    add_variable(planner, steering, variable);
+    add_points(planner, steering, TRAIT_RACY | TRAIT_SYNC, centre->address,
                random_magnitude(&planner->random, NEAREST_BYTES, FARTHEST_BYTES));
 }
 
 /* The fewer calls are points, the likelier any one order of them is. */
-static void add_calls(struct directed *planner, struct course *course) {
+static void add_calls(struct directed *planner, struct steering_config *steering) {
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
     uint64_t salt = random_next(&planner->random);
-    unsigned share = chance(planner, SHARE_ALL_CALLS) ? WHOLE : WHOLE / 2;
+    unsigned share = random_percent(&planner->random, SHARE_ALL_CALLS) ? PERCENT : PERCENT / 2;
     for (size_t i = 0; i < count; i++)
-        if ((points[i].traits & TRAIT_CALL) && hash_number(salt, points[i].call) % WHOLE < share)
-            add_point(course, &points[i]);
+        if ((points[i].traits & TRAIT_CALL) && hash_number(salt, points[i].call) % PERCENT < share)
+            add_point(steering, &points[i]);
 }
 
 /* Each is drawn the less often, the more it has been. */
-static const struct point *draw_point(struct directed *planner, enum policy policy) {
-    const double acts = 6;
+static const struct point *draw_point(struct directed *planner, enum scheduling_policy policy) {
+    const double updates = 6;
     const double racy = 2;
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
-    struct lottery lottery = {0};
+    struct weighted_choice choice = {0};
     for (size_t i = 0; i < count; i++) {
         unsigned traits = points[i].traits;
-        double weight = (traits & TRAIT_ACTS ? acts : 1) * (traits & TRAIT_RACY ? racy : 1);
-        uint64_t tries = u64_map_get(&planner->aims, hash_number(points[i].address, policy));
+        double weight = (traits & TRAIT_UPDATES ? updates : 1) * (traits & TRAIT_RACY ? racy : 1);
+        uint64_t tries = u64_map_get(&planner->point_tries, hash_number(points[i].address, policy));
         if (traits & (TRAIT_RACY | TRAIT_SYNC | TRAIT_CALL))
-            enter(planner, &lottery, i,
-                  weight / pow(1 + (double)tries, policy == POLICY_GATHER ? FEW : 1));
+            weighted_choice_offer(&choice, &planner->random, i,
+                                  weight /
+                                      pow(1 + (double)tries, policy == POLICY_GATHER ? FEW : 1));
     }
-    if (lottery.total == 0)
+    if (choice.total == 0)
         return NULL;
-    ++*u64_map_at(&planner->aims, hash_number(points[lottery.winner].address, policy));
-    return &points[lottery.winner];
+    ++*u64_map_at(&planner->point_tries, hash_number(points[choice.chosen].address, policy));
+    return &points[choice.chosen];
 }
 
 /* One point, and for a cut also those that touch what it does. */
-static void add_one(struct directed *planner, struct course *course, enum policy policy) {
+static void add_one(struct directed *planner, struct steering_config *steering,
+                    enum scheduling_policy policy) {
     const struct point *point = draw_point(planner, policy);
     if (!point)
         return;
-    add_point(course, point);
+    add_point(steering, point);
     if (policy != POLICY_CUT)
         return;
     size_t count = 0;
     size_t index = (size_t)(point - sharing_points(&planner->known, &count));
-    const struct variable *variables = sharing_variables(&planner->known, &count);
+    const struct shared_variable *variables = sharing_variables(&planner->known, &count);
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < variables[i].point_count; j++)
             if (variables[i].points[j] == index)
-                add_variable(planner, course, &variables[i]);
+                add_variable(planner, steering, &variables[i]);
     if (point->traits & TRAIT_CALL)
-        add_calls(planner, course);
+        add_calls(planner, steering);
 }
 
-bool directed_plan(struct directed *planner, struct tactic tactic, struct course *course) {
-    enum selection selection = tactic.selection;
-    const struct variable *variable = draw_variable(planner);
+bool directed_plan(struct directed *planner, struct steering_method method,
+                   struct steering_config *steering) {
+    enum selection selection = method.selection;
+    const struct shared_variable *variable = draw_variable(planner);
     if (selection == SELECT_ONE)
-        add_one(planner, course, tactic.policy);
+        add_one(planner, steering, method.policy);
     else if (selection == SELECT_CALLS)
-        add_calls(planner, course);
+        add_calls(planner, steering);
     else if (selection == SELECT_ALL)
-        add_points(planner, course, TRAIT_RACY | TRAIT_SYNC | TRAIT_CALL, 0, UINT64_MAX);
+        add_points(planner, steering, TRAIT_RACY | TRAIT_SYNC | TRAIT_CALL, 0, UINT64_MAX);
     else if (variable)
-        (selection == SELECT_NEIGHBOURS ? add_neighbours : add_few_variables)(planner, course,
+        (selection == SELECT_NEIGHBOURS ? add_neighbours : add_few_variables)(planner, steering,
                                                                               variable);
-    if (!course->points.size)
+    if (!steering->points.size)
         return false;
-    finish_course(planner, course, tactic.policy);
-    course->has_slow_threads = tactic.has_slow_threads;
+    finish_steering(planner, steering, method.policy);
+    steering->has_slow_threads = method.has_slow_threads;
     return true;
 }
 
-bool directed_plan_handovers(struct directed *planner, struct course *course) {
+bool directed_plan_handovers(struct directed *planner, struct steering_config *steering) {
     enum { DRAWS = 32 };
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
     for (size_t i = 0; planner->known.has_timed_waits && count && i < DRAWS; i++) {
         const struct point *point = &points[random_below(&planner->random, count)];
         if (point->traits & TRAIT_GUARDED)
-            add_point(course, point);
+            add_point(steering, point);
     }
-    if (!course->points.size)
+    if (!steering->points.size)
         return false;
-    finish_course(planner, course, POLICY_DELAYS);
-    course->max_holds = random_magnitude(&planner->random, FEW * FEW, FEW_ARRIVALS);
-    course->min_ns = PACE_INTERPRETER_SLICE_NS;
+    finish_steering(planner, steering, POLICY_DELAYS);
+    steering->max_holds = random_magnitude(&planner->random, FEW * FEW, FEW_ARRIVALS);
+    steering->min_ns = INTERPRETER_SLICE_NS;
     return true;
 }
 
-void directed_plan_coin(struct directed *planner, struct course *course) {
-    add_points(planner, course, TRAIT_RACY | TRAIT_SYNC | TRAIT_GUARDED | TRAIT_CALL, 0,
+void directed_plan_coin(struct directed *planner, struct steering_config *steering) {
+    add_points(planner, steering, TRAIT_RACY | TRAIT_SYNC | TRAIT_GUARDED | TRAIT_CALL, 0,
                UINT64_MAX);
-    finish_course(planner, course, POLICY_COIN);
-    course->policy = POLICY_COIN;
-    course->max_holds = MOST_HOLDS;
-    course->skipped = course->min_ns = 0;
+    finish_steering(planner, steering, POLICY_COIN);
+    steering->policy = POLICY_COIN;
+    steering->max_holds = MOST_HOLDS;
+    steering->skipped = steering->min_ns = 0;
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "run/holds.h"
-#include "search/strategy/steering.h"
+#include "search/trial/steering.h"
 
 struct directed;
 
@@ -29,7 +29,7 @@ const struct sharing *directed_knowledge(const struct directed *planner);
 
 /* One hold, which reverses a conflict of the unperturbed run. The likeliest come first. */
 bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
-                           struct course *course);
+                           struct steering_config *steering);
 
 /* Which of the points a trial steers at. */
 enum selection {
@@ -40,15 +40,16 @@ enum selection {
     SELECT_ONE, /* for POLICY_GATHER and POLICY_CUT */
 };
 
-struct tactic {
+struct steering_method {
     enum selection selection;
-    enum policy policy;
+    enum scheduling_policy policy;
     bool has_slow_threads;
 };
 
-bool directed_plan(struct directed *planner, struct tactic tactic, struct course *course);
+bool directed_plan(struct directed *planner, struct steering_method method,
+                   struct steering_config *steering);
 /* Stalls inside locks. An interpreter's lock is handed over when another thread tires of waiting.
  */
-bool directed_plan_handovers(struct directed *planner, struct course *course);
+bool directed_plan_handovers(struct directed *planner, struct steering_config *steering);
 /* Even odds at every point. It plans a run without holds if there are none. */
-void directed_plan_coin(struct directed *planner, struct course *course);
+void directed_plan_coin(struct directed *planner, struct steering_config *steering);

@@ -1,7 +1,6 @@
 #include "search/strategy/strategy.h"
 
 #include "search/strategy/directed.h"
-#include "search/strategy/hold_bounds.h"
 #include "search/strategy/undirected.h"
 
 #include <stdlib.h>
@@ -17,10 +16,10 @@ static const char *const names[] = {
 struct approach {
     enum { NO_SUSPECT, LIKELY_SUSPECT, ANY_SUSPECT } suspect;
     bool hands_over, steers;
-    struct tactic tactic;
+    struct steering_method method;
 };
 
-#define STEER(...) .steers = true, .tactic = {__VA_ARGS__}
+#define STEER(...) .steers = true, .method = {__VA_ARGS__}
 
 /* Each way is much the best for some bug in tests/races, and useless for another. */
 static const struct approach thread_turns[] = {
@@ -68,7 +67,7 @@ struct strategy {
     uint64_t accesses; /* that its survey took */
     uint64_t seed;
     bool sharded;
-    uint64_t planned, passed; /* the first includes the second */
+    uint64_t planned, skipped; /* the first includes the second */
 };
 
 bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err) {
@@ -80,22 +79,23 @@ bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err
 }
 
 struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sharded,
-                                 const struct run_record *unperturbed, struct clues *clues) {
+                                 const struct run_record *unperturbed,
+                                 struct run_analysis *analysis) {
     struct strategy *strategy = memory_new(1, sizeof *strategy);
-    const struct places *places = &clues->places;
+    const struct places *places = &analysis->places;
     strategy->kind = kind;
     strategy->seed = seed;
     strategy->sharded = sharded;
     for (size_t i = 0; i < places->paths.count; i++)
         string_list_add(&strategy->paths, places->paths.items[i]);
     holds_add_all(&strategy->given, unperturbed->applied.items, unperturbed->applied.count);
-    strategy->shares_memory = clues->sharing.variables.size > 0;
-    strategy->accesses = clues->sharing.accesses;
-    struct directed_config config = {seed, pace_longest_hold(unperturbed),
-                                     pace_longest_sleep(unperturbed, places->has_sleeps),
+    strategy->shares_memory = analysis->sharing.variables.size > 0;
+    strategy->accesses = analysis->sharing.accesses;
+    struct directed_config config = {seed, longest_hold_ns(unperturbed),
+                                     longest_sleep_ns(unperturbed, places->has_sleeps),
                                      &strategy->paths};
-    strategy->directed = directed_create(&config, &clues->sharing);
-    strategy->undirected = undirected_create(seed, unperturbed, &clues->places);
+    strategy->directed = directed_create(&config, &analysis->sharing);
+    strategy->undirected = undirected_create(seed, unperturbed, &analysis->places);
     return strategy;
 }
 
@@ -112,7 +112,7 @@ void strategy_destroy(struct strategy *strategy) {
 static bool plan_directed(struct strategy *strategy, struct approach approach, struct trial *out) {
     enum strategy_kind kind = strategy->kind;
     if (kind == STRATEGY_COIN) {
-        directed_plan_coin(strategy->directed, &out->course);
+        directed_plan_coin(strategy->directed, &out->steering);
         return true;
     }
     if (kind == STRATEGY_SUSPECTS)
@@ -122,9 +122,10 @@ static bool plan_directed(struct strategy *strategy, struct approach approach, s
     return kind != STRATEGY_BLIND &&
            ((approach.suspect &&
              directed_plan_suspect(strategy->directed, approach.suspect == LIKELY_SUSPECT,
-                                   &out->holds, &out->course)) ||
-            (approach.hands_over && directed_plan_handovers(strategy->directed, &out->course)) ||
-            (approach.steers && directed_plan(strategy->directed, approach.tactic, &out->course)));
+                                   &out->perturbation.holds, &out->steering)) ||
+            (approach.hands_over && directed_plan_handovers(strategy->directed, &out->steering)) ||
+            (approach.steers &&
+             directed_plan(strategy->directed, approach.method, &out->steering)));
 }
 
 static void plan(struct strategy *strategy, struct trial *out) {
@@ -139,21 +140,21 @@ static void plan(struct strategy *strategy, struct trial *out) {
                                    ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
                                    : process_turns[number % ARRAY_LENGTH(process_turns)];
     if (plan_directed(strategy, approach, out)) {
-        holds_add_all(&out->holds, strategy->given.items, strategy->given.count);
+        holds_add_all(&out->perturbation.holds, strategy->given.items, strategy->given.count);
     } else {
-        undirected_plan(strategy->undirected, &out->holds);
+        undirected_plan(strategy->undirected, &out->perturbation.holds);
         out->wants_places = true;
     }
 }
 
-void strategy_pass(struct strategy *strategy) {
+void strategy_skip(struct strategy *strategy) {
     AUTO_TRIAL struct trial trial = {0};
     plan(strategy, &trial);
-    strategy->passed++;
+    strategy->skipped++;
 }
 
 void strategy_plan(struct strategy *strategy, struct trial *out) {
-    uint64_t number = strategy->planned - strategy->passed;
+    uint64_t number = strategy->planned - strategy->skipped;
     plan(strategy, out);
     uint64_t period = strategy->accesses < SMALL_SURVEY ? SMALL_SURVEY_PERIOD : LARGE_SURVEY_PERIOD;
     if (strategy->accesses < LARGE_SURVEY && number % period == 1)
@@ -161,10 +162,10 @@ void strategy_plan(struct strategy *strategy, struct trial *out) {
 }
 
 void strategy_learn(struct strategy *strategy, struct trial *trial) {
-    directed_learn(strategy->directed, &trial->clues.sharing);
+    directed_learn(strategy->directed, &trial->analysis.sharing);
     if (trial->wants_places)
         undirected_learn(strategy->undirected, &trial->recording.record.applied,
-                         &trial->clues.places);
+                         &trial->analysis.places);
 }
 
 static void add_address(struct buffer *out, struct u64_map *listed, uint64_t address) {

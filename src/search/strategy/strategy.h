@@ -2,7 +2,7 @@
  * of its seed and of the order of the calls made to it. */
 #pragma once
 
-#include "search/trial.h"
+#include "search/trial/trial.h"
 
 /* The mix is the one to use. The others are there to measure it against. */
 enum strategy_kind {
@@ -17,19 +17,20 @@ bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err
 
 struct strategy;
 
-/* Takes over *clues, which are the unperturbed run's and must have places. The caller releases
+/* Takes over *analysis, which are the unperturbed run's and must have places. The caller releases
  * the result with strategy_destroy(), which accepts NULL. */
 struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sharded,
-                                 const struct run_record *unperturbed, struct clues *clues);
+                                 const struct run_record *unperturbed,
+                                 struct run_analysis *analysis);
 void strategy_destroy(struct strategy *strategy);
 
-/* Fills in the holds, the course and what to survey, of a trial that starts empty. */
+/* Fills in the holds, the steering and what to survey, of a trial that starts empty. */
 void strategy_plan(struct strategy *strategy, struct trial *out);
 
 /* Plans the next trial for another shard, so that it is not tried here as well. */
-void strategy_pass(struct strategy *strategy);
+void strategy_skip(struct strategy *strategy);
 
-/* Tells it of a trial that it planned, and takes over its clues. */
+/* Tells it of a trial that it planned, and takes over its analysis. */
 void strategy_learn(struct strategy *strategy, struct trial *trial);
 
 /* Appends the addresses of the holds, and of as many other points as a run can afford to stop at.

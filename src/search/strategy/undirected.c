@@ -1,24 +1,23 @@
 #include "search/strategy/undirected.h"
 
 #include "base/u64_map.h"
-#include "search/strategy/hold_bounds.h"
+#include "search/analysis/sampling.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    WHOLE = 100,
     /* In how many trials of a hundred. */
-    SHARE_FOLLOWING_LEADS = 40,
+    SHARE_FROM_CORPUS = 40,
     SHARE_SINGLE = 45,
     SHARE_FEW = 15, /* and the rest have many */
-    SHARE_STALLING_IF_SLEEPY = 35,
+    SHARE_STALLING_IF_IT_SLEEPS = 35,
     SHARE_STALLING = 8,
     SHARE_ENDING_A_SLICE = 20, /* before those, among threads that work for longer than one */
     /* In how many holds of a hundred. */
     SHARE_WITH_EARLIER = 50,
     SHARE_BRIEF = 25,
-    SHARE_OUTLASTING_NAPS = 50,
+    SHARE_OUTLASTING_SLEEPS = 50,
 
     FEW_HOLDS = 3,
     MANY_HOLDS = 64,
@@ -26,8 +25,8 @@ enum {
     CANDIDATES = 3,
     HANDOVER_CALLS = 5,
     BRIEFEST_INSTRUCTIONS = 4000, /* little more than switching threads takes */
-    MAX_LEADS = 32,
-    MAX_LEAD_SEGMENTS = 1 << 21,
+    MAX_CORPUS = 32,
+    MAX_CORPUS_SEGMENTS = 1 << 21,
 };
 
 /* How many holds of a hundred are of each kind. */
@@ -44,7 +43,7 @@ static const unsigned process_stall_shares[PLACE_KIND_COUNT] = {
 enum style { STYLE_ALONE, STYLE_AMONG_OTHERS, STYLE_STALL };
 
 /* A run that new trials are variations of. */
-struct lead {
+struct corpus_entry {
     struct holds holds;
     struct places places;
     size_t first_novelty; /* the stretch in which it did something that no run had before */
@@ -54,9 +53,9 @@ struct undirected {
     struct random random;
     uint64_t briefest_ns, longest_ns;
     uint64_t sleep_ns; /* a bound on the unperturbed run's sleeps */
-    struct lead unperturbed;
-    struct lead leads[MAX_LEADS];
-    size_t lead_count;
+    struct corpus_entry unperturbed;
+    struct corpus_entry corpus[MAX_CORPUS];
+    size_t corpus_count;
     struct u64_map behaviours; /* those seen in any run */
     struct u64_map tries;      /* of each place */
 };
@@ -74,16 +73,17 @@ static size_t note_behaviours(struct undirected *planner, const struct places *p
     return first;
 }
 
-static struct lead make_lead(const struct holds *holds, struct places *places, size_t novelty) {
-    struct lead lead = {.places = *places, .first_novelty = novelty};
-    holds_add_all(&lead.holds, holds->items, holds->count);
+static struct corpus_entry make_entry(const struct holds *holds, struct places *places,
+                                      size_t novelty) {
+    struct corpus_entry entry = {.places = *places, .first_novelty = novelty};
+    holds_add_all(&entry.holds, holds->items, holds->count);
     *places = (struct places){0};
-    return lead;
+    return entry;
 }
 
-static void lead_free(struct lead *lead) {
-    holds_free(&lead->holds);
-    places_free(&lead->places);
+static void entry_free(struct corpus_entry *entry) {
+    holds_free(&entry->holds);
+    places_free(&entry->places);
 }
 
 struct undirected *undirected_create(uint64_t seed, const struct run_record *unperturbed,
@@ -92,19 +92,19 @@ struct undirected *undirected_create(uint64_t seed, const struct run_record *unp
     planner->random = random_seeded(seed, 0);
     planner->briefest_ns =
         time_model_elapsed(unperturbed->spec.time_model, BRIEFEST_INSTRUCTIONS, 2);
-    planner->longest_ns = pace_longest_hold(unperturbed);
-    planner->sleep_ns = pace_longest_sleep(unperturbed, places->has_sleeps);
+    planner->longest_ns = longest_hold_ns(unperturbed);
+    planner->sleep_ns = longest_sleep_ns(unperturbed, places->has_sleeps);
     note_behaviours(planner, places);
-    planner->unperturbed = make_lead(&unperturbed->applied, places, 0);
+    planner->unperturbed = make_entry(&unperturbed->applied, places, 0);
     return planner;
 }
 
 void undirected_destroy(struct undirected *planner) {
     if (!planner)
         return;
-    lead_free(&planner->unperturbed);
-    for (size_t i = 0; i < planner->lead_count; i++)
-        lead_free(&planner->leads[i]);
+    entry_free(&planner->unperturbed);
+    for (size_t i = 0; i < planner->corpus_count; i++)
+        entry_free(&planner->corpus[i]);
     u64_map_free(&planner->behaviours);
     u64_map_free(&planner->tries);
     free(planner);
@@ -119,24 +119,20 @@ void undirected_reseed(struct undirected *planner, uint64_t seed) {
 void undirected_learn(struct undirected *planner, const struct holds *applied,
                       struct places *places) {
     size_t novelty = note_behaviours(planner, places);
-    size_t room = lesser(MAX_LEADS, 1 + MAX_LEAD_SEGMENTS / (places->count + 1));
+    size_t room = lesser(MAX_CORPUS, 1 + MAX_CORPUS_SEGMENTS / (places->count + 1));
     if (novelty == places->count ||
         applied->count > planner->unperturbed.holds.count + MANY_HOLDS) {
         places_free(places);
         return;
     }
-    size_t slot = planner->lead_count;
+    size_t slot = planner->corpus_count;
     if (slot < room) {
-        planner->lead_count++;
+        planner->corpus_count++;
     } else {
-        slot = random_below(&planner->random, planner->lead_count);
-        lead_free(&planner->leads[slot]);
+        slot = random_below(&planner->random, planner->corpus_count);
+        entry_free(&planner->corpus[slot]);
     }
-    planner->leads[slot] = make_lead(applied, places, novelty);
-}
-
-static bool chance(struct undirected *planner, unsigned share) {
-    return random_below(&planner->random, WHOLE) < share;
+    planner->corpus[slot] = make_entry(applied, places, novelty);
 }
 
 static uint64_t key_of_place(const struct decision *hold, enum style style) {
@@ -146,7 +142,7 @@ static uint64_t key_of_place(const struct decision *hold, enum style style) {
 
 static enum place_kind draw_kind(struct undirected *planner, const unsigned *shares) {
     enum place_kind kind = 0;
-    for (uint64_t drawn = random_below(&planner->random, WHOLE); drawn >= shares[kind]; kind++)
+    for (uint64_t drawn = random_below(&planner->random, PERCENT); drawn >= shares[kind]; kind++)
         drawn -= shares[kind];
     return kind;
 }
@@ -185,16 +181,16 @@ static size_t add_hold(struct undirected *planner, const struct places *places,
     /* One hold only lets in what came after it. For what came before, that must be held too: it is
      * then the older hold, and so the first to be released. */
     struct decision earlier = hold;
-    if (total <= FEW_HOLDS && chance(planner, SHARE_WITH_EARLIER) &&
+    if (total <= FEW_HOLDS && random_percent(&planner->random, SHARE_WITH_EARLIER) &&
         places_draw_earlier(places, index, &planner->random, &earlier))
         holds_add(out, &earlier);
 
-    if (total > 1 && chance(planner, SHARE_BRIEF))
+    if (total > 1 && random_percent(&planner->random, SHARE_BRIEF))
         hold.max_ns = random_magnitude(&planner->random, planner->briefest_ns, hold.max_ns);
     /* A short sleep must not pass for being blocked. */
     if (planner->unperturbed.places.has_sleeps && total <= FEW_HOLDS &&
-        chance(planner, SHARE_OUTLASTING_NAPS))
-        hold.min_ns = lesser(PACE_SLEEPERS_TURN_NS, hold.max_ns);
+        random_percent(&planner->random, SHARE_OUTLASTING_SLEEPS))
+        hold.min_ns = lesser(SHORT_SLEEP_NS, hold.max_ns);
     holds_add(out, &hold);
     return index;
 }
@@ -206,9 +202,9 @@ static size_t add_stall(struct undirected *planner, const struct places *places,
     const unsigned *shares = places->has_threads ? thread_stall_shares : process_stall_shares;
     struct decision hold = {0};
     size_t index = draw_fresh(planner, places, shares, range, STYLE_STALL, &hold);
-    hold.min_ns = lesser(planner->sleep_ns, PACE_LONGEST_STALL_NS) + PACE_SLEEPERS_TURN_NS;
+    hold.min_ns = lesser(planner->sleep_ns, LONGEST_STALL_NS) + SHORT_SLEEP_NS;
     if (random_below(&planner->random, 2))
-        hold.min_ns = random_magnitude(&planner->random, PACE_SLEEPERS_TURN_NS / 2, hold.min_ns);
+        hold.min_ns = random_magnitude(&planner->random, SHORT_SLEEP_NS / 2, hold.min_ns);
     hold.max_ns = hold.min_ns + planner->longest_ns;
     holds_add(out, &hold);
     return index;
@@ -223,8 +219,7 @@ static void add_slice_end(struct undirected *planner, const struct places *place
     struct decision hold = {0};
     uint64_t longest = 0;
     for (size_t i = 0; i < CANDIDATES; i++) {
-        struct decision candidate = {.min_ns = PACE_INTERPRETER_SLICE_NS,
-                                     .max_ns = planner->longest_ns};
+        struct decision candidate = {.min_ns = INTERPRETER_SLICE_NS, .max_ns = planner->longest_ns};
         size_t index = places_draw(places, PLACE_INSIDE, range, &planner->random, &candidate);
         if (places->segments[index].instructions > longest) {
             longest = places->segments[index].instructions;
@@ -249,7 +244,7 @@ static struct segment_range around(struct undirected *planner, const struct plac
 }
 
 static uint64_t draw_hold_count(struct undirected *planner) {
-    uint64_t drawn = random_below(&planner->random, WHOLE);
+    uint64_t drawn = random_below(&planner->random, PERCENT);
     if (drawn < SHARE_SINGLE)
         return 1;
     if (drawn < SHARE_SINGLE + SHARE_FEW)
@@ -258,30 +253,33 @@ static uint64_t draw_hold_count(struct undirected *planner) {
 }
 
 /* The simpler of two. */
-static const struct lead *draw_lead(struct undirected *planner) {
-    const struct lead *a = &planner->leads[random_below(&planner->random, planner->lead_count)];
-    const struct lead *b = &planner->leads[random_below(&planner->random, planner->lead_count)];
+static const struct corpus_entry *draw_entry(struct undirected *planner) {
+    const struct corpus_entry *a =
+        &planner->corpus[random_below(&planner->random, planner->corpus_count)];
+    const struct corpus_entry *b =
+        &planner->corpus[random_below(&planner->random, planner->corpus_count)];
     return a->holds.count <= b->holds.count ? a : b;
 }
 
 void undirected_plan(struct undirected *planner, struct holds *out) {
-    const struct lead *base = &planner->unperturbed;
-    if (base->places.has_threads && planner->longest_ns >= PACE_INTERPRETER_SLICE_NS &&
-        chance(planner, SHARE_ENDING_A_SLICE)) {
+    const struct corpus_entry *base = &planner->unperturbed;
+    if (base->places.has_threads && planner->longest_ns >= INTERPRETER_SLICE_NS &&
+        random_percent(&planner->random, SHARE_ENDING_A_SLICE)) {
         holds_add_all(out, base->holds.items, base->holds.count);
         add_slice_end(planner, &base->places, out);
         return;
     }
 
-    bool following = planner->lead_count && chance(planner, SHARE_FOLLOWING_LEADS);
-    const struct lead *lead = following ? draw_lead(planner) : base;
-    const struct places *places = &lead->places;
-    holds_add_all(out, lead->holds.items, lead->holds.count);
+    bool from_corpus = planner->corpus_count && random_percent(&planner->random, SHARE_FROM_CORPUS);
+    const struct corpus_entry *entry = from_corpus ? draw_entry(planner) : base;
+    const struct places *places = &entry->places;
+    holds_add_all(out, entry->holds.items, entry->holds.count);
 
-    struct segment_range range = following ? around(planner, places, lead->first_novelty)
-                                           : (struct segment_range){0, places->count};
-    bool sleeps = planner->sleep_ns > PACE_SLEEPERS_TURN_NS / 2;
-    bool stalling = chance(planner, sleeps ? SHARE_STALLING_IF_SLEEPY : SHARE_STALLING);
+    struct segment_range range = from_corpus ? around(planner, places, entry->first_novelty)
+                                             : (struct segment_range){0, places->count};
+    bool sleeps = planner->sleep_ns > SHORT_SLEEP_NS / 2;
+    bool stalling =
+        random_percent(&planner->random, sleeps ? SHARE_STALLING_IF_IT_SLEEPS : SHARE_STALLING);
     uint64_t total = stalling ? 1 + random_below(&planner->random, 2) : draw_hold_count(planner);
     size_t first = stalling ? add_stall(planner, places, range, out)
                             : add_hold(planner, places, range, total, out);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "run/record.h"
-#include "search/strategy/places.h"
+#include "search/analysis/places.h"
 
 struct undirected;
 

@@ -4,7 +4,7 @@
 #include "machine/hooks.h"
 #include "search/analysis/sharing.h"
 
-enum policy {
+enum scheduling_policy {
     /* Partial order sampling: what a thread does next has a random priority, drawn again whenever
      * something that conflicts with it is done. */
     POLICY_PRIORITIES,
@@ -21,8 +21,8 @@ enum policy {
 };
 
 /* What a trial is told beforehand. A zeroed one has no points, and steers nothing. */
-struct course {
-    enum policy policy;
+struct steering_config {
+    enum scheduling_policy policy;
     uint64_t seed;
     struct buffer points;    /* of struct point */
     struct buffer addresses; /* if there are any, accesses to other memory are no points */
@@ -38,16 +38,16 @@ struct course {
     uint64_t min_ns, max_ns;
 };
 
-void course_free(struct course *course);
+void steering_config_free(struct steering_config *config);
 /* A bound on how long its holds can keep other threads spinning. */
-uint64_t course_longest_spin_ns(const struct course *course);
+uint64_t steering_longest_spin_ns(const struct steering_config *config);
 
 struct steering;
 
 #define AUTO_STEERING CLEANUP(steering_destroy_at)
 
-/* Borrows the course. */
-struct steering *steering_create(const struct course *course);
+/* Borrows the config. */
+struct steering *steering_create(const struct steering_config *config);
 void steering_destroy_at(struct steering **steering);
 
 /* For the run's schedule. */

@@ -1,7 +1,8 @@
-#include "search/strategy/places.h"
+#include "search/analysis/places.h"
 
 #include "base/u64_map.h"
 #include "search/analysis/calls.h"
+#include "search/analysis/sampling.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,10 +12,10 @@
 /* Weights, against 1 for an ordinary system call or instruction. None is 0, since each is a guess.
  */
 #define WEIGHT_PRIVATE_CALL 0.03
-#define WEIGHT_LOOKING_CALL 0.4
+#define WEIGHT_QUERY_CALL 0.4
 #define WEIGHT_NOT_FIRST 1e-6
 #define WEIGHT_LOADER 0.02
-#define WEIGHT_PLUMBING 0.05
+#define WEIGHT_THREAD_SETUP 0.05
 #define WEIGHT_OWN_MEMORY 0.02 /* inside a process that has one thread */
 #define WEIGHT_ALONE_PROCESS                                                                       \
     0.1                         /* no other thread could run, as when a shell waits for a child    \
@@ -22,12 +23,14 @@
 #define WEIGHT_ALONE_THREAD 0.5 /* the same among threads, which another hold soon changes */
 #define REPETITION_DISCOUNT 0.6 /* N alike stretches together weigh N to the power 1 - this */
 
+#define LONGEST_HOLD_NS (5 * NS_PER_SECOND)
+
 /* Up to this length, every instruction of a stretch counts. Beyond it, few do. */
 enum { SHORT_SEGMENT = 400 };
 
 /* Stretches between these pairs of calls are the C library making or ending a thread. */
 enum { THREAD_START = -2 };
-static const int32_t plumbing[][2] = {
+static const int32_t thread_setup_calls[][2] = {
     {SYS_mmap, SYS_mprotect},
     {SYS_mprotect, SYS_rt_sigprocmask},
     {SYS_rt_sigprocmask, SYS_clone},
@@ -45,17 +48,16 @@ static const int32_t plumbing[][2] = {
     {SYS_munmap, SYS_mprotect},
 };
 
-static bool is_plumbing(int32_t before, int32_t after) {
-    for (size_t i = 0; i < ARRAY_LENGTH(plumbing); i++)
-        if (plumbing[i][0] == before && plumbing[i][1] == after)
+static bool is_thread_setup(int32_t before, int32_t after) {
+    for (size_t i = 0; i < ARRAY_LENGTH(thread_setup_calls); i++)
+        if (thread_setup_calls[i][0] == before && thread_setup_calls[i][1] == after)
             return true;
     return false;
 }
 
 static double weight_of_call(int32_t call) {
-    static const double weights[] = {[CALL_PRIVATE] = WEIGHT_PRIVATE_CALL,
-                                     [CALL_LOOKING] = WEIGHT_LOOKING_CALL,
-                                     [CALL_SHARED] = 1};
+    static const double weights[] = {
+        [CALL_PRIVATE] = WEIGHT_PRIVATE_CALL, [CALL_QUERY] = WEIGHT_QUERY_CALL, [CALL_SHARED] = 1};
     return weights[calls_reach(call)];
 }
 
@@ -92,7 +94,8 @@ static struct thread_state *begin_threads(const struct machine_profile *profile)
 }
 
 /* Leaves the stretch's own weights in `running`. */
-static struct segment weigh(struct thread_state *thread, const struct machine_segment *segment) {
+static struct weighted_segment weigh(struct thread_state *thread,
+                                     const struct machine_segment *segment) {
     if (thread->last_call == SYS_execve)
         loading_begin(&thread->loading, segment->rip);
     double stage =
@@ -101,14 +104,14 @@ static struct segment weigh(struct thread_state *thread, const struct machine_se
     double end = weight_of_call(segment->system_call);
     thread->last_call_weight = stage * end;
     double alone = thread->has_siblings ? WEIGHT_ALONE_THREAD : WEIGHT_ALONE_PROCESS;
-    double company = segment->others_runnable ? 1 : alone;
+    double concurrency = segment->others_runnable ? 1 : alone;
     double sharing = thread->has_siblings ? 1 : WEIGHT_OWN_MEMORY;
-    if (is_plumbing(thread->last_call, segment->system_call))
-        sharing *= WEIGHT_PLUMBING;
+    if (is_thread_setup(thread->last_call, segment->system_call))
+        sharing *= WEIGHT_THREAD_SETUP;
     thread->last_call = segment->system_call;
 
     uint64_t site = hash_number(hash_number(thread->name_key, segment->rip), segment->system_call);
-    return (struct segment){
+    return (struct weighted_segment){
         .thread = segment->thread,
         .count = segment->count,
         .instructions = segment->instructions,
@@ -116,9 +119,9 @@ static struct segment weigh(struct thread_state *thread, const struct machine_se
         .start_share = (float)(start / (start + end)),
         .running =
             {
-                [PLACE_EDGE] = stage * company * (start + end),
+                [PLACE_EDGE] = stage * concurrency * (start + end),
                 [PLACE_INSIDE] =
-                    stage * company * sharing * weight_of_length(segment->instructions),
+                    stage * concurrency * sharing * weight_of_length(segment->instructions),
                 [PLACE_STALL] = stage * (start + end),
                 [PLACE_START] = segment->count == 0 ? 1 : WEIGHT_NOT_FIRST,
             },
@@ -131,7 +134,7 @@ static void balance(struct places *places, struct thread_state *threads) {
     for (size_t i = 0; i < places->count; i++)
         ++*u64_map_at(&repeats, places->segments[i].behaviour);
     for (size_t i = 0; i < places->count; i++) {
-        struct segment *segment = &places->segments[i];
+        struct weighted_segment *segment = &places->segments[i];
         double discount =
             pow((double)u64_map_get(&repeats, segment->behaviour), REPETITION_DISCOUNT);
         for (size_t kind = 0; kind < PLACE_KIND_COUNT; kind++) {
@@ -140,7 +143,7 @@ static void balance(struct places *places, struct thread_state *threads) {
         }
     }
     for (size_t i = 0; i < places->count; i++) {
-        struct segment *segment = &places->segments[i];
+        struct weighted_segment *segment = &places->segments[i];
         for (size_t kind = 0; kind < PLACE_KIND_COUNT; kind++) {
             segment->running[kind] /= sqrt(1 + threads[segment->thread].total[kind]);
             segment->running[kind] += i ? segment[-1].running[kind] : 0;
@@ -170,19 +173,6 @@ void places_free(struct places *places) {
     *places = (struct places){0};
 }
 
-double random_fraction(struct random *random) {
-    const uint64_t steps = 1ULL << 53;
-    return (double)random_below(random, steps) / (double)steps;
-}
-
-uint64_t random_magnitude(struct random *random, uint64_t least, uint64_t most) {
-    if (most <= least)
-        return most;
-    double ratio = ((double)most + 1) / (double)least;
-    double drawn = (double)least * pow(ratio, random_fraction(random));
-    return drawn < (double)most ? (uint64_t)drawn : most;
-}
-
 static size_t draw_segment(const struct places *places, enum place_kind kind,
                            struct segment_range range, struct random *random) {
     double below = range.first ? places->segments[range.first - 1].running[kind] : 0;
@@ -208,9 +198,9 @@ static uint64_t draw_inside(uint64_t length, struct random *random) {
     return random_below(random, 2) ? distance : length - 1 - distance;
 }
 
-static const struct segment *enter_segment(const struct places *places, size_t index,
-                                           struct decision *out) {
-    const struct segment *segment = &places->segments[index];
+static const struct weighted_segment *enter_segment(const struct places *places, size_t index,
+                                                    struct decision *out) {
+    const struct weighted_segment *segment = &places->segments[index];
     out->thread = places->paths.items[segment->thread];
     out->place = DECISION_AFTER_SYSTEM_CALL;
     out->count = segment->count;
@@ -221,7 +211,7 @@ static const struct segment *enter_segment(const struct places *places, size_t i
 size_t places_draw(const struct places *places, enum place_kind kind, struct segment_range range,
                    struct random *random, struct decision *out) {
     size_t index = draw_segment(places, kind, range, random);
-    const struct segment *segment = enter_segment(places, index, out);
+    const struct weighted_segment *segment = enter_segment(places, index, out);
     if (kind == PLACE_INSIDE)
         out->instructions = draw_inside(segment->instructions, random);
     else if (kind == PLACE_START || random_fraction(random) < segment->start_share)
@@ -259,4 +249,21 @@ bool places_draw_earlier(const struct places *places, size_t index, struct rando
     else
         enter_segment(places, turn.first, out);
     return true;
+}
+
+static uint64_t busy_ns(const struct run_record *run) {
+    const struct run_ending *ending = &run->ending;
+    uint64_t working =
+        time_model_elapsed(run->spec.time_model, ending->instructions, ending->steps);
+    return working < ending->virtual_ns ? working : ending->virtual_ns;
+}
+
+uint64_t longest_hold_ns(const struct run_record *unperturbed) {
+    uint64_t enough = busy_ns(unperturbed) + NS_PER_MS;
+    return enough < LONGEST_HOLD_NS ? enough : LONGEST_HOLD_NS;
+}
+
+/* A wait with a timeout shows only as idleness, but a sleep may pass while others work. */
+uint64_t longest_sleep_ns(const struct run_record *unperturbed, bool has_sleeps) {
+    return unperturbed->ending.virtual_ns - (has_sleeps ? 0 : busy_ns(unperturbed));
 }

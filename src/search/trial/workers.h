@@ -2,7 +2,7 @@
  * they were given, so nothing that depends on them can tell how many threads there were. */
 #pragma once
 
-#include "search/trial.h"
+#include "search/trial/trial.h"
 
 /* A process has address space for only a few more machines than this. */
 enum { WORKERS_MAX_THREADS = 32, WORKERS_MAX_TRIALS = 128 };

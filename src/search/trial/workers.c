@@ -1,4 +1,4 @@
-#include "search/workers.h"
+#include "search/trial/workers.h"
 
 #include "base/resources.h"
 #include "base/units.h"
@@ -12,7 +12,7 @@
 /* A job holds a machine and a snapshot of it, and some trials use more than the unperturbed run. */
 enum { JOB_MEMORY_FACTOR = 2 };
 
-struct slot {
+struct trial_slot {
     struct trial trial;
     bool done, ok;
     struct error err;
@@ -30,17 +30,17 @@ struct workers {
     pthread_mutex_t lock;
     pthread_cond_t has_trial, has_result;
     uint64_t given, started, taken;
-    struct slot slots[WORKERS_MAX_TRIALS];
+    struct trial_slot slots[WORKERS_MAX_TRIALS];
 };
 
 /* Returns NULL once the workers are stopped. */
-static struct slot *start_next(struct workers *workers) {
+static struct trial_slot *start_next(struct workers *workers) {
     pthread_mutex_lock(&workers->lock);
     while (workers->started == workers->given && !stop_requested(&workers->stop))
         pthread_cond_wait(&workers->has_trial, &workers->lock);
-    struct slot *slot = stop_requested(&workers->stop)
-                            ? NULL
-                            : &workers->slots[workers->started++ % WORKERS_MAX_TRIALS];
+    struct trial_slot *slot = stop_requested(&workers->stop)
+                                  ? NULL
+                                  : &workers->slots[workers->started++ % WORKERS_MAX_TRIALS];
     pthread_mutex_unlock(&workers->lock);
     return slot;
 }
@@ -49,7 +49,7 @@ static void *work(void *context) {
     struct workers *workers = context;
     const struct trial_rules *rules = workers->config.rules;
     AUTO_RUNNER struct runner *runner = NULL;
-    for (struct slot *slot; (slot = start_next(workers));) {
+    for (struct trial_slot *slot; (slot = start_next(workers));) {
         slot->ok = (runner || runner_open(&runner, &workers->context, &rules->unperturbed->spec,
                                           &slot->err)) &&
                    trial_run(&slot->trial, rules, runner, &slot->err);
@@ -114,7 +114,7 @@ void workers_destroy(struct workers *workers) {
 
 void workers_give(struct workers *workers, struct trial *trial) {
     pthread_mutex_lock(&workers->lock);
-    workers->slots[workers->given++ % WORKERS_MAX_TRIALS] = (struct slot){.trial = *trial};
+    workers->slots[workers->given++ % WORKERS_MAX_TRIALS] = (struct trial_slot){.trial = *trial};
     *trial = (struct trial){0};
     pthread_cond_signal(&workers->has_trial);
     pthread_mutex_unlock(&workers->lock);
@@ -122,7 +122,7 @@ void workers_give(struct workers *workers, struct trial *trial) {
 
 bool workers_take(struct workers *workers, uint64_t deadline_ns, struct trial *out,
                   struct error *err) {
-    struct slot *slot = &workers->slots[workers->taken % WORKERS_MAX_TRIALS];
+    struct trial_slot *slot = &workers->slots[workers->taken % WORKERS_MAX_TRIALS];
     pthread_mutex_lock(&workers->lock);
     for (uint64_t now; !slot->done && !stop_requested(workers->config.context->stop) &&
                        (now = units_host_ns()) < deadline_ns;) {

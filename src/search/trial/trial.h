@@ -3,19 +3,9 @@
 
 #include "judge/verdict.h"
 #include "run/snapshot/branch.h"
-#include "search/strategy/places.h"
-#include "search/strategy/steering.h"
-
-enum cause {
-    CAUSE_SCHEDULE,
-    CAUSE_SEED,
-    CAUSE_DIRENTS,
-    CAUSE_CLOCK,
-    CAUSE_SPEED,
-    CAUSE_IO,
-    CAUSE_DISK,
-    CAUSE_COUNT
-};
+#include "search/analysis/places.h"
+#include "search/trial/causes.h"
+#include "search/trial/steering.h"
 
 /* What all the trials of a search share. */
 struct trial_rules {
@@ -24,44 +14,52 @@ struct trial_rules {
     bool cut_off;
     /* For this many instructions the command has one thread, which in that time does not get to
      * the system call with this number. Trials that do not hold it before then start from there. */
-    uint64_t solo_instructions, solo_calls;
+    uint64_t serial_instructions, serial_calls;
     struct verdict_rules judging;
     /* If not NULL, trials are forks of the unperturbed run at this point, and have no solo. */
     const struct branch *branch;
 };
 
 /* Fills in the solo, from the unperturbed run's profile and stored trace. */
-bool trial_rules_find_solo(struct trial_rules *rules, const struct machine_profile *profile,
-                           const struct store *store, struct error *err);
+bool trial_rules_find_serial_prefix(struct trial_rules *rules,
+                                    const struct machine_profile *profile,
+                                    const struct store *store, struct error *err);
 
 /* What a run has shown of where holds are worth trying. A zeroed one is empty. */
-struct clues {
+struct run_analysis {
     struct places places;
     struct sharing sharing;
 };
 
-void clues_free(struct clues *clues);
+void run_analysis_free(struct run_analysis *analysis);
 
 /* A zeroed one is empty. */
 struct trial {
-    enum cause cause; /* which says which of the next three it has */
-    struct holds holds;
-    uint64_t seed;
-    struct abi_variation variation;
-    uint64_t timeout_ns;                    /* or 0 for the unperturbed run's */
-    struct course course;                   /* the holds that it leads to are added to `holds` */
-    const struct scheduler_hook *passenger; /* holds nothing; it may be there if no course is */
+    enum cause cause;
+    struct perturbation perturbation;
+    uint64_t timeout_ns;             /* or 0 for the unperturbed run's */
+    struct steering_config steering; /* the holds that it leads to are added to `holds` */
+    const struct scheduler_hook
+        *passive_hook; /* holds nothing; it may be there if no steering is */
     bool wants_places;
     uint64_t survey_accesses; /* how many to follow, or 0 for no survey */
 
     struct recording recording; /* always of a run that ended */
     struct verdict verdict;
-    struct clues clues;
+    struct run_analysis analysis;
 };
 
 #define AUTO_TRIAL CLEANUP(trial_free)
 
-/* Fills in the recording and the verdict, and the clues that it asks for. */
+/* Fills in the recording and the verdict, and the analysis that it asks for. */
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                struct error *err);
 void trial_free(struct trial *trial);
+
+static inline char *cause_flag(const struct trial *trial) {
+    return perturbation_flag(&trial->perturbation);
+}
+
+static inline char *cause_describe(const struct trial *trial) {
+    return perturbation_describe(&trial->perturbation, trial->cause);
+}

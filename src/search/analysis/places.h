@@ -6,7 +6,9 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "machine/machine.h"
+#include "run/record.h"
 
 enum place_kind {
     PLACE_EDGE,   /* at a system call that others can notice, while they could run */
@@ -16,7 +18,7 @@ enum place_kind {
     PLACE_KIND_COUNT,
 };
 
-struct segment {
+struct weighted_segment {
     uint32_t thread; /* an index into the paths */
     uint64_t count, instructions;
     /* Equal for stretches that took the same way through the same code, in any run. */
@@ -28,7 +30,7 @@ struct segment {
 /* Only stretches during which another thread was alive, in order. A zeroed one is empty. */
 struct places {
     struct string_list paths;
-    struct segment *segments;
+    struct weighted_segment *segments;
     size_t count;
     bool has_sleeps;  /* some thread asked to sleep */
     bool has_threads; /* some process has more than one */
@@ -51,7 +53,12 @@ size_t places_draw(const struct places *places, enum place_kind kind, struct seg
 bool places_draw_earlier(const struct places *places, size_t index, struct random *random,
                          struct decision *out);
 
-/* A number from `least` to `most`, with the same chance for every order of magnitude. */
-uint64_t random_magnitude(struct random *random, uint64_t least, uint64_t most);
-/* From 0 up to, but without, 1. */
-double random_fraction(struct random *random);
+#define LONGEST_STALL_NS (60 * NS_PER_SECOND)
+#define SHORT_SLEEP_NS (2 * NS_PER_MS)
+#define INTERPRETER_SLICE_NS (6 * NS_PER_MS) /* a CPython thread asks for its turn after 5 */
+
+/* A bound on a hold that is long enough for every other thread to do all that it has to. */
+uint64_t longest_hold_ns(const struct run_record *unperturbed);
+
+/* A bound on its sleeps. `has_sleeps` says whether any thread asked for one. */
+uint64_t longest_sleep_ns(const struct run_record *unperturbed, bool has_sleeps);

@@ -1,4 +1,4 @@
-#include "search/analysis/sites.h"
+#include "search/analysis/access_sites.h"
 
 #include "base/random.h"
 
@@ -6,21 +6,21 @@
 
 enum { RECENT_SITES = 1 << 12, MAX_SPANS = 1 << 20, MAX_COUNTED_THREADS = 1 << 10 };
 
-struct site {
+struct access_site {
     struct point point;
     uint64_t pending; /* arrivals by the current thread that are not in `arrivals` yet */
     uint32_t suspects[SUSPICION_COUNT]; /* indexes, from 1 */
     uint64_t last_conflict;
-    struct location latest; /* that it touched */
+    struct access_location latest; /* that it touched */
 };
 
 /* Instructions of one thread, with no system call or other thread in between. */
-struct span {
+struct thread_span {
     uint64_t position, origin, calls, switched_ns;
     uint32_t thread;
 };
 
-struct sites {
+struct access_sites {
     struct buffer all;
     struct u64_map index; /* by address, from 1 */
     struct {
@@ -28,7 +28,7 @@ struct sites {
         uint32_t site;
     } recent[RECENT_SITES];
     struct buffer spans, suspects;
-    struct span current;
+    struct thread_span current;
     uint64_t current_key;
     struct buffer pending;   /* the numbers of the sites that have such arrivals */
     struct u64_map arrivals; /* as a sharing's */
@@ -36,11 +36,11 @@ struct sites {
     struct buffer keys;
 };
 
-struct sites *sites_create(void) {
-    return memory_new(1, sizeof(struct sites));
+struct access_sites *access_sites_create(void) {
+    return memory_new(1, sizeof(struct access_sites));
 }
 
-void sites_destroy(struct sites *sites) {
+void access_sites_destroy(struct access_sites *sites) {
     buffer_free(&sites->all);
     u64_map_free(&sites->index);
     buffer_free(&sites->spans);
@@ -52,11 +52,11 @@ void sites_destroy(struct sites *sites) {
     free(sites);
 }
 
-static struct site *site_at(const struct sites *sites, uint32_t number) {
-    return (struct site *)sites->all.data + number;
+static struct access_site *site_at(const struct access_sites *sites, uint32_t number) {
+    return (struct access_site *)sites->all.data + number;
 }
 
-static void settle(struct sites *sites) {
+static void flush_arrivals(struct access_sites *sites) {
     const uint32_t *numbers = (const uint32_t *)sites->pending.data;
     size_t count = BUFFER_COUNT(&sites->pending, *numbers);
     if (count && sites->seen_keys.count < MAX_COUNTED_THREADS &&
@@ -64,7 +64,7 @@ static void settle(struct sites *sites) {
         buffer_append(&sites->keys, &sites->current_key, sizeof sites->current_key);
     bool counted = u64_map_get(&sites->seen_keys, sites->current_key);
     for (size_t i = 0; i < count; i++) {
-        struct site *site = site_at(sites, numbers[i]);
+        struct access_site *site = site_at(sites, numbers[i]);
         if (counted)
             *u64_map_at(&sites->arrivals,
                         sharing_arrivals_key(sites->current_key, site->point.address)) +=
@@ -75,28 +75,30 @@ static void settle(struct sites *sites) {
     buffer_truncate(&sites->pending, 0);
 }
 
-void sites_enter(struct sites *sites, const struct followed_thread *thread, uint64_t origin,
-                 uint64_t position) {
-    struct span *current = &sites->current;
+void access_sites_enter(struct access_sites *sites, const struct followed_thread *thread,
+                        uint64_t origin, uint64_t position) {
+    struct thread_span *current = &sites->current;
     if (current->thread == thread->number && current->origin == origin &&
         current->calls == thread->calls && current->switched_ns == thread->switched_ns)
         return;
     if (current->thread != thread->number)
-        settle(sites);
-    *current = (struct span){position, origin, thread->calls, thread->switched_ns, thread->number};
+        flush_arrivals(sites);
+    *current =
+        (struct thread_span){position, origin, thread->calls, thread->switched_ns, thread->number};
     sites->current_key = thread->key;
     if (BUFFER_COUNT(&sites->spans, *current) < MAX_SPANS)
         buffer_append(&sites->spans, current, sizeof *current);
 }
 
-uint32_t sites_arrive(struct sites *sites, uint64_t address, const struct location *location) {
+uint32_t access_sites_arrive(struct access_sites *sites, uint64_t address,
+                             const struct access_location *location) {
     __auto_type recent = &sites->recent[address % RECENT_SITES];
     if (recent->address != address || !sites->all.size) {
         uint64_t *index = u64_map_at(&sites->index, address);
         if (!*index) {
-            buffer_append(&sites->all, &(struct site){.point.address = address},
-                          sizeof(struct site));
-            *index = BUFFER_COUNT(&sites->all, struct site);
+            buffer_append(&sites->all, &(struct access_site){.point.address = address},
+                          sizeof(struct access_site));
+            *index = BUFFER_COUNT(&sites->all, struct access_site);
         }
         recent->address = address;
         recent->site = *index - 1;
@@ -107,9 +109,10 @@ uint32_t sites_arrive(struct sites *sites, uint64_t address, const struct locati
     return recent->site;
 }
 
-void sites_call(struct sites *sites, uint64_t address, int32_t call, enum trait trait) {
+void access_sites_call(struct access_sites *sites, uint64_t address, int32_t call,
+                       enum trait trait) {
     struct point *point =
-        &site_at(sites, sites_arrive(sites, address, &(struct location){0}))->point;
+        &site_at(sites, access_sites_arrive(sites, address, &(struct access_location){0}))->point;
     point->call = point->traits ? point->call : call;
     point->traits |= trait;
 }
@@ -119,8 +122,8 @@ static void note_traits(void *sites, uint32_t site, unsigned traits) {
 }
 
 /* NULL if it is after the last that was kept. */
-static const struct span *find_span(const struct sites *sites, uint64_t position) {
-    const struct span *spans = (const struct span *)sites->spans.data;
+static const struct thread_span *find_span(const struct access_sites *sites, uint64_t position) {
+    const struct thread_span *spans = (const struct thread_span *)sites->spans.data;
     size_t low = 0;
     for (size_t high = BUFFER_COUNT(&sites->spans, *spans); low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -134,9 +137,9 @@ static const struct span *find_span(const struct sites *sites, uint64_t position
 
 /* The first instance stays, and the others are an even sample of the rest. */
 static void note_conflict(void *context, const struct conflict *conflict) {
-    struct sites *sites = context;
-    struct site *site = site_at(sites, conflict->site);
-    const struct span *span = find_span(sites, conflict->position);
+    struct access_sites *sites = context;
+    struct access_site *site = site_at(sites, conflict->site);
+    const struct thread_span *span = find_span(sites, conflict->position);
     if (!span || site->last_conflict == conflict->position + 1)
         return;
     site->last_conflict = conflict->position + 1;
@@ -153,21 +156,21 @@ static void note_conflict(void *context, const struct conflict *conflict) {
         slot = 1 + random_below(&random, slot);
     }
     if (slot < SUSPECT_INSTANCES)
-        suspect->instances[slot] =
-            (struct instance){span->thread, span->calls, conflict->position - span->origin,
-                              sites->current.switched_ns - span->switched_ns, conflict->object};
+        suspect->instances[slot] = (struct suspect_instance){
+            span->thread, span->calls, conflict->position - span->origin,
+            sites->current.switched_ns - span->switched_ns, conflict->object};
 }
 
-struct conflict_listener sites_listener(struct sites *sites) {
+struct conflict_listener access_sites_listener(struct access_sites *sites) {
     return (struct conflict_listener){note_traits, note_conflict, sites};
 }
 
-static void add_points(const struct sites *sites, struct sharing *out) {
+static void add_points(const struct access_sites *sites, struct sharing *out) {
     const uint64_t *keys = (const uint64_t *)sites->keys.data;
     buffer_append(&out->thread_keys, keys, sites->keys.size);
-    for (size_t i = 0; i < BUFFER_COUNT(&sites->all, struct site); i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&sites->all, struct access_site); i++) {
         const struct point *point = &site_at(sites, i)->point;
-        if (!(point->traits & ~TRAIT_ACTS))
+        if (!(point->traits & ~TRAIT_UPDATES))
             continue;
         sharing_add_point(out, point);
         for (size_t j = 0; j < BUFFER_COUNT(&sites->keys, *keys); j++) {
@@ -178,9 +181,9 @@ static void add_points(const struct sites *sites, struct sharing *out) {
     }
 }
 
-static uint32_t add_variable(const struct sites *sites, const struct object *object,
+static uint32_t add_variable(const struct access_sites *sites, const struct conflict_object *object,
                              struct sharing *out) {
-    struct variable variable = {
+    struct shared_variable variable = {
         .traits = object->traits,
         .point_count = object->site_count,
         .addresses = {object->address},
@@ -192,14 +195,15 @@ static uint32_t add_variable(const struct sites *sites, const struct object *obj
     return object->traits ? sharing_add_variable(out, &variable) : 0;
 }
 
-void sites_finish(struct sites *sites, struct conflicts *conflicts, struct sharing *out) {
-    settle(sites);
-    for (size_t i = 0; i < BUFFER_COUNT(&sites->all, struct site); i++)
+void access_sites_finish(struct access_sites *sites, struct conflicts *conflicts,
+                         struct sharing *out) {
+    flush_arrivals(sites);
+    for (size_t i = 0; i < BUFFER_COUNT(&sites->all, struct access_site); i++)
         if (site_at(sites, i)->latest.address)
-            conflicts_adopt(conflicts, i, &site_at(sites, i)->latest);
+            conflicts_add_late_site(conflicts, i, &site_at(sites, i)->latest);
     add_points(sites, out);
     AUTO_U64_MAP struct u64_map variables = {0};
-    const struct object *object = NULL;
+    const struct conflict_object *object = NULL;
     for (uint32_t number = 1; (object = conflicts_object(conflicts, number)); number++)
         *u64_map_at(&variables, number) = add_variable(sites, object, out);
 

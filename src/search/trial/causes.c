@@ -1,0 +1,210 @@
+#include "search/trial/causes.h"
+
+#include "machine/plan.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    HANG_FACTOR = 10,
+    /* Each search seed has its own range of values. Its size is a multiple of every cycle that the
+     * guest takes these values through. */
+    VALUES_PER_SEARCH = 1200,
+};
+
+static uint64_t nth_value(const struct cause_context *context, uint64_t number) {
+    return context->search_seed % UINT32_MAX * VALUES_PER_SEARCH + number + 1;
+}
+
+static void apply_holds(const struct perturbation *perturbation, struct fork_point *change) {
+    change->has_schedule = true;
+    change->holds = perturbation->holds;
+}
+
+static void draw_seed(const struct cause_context *context, enum cause cause UNUSED, uint64_t number,
+                      struct perturbation *out) {
+    out->seed = context->unperturbed->spec.seed + nth_value(context, number);
+}
+
+static void apply_seed(const struct perturbation *perturbation, struct fork_point *change) {
+    change->has_seed = true;
+    change->seed = perturbation->seed;
+}
+
+/* For a part of the variation whose value seeds the guest's own random choices. */
+static void draw_variation(const struct cause_context *context, enum cause cause, uint64_t number,
+                           struct perturbation *out) {
+#define PART(id, ...) [CAUSE_##id] = VARIATION_##id,
+    static const enum variation_part parts[CAUSE_COUNT] = {VARIATION_LIST(PART)};
+#undef PART
+    variation_set(&out->variation, parts[cause], nth_value(context, number));
+}
+
+static void apply_variation(const struct perturbation *perturbation, struct fork_point *change) {
+    variation_merge(&change->variation, &perturbation->variation);
+}
+
+static void draw_dir_order(const struct cause_context *context, enum cause cause UNUSED,
+                           uint64_t number, struct perturbation *out) {
+    static const uint64_t first_orders[] = {ABI_ORDER_DESCENDING, ABI_ORDER_ASCENDING};
+    out->variation.dir_order =
+        number < ARRAY_LENGTH(first_orders) ? first_orders[number] : nth_value(context, number);
+}
+
+static char *describe_dir_order(const struct perturbation *perturbation) {
+    uint64_t order = perturbation->variation.dir_order;
+    if (order != ABI_ORDER_ASCENDING && order != ABI_ORDER_DESCENDING)
+        return NULL;
+    return memory_format("directories are listed by name, from %s",
+                         order == ABI_ORDER_ASCENDING ? "A to Z" : "Z to A");
+}
+
+static bool prepare_clock(struct cause_context *context, const struct store *store,
+                          struct error *err) {
+    return clock_find_targets(&context->clock, store, context->unperturbed, context->branch_step,
+                              err);
+}
+
+static void draw_clock(const struct cause_context *context, enum cause cause UNUSED,
+                       uint64_t number, struct perturbation *out) {
+    clock_draw(&context->clock, context->search_seed, number, &out->variation);
+}
+
+static bool simplify_clock(const struct perturbation *found, size_t index,
+                           struct perturbation *out) {
+    return clock_simplify(&found->variation, index, &out->variation);
+}
+
+static char *describe_clock(const struct perturbation *perturbation) {
+    return clock_describe(&perturbation->variation);
+}
+
+#define NAME(id, text, ...) [CAUSE_##id] = text,
+static const char *const names[CAUSE_COUNT] = {
+    [CAUSE_SCHEDULE] = "schedule", [CAUSE_SEED] = "seed", VARIATION_LIST(NAME)};
+#undef NAME
+
+#define TURN(position) (1U << (position))
+
+static const struct cause_type types[] = {
+    [CAUSE_SCHEDULE] =
+        {
+            .is_in_all = true,
+            .turns = TURN(0) | TURN(6) | TURN(10),
+            .needs_many_trials = true,
+            .hang_factor = HANG_FACTOR,
+            .apply = apply_holds,
+            .subject = "A schedule",
+            .effect = "threads are held back",
+        },
+    [CAUSE_SEED] =
+        {
+            .count_flag = "seeds",
+            .is_in_all = true,
+            .turns = TURN(4) | TURN(7) | TURN(9) | TURN(11),
+            .needs_many_trials = true,
+            .hang_factor = HANG_FACTOR,
+            .draw = draw_seed,
+            .apply = apply_seed,
+            .subject = "The seed",
+            .effect = "random numbers and hash seeds are different",
+        },
+    [CAUSE_DIRENTS] =
+        {
+            .count_flag = "dirents",
+            .is_in_all = true,
+            .turns = TURN(1),
+            .hang_factor = HANG_FACTOR,
+            .draw = draw_dir_order,
+            .apply = apply_variation,
+            .subject = "The order of a directory",
+            .effect = "directories are listed in a shuffled order",
+            .describe = describe_dir_order,
+        },
+    [CAUSE_CLOCK] =
+        {
+            .is_in_all = true,
+            .turns = TURN(5),
+            .hang_factor = HANG_FACTOR,
+            .prepare = prepare_clock,
+            .draw = draw_clock,
+            .apply = apply_variation,
+            .simplify = simplify_clock,
+            .subject = "The clock",
+            .effect = "the clock is set to another date",
+            .describe = describe_clock,
+        },
+    [CAUSE_SPEED] =
+        {
+            .is_in_all = true,
+            .turns = TURN(8),
+            /* Slow threads also bring out races, which a few holds explain better. */
+            .after_schedules = 48,
+            /* Other threads may spin while they wait for a slow one. */
+            .hang_factor = 10 * HANG_FACTOR,
+            .draw = draw_variation,
+            .apply = apply_variation,
+            .subject = "The machine's speed",
+            .effect = "threads are slower, and timers late, as on a busy machine",
+        },
+    [CAUSE_IO] =
+        {
+            .is_in_all = true,
+            .turns = TURN(2),
+            .hang_factor = HANG_FACTOR,
+            .draw = draw_variation,
+            .apply = apply_variation,
+            .check_guest = plan_check_io,
+            .subject = "A short or interrupted read or write",
+            .effect = "data comes in other pieces, and signals interrupt calls that wait",
+        },
+    [CAUSE_DISK] =
+        {
+            /* A correct program may give up when the disk is full. */
+            .is_in_all = false,
+            .turns = TURN(3),
+            .hang_factor = HANG_FACTOR,
+            .draw = draw_variation,
+            .apply = apply_variation,
+            .subject = "A full disk",
+            .effect = "the disk is full now and then, so a write to a file may be short",
+        },
+};
+_Static_assert(ARRAY_LENGTH(types) == CAUSE_COUNT, "every cause needs a row");
+
+const struct cause_type *cause_type(enum cause cause) {
+    return &types[cause];
+}
+
+const char *cause_name(enum cause cause) {
+    return names[cause];
+}
+
+const char *cause_subject(enum cause cause) {
+    return types[cause].subject;
+}
+
+bool cause_is_in_all(enum cause cause) {
+    return types[cause].is_in_all;
+}
+
+bool cause_parse(enum cause *out, const char *name) {
+    for (*out = 0; *out < CAUSE_COUNT; ++*out)
+        if (strcmp(name, names[*out]) == 0)
+            return true;
+    return false;
+}
+
+char *perturbation_flag(const struct perturbation *perturbation) {
+    for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
+        AUTO_FREE char *value = variation_format(&perturbation->variation, part);
+        if (value)
+            return memory_format("--%s %s", variation_name(part), value);
+    }
+    return memory_format("--seed %" PRIu64, perturbation->seed);
+}
+
+char *perturbation_describe(const struct perturbation *perturbation, enum cause cause) {
+    char *exact = types[cause].describe ? types[cause].describe(perturbation) : NULL;
+    return exact ? exact : memory_copy_string(types[cause].effect);
+}

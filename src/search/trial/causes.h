@@ -1,0 +1,80 @@
+/* The causes of flakiness that a search can vary, as a table with one row for each. A trial varies
+ * a single cause, so a failing trial identifies its cause.
+ *
+ * To add a cause, add its row in causes.c. If runs store it as part of their variation, also add a
+ * line to VARIATION_LIST in run/variation.h, which gives it a flag, a field and an enumerator. */
+#pragma once
+
+#include "run/forks.h"
+#include "search/trial/clock.h"
+
+#define CAUSE_ENUMERATOR(id, ...) CAUSE_##id,
+enum cause { CAUSE_SCHEDULE, CAUSE_SEED, VARIATION_LIST(CAUSE_ENUMERATOR) CAUSE_COUNT };
+#undef CAUSE_ENUMERATOR
+
+/* Every name that --vary takes, as a string literal for help and messages. */
+#define CAUSE_NAME_IN_LIST(id, name, ...) ", " name
+#define CAUSE_NAMES "schedule, seed" VARIATION_LIST(CAUSE_NAME_IN_LIST)
+
+/* How a trial differs from the unperturbed run. Only the member for its cause is set. */
+struct perturbation {
+    struct holds holds;
+    uint64_t seed;
+    struct abi_variation variation;
+};
+
+/* What perturbations are drawn from. */
+struct cause_context {
+    uint64_t search_seed;
+    const struct run_record *unperturbed;
+    uint64_t branch_step;       /* where the trials leave the unperturbed run, or 0 */
+    struct clock_targets clock; /* filled in by that cause's `prepare` */
+};
+
+enum { CAUSE_ROUND_LENGTH = 16 };
+
+struct cause_type {
+    const char *count_flag; /* an option of `check` that asks for N trials of it, or NULL */
+    bool is_in_all;         /* `--vary all` includes it */
+
+    /* The causes take turns in rounds. Bit N gives this one a turn at position N of each round, up
+     * to CAUSE_ROUND_LENGTH. Causes that share a position go in the order of the enum. */
+    uint32_t turns;
+    bool needs_many_trials;   /* its early trials are no likelier to fail than its late ones */
+    uint64_t after_schedules; /* it waits until this many schedules have been tried */
+    /* A trial has hung once it does this many times the work of the unperturbed run. */
+    uint64_t hang_factor;
+
+    /* Optional. Called once before any draw, to read the stored unperturbed run. */
+    bool (*prepare)(struct cause_context *context, const struct store *store, struct error *err);
+    /* Fills in a zeroed *out for the cause's trial with this number, counted from 0. NULL for the
+     * schedule, whose holds are chosen by search/strategy. */
+    void (*draw)(const struct cause_context *context, enum cause cause, uint64_t number,
+                 struct perturbation *out);
+    /* Adds the perturbation to a change of the run's inputs, which borrows from it. */
+    void (*apply)(const struct perturbation *perturbation, struct fork_point *change);
+    /* Optional. Fails if the machine that has just run a trial cannot be trusted with this cause.
+     */
+    bool (*check_guest)(const struct machine *machine, struct error *err);
+    /* Optional. Gives narrowing the simpler perturbations to try in place of one that failed,
+     * simplest first, and returns false after the last. Holds are narrowed by search/minimize. */
+    bool (*simplify)(const struct perturbation *found, size_t index, struct perturbation *out);
+
+    const char *subject; /* starts the report's sentence "... changes the outcome" */
+    const char *effect;  /* what a perturbation does, in words */
+    /* Optional. Returns more exact words than `effect`, for the caller to free, or NULL. */
+    char *(*describe)(const struct perturbation *perturbation);
+};
+
+const struct cause_type *cause_type(enum cause cause);
+/* As in --vary and in JSON. */
+const char *cause_name(enum cause cause);
+const char *cause_subject(enum cause cause);
+bool cause_is_in_all(enum cause cause);
+/* Returns false if there is none of that name. */
+bool cause_parse(enum cause *out, const char *name);
+
+/* For any cause but the schedule: the flag that repeats the perturbation, such as "--io 3", and
+ * what that does, in words. The caller frees both. */
+char *perturbation_flag(const struct perturbation *perturbation);
+char *perturbation_describe(const struct perturbation *perturbation, enum cause cause);

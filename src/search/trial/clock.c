@@ -1,0 +1,139 @@
+#include "search/trial/clock.h"
+
+#include "base/random.h"
+#include "base/units.h"
+
+#include <stdlib.h>
+
+#define MINUTE_NS (60 * (int64_t)NS_PER_SECOND)
+#define HOUR_NS (60 * MINUTE_NS)
+
+struct start_search {
+    uint64_t branch_step, index;
+};
+
+static bool find_start(void *context, uint64_t index, const struct event *event) {
+    struct start_search *search = context;
+    search->index = index;
+    return event->step < search->branch_step || event->pid == 0;
+}
+
+/* The clock is set as the command is executed, or at the branch if that is later. */
+bool clock_find_targets(struct clock_targets *out, const struct store *store,
+                        const struct run_record *run, uint64_t branch_step, struct error *err) {
+    struct start_search start = {branch_step, 0};
+    AUTO_TRACE struct trace *trace = NULL;
+    const struct event *event = NULL;
+    if (!record_open_trace(&trace, store, run, err) ||
+        !trace_visit(trace, (struct trace_query){start.branch_step, UINT64_MAX, TRACE_ALL_KINDS},
+                     find_start, &start, err))
+        return false;
+    if (start.index + 1 >= trace_length(trace))
+        return true;
+    if (!trace_get(trace, start.index, &event, err))
+        return false;
+    uint64_t start_ns = event->virtual_ns;
+    uint64_t gaps = trace_length(trace) - 1 - start.index;
+    out->length_ns = run->ending.virtual_ns - start_ns;
+    for (size_t i = 0; i < CLOCK_MOMENTS; i++) {
+        for (size_t side = 0; side < 2; side++) {
+            if (!trace_get(trace, start.index + gaps * i / CLOCK_MOMENTS + side, &event, err))
+                return false;
+            out->moments_ns[i] += (event->virtual_ns - start_ns) / 2;
+        }
+    }
+    return true;
+}
+
+/* 1/2, 1/4, 3/4, 1/8 and so on, which leaves no gap for long. */
+static double spread(uint64_t number) {
+    double fraction = 0;
+    double weight = 1;
+    for (number++; number; number /= 2) {
+        weight /= 2;
+        fraction += weight * (double)(number % 2);
+    }
+    return fraction;
+}
+
+/* Runs that see no edge go by, but look across one. An offset of 0 stands for just before. */
+static const struct {
+    enum abi_edge edge;
+    int64_t offset_ns;
+} near_edges[] = {
+    {ABI_EDGE_MONTH, 0},
+    {ABI_EDGE_YEAR, 0},
+    {ABI_EDGE_LEAP_DAY, NS_PER_SECOND},
+    {ABI_EDGE_YEAR, NS_PER_SECOND},
+    {ABI_EDGE_DST_START, 0},
+    {ABI_EDGE_DST_END, 0},
+    {ABI_EDGE_EU_DST_START, 0},
+    {ABI_EDGE_EU_DST_END, 0},
+    {ABI_EDGE_MIDNIGHT, -12 * HOUR_NS},
+    {ABI_EDGE_DST_END, NS_PER_SECOND},
+    {ABI_EDGE_DST_START, NS_PER_SECOND},
+    {ABI_EDGE_EU_DST_END, NS_PER_SECOND},
+    {ABI_EDGE_EU_DST_START, NS_PER_SECOND},
+    {ABI_EDGE_MONTH, NS_PER_SECOND},
+    {ABI_EDGE_LEAP_DAY, 0},
+    {ABI_EDGE_MIDNIGHT, NS_PER_SECOND},
+    {ABI_EDGE_DST_START, -12 * HOUR_NS},
+    {ABI_EDGE_DST_END, -12 * HOUR_NS},
+};
+
+static const enum abi_edge passing_edges[] = {ABI_EDGE_YEAR, ABI_EDGE_DST_END, ABI_EDGE_DST_START,
+                                              ABI_EDGE_EU_DST_END, ABI_EDGE_EU_DST_START};
+
+/* Every other trial has the edge inside the run, placed by time or by events in turn. */
+void clock_draw(const struct clock_targets *targets, uint64_t search_seed, uint64_t number,
+                struct abi_variation *out) {
+    struct random random = random_seeded(search_seed, number);
+    uint64_t nth = number / 2;
+    if (number % 2 && nth < ARRAY_LENGTH(near_edges)) {
+        uint64_t before_ns = (targets->length_ns / NS_PER_SECOND + 2) * NS_PER_SECOND;
+        out->clock_edge = near_edges[nth].edge;
+        out->clock_offset_ns =
+            near_edges[nth].offset_ns ? near_edges[nth].offset_ns : -(int64_t)before_ns;
+        return;
+    }
+    uint64_t round = nth / ARRAY_LENGTH(passing_edges);
+    double fraction = spread(round / 2);
+    uint64_t ns = round % 2 ? targets->moments_ns[(size_t)(fraction * CLOCK_MOMENTS)]
+                            : (uint64_t)(fraction * (double)targets->length_ns);
+    out->clock_edge = passing_edges[nth % ARRAY_LENGTH(passing_edges)];
+    if (number % 2) {
+        out->clock_edge = ABI_EDGE_YEAR;
+        ns = nth % 2 ? targets->moments_ns[random_below(&random, CLOCK_MOMENTS)]
+                     : random_below(&random, targets->length_ns + 1);
+    }
+    ns = ns < VARIATION_MAX_CLOCK_OFFSET_NS ? ns : VARIATION_MAX_CLOCK_OFFSET_NS;
+    out->clock_offset_ns = -(int64_t)(ns / NS_PER_US * NS_PER_US);
+}
+
+bool clock_simplify(const struct abi_variation *found, size_t index, struct abi_variation *out) {
+    uint64_t edge = ABI_EDGE_MIDNIGHT + index;
+    if (found->clock_edge > ABI_EDGE_LEAP_DAY || edge >= found->clock_edge || edge > ABI_EDGE_MONTH)
+        return false;
+    *out = *found;
+    out->clock_edge = edge;
+    return true;
+}
+
+char *clock_describe(const struct abi_variation *variation) {
+    static const char *const edges[ABI_EDGE_COUNT] = {
+        [ABI_EDGE_MIDNIGHT] = "midnight",
+        [ABI_EDGE_MONTH] = "a month ends and a shorter one begins",
+        [ABI_EDGE_YEAR] = "the new year",
+        [ABI_EDGE_LEAP_DAY] = "29 February begins",
+        [ABI_EDGE_DST_START] = "the clocks go forward in the guest's time zone, or else New York's",
+        [ABI_EDGE_DST_END] = "the clocks go back in the guest's time zone, or else New York's",
+        [ABI_EDGE_EU_DST_START] = "the clocks go forward in Europe",
+        [ABI_EDGE_EU_DST_END] = "the clocks go back in Europe",
+    };
+    char distance[UNITS_TEXT_SIZE];
+    return memory_format(
+        "the clock is set to %s %s %s%s",
+        units_describe_time((uint64_t)llabs(variation->clock_offset_ns), distance),
+        variation->clock_offset_ns < 0 ? "before" : "after", edges[variation->clock_edge],
+        variation->clock_edge < ABI_EDGE_DST_START ? " in the guest's time zone" : "");
+}

@@ -1,0 +1,30 @@
+/* The cause `clock`: trials that set the wall clock near an edge of the calendar, such as midnight,
+ * the new year or a change to daylight saving time. */
+#pragma once
+
+#include "run/record.h"
+
+enum { CLOCK_MOMENTS = 64 };
+
+/* Times in the unperturbed run at which to make an edge fall, counted from when the clock is set.
+ */
+struct clock_targets {
+    uint64_t length_ns; /* its end */
+    uint64_t
+        moments_ns[CLOCK_MOMENTS]; /* halfway between two events, spread evenly over the trace */
+};
+
+/* *out starts zeroed. `branch_step` is where the trials leave the run, or 0. */
+bool clock_find_targets(struct clock_targets *out, const struct store *store,
+                        const struct run_record *run, uint64_t branch_step, struct error *err);
+
+/* Sets the clock in *out for the cause's trial with this number. */
+void clock_draw(const struct clock_targets *targets, uint64_t search_seed, uint64_t number,
+                struct abi_variation *out);
+
+/* A new year is also a new month and a new day. Gives the same setting at each edge that is implied
+ * by `found`, commonest first, and returns false after the last. */
+bool clock_simplify(const struct abi_variation *found, size_t index, struct abi_variation *out);
+
+/* The setting in words. The caller frees the result. */
+char *clock_describe(const struct abi_variation *variation);
