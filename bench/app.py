@@ -34,7 +34,7 @@ def app(bench: Bench) -> None:
             costs = json.loads(measure(["node", str(TOP / "app/tests/measure.js"), *pages]).output)
         finally:
             server.terminate()
-    columns = ("first view", "with lanes", "a scrub", "frames/s, idle", "dragging")
+    columns = ("first view", "with threads", "a jump", "frames/s, idle", "dragging")
     print_head("The app", "lines of 100 bytes", *columns)
     for lines, cost in zip(sizes, costs):
         times = (

@@ -52,7 +52,7 @@ def debug(bench: Bench) -> None:
     seconds = record_long_run(bench)
     run, steps = describe_last(bench.rewind)
     chosen = random.Random(0).sample(range(steps // 100, steps), PLACES)
-    walks = [time_reverse_steps(bench, run, step) for step in chosen]
+    sessions = [time_reverse_steps(bench, run, step) for step in chosen]
     blames = [
         bench.rewind.command("blame", run, "--at", "end", "early", "--json")
         for _ in range(bench.runs)
@@ -61,8 +61,8 @@ def debug(bench: Bench) -> None:
         raise BenchError(f"blame named the wrong line:\n{blames[0].output}")
     print_head(f"Going back in a run of {seconds:.0f} s", "what", "median", "slowest", "of the run")
     for name, times in {
-        "reverse-stepi": [time for walk in walks for time in walk],
-        "the first of those": [walk[0] for walk in walks],
+        "reverse-stepi": [time for session in sessions for time in session],
+        "the first of those": [session[0] for session in sessions],
         "blame": [blame.seconds for blame in blames],
     }.items():
         cells = (f"{time * 1000:.0f} ms" for time in (median(times), max(times)))

@@ -1,4 +1,4 @@
-"""What it costs to serve the host's own files, beside a cached image of the same files."""
+"""What it costs to serve the host's own files, compared with a cached image of the same files."""
 
 import shutil
 import tempfile
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from measure import GUEST_PATH, Measurement, Rewind, measure
-from parts import Bench, Trial, command_of, print_head, print_row, side_by_side, time_workload
+from parts import Bench, Variant, command_of, print_head, print_row, side_by_side, time_workload
 
 FOLDERS = 200
 FILES_IN_EACH = 1000
@@ -23,7 +23,7 @@ def run_on_host(rewind: Rewind, directory: Path, command: list[str]) -> Measurem
 
 
 def run_workload(bench: Bench, name: str, first_time: bool) -> Measurement:
-    """Like Rewind.run_afresh(), it cannot lean on the pages of earlier runs."""
+    """Like Rewind.run_afresh(), it cannot reuse the pages of earlier runs."""
     for folder in ["keyframes", "pages", *(["files"] if first_time else [])]:
         shutil.rmtree(bench.rewind.home / folder, ignore_errors=True)
     command = ["sh", "-c", ENTER_ROOT, str(bench.native.root), *command_of(name)]
@@ -35,12 +35,12 @@ def compare_with_image(bench: Bench) -> None:
         "Wall time, and times the image's", "workload", "image", "host, first", "host, again"
     )
     for name in bench.workloads:
-        trials: list[Trial] = [
+        variants: list[Variant] = [
             partial(bench.rewind.run_afresh, command_of(name)),
             partial(run_workload, bench, name, first_time=True),
             partial(run_workload, bench, name, first_time=False),
         ]
-        image, *others = time_workload(name, trials, bench.runs)
+        image, *others = time_workload(name, variants, bench.runs)
         print_row(name, f"{image:.2f} s", *(f"{s:.2f} s, {s / image:.2f}x" for s in others))
 
 
@@ -60,11 +60,11 @@ def compare_sizes(bench: Bench) -> None:
     with tempfile.TemporaryDirectory(prefix="rewind-bench-") as scratch:
         sizes = (0, FOLDERS)
         projects = [make_project(Path(scratch, str(folders)), folders) for folders in sizes]
-        trials: list[Trial] = [
+        variants: list[Variant] = [
             partial(run_on_host, bench.rewind, project, ["cat", "wanted"]) for project in projects
         ]
-        side_by_side(trials, 1)  # stores the programs
-        times, _ = side_by_side(trials, 5 * bench.runs)
+        side_by_side(variants, 1)  # stores the programs
+        times, _ = side_by_side(variants, 5 * bench.runs)
     for folders, seconds in zip(sizes, times):
         ratio = seconds / times[0]
         print_row(f"{folders * FILES_IN_EACH:,}", f"{seconds * 1000:.0f} ms", f"{ratio:.2f}x")

@@ -1,4 +1,4 @@
-"""Measure Rewind beside the bare machine and QEMU. Only the ratios carry to another machine."""
+"""Compare Rewind with native execution and QEMU. Only the ratios apply to another machine."""
 
 import argparse
 import os

@@ -93,7 +93,7 @@ class Rewind:
         return other
 
     def run_afresh(self, command: list[str], *options: str) -> Measurement:
-        """Without earlier runs' pages, which would spare it storing its own."""
+        """Deletes earlier runs' pages first, so that this run has to store all of its own."""
         for folder in ("keyframes", "pages"):
             shutil.rmtree(self.home / folder, ignore_errors=True)
         return measure([*self.start, *options, "--", *command], self.env)

@@ -12,7 +12,7 @@ from qemu import Qemu
 MEGABYTE = 1 << 20
 MORE_WORK = 10
 
-Trial = Callable[[], Measurement]
+Variant = Callable[[], Measurement]
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ def command_of(workload: str) -> list[str]:
     return [f"/workloads/{workload}.sh"]
 
 
-def side_by_side(trials: list[Trial], runs: int) -> tuple[list[float], set[str]]:
-    """Each trial's median time, and every hash printed. They take turns, to share any drift."""
-    rounds = [[trial() for trial in trials] for _ in range(runs)]
+def side_by_side(variants: list[Variant], runs: int) -> tuple[list[float], set[str]]:
+    """The median time of each, and every hash printed. They alternate, so drift affects all."""
+    rounds = [[variant() for variant in variants] for _ in range(runs)]
     hashes: set[str] = set()
     for result in (result for results in rounds for result in results):
         hashes.update(re.findall(r"\b[0-9a-f]{64}\b", result.output) or ["none"])
     return [median(result.seconds for result in results) for results in zip(*rounds)], hashes
 
 
-def time_workload(name: str, trials: list[Trial], runs: int) -> list[float]:
-    seconds, hashes = side_by_side(trials, runs)
+def time_workload(name: str, variants: list[Variant], runs: int) -> list[float]:
+    seconds, hashes = side_by_side(variants, runs)
     if len(hashes) != 1 or "none" in hashes:
         raise BenchError(f"{name} did not print the same hash everywhere: {sorted(hashes)}")
     return seconds
@@ -60,8 +60,8 @@ def compare_with_native(bench: Bench, emulators: list[Runner]) -> list[float]:
     print_head("Wall time, and times native", "workload", *(runner.name for runner in runners))
     ratios = []
     for name in bench.workloads:
-        trials: list[Trial] = [partial(runner.run, command_of(name)) for runner in runners]
-        native, *others = time_workload(name, trials, bench.runs)
+        variants: list[Variant] = [partial(runner.run, command_of(name)) for runner in runners]
+        native, *others = time_workload(name, variants, bench.runs)
         ratios.append([seconds / native for seconds in others])
         print_row(name, f"{native:.2f} s", *(f"{s:.2f} s, {s / native:.1f}x" for s in others))
     means = [geometric_mean(column) for column in zip(*ratios)]
@@ -78,18 +78,18 @@ def speed(bench: Bench) -> None:
 
 def startup(bench: Bench) -> None:
     """/bin/true with warm caches, against QEMU booting to the same command."""
-    trials: list[Trial] = [partial(bench.rewind.run, ["/bin/true"])]
+    variants: list[Variant] = [partial(bench.rewind.run, ["/bin/true"])]
     if bench.qemu:
-        trials.append(partial(bench.qemu.run, ["/bin/true"], with_boot=True))
+        variants.append(partial(bench.qemu.run, ["/bin/true"], with_boot=True))
     print_head("From launch to the end of /bin/true", "", "wall time", "times rewind")
-    times, _ = side_by_side(trials, bench.runs)
+    times, _ = side_by_side(variants, bench.runs)
     for name, seconds in zip(["rewind", "qemu"], times):
         print_row(name, f"{seconds * 1000:.0f} ms", f"{seconds / times[0]:.1f}x")
 
 
 def memory(bench: Bench) -> None:
-    """Rewind's peak resident memory against the memory that the guest touched."""
-    print_head("Memory in MiB", "workload", "peak resident", "guest touched", "difference")
+    """Rewind's peak resident memory against the memory that the guest used."""
+    print_head("Memory in MiB", "workload", "peak resident", "used by guest", "difference")
     for name in bench.workloads:
         result, stats = bench.rewind.run_with_stats(command_of(name))
         if "touched_bytes" not in stats:
@@ -103,8 +103,10 @@ def scaling(bench: Bench) -> None:
     print_head("Wall time under Rewind", "workload", "once", f"{MORE_WORK} times", "ratio")
     for name in bench.workloads:
         scripts = [" && ".join(command_of(name) * times) for times in (1, MORE_WORK)]
-        trials: list[Trial] = [partial(bench.rewind.run, ["sh", "-c", text]) for text in scripts]
-        once, many = time_workload(name, trials, bench.runs)
+        variants: list[Variant] = [
+            partial(bench.rewind.run, ["sh", "-c", text]) for text in scripts
+        ]
+        once, many = time_workload(name, variants, bench.runs)
         print_row(name, f"{once:.2f} s", f"{many:.2f} s", f"{many / once:.1f}x")
 
 

@@ -1,4 +1,4 @@
-"""The yardstick: QEMU's own translator, with its clock pinned to the count of instructions."""
+"""The baseline: QEMU's own translator, with a clock that follows the count of instructions."""
 
 import os
 import shlex

@@ -87,7 +87,8 @@ def repeat_natively(race: Race) -> str:
     return f"{failures} in {runs}"
 
 
-def names_window(race: Race, report: dict[str, Any]) -> bool:
+def names_right_line(race: Race, report: dict[str, Any]) -> bool:
+    """Whether a hold is on a line that a `window` comment marks as part of the race."""
     lines = (RACES / race.source).read_text().splitlines()
     return any(
         (hold["file"] or "").endswith(race.source) and "window" in lines[(hold["line"] or 1) - 1]
@@ -97,7 +98,7 @@ def names_window(race: Race, report: dict[str, Any]) -> bool:
 
 def print_set(bench: Bench, name: str) -> None:
     seeds = SEEDS[name]
-    columns = ["found", "median tried", "most tried", "most holds", "on a window"]
+    columns = ["found", "median tried", "most tried", "most holds", "right line"]
     title = f"The {name} programs, over {seeds} search seeds"
     print_head(title, "program", "native failures", "coin: found", "coin: median", *columns)
     everything = []
@@ -111,7 +112,7 @@ def print_set(bench: Bench, name: str) -> None:
             coin_cells = [str(len(coin)), describe(median(tries(coin, seeds)))]
             hold_cells = [
                 str(max((len(report["decisions"]) for report in reports), default=0)),
-                str(sum(names_window(race, report) for report in reports)),
+                str(sum(names_right_line(race, report) for report in reports)),
             ]
         cells = [str(len(reports)), describe(median(tried)), describe(max(tried))]
         print_row(race.source, repeat_natively(race), *coin_cells, *cells, *hold_cells)
@@ -119,7 +120,7 @@ def print_set(bench: Bench, name: str) -> None:
 
 
 def races(bench: Bench) -> None:
-    """Runs until `check` finds each basic bug, beside native repetition and a coin flip."""
+    """How many runs `check` needs for each basic bug, against native runs and a coin flip."""
     print_set(bench, "basic")
 
 
@@ -141,7 +142,7 @@ def seconds_a_trial(bench: Bench, command: list[str], jobs: int) -> float:
 
 
 def trials(bench: Bench) -> None:
-    """One more trial of a small C program beside a native run, and two jobs beside one."""
+    """The time of a trial against a native run, and of two jobs against one."""
     print_head("The cost of one more trial", "program", "native", "one job", "two jobs")
     for source in ("nonatomic_counter.c", "lost_wakeup.c", "aba_stack.c", "early_idle.c"):
         command = build(bench, source, "schedule").fixed

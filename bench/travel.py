@@ -1,4 +1,4 @@
-"""What keyframes cost, and what they buy."""
+"""The cost of keyframes, and the time and space that seeking, queries and forks take."""
 
 import json
 import random
@@ -8,32 +8,25 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from measure import TOP, BenchError, Rewind
-from parts import MEGABYTE, Bench, Trial, command_of, print_head, print_row, time_workload
+from parts import MEGABYTE, Bench, Variant, command_of, print_head, print_row, time_workload
 
 LONG_SECONDS = 75
-LOOKS = 15
+SEEKS = 15
 MILLION = 1_000_000
 FORKS = 5
 
 
 def keyframes(bench: Bench) -> None:
     """Each workload without keyframes and with them."""
-    print_head(
-        "Wall time under Rewind",
-        "workload",
-        "no keyframes",
-        "keyframes",
-        "added",
-        "stored",
-    )
+    print_head("Wall time under Rewind", "workload", "no keyframes", "keyframes", "added", "stored")
     ratios = []
     for name in bench.workloads:
         command = command_of(name)
-        trials: list[Trial] = [
+        variants: list[Variant] = [
             partial(bench.rewind.run_afresh, command, "--no-keyframes"),
             partial(bench.rewind.run_afresh, command),
         ]
-        without, with_them = time_workload(name, trials, bench.runs)
+        without, with_them = time_workload(name, variants, bench.runs)
         ratios.append(with_them / without)
         stored = f"{size_of(bench.rewind.home / 'pages') / MEGABYTE:.0f} MiB"
         print_row(name, f"{without:.2f} s", f"{with_them:.2f} s", f"{ratios[-1] - 1:.1%}", stored)
@@ -50,27 +43,27 @@ def describe_last(rewind: Rewind) -> tuple[str, int]:
     return run["run"], run["steps"]
 
 
-def time_looks(rewind: Rewind, command: list[str]) -> tuple[float, list[float]]:
+def time_seeks(rewind: Rewind, command: list[str]) -> tuple[float, list[float]]:
     """The wall time of a run, and of `cat` at random steps of it."""
     seconds = rewind.run_afresh(command).seconds
     run, steps = describe_last(rewind)
-    chosen = random.Random(0).sample(range(steps // 100, steps), LOOKS)
-    looks = [rewind.command("cat", run, str(step), "/etc/passwd") for step in chosen]
-    if not all(look.output.startswith("root:") for look in looks):
+    chosen = random.Random(0).sample(range(steps // 100, steps), SEEKS)
+    seeks = [rewind.command("cat", run, str(step), "/etc/passwd") for step in chosen]
+    if not all(result.output.startswith("root:") for result in seeks):
         raise BenchError(f"rewind cat did not print /etc/passwd in run {run}")
-    return seconds, [look.seconds for look in looks]
+    return seconds, [result.seconds for result in seeks]
 
 
 def seek(bench: Bench) -> None:
     """`cat` at random steps of the workloads, run once and then repeated for about 75 s."""
-    print_head(f"`cat` at {LOOKS} random steps", "run", "median", "slowest", "median of run")
+    print_head(f"`cat` at {SEEKS} random steps", "run", "median", "slowest", "median of run")
     one_round = " && ".join(command_of(name)[0] for name in bench.workloads)
     rounds = 1
     for _ in ("short", "long"):
         script = " && ".join([one_round] * rounds)
-        seconds, looks = time_looks(bench.rewind, ["sh", "-c", script])
-        times = (f"{look * 1000:.0f} ms" for look in (median(looks), max(looks)))
-        print_row(f"{seconds:.0f} s", *times, f"{median(looks) / seconds:.2%}")
+        seconds, seeks = time_seeks(bench.rewind, ["sh", "-c", script])
+        times = (f"{time * 1000:.0f} ms" for time in (median(seeks), max(seeks)))
+        print_row(f"{seconds:.0f} s", *times, f"{median(seeks) / seconds:.2%}")
         rounds = round(LONG_SECONDS / seconds) or 1
 
 
