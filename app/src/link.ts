@@ -1,4 +1,4 @@
-// The socket to the server. docs/app.md has the protocol.
+// The socket to the server. docs/internals/app.md has the protocol.
 import { signal } from "@preact/signals";
 
 export type Request = { op: string } & Record<string, unknown>;

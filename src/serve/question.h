@@ -1,5 +1,5 @@
 /* What the app asks about recorded runs. These read only the store, and never run a guest.
- * docs/app.md lists the questions. */
+ * docs/internals/app.md lists the questions. */
 #pragma once
 
 #include "base/json.h"

@@ -1,5 +1,5 @@
 /* One open page of the app: its requests, their jobs, and the frames that it is owed. It knows
- * nothing of how those travel. docs/app.md has the protocol. */
+ * nothing of how those travel. docs/internals/app.md has the protocol. */
 #pragma once
 
 #include "serve/job.h"
