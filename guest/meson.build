@@ -56,7 +56,6 @@ guest_program = {
 
 guest_init = executable(
   'init',
-  'init/accounts.c',
   'init/builder.c',
   'init/builder_log.c',
   'init/builder_outputs.c',
@@ -69,6 +68,8 @@ guest_init = executable(
   'init/inspect_packages.c',
   'init/inspect_shell.c',
   'init/inspect_view.c',
+  'init/inspection.c',
+  'init/job.c',
   'init/main.c',
   'init/monitor.c',
   'init/root.c',

@@ -1,5 +1,10 @@
-/* The sandbox of a Nix builder, as far as an image cannot hold it. */
 #include "builder.h"
+
+#include "builder_outputs.h"
+#include "command.h"
+#include "explain.h"
+#include "guest/nix.h"
+#include "monitor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +14,7 @@
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -162,7 +168,7 @@ static void filter_system_calls(void) {
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){LENGTH(rules), rules});
 }
 
-_Noreturn void builder_become(const struct job *job, const struct user *user,
+_Noreturn void builder_become(const struct guest_job *job, const struct user *user,
                               const struct streams *streams, struct start_failure *failure) {
     struct streams plain = *streams;
     plain.terminal = -1;

@@ -1,5 +1,7 @@
-/* A builder begins a phase by logging a line: @nix {"action": "setPhase", "phase": "NAME"} */
-#include "builder.h"
+#include "builder_log.h"
+
+#include "guest/nix.h"
+#include "monitor.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,8 @@
-/* Hashes each output as the Nix archive (NAR) that it would be. Done here, the hashes are part of
- * the run, and of every fork and trial of it. */
-#include "builder.h"
+#include "builder_outputs.h"
+
+#include "guest/nix.h"
+#include "job.h"
+#include "monitor.h"
 
 #define OPENSSL_API_COMPAT 10101
 #include <dirent.h>
@@ -8,6 +10,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <openssl/sha.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -1,8 +1,10 @@
-/* Nix gives a builder no PATH: stdenv sets up the environment that people think of as the build's,
- * and before each phase writes it down, as a shell's `export` prints it. */
-#include "builder.h"
+#include "builder_variables.h"
+
+#include "guest/nix.h"
+#include "monitor.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -1,5 +1,7 @@
-/* Takes a child of init through the last steps to being the job's command. */
-#include "init.h"
+#include "command.h"
+
+#include "explain.h"
+#include "monitor.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -93,8 +95,8 @@ int command_execute(char **arguments, struct start_failure *failure) {
     return explain_exec(path, error, failure);
 }
 
-void command_become(const struct job *job, const struct user *user, const struct streams *streams,
-                    struct start_failure *failure) {
+void command_become(const struct guest_job *job, const struct user *user,
+                    const struct streams *streams, struct start_failure *failure) {
     command_attach(streams);
     if (setgroups(user->group_count, user->groups) < 0 || setgid(user->gid) < 0 ||
         setuid(user->uid) < 0)

@@ -1,6 +1,6 @@
-/* Why a file could not be executed. Linux says "No such file" of one that is plainly there when
- * what it lacks is its interpreter, and "Exec format error" of several different things. */
-#include "init.h"
+#include "explain.h"
+
+#include "monitor.h"
 
 #include <elf.h>
 #include <errno.h>

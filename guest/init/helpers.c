@@ -1,7 +1,16 @@
-/* The set-up commands, services and checks of readiness that come before the command. */
-#include "init.h"
+#include "helpers.h"
+
+#include "command.h"
+#include "guest/plan.h"
+#include "job.h"
+#include "monitor.h"
+#include "streams.h"
+#include "supervise.h"
+#include "variation.h"
+#include "waits.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -17,8 +26,7 @@ enum {
 };
 
 struct helpers {
-    const struct job *job;
-    const struct user *user;
+    const struct init_state *init;
     struct streams *streams;
     struct start_failure *failure;
     char **commands[ABI_HELPER_KINDS];
@@ -40,16 +48,16 @@ static char **arguments_for(char *command) {
 }
 
 /* Standard output and input are the command's alone. */
-static pid_t start(const struct helpers *helpers, char *command, bool heard) {
+static pid_t start(const struct helpers *helpers, char *command, bool shows_output) {
     pid_t pid = (pid_t)MUST(fork());
     if (pid)
         return pid;
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    int output = heard ? helpers->streams->job_ends[STDERR_FILENO] : nothing;
+    int output = shows_output ? helpers->streams->job_ends[STDERR_FILENO] : nothing;
     struct streams streams = {{nothing, output, output}, .terminal = -1};
-    struct job job = *helpers->job;
+    struct guest_job job = helpers->init->job;
     job.arguments = arguments_for(command);
-    command_become(&job, helpers->user, &streams, helpers->failure);
+    command_become(&job, &helpers->init->user, &streams, helpers->failure);
 }
 
 static const char *describe(const struct helpers *helpers, int status) {
@@ -85,7 +93,7 @@ static const char *failed_service(const struct helpers *helpers, pid_t pid, int 
 /* Returns the wait status of `awaited`, or 0 at the deadline. */
 static int await(const struct helpers *helpers, pid_t awaited, int64_t deadline_ms) {
     int status = 0;
-    for (pid_t pid; (pid = supervise(helpers->streams, deadline_ms, &status));) {
+    for (pid_t pid; (pid = supervise(helpers->init, helpers->streams, deadline_ms, &status));) {
         if (pid == awaited)
             return status;
         const char *service = failed_service(helpers, pid, status);
@@ -111,7 +119,7 @@ static void let_services_settle(const struct helpers *helpers) {
     while (job_is_busy() && supervise_now_ms() < end);
 }
 
-/* Only the last try is heard, as the others are expected to fail. */
+/* Only the last try shows its output, as the others are expected to fail. */
 static void wait_until_ready(const struct helpers *helpers, char *command) {
     for (int64_t first = supervise_now_ms();;) {
         int64_t waited = supervise_now_ms() - first;
@@ -141,8 +149,7 @@ static void prepare(const struct helpers *helpers) {
     monitor_mark(ABI_MARK_PREPARED);
 }
 
-struct helpers *helpers_run(const struct job *job, const struct user *user,
-                            struct streams *streams) {
+struct helpers *helpers_run(const struct init_state *init, struct streams *streams) {
     struct abi_plan plan;
     monitor_read(ABI_INPUT_PLAN, 0, &plan, sizeof plan);
     char *next = must_allocate(plan.strings_size + 1, 1);
@@ -150,8 +157,7 @@ struct helpers *helpers_run(const struct job *job, const struct user *user,
 
     struct helpers *helpers = must_allocate(1, sizeof *helpers);
     *helpers = (struct helpers){
-        .job = job,
-        .user = user,
+        .init = init,
         .streams = streams,
         .failure = command_share_failure(),
         .services = must_allocate(plan.helper_counts[ABI_HELPER_SERVICE] + 1, sizeof(pid_t)),
@@ -160,7 +166,7 @@ struct helpers *helpers_run(const struct job *job, const struct user *user,
         helpers->commands[kind] = strings_take_list(&next, plan.helper_counts[kind]);
     if (plan.strings_size)
         prepare(helpers);
-    variation_apply(job, &plan.variation);
+    variation_apply(&init->job, &plan.variation);
     return helpers;
 }
 

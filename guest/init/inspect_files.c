@@ -1,5 +1,6 @@
-/* Sends files, and what is known of them, in an order that depends on their names alone. */
-#include "inspect.h"
+#include "inspect_files.h"
+
+#include "monitor.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -7,6 +8,8 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,7 +43,7 @@ static bool descend(struct walk *walk, const char *name, size_t length) {
         return true;
     walk->path[used] = '\0';
     errno = ENAMETOOLONG;
-    inspect_warn("left out what is below %s", walk->path);
+    inspection_warn("left out what is below %s", walk->path);
     return false;
 }
 
@@ -50,7 +53,7 @@ static void visit_children(struct walk *walk, child_visitor *visit, const void *
     struct dirent **entries = NULL;
     int count = scandir(path_of(walk), &entries, is_named, compare_names);
     if (count < 0 && errno != ENOENT && errno != ENOTDIR)
-        inspect_warn("cannot list %s", path_of(walk));
+        inspection_warn("cannot list %s", path_of(walk));
     size_t length = strlen(walk->path);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
@@ -92,15 +95,15 @@ static void send_record(const char *path, const struct stat *status, bool genera
     };
     size_t size = snprintf(record.text, PATH_MAX, "%s", path) + 1;
     ssize_t target = S_ISLNK(status->st_mode) ? readlink(path, record.text + size, PATH_MAX) : 0;
-    inspect_reply(ABI_REPLY_FILE, 0, &record,
-                  sizeof record.file + size + (target > 0 ? target : 0));
+    inspection_reply(ABI_REPLY_FILE, 0, &record,
+                     sizeof record.file + size + (target > 0 ? target : 0));
 }
 
 /* A file that cannot be read is an error if it was asked for by name. */
 static void complain(const struct walk *walk, uint32_t depth) {
     if (depth == 0 && !(walk->flags & ABI_FILES_GLOB))
-        inspect_fail("%s", path_of(walk));
-    inspect_warn("cannot read %s", path_of(walk));
+        inspection_fail("%s", path_of(walk));
+    inspection_warn("cannot read %s", path_of(walk));
 }
 
 /* Without O_NONBLOCK a lease, or a file like /proc/kmsg, would be waited on for ever. */
@@ -115,7 +118,7 @@ static void send_regular(const struct walk *walk, const struct stat *status, boo
     send_record(walk->path, status, generated, depth);
     ssize_t size = 0;
     while ((size = read(fd, piece, sizeof piece)) > 0)
-        inspect_reply(ABI_REPLY_DATA, 0, piece, size);
+        inspection_reply(ABI_REPLY_DATA, 0, piece, size);
     if (size < 0 && errno != EAGAIN)
         complain(walk, depth);
     close(fd);
@@ -206,21 +209,21 @@ void inspect_files(const struct inspection *inspection, const struct view *view)
     for (char **argument = inspection->arguments; *argument; argument++) {
         errno = ENAMETOOLONG;
         if (strlen(*argument) >= sizeof walk.path)
-            inspect_fail("%.*s...", NAME_MAX, *argument);
+            inspection_fail("%.*s...", NAME_MAX, *argument);
         if (view->lost_directory && **argument != '/') {
             errno = 0;
             if (!(walk.flags & ABI_FILES_GLOB))
-                inspect_fail("the working directory %s is not there: give an absolute path",
-                             view->lost_directory);
-            inspect_warn("no file matches %s: the working directory %s is not there", *argument,
-                         view->lost_directory);
+                inspection_fail("the working directory %s is not there: give an absolute path",
+                                view->lost_directory);
+            inspection_warn("no file matches %s: the working directory %s is not there", *argument,
+                            view->lost_directory);
         } else if (walk.flags & ABI_FILES_GLOB) {
             snprintf(walk.path, sizeof walk.path, "%s", **argument == '/' ? "/" : "");
             walk.matched = false;
             match(&walk, *argument);
             errno = 0;
             if (!walk.matched)
-                inspect_warn("no file matches %s", *argument);
+                inspection_warn("no file matches %s", *argument);
         } else {
             snprintf(walk.path, sizeof walk.path, "%s", *argument);
             send_file(&walk, NULL, &(struct level){0});

@@ -1,11 +1,14 @@
-/* For `rewind shell --with`: adds the store paths in an image to the view that init has entered. */
+#include "inspect_packages.h"
+
 #include "guest/nix.h"
-#include "inspect.h"
+#include "monitor.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -28,13 +31,13 @@ static int make_mount(const char *type, const char *source) {
         fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0;
     int fd = made ? fsmount(context, FSMOUNT_CLOEXEC, 0) : -1;
     if (fd < 0)
-        inspect_fail("cannot mount the packages");
+        inspection_fail("cannot mount the packages");
     close(context);
     return fd;
 }
 
 /* The view's own /dev need not have the disks. */
-static int mount_image(const struct job *job) {
+static int mount_image(const struct guest_job *job) {
     struct abi_platform platform = job->header.platform;
     platform.epoch = 0; /* which leaves the clock alone */
     platform.image_count = ABI_MAX_IMAGES;
@@ -66,7 +69,7 @@ static void add_path(const char *store, const char *name) {
         added = (S_ISDIR(status.st_mode) ? mkdir(path, 0755) : mknod(path, S_IFREG, 0)) == 0 &&
                 mount(source, path, NULL, MS_BIND, NULL) == 0;
     if (!added)
-        inspect_fail("cannot add %s", path);
+        inspection_fail("cannot add %s", path);
 }
 
 static void add_paths(char *store) {
@@ -79,17 +82,17 @@ static void add_paths(char *store) {
     snprintf(source, sizeof source, LANDING "%s", store);
     DIR *listing = opendir(source);
     if (!listing)
-        inspect_fail("cannot list the packages");
+        inspection_fail("cannot list the packages");
     for (const struct dirent *entry; (entry = readdir(listing));)
         add_path(store, entry->d_name);
     closedir(listing);
 }
 
 void inspect_add_packages(struct inspection *inspection, struct view *view) {
-    int image = mount_image(&inspection->own->job);
+    int image = mount_image(&inspection->init->job);
     if (mkdir(LANDING, 0755) < 0 ||
         move_mount(image, "", AT_FDCWD, LANDING, MOVE_MOUNT_F_EMPTY_PATH) < 0)
-        inspect_fail("cannot mount the packages");
+        inspection_fail("cannot mount the packages");
     add_paths(*inspection->arguments++);
     MUST(umount2(LANDING, MNT_DETACH));
     MUST(rmdir(LANDING));

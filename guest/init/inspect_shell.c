@@ -1,10 +1,15 @@
-/* Runs a shell or a command beside the frozen job, and carries its streams to and from the host. */
-#include "inspect.h"
+#include "inspect_shell.h"
+
+#include "command.h"
+#include "inspect_view.h"
+#include "monitor.h"
+#include "streams.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -45,7 +50,7 @@ static int load_toolbox(void) {
     uint64_t offset = 0;
     for (size_t size; (size = monitor_read(ABI_INPUT_TOOLBOX, offset, piece, sizeof piece));) {
         if (write(fd, piece, size) != (ssize_t)size)
-            inspect_fail("cannot bring BusyBox in");
+            inspection_fail("cannot bring BusyBox in");
         offset += size;
     }
     return offset > 0 ? fd : -1;
@@ -71,7 +76,7 @@ static bool is_applet(int toolbox, const char *name) {
     return found;
 }
 
-/* BusyBox stands in for a program that the root lacks. Its shell has all the others built in. */
+/* BusyBox replaces a program that the root lacks. Its shell has all the others built in. */
 static void try_toolbox(char **arguments) {
     const char *name = arguments[0];
     static const char *const folders[] = {"/bin/", "/usr/bin/"};
@@ -144,7 +149,7 @@ static bool pass_output(struct relay *relay, size_t stream) {
     int *fd = &relay->outputs[stream];
     ssize_t size = *fd < 0 ? 0 : read(*fd, piece, sizeof piece);
     if (size > 0)
-        inspect_reply(ABI_REPLY_DATA, STDOUT_FILENO + stream, piece, size);
+        inspection_reply(ABI_REPLY_DATA, STDOUT_FILENO + stream, piece, size);
     else if (size == 0 || errno != EAGAIN)
         *fd = -1;
     return size > 0;
@@ -164,7 +169,7 @@ int inspect_shell(const struct inspection *inspection, const struct view *view) 
     pass_input(&relay);
     pid_t shell = fork();
     if (shell < 0)
-        inspect_fail("cannot start a process");
+        inspection_fail("cannot start a process");
     if (shell == 0)
         become_shell(inspection, view, &relay.streams);
     for (size_t i = 0; relay.streams.terminal < 0 && i < LENGTH(relay.streams.job_ends); i++)
@@ -175,7 +180,7 @@ int inspect_shell(const struct inspection *inspection, const struct view *view) 
         struct pollfd watched[] = {
             [OUTPUT] = {relay.outputs[OUTPUT], POLLIN, 0},
             [ERRORS] = {relay.outputs[ERRORS], POLLIN, 0},
-            [CHILDREN] = {inspection->own->children, POLLIN, 0},
+            [CHILDREN] = {inspection->init->children, POLLIN, 0},
             [MONITOR] = {MONITOR_FD, POLLPRI, 0},
             [INPUT] = {relay.input_waits ? relay.streams.input : -1, POLLOUT, 0},
         };

@@ -1,5 +1,7 @@
-/* Takes on a process's root, directory, environment, user and namespaces. */
-#include "inspect.h"
+#include "inspect_view.h"
+
+#include "monitor.h"
+#include "waits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +9,8 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -32,14 +36,15 @@ static unsigned find_live_thread(unsigned pid) {
     }
     errno = 0;
     if (pid != 1)
-        inspect_fail(exists ? "process %u has exited by then" : "there is no process %u then", pid);
+        inspection_fail(exists ? "process %u has exited by then" : "there is no process %u then",
+                        pid);
     return pid;
 }
 
 static int open_part(const struct inspection *inspection, unsigned tid, const char *name) {
-    int fd = inspect_open_proc(inspection, tid, name, O_RDONLY);
+    int fd = inspection_open_proc(inspection, tid, name, O_RDONLY);
     if (fd < 0)
-        inspect_fail("process %u is on its way out: /proc/%u/%s", tid, tid, name);
+        inspection_fail("process %u is on its way out: /proc/%u/%s", tid, tid, name);
     return fd;
 }
 
@@ -61,7 +66,7 @@ static int open_namespace(const struct inspection *inspection, unsigned tid, con
 static FILE *open_text(const struct inspection *inspection, unsigned tid, const char *name) {
     FILE *file = fdopen(open_part(inspection, tid, name), "r");
     if (!file)
-        inspect_fail("cannot read /proc/%u/%s", tid, name);
+        inspection_fail("cannot read /proc/%u/%s", tid, name);
     return file;
 }
 
@@ -121,24 +126,24 @@ static struct view enter_process(const struct inspection *inspection, unsigned t
     for (size_t i = 0; i < LENGTH(namespaces); i++) {
         int fd = open_namespace(inspection, tid, namespaces[i]);
         if (fd >= 0 && setns(fd, 0) < 0)
-            inspect_fail("cannot enter /proc/%u/%s", tid, namespaces[i]);
+            inspection_fail("cannot enter /proc/%u/%s", tid, namespaces[i]);
     }
     if (fchdir(root) < 0 || chroot(".") < 0 || fchdir(directory) < 0)
-        inspect_fail("cannot enter the directory of process %u", tid);
+        inspection_fail("cannot enter the directory of process %u", tid);
     return view;
 }
 
 struct view view_enter(const struct inspection *inspection) {
     if (inspection->header.pid)
         return enter_process(inspection, find_live_thread(inspection->header.pid));
-    const struct surroundings *own = inspection->own;
+    const struct init_state *init = inspection->init;
     /* The job may have removed its directory, or never have had one. */
-    bool is_lost = chdir(own->job.directory) < 0;
+    bool is_lost = chdir(init->job.directory) < 0;
     if (is_lost)
         MUST(chdir("/"));
-    environ = own->job.environment;
-    setenv("HOME", own->user.home, false);
-    return (struct view){own->user, environ, -1, is_lost ? own->job.directory : NULL};
+    environ = init->job.environment;
+    setenv("HOME", init->user.home, false);
+    return (struct view){init->user, environ, -1, is_lost ? init->job.directory : NULL};
 }
 
 /* Ids are given as init's namespace numbers them, so they are set before that is left. Leaving it
@@ -151,8 +156,8 @@ void view_become(const struct view *view) {
     if (syscall(SYS_capget, &header, powers) < 0 || prctl(PR_SET_KEEPCAPS, leaves) < 0 ||
         setgroups(user->group_count, user->groups) < 0 || setgid(user->gid) < 0 ||
         setuid(user->uid) < 0)
-        inspect_fail("cannot become user %u", user->uid);
+        inspection_fail("cannot become user %u", user->uid);
     if (leaves && (syscall(SYS_capset, &header, powers) < 0 || setns(view->user_namespace, 0) < 0))
-        inspect_fail("cannot enter the process's user namespace");
+        inspection_fail("cannot enter the process's user namespace");
     environ = view->environment;
 }

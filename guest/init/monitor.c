@@ -1,5 +1,4 @@
-/* Init's calls to the monitor, which go through the kernel's device. */
-#include "init.h"
+#include "monitor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,13 +47,22 @@ void monitor_mark(const char *text) {
                  (struct abi_request){.data = (uintptr_t)text, .size = strlen(text)});
 }
 
+static struct {
+    void (*handler)(void *context);
+    void *context;
+} at_end;
+
+void monitor_set_end_handler(void (*handler)(void *context), void *context) {
+    at_end.handler = handler;
+    at_end.context = context;
+}
+
 static _Noreturn void end_run(enum abi_call call, int value, const char *text) {
     struct abi_request request = {
         .arguments = {value}, .data = (uintptr_t)text, .size = strlen(text)};
     monitor_call(call, request);
-    /* Only a fork that is to be inspected runs on from here. */
-    if (call != ABI_CALL_BROKEN)
-        inspect_serve();
+    if (call != ABI_CALL_BROKEN && at_end.handler)
+        at_end.handler(at_end.context);
     _exit(EXIT_FAILURE);
 }
 

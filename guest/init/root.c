@@ -1,11 +1,13 @@
-/* Makes the job's files: each image under a writable overlay, and what any program expects. */
-#include "init.h"
+#include "root.h"
 
 #include "guest/mounts.h"
 #include "guest/nix.h"
+#include "monitor.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,7 +102,7 @@ static void attach(int mount_fd, const char *path, bool is_file) {
         monitor_broken("cannot mount %s", path);
 }
 
-static bool is_mounted_as(const struct job *job, unsigned image, unsigned manner) {
+static bool is_mounted_as(const struct guest_job *job, unsigned image, unsigned manner) {
     return (job->header.flags >> ABI_MOUNT_SHIFT(image)) & manner;
 }
 
@@ -123,7 +125,7 @@ static void make_working_directory(const char *path) {
     mkdir(path, 0755);
 }
 
-static void attach_mounts(const struct job *job, const int *images) {
+static void attach_mounts(const struct guest_job *job, const int *images) {
     unsigned count = job->header.platform.image_count;
     for (unsigned i = 1; i < count; i++)
         attach(images[i], job->mount_points[i], is_mounted_as(job, i, ABI_MOUNT_FILE));
@@ -174,7 +176,27 @@ static void complete_hosts(void) {
     fclose(file);
 }
 
-void root_enter(const struct job *job) {
+static void append_lines(const char *path, const char *lines) {
+    if (!lines || !*lines)
+        return;
+    int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+    if (fd < 0)
+        monitor_broken("cannot add to %s", path);
+    off_t size = MUST(lseek(fd, 0, SEEK_END));
+    char last = '\n';
+    if (size > 0)
+        MUST(pread(fd, &last, 1, size - 1));
+    MUST(dprintf(fd, "%s%s", last == '\n' ? "" : "\n", lines));
+    close(fd);
+}
+
+/* The host may have accounts from a server, such as LDAP, which the guest cannot ask. */
+static void add_accounts(const struct guest_job *job) {
+    append_lines("/etc/passwd", job->passwd_lines);
+    append_lines("/etc/group", job->group_lines);
+}
+
+void root_enter(const struct guest_job *job) {
     unsigned image_count = job->header.platform.image_count;
     int images[ABI_MAX_IMAGES] = {0};
     int system_fds[LENGTH(system_mounts)];
@@ -201,4 +223,5 @@ void root_enter(const struct job *job) {
     if (!(job->header.flags & ABI_JOB_NIX))
         complete_hosts();
     attach_mounts(job, images);
+    add_accounts(job);
 }

@@ -1,6 +1,7 @@
-/* The job's standard streams. The kernel fills and empties the pipes itself, so init has work only
- * with a terminal. */
-#include "builder.h"
+#include "streams.h"
+
+#include "builder_log.h"
+#include "monitor.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -53,7 +54,7 @@ void streams_start_typing(struct streams *streams) {
     streams->end_marks = 1;
 }
 
-struct streams streams_open(const struct job *job, const struct user *user) {
+struct streams streams_open(const struct guest_job *job, const struct user *user) {
     struct streams streams = {.terminal = -1, .input = -1};
     bool has_input = job->header.flags & ABI_JOB_STDIN;
     if (!(job->header.flags & ABI_JOB_TTY)) {

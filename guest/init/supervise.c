@@ -1,5 +1,10 @@
-/* What init attends to while it waits for its children. */
-#include "init.h"
+#include "supervise.h"
+
+#include "inspect.h"
+#include "monitor.h"
+#include "streams.h"
+#include "variation.h"
+#include "waits.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -26,36 +31,36 @@ static void answer_stall(int proc, bool init_will_wake) {
     }
 }
 
-static void take_variation(const struct job *job) {
+static void take_variation(const struct guest_job *job) {
     struct abi_variation variation;
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_VARIATION, &variation));
     variation_apply(job, &variation);
 }
 
-pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status) {
-    const struct surroundings *own = inspect_surroundings();
+pid_t supervise(const struct init_state *init, struct streams *streams, int64_t deadline_ms,
+                int *status) {
     for (bool stalled = false;;) {
         pid_t ended = waitpid(-1, status, WNOHANG | __WALL);
         if (ended > 0)
             return ended;
         if (stalled)
-            answer_stall(own->proc, deadline_ms != NO_DEADLINE);
+            answer_stall(init->proc, deadline_ms != NO_DEADLINE);
         int64_t left_ms = deadline_ms == NO_DEADLINE ? -1 : deadline_ms - supervise_now_ms();
         if (deadline_ms != NO_DEADLINE && left_ms <= 0)
             return 0;
 
         enum { CHILDREN, MONITOR, INPUT, TERMINAL };
         struct pollfd watched[] = {
-            [CHILDREN] = {own->children, POLLIN, 0},
+            [CHILDREN] = {init->children, POLLIN, 0},
             [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI | POLLRDBAND | POLLWRBAND, 0},
             [INPUT] = {streams->input, POLLOUT, 0},
             [TERMINAL] = {streams->terminal, POLLIN, 0},
         };
         poll(watched, LENGTH(watched), (int)left_ms);
         if (watched[MONITOR].revents & POLLPRI)
-            inspect_serve();
+            inspect_serve(init);
         if (watched[MONITOR].revents & POLLRDBAND)
-            take_variation(&own->job);
+            take_variation(&init->job);
         if (watched[MONITOR].revents & POLLWRBAND) {
             MUST(ioctl(MONITOR_FD, ABI_IOCTL_TYPE));
             streams_start_typing(streams);
@@ -64,7 +69,7 @@ pid_t supervise(struct streams *streams, int64_t deadline_ms, int *status) {
             streams_pump(streams);
         struct signalfd_siginfo signal;
         if (watched[CHILDREN].revents)
-            MUST(read(own->children, &signal, sizeof signal));
+            MUST(read(init->children, &signal, sizeof signal));
         stalled = watched[MONITOR].revents & POLLIN;
     }
 }

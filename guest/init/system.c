@@ -1,5 +1,6 @@
-/* Set-up that does not depend on the job, and so is done once, before the boot snapshot. */
-#include "init.h"
+#include "system.h"
+
+#include "monitor.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

@@ -1,10 +1,11 @@
-/* Resolves "USER[:GROUP]" against the root's own files, as `docker run --user` does.
- * "UID:GID:[GID,...]" is complete as it is. */
-#include "init.h"
+#include "user.h"
+
+#include "monitor.h"
 
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

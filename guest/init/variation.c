@@ -1,6 +1,9 @@
-/* Hands a variation to the kernel, having found its date in the time zone of the job. */
-#include "init.h"
+#include "variation.h"
 
+#include "guest/plan.h"
+#include "monitor.h"
+
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,7 +19,7 @@ static void use_zone(const char *zone) {
     tzset();
 }
 
-static void use_zone_of(const struct job *job) {
+static void use_zone_of(const struct guest_job *job) {
     unsetenv("TZ");
     for (char **variable = job->environment; *variable; variable++) {
         if (strncmp(*variable, "TZ=", strlen("TZ=")) == 0 ||
@@ -76,7 +79,7 @@ static time_t find_edge(enum abi_edge edge, time_t from) {
 }
 
 /* The clock only goes forwards, so that no file is in the future. */
-static uint64_t choose_date(const struct job *job, const struct abi_variation *variation) {
+static uint64_t choose_date(const struct guest_job *job, const struct abi_variation *variation) {
     int64_t offset_ns = variation->clock_offset_ns;
     enum abi_edge kind = (enum abi_edge)variation->clock_edge;
     time_t from = time(NULL) + 1 + (offset_ns < 0 ? -offset_ns / NS_PER_SECOND : 0);
@@ -97,7 +100,7 @@ static uint64_t choose_date(const struct job *job, const struct abi_variation *v
     return date_ns;
 }
 
-void variation_apply(const struct job *job, const struct abi_variation *variation) {
+void variation_apply(const struct guest_job *job, const struct abi_variation *variation) {
     struct abi_change change = {*variation,
                                 variation->clock_edge ? choose_date(job, variation) : 0};
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_VARY, &change));

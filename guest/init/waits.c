@@ -1,5 +1,6 @@
-/* Puts into words what each thread of a hung job is waiting for. */
-#include "init.h"
+#include "waits.h"
+
+#include "monitor.h"
 
 #include <dirent.h>
 #include <fcntl.h>

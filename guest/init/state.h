@@ -1,0 +1,12 @@
+/* What init knows, which main() fills in as it becomes known. An inspection can begin at any step,
+ * and so may find it unfinished. */
+#pragma once
+
+#include "job.h"
+#include "user.h"
+
+struct init_state {
+    int proc, children; /* /proc, and a signalfd for SIGCHLD */
+    struct guest_job job;
+    struct user user;
+};

@@ -1,0 +1,13 @@
+/* What init attends to while it waits for its children. */
+#pragma once
+
+#include "state.h"
+#include "streams.h"
+
+enum { NO_DEADLINE = -1 };
+
+/* Serves the streams and the monitor until a child ends, and returns its pid; or until the
+ * deadline, and returns 0. */
+pid_t supervise(const struct init_state *init, struct streams *streams, int64_t deadline_ms,
+                int *status);
+int64_t supervise_now_ms(void);

@@ -1,0 +1,8 @@
+/* Set-up that does not depend on the job, and so is done once, before the boot snapshot. */
+#pragma once
+
+#define HOST_NAME "rewind"
+#define HOST_ADDRESS "127.0.1.1"
+#define HOST_ADDRESS_6 "fd00::1"
+
+void system_prepare(void);
