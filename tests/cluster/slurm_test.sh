@@ -43,7 +43,8 @@ is_searching() {
     find node -path '*/unfinished/*' >>traces 2>/dev/null
     [ "$(sort -u traces | wc -l)" -gt 20 ]
 }
-is_tidy() { ! grep . <<<"$(squeue --noheader; ls -A "$REWIND_HOME/slurm"; ls -A node 2>/dev/null)"; }
+list_folder() { [ ! -e "$1" ] || ls -A "$1"; }
+is_tidy() { ! grep . <<<"$(squeue --noheader; list_folder "$REWIND_HOME/slurm"; list_folder node)"; }
 
 # Each run that the report in `out` names is in the home, and replays.
 all_replay() {
