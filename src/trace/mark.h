@@ -1,4 +1,4 @@
-/* What the SDKs write to /dev/rewind. docs/sdk.md gives the format, which only grows. */
+/* What the SDKs write to /dev/rewind. docs/properties.md has the format, which only grows. */
 #pragma once
 
 #include "trace/describe.h"

@@ -1,31 +1,35 @@
 #!/bin/bash
-# The case studies, as their pages tell them.
+# The case studies, as the manual tells them.
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
 
-follow() { PATH=$BUILD:/usr/bin python3 "$TOP/tests/docs/follow.py" "$1"; }
+follow() { PATH=$BUILD:/usr/bin python3 "$TOP/tests/docs/follow.py" "$@"; }
 
+# Usage: study EXAMPLE SECTION
 study() {
+    local page=$TOP/docs/case-studies.md
     cp -r "$TOP/examples/$1" .
     cd "$1"
     # The code that the page quotes is the example's.
-    awk '/^```$/ { on = 0 } on; /^```(bash|c|python)$/ { on = 1 }' "$TOP/docs/cases/$1.md" >../quoted
+    sed -n "/^## $2\$/,/^## /p" "$page" |
+        awk '/^```$/ { on = 0 } on; /^```(bash|c|python)$/ { on = 1 }' >../quoted
     has ../quoted .
     while read -r line; do
         grep -rqF --exclude '*.patch' -- "$line" . || fail "examples/$1 lacks: $line"
     done <../quoted
-    follow "$TOP/docs/cases/$1.md"
+    follow "$page" "$2"
 }
 
-test_pipefail() { study pipefail; }
-test_busy_snapshot() { study busy-snapshot; }
-test_lost_output() { study lost-output; }
+test_pipefail() { study pipefail 'SIGPIPE under pipefail'; }
+test_busy_snapshot() { study busy-snapshot 'A hang in SQLite'; }
+test_lost_output() { study lost-output 'Lost output from a child'; }
 
 # shellcheck disable=SC2016 # they are Markdown's backquotes
 test_a_stale_page_is_noticed() {
     page() { printf '```sh\n%s\n```\n```text\n%b\n```\n' "$@" >page.md; }
     page 'echo step 5 at a.c:3; echo end; false # exits 1' 'step 9 at …:3\nend'
     expect 0 follow page.md
+    expect 1 follow page.md 'No such section'
     page 'echo step 5 at a.c:3' 'step 5 at a.c:4'
     expect 1 follow page.md
     page 'echo a; echo b' 'b\na'

@@ -1,6 +1,8 @@
 """Does what a page of the manual says, and compares the output with what it shows.
 
-Usage: follow.py PAGE
+Usage: follow.py PAGE [SECTION]...
+
+A SECTION is the title of a `##` heading. If any are given, only those parts of the page are followed.
 
 All `sh` blocks run in one shell. A command must exit with 0, or as its `# exits N` says. A `text`
 block quotes the output of the block before it: each of its lines must come, in that order. In
@@ -51,9 +53,17 @@ def missing_line(quote, output):
     return None
 
 
-def main(page):
+def sections_of(page, titles):
+    sections = {part.partition("\n")[0]: part for part in page.read_text().split("\n## ")}
+    for title in titles:
+        if title not in sections:
+            sys.exit(f"{page} has no section {title!r}")
+    return "\n".join(sections[title] for title in titles or sections)
+
+
+def main(page, titles):
     commands, quotes = [], {}
-    for kind, text in BLOCK.findall(page.read_text()):
+    for kind, text in BLOCK.findall(sections_of(page, titles)):
         if kind == "sh":
             commands.append(text)
         else:
@@ -72,4 +82,4 @@ def main(page):
             sys.exit(f"{page} shows\n{line}\nbut\n{commands[number]}printed\n{outputs[number]}")
 
 
-main(pathlib.Path(sys.argv[1]))
+main(pathlib.Path(sys.argv[1]), sys.argv[2:])

@@ -8,11 +8,12 @@ follow() {
     [ "$BUILD" -ef "$TOP/build" ] || skip "\`make install\` installs build, and this is $BUILD"
     mkdir -p user
     env -C "$TOP" -u REWIND_HOME -u XDG_DATA_HOME -u MAKEFLAGS -u MAKELEVEL HOME="$PWD/user" \
-        XDG_CACHE_HOME="$CACHE" REWIND_NO_INSTALL=1 python3 tests/docs/follow.py "docs/tutorials/$1.md"
+        XDG_CACHE_HOME="$CACHE" REWIND_NO_INSTALL=1 \
+        python3 tests/docs/follow.py docs/tutorials.md Install "$1"
 }
 
 test_checkout() {
-    follow checkout
+    follow 'In a checkout'
 }
 
 test_container() {
@@ -30,12 +31,12 @@ test_container() {
     tar -c -C "$(XDG_CACHE_HOME=$CACHE "$TOP/scripts/debian-root")" --anchored \
         --exclude={./usr/share,./var,'./usr/lib/python*','*/lto1','*/lib?san.*'} . >gcc.tar
     podman import --quiet gcc.tar docker.io/library/gcc:12
-    follow container
+    follow 'In a container image'
 }
 
 test_nix() {
     needs_stdenv
-    follow nix
+    follow 'With Nix'
 }
 
 run_tests

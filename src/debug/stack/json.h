@@ -1,4 +1,4 @@
-/* Stacks for scripts, as docs/debugging.md describes them. The caller owns what is returned. */
+/* Stacks for scripts, as docs/commands.md describes them. The caller owns what is returned. */
 #pragma once
 
 #include "debug/stack/stack.h"
