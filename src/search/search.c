@@ -12,11 +12,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A trial is planned from the results of all but the latest few, however many of those have come
- * in by then. More jobs than this lookahead would have nothing to do. */
+/* A trial is planned from the results of all earlier trials but the latest few, even if those have
+ * finished too. That keeps the plan independent of timing, and bounds how many jobs can be busy. */
 enum { SHORTEST_LOOKAHEAD = 8, LOOKAHEAD_GROWTH_DIVISOR = 2 };
 
-/* About half a minute's worth. */
+/* Analysing this many accesses takes about half a minute. */
 enum { SURVEYED_ACCESSES = 1 << 29 };
 
 struct search {
@@ -27,11 +27,11 @@ struct search {
     struct branch branch;
     struct runner *runner;
     struct rotation rotation;
-    uint64_t assigned; /* trials, to this shard or another */
+    uint64_t assigned; /* how many trials have been assigned, to this shard or another */
     struct cause_context cause_context;
     struct strategy *strategy;
     struct workers *workers;
-    struct buffer points; /* the addresses that the strategy came to know */
+    struct buffer points; /* the addresses to which narrowing may move a hold */
 };
 
 static void enter_stage(const struct search *search, enum search_stage stage) {
@@ -105,7 +105,7 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     verdict_counts_add(&result->verdicts, &record->id, &trial->verdict);
     bool is_named = first_to_differ || verdict_counts_names(&result->verdicts, &record->id);
     bool is_kept = is_named || search->config->keeps_trials;
-    /* Only the runs that a report rests on are worth waiting for the disk. */
+    /* Only the runs that the report names are worth syncing to disk. */
     if (is_kept && !recording_keep(&trial->recording, search->context->store, is_named, err))
         return false;
     count_run(search, trial->cause, record, is_kept);
@@ -246,7 +246,7 @@ static bool confirm(const struct search *search, const struct run_record *record
     return error_hint(err, "%s", report.cause ? report.cause : "this is a bug in Rewind");
 }
 
-/* On a new machine, as `rewind replay` will do it, but for what comes before the branch. */
+/* Replays both runs on a new machine, as `rewind replay` will, but only from the branch on. */
 static bool confirm_both(struct search *search, struct error *err) {
     const struct run_record *different = &search->result->different.recording.record;
     enter_stage(search, SEARCH_REPLAYING);
@@ -255,7 +255,8 @@ static bool confirm_both(struct search *search, struct error *err) {
     return confirm(search, different, err) && confirm(search, search->rules.unperturbed, err);
 }
 
-/* A guest that KVM had to give up does not take with it what was found before. */
+/* Whether the error ends the search without failing it. A KVM guest that stops responding must not
+ * discard a difference that was found earlier. */
 static bool is_stop(struct search_result *result, const struct error *err) {
     if (err->code != ETIME || !result->found)
         return err->code == ECANCELED;

@@ -1,5 +1,12 @@
-/* Looks for a schedule, or another cause, under which a command ends differently. Unless time runs
- * out, the answer is a function of the config, whatever its number of jobs. */
+/* The search behind `rewind check`: it looks for a schedule, or another cause, under which a
+ * command ends differently. It makes an unperturbed run, runs trials until one differs, narrows
+ * that trial, and replays both runs. Unless time runs out, the result depends only on the config,
+ * whatever the number of jobs.
+ *
+ * Each subfolder uses only those above it:
+ * - analysis/ learns from a run where a hold could matter.
+ * - trial/ has the table of causes, and runs trials.
+ * - strategy/ chooses the holds of each trial, and minimize/ narrows a trial that failed. */
 #pragma once
 
 #include "judge/verdict_counts.h"
@@ -17,7 +24,7 @@ enum search_stage {
 
 struct search_listener {
     void (*stage)(void *context, enum search_stage stage);
-    /* Each run, in order, and whether it has been stored. Number 0 is the unperturbed one. */
+    /* Called for each run in order, with whether it was stored. Number 0 is the unperturbed run. */
     void (*run)(void *context, uint64_t number, enum cause cause, const struct run_record *record,
                 bool is_kept);
     void *context;
@@ -46,12 +53,12 @@ enum search_end {
     SEARCH_NO_THREADS, /* only schedules were to vary, but no two threads were alive together */
     SEARCH_NO_TRIALS,  /* the config asks for none, or none of them falls to this shard */
     SEARCH_DECIDED,    /* the unperturbed run already breaks a property, or runs no test */
-    SEARCH_DEFERRED,   /* as the config asks; there are trials to make */
+    SEARCH_DEFERRED,   /* the config has `defers`, and there are trials to make */
     SEARCH_OUT_OF_BUDGET,
     SEARCH_STOPPED, /* by the context's stop; a difference may have been found, but not replayed */
 };
 
-/* Every run that it names is in the store. A zeroed one is empty. */
+/* Every run that a result names is in the store. A zeroed result is empty. */
 struct search_result {
     enum search_end end;
     struct recording unperturbed;
@@ -64,8 +71,8 @@ struct search_result {
     struct trial different;
     size_t holds_before_narrowing;
     uint64_t narrowing_runs;
-    struct error
-        silence; /* if its code is set: a later run on KVM was given up, which was a stop */
+    /* If its code is set, a later run on KVM stopped responding, which ended the search. */
+    struct error silence;
 };
 
 #define AUTO_SEARCH_RESULT CLEANUP(search_result_free)

@@ -19,8 +19,8 @@ bool shard_parse(struct shard *out, const char *text, struct error *err) {
     return error_hint(err, "shards are numbered from 1/%s to %s/%s", count, count, count);
 }
 
-/* Causes and ways of choosing holds take turns, so dealing always in one order would give some
- * shards only one of them. */
+/* Causes and strategies take turns, so a plain round robin would give some shards only one of them.
+ * Each group of `count` trials is therefore rotated by a random amount. */
 bool shard_owns(struct shard shard, uint64_t trial) {
     if (shard.count <= 1)
         return true;

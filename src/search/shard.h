@@ -1,5 +1,5 @@
-/* One of several parts of a search, which share its trials out without a word between them. Every
- * shard plans every trial, and runs only its own. */
+/* Splitting one search among several processes that do not communicate. Every shard plans every
+ * trial, and runs only its own. */
 #pragma once
 
 #include "base/error.h"

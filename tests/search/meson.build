@@ -1,4 +1,4 @@
-foreach name : ['conflicts', 'undirected']
+foreach name : ['causes', 'conflicts', 'undirected']
   program = executable(name + '_test', name + '_test.c', dependencies: [support_dep, search_dep])
   test(name, program, suite: 'search', kwargs: cmocka)
 endforeach

@@ -44,7 +44,7 @@ static void neither_the_loader_nor_a_loop_drowns_a_rare_segment(void **state UNU
             assert_false(strcmp(hold.thread, "1") == 0 && hold.count == 0);
             rare += strcmp(hold.thread, "1.1") == 0;
         }
-        /* Drawing every stretch alike would give fewer than 2. */
+        /* Drawing every segment alike would give fewer than 2. */
         assert_true(rare >= 15);
     }
 }

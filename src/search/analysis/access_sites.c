@@ -11,7 +11,7 @@ struct access_site {
     uint64_t pending; /* arrivals by the current thread that are not in `arrivals` yet */
     uint32_t suspects[SUSPICION_COUNT]; /* indexes, from 1 */
     uint64_t last_conflict;
-    struct access_location latest; /* that it touched */
+    struct access_location latest; /* the last memory that it accessed */
 };
 
 /* Instructions of one thread, with no system call or other thread in between. */
@@ -31,7 +31,7 @@ struct access_sites {
     struct thread_span current;
     uint64_t current_key;
     struct buffer pending;   /* the numbers of the sites that have such arrivals */
-    struct u64_map arrivals; /* as a sharing's */
+    struct u64_map arrivals; /* like thread_arrivals in struct sharing */
     struct u64_map seen_keys;
     struct buffer keys;
 };
@@ -135,7 +135,7 @@ static const struct thread_span *find_span(const struct access_sites *sites, uin
     return low > 0 && low < MAX_SPANS ? &spans[low - 1] : NULL;
 }
 
-/* The first instance stays, and the others are an even sample of the rest. */
+/* The first instance is always kept, and the others are a reservoir sample of the rest. */
 static void note_conflict(void *context, const struct conflict *conflict) {
     struct access_sites *sites = context;
     struct access_site *site = site_at(sites, conflict->site);

@@ -1,5 +1,6 @@
-/* A survey's books: the instructions that it has seen, which thread came to each how often, and a
- * sample of their conflicts. Positions are the survey's own. */
+/* The survey's table of access sites, which are the instructions that accessed memory or made a
+ * system call. For each it counts every thread's arrivals, and keeps a sample of its conflicts.
+ * Positions are user instructions since the survey began. */
 #pragma once
 
 #include "machine/hooks.h"
@@ -11,7 +12,7 @@ struct access_sites;
 struct access_sites *access_sites_create(void);
 void access_sites_destroy(struct access_sites *sites);
 
-/* What comes next, from `position` on, is this thread's. `origin` is as in `thread`. */
+/* Accesses from `position` on are this thread's. `origin` is thread->origin as such a position. */
 void access_sites_enter(struct access_sites *sites, const struct followed_thread *thread,
                         uint64_t origin, uint64_t position);
 

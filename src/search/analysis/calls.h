@@ -1,4 +1,5 @@
-/* What a system call can mean to other threads. */
+/* Classifies system calls by whether other threads can notice them, and recognises the dynamic
+ * loader's. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +7,7 @@
 
 enum call_reach {
     CALL_PRIVATE, /* it concerns only the caller */
-    CALL_QUERY,   /* it mostly looks at things that nobody is changing */
+    CALL_QUERY,   /* it usually only reads state that nobody is changing */
     CALL_SHARED,
 };
 

@@ -17,7 +17,7 @@ enum access_flag {
     SHADOW_ATOMIC = 1 << 0,
     SHADOW_UPDATES = 1 << 1, /* writes what its thread read last */
     SHADOW_SPLIT = 1 << 2,   /* and there was an atomic instruction in between */
-    SHADOW_REPEATS = 1 << 3, /* its thread was here just now */
+    SHADOW_REPEATS = 1 << 3, /* its thread accessed the same bytes recently */
     SHADOW_REPORTED = 1 << 4,
 };
 
@@ -25,18 +25,20 @@ struct atomic_access {
     uint64_t position, address;
 };
 
-/* For each slot, the position up to which it is known to have come before. */
+/* A thread's two vector clocks. For each slot, they give the position up to which that thread's
+ * accesses happen before this one's: by creation and joining alone, and with atomic instructions
+ * too. */
 struct clock_slot {
     uint64_t joined[CONFLICTS_SLOTS], synced[CONFLICTS_SLOTS];
     uint64_t last_atomic;
     struct buffer atomics; /* of struct atomic_access */
-    uint64_t end;          /* or 0 while it goes on */
+    uint64_t end;          /* the position at which the thread ended, or 0 */
 };
 
 struct known_object {
     struct conflict_object facts;
     uint8_t sync_bytes; /* those that atomic instructions have worked on */
-    unsigned ended;     /* one more than the slot whose end it announces */
+    unsigned ended;     /* one more than the slot that an access here joins, or 0 */
     uint64_t *clock;
     size_t clock_size;
 };
@@ -52,7 +54,7 @@ struct conflicts {
     size_t object_count, object_capacity, clock_words;
 };
 
-/* The cell in hand. */
+/* The access being analysed, and the shadow cell that it is being compared with. */
 struct cell_visit {
     struct conflicts *conflicts;
     const struct access_location *location;
@@ -93,7 +95,8 @@ static void order_after(struct conflicts *conflicts, unsigned slot, unsigned ear
     later->joined[earlier] = later->synced[earlier] = position;
 }
 
-/* Its new thread seems to be the old one, which can only hide conflicts between those two. */
+/* Takes the slot of a thread that has ended. The two threads then look like one, which can only
+ * hide conflicts between them. */
 static unsigned reuse_slot(struct conflicts *conflicts) {
     for (unsigned i = 0; i < CONFLICTS_SLOTS; i++) {
         conflicts->last_reused = (conflicts->last_reused + 1) % CONFLICTS_SLOTS;
@@ -175,8 +178,9 @@ static size_t recent_atomics(const struct clock_slot *slot, uint64_t position,
     return count;
 }
 
-/* Where the earlier thread took a lock that this one has taken too, or 0. Much else orders two
- * accesses by chance, such as a count of threads or the allocator's own lock. */
+/* One more than the position at which the earlier thread took a lock that this thread took too, or
+ * 0. Happens-before alone is not enough, because unrelated atomics, such as a count of threads or
+ * the allocator's lock, order many accesses by chance. */
 static uint64_t common_lock(const struct cell_visit *visit, const struct shadow_access *earlier) {
     struct clock_slot *const *slots = visit->conflicts->slots;
     const struct atomic_access *theirs = NULL;
@@ -238,7 +242,8 @@ static inline void compare(const struct cell_visit *visit, struct shadow_access 
         report(visit, earlier);
 }
 
-/* A plain store can let go of a lock, and a plain load can see that it was. */
+/* Acquire and release. They need not be atomic: a plain store can unlock, and a plain load can see
+ * that. */
 static void synchronise(const struct cell_visit *visit, struct known_object *object,
                         unsigned kinds) {
     struct conflicts *conflicts = visit->conflicts;

@@ -1,17 +1,18 @@
-/* Finds the accesses of different threads that could have come in the other order.
+/* A happens-before race detector: it finds pairs of accesses by different threads that could have
+ * come in the other order. It knows no threading library.
  *
- * Two orders are followed, each with vector clocks whose time is the count of user instructions.
- * What making and joining threads has ordered cannot be otherwise, and is no conflict. What only
- * atomic instructions have ordered is guarded if both threads have just used one on the same word,
- * and otherwise racy. No library is assumed.
- */
+ * Each thread has two vector clocks, whose time is the count of user instructions. The first
+ * follows only the creation and joining of threads, and accesses that it orders do not conflict.
+ * The second also follows atomic instructions. A conflict that it orders is guarded if both threads
+ * recently used an atomic instruction on the same word, which is taken to be a lock. Other
+ * conflicts are racy. */
 #pragma once
 
 #include "engine/accesses.h"
 #include "search/analysis/shadow.h"
 #include "search/analysis/sharing.h"
 
-/* A thread whose accesses are followed has a slot. */
+/* Each thread whose accesses are analysed has a slot, which is its index in the vector clocks. */
 enum { CONFLICTS_SLOTS = 1 << SHADOW_SLOT_BITS };
 
 struct conflicts;
@@ -24,10 +25,10 @@ struct conflict {
     uint32_t object;   /* from 1, or 0 if there are too many */
 };
 
-/* Four bytes that threads conflict on. */
+/* Four bytes of memory that threads conflict on or synchronise through. */
 struct conflict_object {
     uint64_t address; /* virtual, or 0 if it is in memory that processes share */
-    unsigned traits;  /* 0 if it only orders them */
+    unsigned traits;  /* 0 if it is only used to synchronise */
     uint32_t sites[VARIABLE_POINTS];
     size_t site_count;
     uint64_t conflicts;
@@ -43,8 +44,8 @@ struct conflict_listener {
 struct conflicts *conflicts_create(struct conflict_listener listener);
 void conflicts_destroy(struct conflicts *conflicts);
 
-/* Starts a slot after what `parent` did up to `position`. CONFLICTS_SLOTS stands for none, as the
- * parent and as the result. */
+/* Returns the slot of a new thread, which is ordered after what `parent` did up to `position`.
+ * CONFLICTS_SLOTS means no parent, and as the result that no slot is free. */
 unsigned conflicts_add_slot(struct conflicts *conflicts, unsigned parent, uint64_t position);
 void conflicts_end_slot(struct conflicts *conflicts, unsigned slot);
 
@@ -58,12 +59,14 @@ struct access_location {
 void conflicts_access(struct conflicts *conflicts, unsigned slot, uint32_t site,
                       const struct access_location *location, const struct engine_access *access);
 
-/* For afterwards: only a thread's last accesses are compared with another's, so this counts a site
- * among those of what it touched, if that has turned out to be shared. */
+/* Call this after the run. Shadow memory keeps only the latest accesses, so some sites never appear
+ * in a conflict. This adds the site to the object at this location, if that turned out to be
+ * shared. */
 void conflicts_add_late_site(struct conflicts *conflicts, uint32_t site,
                              const struct access_location *location);
 
-/* Whoever touches this location from now on has joined the slot, which has ended. */
+/* The slot's thread has ended, and any thread that accesses this location from now on has joined
+ * it. */
 void conflicts_set_join_address(struct conflicts *conflicts, unsigned slot,
                                 const struct access_location *location);
 void conflicts_join(struct conflicts *conflicts, unsigned slot, unsigned ended);

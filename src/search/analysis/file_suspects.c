@@ -14,7 +14,7 @@ struct file_use {
     struct suspect_instance place;
 };
 
-/* Between a file's being emptied and its being written is a window, so both are kept. */
+/* A file is incomplete between being truncated and being written, so both changes are kept. */
 struct file_history {
     struct file_use first_change, last_change, read;
 };
@@ -22,11 +22,12 @@ struct file_history {
 struct file_scan {
     struct sharing *sharing;
     const struct machine_profile *profile;
-    size_t passed;                    /* stretches */
+    size_t passed; /* how many of the profile's segments are before the current event */
     struct u64_map numbers, segments; /* from 1: of threads by tid, and of the last by number */
     struct thread_table table;
-    struct u64_map live_children, is_parallel; /* by thread; the second is 1 once it has had two */
-    struct u64_map index;                      /* of files by path, from 1 */
+    struct u64_map live_children,
+        is_parallel;      /* by thread; the second is 1 once it has had two at a time */
+    struct u64_map index; /* of files by path, from 1 */
     struct buffer files;
     size_t found;
 };
@@ -35,8 +36,8 @@ static size_t parent_of(const struct file_scan *scan, size_t thread) {
     return scan->table.threads[thread - 1].parent;
 }
 
-/* A thread that is made later can overtake only if whoever decides between the two has been seen to
- * run things side by side, as `make -j` does and a compiler's driver does not. */
+/* A thread that did not exist at the earlier use can overtake it only if their common ancestor has
+ * been seen to run children in parallel, as `make -j` does and a compiler's driver does not. */
 static bool can_overtake(const struct file_scan *scan, const struct file_use *earlier,
                          size_t later) {
     size_t ancestor = earlier->thread;

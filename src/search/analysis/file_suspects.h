@@ -1,5 +1,5 @@
-/* Finds the uses of a file, by different threads of a run, that could have come in the other order.
- */
+/* Finds races on files: uses of one path by different threads that could have come in the other
+ * order. */
 #pragma once
 
 #include "run/record.h"

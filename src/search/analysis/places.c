@@ -9,26 +9,26 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-/* Weights, against 1 for an ordinary system call or instruction. None is 0, since each is a guess.
- */
+/* Weights, relative to 1 for an ordinary call or instruction. They are guesses, so none is 0. */
 #define WEIGHT_PRIVATE_CALL 0.03
 #define WEIGHT_QUERY_CALL 0.4
 #define WEIGHT_NOT_FIRST 1e-6
 #define WEIGHT_LOADER 0.02
 #define WEIGHT_THREAD_SETUP 0.05
 #define WEIGHT_OWN_MEMORY 0.02 /* inside a process that has one thread */
-#define WEIGHT_ALONE_PROCESS                                                                       \
-    0.1                         /* no other thread could run, as when a shell waits for a child    \
-                                 */
-#define WEIGHT_ALONE_THREAD 0.5 /* the same among threads, which another hold soon changes */
-#define REPETITION_DISCOUNT 0.6 /* N alike stretches together weigh N to the power 1 - this */
+/* While no other thread could run, as when a shell waits for a child. Among threads this counts for
+ * less, since another hold soon changes it. */
+#define WEIGHT_ALONE_PROCESS 0.1
+#define WEIGHT_ALONE_THREAD 0.5
+#define REPETITION_DISCOUNT 0.6 /* N equal segments together weigh N^(1 - this) */
 
 #define LONGEST_HOLD_NS (5 * NS_PER_SECOND)
 
-/* Up to this length, every instruction of a stretch counts. Beyond it, few do. */
+/* A segment's weight grows with its length up to this many instructions, and then
+ * logarithmically. */
 enum { SHORT_SEGMENT = 400 };
 
-/* Stretches between these pairs of calls are the C library making or ending a thread. */
+/* Segments between these pairs of calls are the C library making or ending a thread. */
 enum { THREAD_START = -2 };
 static const int32_t thread_setup_calls[][2] = {
     {SYS_mmap, SYS_mprotect},
@@ -66,7 +66,7 @@ static double weight_of_length(uint64_t instructions) {
     return relative <= 1 ? relative : 1 + log10(relative);
 }
 
-/* What is known of a thread, up to the stretch being weighed. */
+/* What is known of a thread, up to the segment being weighed. */
 struct thread_state {
     uint64_t name_key;
     bool has_siblings; /* in its process, at some time */
@@ -93,7 +93,7 @@ static struct thread_state *begin_threads(const struct machine_profile *profile)
     return threads;
 }
 
-/* Leaves the stretch's own weights in `running`. */
+/* Puts the segment's own weights in `running`. balance() then makes them cumulative. */
 static struct weighted_segment weigh(struct thread_state *thread,
                                      const struct machine_segment *segment) {
     if (thread->last_call == SYS_execve)
@@ -128,7 +128,8 @@ static struct weighted_segment weigh(struct thread_state *thread,
     };
 }
 
-/* Neither a loop nor a busy thread may drown out something that happens once. */
+/* Discounts repeated segments and busy threads, so that something that happens once is still
+ * drawn. */
 static void balance(struct places *places, struct thread_state *threads) {
     AUTO_U64_MAP struct u64_map repeats = {0};
     for (size_t i = 0; i < places->count; i++)
@@ -189,7 +190,8 @@ static size_t draw_segment(const struct places *places, enum place_kind kind,
     return low;
 }
 
-/* Threads mostly touch what they share just after waking and just before waking another. */
+/* Favours the ends of a long segment, because threads mostly use shared memory just after they wake
+ * and just before they wake another. */
 static uint64_t draw_inside(uint64_t length, struct random *random) {
     enum { NEAREST_EDGE_SCALE = 32 };
     if (length <= SHORT_SEGMENT || random_below(random, 2))
@@ -221,8 +223,8 @@ size_t places_draw(const struct places *places, enum place_kind kind, struct seg
     return index;
 }
 
-/* A turn is a series of one thread's stretches. Gives the last before `end` that is not `thread`'s.
- */
+/* A turn is a series of consecutive segments of one thread. Finds the last turn before `end` that
+ * is not `thread`'s. */
 static bool find_turn(const struct places *places, size_t end, uint32_t thread,
                       struct segment_range *out) {
     while (end > 0 && places->segments[end - 1].thread == thread)
@@ -263,7 +265,8 @@ uint64_t longest_hold_ns(const struct run_record *unperturbed) {
     return enough < LONGEST_HOLD_NS ? enough : LONGEST_HOLD_NS;
 }
 
-/* A wait with a timeout shows only as idleness, but a sleep may pass while others work. */
+/* A wait with a timeout shows only as idle time, but a sleep may also pass while other threads
+ * work. */
 uint64_t longest_sleep_ns(const struct run_record *unperturbed, bool has_sleeps) {
     return unperturbed->ending.virtual_ns - (has_sleeps ? 0 : busy_ns(unperturbed));
 }

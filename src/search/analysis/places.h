@@ -1,7 +1,9 @@
-/* Where in a run a hold is worth trying, judged from its profile.
+/* Where in a run a hold is worth trying and how long it should be, judged from the run's profile
+ * without any knowledge of shared memory.
  *
- * A stretch is what a thread does between two system calls. Processes meet in the kernel, so for
- * them only a stretch's edges matter. Threads also meet in memory, at any instruction inside it. */
+ * A segment is what a thread does between two system calls. Processes interact only through the
+ * kernel, so for them only a segment's edges matter. Threads also share memory, so for them any
+ * instruction inside it can. */
 #pragma once
 
 #include "base/random.h"
@@ -21,13 +23,14 @@ enum place_kind {
 struct weighted_segment {
     uint32_t thread; /* an index into the paths */
     uint64_t count, instructions;
-    /* Equal for stretches that took the same way through the same code, in any run. */
+    /* A coverage signature: equal for segments that took the same path through the same code, in
+     * any run. */
     uint64_t behaviour;
-    float start_share;                /* of the weight of its two edges */
-    double running[PLACE_KIND_COUNT]; /* the weight of this stretch and all before it */
+    float start_share;                /* the part of its edges' weight that is on the first edge */
+    double running[PLACE_KIND_COUNT]; /* cumulative weights, up to and including this segment */
 };
 
-/* Only stretches during which another thread was alive, in order. A zeroed one is empty. */
+/* Only segments during which another thread was alive, in order. A zeroed one is empty. */
 struct places {
     struct string_list paths;
     struct weighted_segment *segments;
@@ -39,26 +42,27 @@ struct places {
 void places_from_profile(struct places *out, const struct machine_profile *profile);
 void places_free(struct places *places);
 
-/* Stretches from `first` up to, but without, `end`. There is at least one. */
+/* Segments from `first` up to, but without, `end`. There is at least one. */
 struct segment_range {
     size_t first, end;
 };
 
-/* Fills in the thread and place of *out, borrowing the path, and returns the stretch's index. */
+/* Fills in the thread and place of *out, borrowing the path, and returns the segment's index. */
 size_t places_draw(const struct places *places, enum place_kind kind, struct segment_range range,
                    struct random *random, struct decision *out);
 
-/* Finds something that another thread did shortly before the stretch at `index`, and fills in *out
+/* Finds something that another thread did shortly before the segment at `index`, and fills in *out
  * with a place before that. Returns false if there is nothing. */
 bool places_draw_earlier(const struct places *places, size_t index, struct random *random,
                          struct decision *out);
 
 #define LONGEST_STALL_NS (60 * NS_PER_SECOND)
 #define SHORT_SLEEP_NS (2 * NS_PER_MS)
-#define INTERPRETER_SLICE_NS (6 * NS_PER_MS) /* a CPython thread asks for its turn after 5 */
+#define INTERPRETER_SLICE_NS (6 * NS_PER_MS) /* a CPython thread asks for the GIL after 5 ms */
 
-/* A bound on a hold that is long enough for every other thread to do all that it has to. */
+/* A bound on a hold that leaves every other thread time to finish its work. */
 uint64_t longest_hold_ns(const struct run_record *unperturbed);
 
-/* A bound on its sleeps. `has_sleeps` says whether any thread asked for one. */
+/* A bound on the length of any sleep in the run. `has_sleeps` says whether a thread asked for
+ * one. */
 uint64_t longest_sleep_ns(const struct run_record *unperturbed, bool has_sleeps);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_LINES = 1 << 16, /* 16 MiB of the guest's, in 160 of ours */
+    MAX_LINES = 1 << 16, /* 16 MiB of guest memory, which takes 160 MiB here */
     CHAIN_BITS = 15,
     SWEPT_CELLS = 48,
     LONGEST_SEARCH = 256,

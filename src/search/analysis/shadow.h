@@ -1,8 +1,8 @@
-/* For every four bytes of guest memory, who last read and wrote them.
+/* Shadow memory: for every four bytes of guest memory, the last accesses that read and wrote them.
  *
- * It is kept in lines, of which there are only so many. When they run out, those that were swept
- * through go first, so that a rare access to something shared outlasts a pass over a large array.
- */
+ * It is kept in a limited number of lines. When they run out, lines in which most cells were
+ * accessed are evicted first, so that a rare access to a shared variable survives a pass over a
+ * large array. */
 #pragma once
 
 #include <stdbool.h>
@@ -33,7 +33,7 @@ struct shadow_cell {
 struct shadow_line {
     uint64_t key;
     uint32_t next;    /* in its chain, from 1 */
-    uint16_t used;    /* how many cells the caller has touched */
+    uint16_t used;    /* how many cells the caller has filled */
     bool has_objects; /* set by the caller */
     struct shadow_cell cells[SHADOW_LINE_BYTES / SHADOW_CELL_BYTES];
 };

@@ -1,4 +1,5 @@
-/* What the threads of a command share, as far as its runs have shown. */
+/* The result of a survey: which memory a command's threads share, which instructions access it, and
+ * which of those accesses are worth reversing. Results from several runs can be merged. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,25 +8,26 @@
 #include <stdbool.h>
 
 enum trait {
-    TRAIT_RACY = 1 << 0,    /* nothing ordered two accesses, one of which wrote */
-    TRAIT_SYNC = 1 << 1,    /* a lock, or anything else that atomic instructions work on */
-    TRAIT_GUARDED = 1 << 2, /* ordered by those, which could have gone the other way */
+    TRAIT_RACY = 1 << 0, /* nothing ordered two accesses, one of which wrote */
+    TRAIT_SYNC = 1 << 1, /* a lock, or anything else that atomic instructions work on */
+    TRAIT_GUARDED =
+        1 << 2, /* ordered by a lock, which the threads could have taken in the other order */
     TRAIT_CALL = 1 << 3,    /* a system call that other threads can notice */
     TRAIT_EXIT = 1 << 4,    /* the end of a process that has threads */
-    TRAIT_UPDATES = 1 << 5, /* besides one of those: it writes what the thread has just read */
+    TRAIT_UPDATES = 1 << 5, /* only with another trait: it writes what the thread has just read */
 };
 
-/* An instruction before which it matters who runs. */
+/* A scheduling point: an instruction before which it matters which thread runs. */
 struct point {
     uint64_t address;
-    uint64_t arrivals; /* in one run, whatever it touched */
+    uint64_t arrivals; /* how often it was executed in one run, on any memory */
     unsigned traits;
     int32_t call; /* with TRAIT_CALL, the first that was made there */
 };
 
 enum { VARIABLE_POINTS = 16, VARIABLE_ADDRESSES = 4 };
 
-/* All the places in memory that the same points touch: one counter, or the slots of a queue. */
+/* All the memory that one set of points accesses, such as a counter or the slots of a queue. */
 struct shared_variable {
     unsigned traits;
     uint32_t points[VARIABLE_POINTS]; /* indexes */
@@ -35,11 +37,11 @@ struct shared_variable {
     uint64_t conflicts;
 };
 
-/* Why an access is one to hold a thread before. */
+/* Why it may be worth holding a thread before an access. */
 enum suspicion {
     SUSPECT_LOST_UPDATE,     /* an unguarded write of what the thread had read */
-    SUSPECT_SPLIT_UPDATE,    /* a guarded one, with the lock let go since that read */
-    SUSPECT_REPEATED_ACCESS, /* an unguarded access to what the thread has just touched */
+    SUSPECT_SPLIT_UPDATE,    /* a guarded one, with the lock released since that read */
+    SUSPECT_REPEATED_ACCESS, /* an unguarded access to what the thread has just accessed */
     SUSPECT_FILE,            /* a system call on a file that another thread then uses */
     SUSPECT_RACE,
     SUSPECT_SYNC,
@@ -49,8 +51,8 @@ enum suspicion {
 
 enum { SUSPECT_INSTANCES = 4 };
 
-/* One site's accesses that another thread's came after. Holding the thread there reverses the two.
- */
+/* The accesses of one instruction that another thread's later access conflicted with. Holding the
+ * thread before such an access reverses the two. */
 struct suspect {
     enum suspicion suspicion;
     uint64_t address;
@@ -69,8 +71,8 @@ struct sharing {
     struct u64_map point_index, variable_index; /* by address and by set of points, from 1 */
     struct buffer thread_keys;
     struct u64_map thread_arrivals; /* see sharing_arrivals_key() */
-    bool has_timed_waits;           /* a thread has waited for another, but only for so long */
-    uint64_t accesses;              /* how many it took to learn this */
+    bool has_timed_waits;           /* some thread has waited on a futex with a timeout */
+    uint64_t accesses;              /* how many accesses the survey analysed */
 };
 
 #define SHARING_LIST(name, type)                                                                   \
@@ -88,10 +90,12 @@ static inline uint64_t sharing_arrivals_key(uint64_t thread_key, uint64_t addres
     return hash_number(thread_key, address);
 }
 
-/* These two add to what is known, and return an index. The second gives 0, or one more. */
+/* Each adds its argument, or merges it into the equal one that is known. The first returns its
+ * index. The second returns one more than its index, or 0 if there are too many. */
 uint32_t sharing_add_point(struct sharing *sharing, const struct point *point);
 uint32_t sharing_add_variable(struct sharing *sharing, const struct shared_variable *variable);
 
-/* Adds the points and variables of another run. Suspects are places in one run, and stay out. */
+/* Adds the points and variables of another run. Its suspects are left out, because they are
+ * positions in that run alone. */
 void sharing_merge(struct sharing *sharing, const struct sharing *more);
 void sharing_free(struct sharing *sharing);

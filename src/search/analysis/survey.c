@@ -19,7 +19,7 @@ enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
 enum { NO_SLOT = CONFLICTS_SLOTS, LONGEST_ACCESS = 32 };
 
 struct surveyed_process {
-    uint64_t space; /* stands for its memory since the last exec */
+    uint64_t space; /* where its address space since the last exec starts, among the shadow lines */
     bool has_had_threads, maps_shared;
 };
 

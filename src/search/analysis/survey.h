@@ -1,4 +1,5 @@
-/* Watches one run, and says what its threads shared. The answer is a function of the run. */
+/* A survey watches the memory accesses and system calls of one run, and finds what its threads
+ * share. The result is deterministic, and the run is not affected. */
 #pragma once
 
 #include "machine/hooks.h"

@@ -17,7 +17,8 @@ static void add_arrival(struct order_recorder *self, uint32_t number, uint64_t a
     buffer_append(&self->out->arrivals, &arrival, sizeof arrival);
 }
 
-/* A pilot does not hear of an arrival that a decision holds. */
+/* The hook's arrive() is not called where a planned hold stops the thread, so that is recorded
+ * here. */
 static void on_thread_change(void *context, enum thread_change change,
                              const struct followed_thread *thread) {
     struct order_recorder *self = context;

@@ -1,11 +1,13 @@
-/* The order in which a trial's threads come to some points. It tells where else a hold could be. */
+/* The order in which a trial's threads arrive at some scheduling points. Narrowing uses it to find
+ * other places for a hold. */
 #pragma once
 
 #include "search/trial/trial.h"
 
 struct point_arrival {
-    uint32_t thread;         /* an index into the paths */
-    uint64_t address, count; /* 0 for a hold that is not at an address */
+    uint32_t thread;  /* an index into the paths */
+    uint64_t address; /* or 0 for a hold that is not at an address */
+    uint64_t count;   /* of this thread's arrivals there, from 1 */
 };
 
 /* A zeroed one is empty. */
@@ -28,5 +30,6 @@ size_t arrival_order_length(const struct arrival_order *order);
 size_t arrival_order_index_of(const struct arrival_order *order, size_t hold);
 /* The index of the same thread's next arrival, or SIZE_MAX. */
 size_t arrival_order_next(const struct arrival_order *order, size_t index);
-/* Moves a hold to a arrival, borrowing the path. It fails if there is none to move it to. */
+/* Moves a hold to the arrival at `index`, borrowing the path. Returns false if it cannot be
+ * there. */
 bool arrival_order_move(const struct arrival_order *order, size_t index, struct decision *hold);

@@ -5,14 +5,13 @@
 
 enum { FEWEST_RUNS = 100, MOST_RUNS = 12000, SHORT_TIMEOUT_FACTOR = 3 };
 
-/* What narrowing may spend: about a minute. */
+/* In instructions, which is about a minute. Each run is charged RUN_OVERHEAD besides its own. */
 #define BUDGET 60000000000ULL
 #define RUN_OVERHEAD 1000000ULL
 #define SHORT_TIMEOUT_MARGIN_NS (20 * NS_PER_MS)
 
-enum { STALL_HALVINGS = 6 };
-
 enum {
+    STALL_HALVINGS = 6,
     SHORT_LIST = 3,
     RUNS_IF_SHORT = 150,
     EFFORT_IF_NEARLY_SHORT = 4,
@@ -23,21 +22,23 @@ enum {
     MOST_POSTPONEMENTS = 24,
 };
 
-/* What may go into bettering a list that is short already, or into moving its holds on. */
+/* In instructions: for improving a list that is already short, and for postponing its holds. */
 #define REFINEMENT_BUDGET 600000000ULL
 
+/* `best` is the simplest failing trial so far. Only try_holds() replaces it. */
 struct narrowing {
     struct trial *best;
     const struct trial_rules *rules;
     struct runner *runner;
     const struct buffer *points; /* addresses at which threads conflict */
-    uint64_t runs, spent;        /* the second in instructions, so that it ends alike everywhere */
+    uint64_t runs, spent;        /* the second in instructions, so that every host stops alike */
     uint64_t all_runs;
-    const struct verdict *hang; /* if not NULL, what a trial must match when given little time */
+    const struct verdict *hang; /* if not NULL, trials get a short timeout and must match this */
     bool failed;                /* and `err` says why */
     struct error *err;
 };
 
+/* Holds from before the branch are not the trial's own, and are never changed. */
 static size_t inherited(const struct narrowing *narrowing) {
     return narrowing->rules->branch ? narrowing->rules->branch->holds : 0;
 }
@@ -61,6 +62,7 @@ static bool has_budget(const struct narrowing *narrowing) {
            (narrowing->runs < FEWEST_RUNS || narrowing->spent < BUDGET);
 }
 
+/* Allows FEWEST_RUNS more runs, however much has been spent. */
 static void reset_run_count(struct narrowing *narrowing) {
     narrowing->runs = 0;
 }
@@ -81,6 +83,7 @@ static uint64_t work_of(const struct run_record *run, const struct branch *branc
                                        : run->ending.instructions - start.instructions;
 }
 
+/* Runs a trial with `holds`, which it takes over, and makes it the best if it fails alike. */
 static bool try_holds(struct narrowing *narrowing, struct holds holds) {
     const struct trial_rules *rules = narrowing->rules;
     AUTO_TRIAL struct trial trial = {.perturbation.holds = holds,
@@ -102,8 +105,8 @@ static bool try_holds(struct narrowing *narrowing, struct holds holds) {
     return true;
 }
 
-/* With `widen`, the holds that remain may last until the others block: a hold that a bound cut
- * short can need a second to finish its work. */
+/* Tries without `count` holds. With `widen`, the others may last until every other thread blocks,
+ * because the dropped hold may only have been continuing one that its bound cut short. */
 static bool try_without(struct narrowing *narrowing, size_t first, size_t count, bool widen) {
     struct holds holds = copy_holds(narrowing);
     holds_remove(&holds, first, count);
@@ -120,7 +123,7 @@ static bool try_without(struct narrowing *narrowing, size_t first, size_t count,
     return try_holds(narrowing, holds);
 }
 
-/* Once the harm is done, later holds are of no account, and dropping them moves no earlier one. */
+/* Bisects for the shortest prefix that fails. Dropping later holds cannot move earlier ones. */
 static void drop_tail(struct narrowing *narrowing) {
     for (size_t too_few = 0; too_few + 1 < hold_count(narrowing) && has_budget(narrowing);) {
         size_t kept = too_few + (hold_count(narrowing) - too_few) / 2;
@@ -129,7 +132,7 @@ static void drop_tail(struct narrowing *narrowing) {
     }
 }
 
-/* Adds `more` of the `candidates` before `end` to those chosen, in every way, latest first. */
+/* Tries every way to add `more` of the `candidates` before `end` to those chosen, latest first. */
 static bool keep_among(struct narrowing *narrowing, const struct holds *candidates, size_t end,
                        size_t more, struct holds *chosen) {
     if (more == 0) {
@@ -147,7 +150,8 @@ static bool keep_among(struct narrowing *narrowing, const struct holds *candidat
     return false;
 }
 
-/* Holds that take turns lean on each other, so that none can go alone although few are needed. */
+/* Tries subsets of `count` among the latest holds. Holds that alternate between threads depend on
+ * each other, so it can be that none can be dropped alone although few are needed. */
 static bool keep_few(struct narrowing *narrowing, size_t count) {
     static const size_t latest[] = {[1] = 24, [2] = 20, [3] = 16};
     if (count >= hold_count(narrowing))
@@ -171,7 +175,7 @@ static bool drop_groups(struct narrowing *narrowing, size_t size, bool widen) {
     return dropped;
 }
 
-/* Two holds can undo each other, wherever they are, so that neither can go alone. */
+/* Two holds anywhere in the list can cancel each other, so that neither can be dropped alone. */
 static bool drop_pair(struct narrowing *narrowing) {
     enum { MAX_PAIRED = 8 };
     size_t count = hold_count(narrowing);
@@ -187,7 +191,7 @@ static bool drop_pair(struct narrowing *narrowing) {
     return false;
 }
 
-/* How long a stall has to be says how likely the failure is. */
+/* Bisects for the shortest stall that fails, which tells the user how likely the failure is. */
 static void shorten_stall(struct narrowing *narrowing, size_t index) {
     uint64_t too_short = 0;
     for (size_t round = 0; round <= STALL_HALVINGS && index < hold_count(narrowing); round++) {
@@ -203,7 +207,7 @@ static void shorten_stall(struct narrowing *narrowing, size_t index) {
     }
 }
 
-/* Stalls add up, so one that is as long as all of them may do. */
+/* Stalls add up, so a single one as long as all of them may be enough. */
 static bool pool_stalls(struct narrowing *narrowing) {
     enum { MOST_TRIED = 16 };
     size_t count = hold_count(narrowing);
@@ -244,8 +248,8 @@ static void add_near(struct holds *holds, const struct arrival_order *order, str
         holds_add(holds, &hold);
 }
 
-/* Mostly it replaces some neighbours with fewer. A step same_length, with as many, leads out of a
- * spot from which no such step works. */
+/* Usually replaces some consecutive holds with fewer. Sometimes it replaces one with another, to
+ * get out of a local minimum. */
 static bool try_replacement(struct narrowing *narrowing, const struct arrival_order *order,
                             struct random *random) {
     size_t total = hold_count(narrowing);
@@ -272,6 +276,8 @@ static bool is_worth_more(const struct narrowing *narrowing, uint64_t runs, uint
            spent < effort * REFINEMENT_BUDGET;
 }
 
+/* A local search for a shorter list with holds in other places. It finds what dropping cannot when
+ * the holds depend on each other, as those of a steered trial do. */
 static void replace_holds(struct narrowing *narrowing) {
     AUTO_ARRIVAL_ORDER struct arrival_order order = {0};
     struct random random = random_seeded(0, 0);
@@ -305,6 +311,7 @@ static bool try_postponing(struct narrowing *narrowing, const struct arrival_ord
     return try_holds(narrowing, holds);
 }
 
+/* Moves each hold later for as long as the run fails, which brings it to the line that matters. */
 static void postpone_holds(struct narrowing *narrowing) {
     AUTO_ARRIVAL_ORDER struct arrival_order order = {0};
     uint64_t spent = narrowing->spent;
@@ -338,8 +345,8 @@ static void shorten_list(struct narrowing *narrowing) {
     drop_groups(narrowing, 1, false);
 }
 
-/* To be sure of a livelock takes billions of instructions. So it is narrowed with little patience,
- * and only the result gets all of it. Returns whether that stood. */
+/* Confirming a livelock takes billions of instructions. So it is narrowed under a short timeout,
+ * and only the result is run with the full one. Returns whether that run confirmed it. */
 static bool shorten_livelock(struct narrowing *narrowing) {
     AUTO_TRIAL struct trial best = {.timeout_ns = narrowing->best->timeout_ns};
     struct narrowing quick = *narrowing;

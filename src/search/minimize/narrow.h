@@ -1,10 +1,11 @@
-/* Finding out which of a trial's holds matter. */
+/* Narrowing minimises a failing trial. For a schedule it is delta debugging on the list of holds,
+ * followed by a local search that replaces and moves them. For another cause it tries the simpler
+ * perturbations that the table of causes offers. */
 #pragma once
 
 #include "search/trial/trial.h"
 
-/* Replaces *trial with one that has the same outcome and as few holds as could be found. It is
- * such a trial at every moment, even after a failure. Holds may move to the addresses in `points`.
- * Adds the runs made to *runs. */
+/* Replaces *trial with the simplest one found that fails alike. *trial is such a trial even if this
+ * returns false. Holds may move to the addresses in `points`. Adds the runs made to *runs. */
 bool narrow_trial(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                   const struct buffer *points, uint64_t *runs, struct error *err);

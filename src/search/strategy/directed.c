@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* What is left of a suspect's weight after a try, and the least that is still worth one. */
+/* Each try multiplies a suspect's weight by TRIED_DISCOUNT, until it is below LEAST_WEIGHT. */
 #define TRIED_DISCOUNT 0.125
 #define LEAST_WEIGHT 0.01
 #define LIKELY_WEIGHT 4
@@ -28,7 +28,7 @@ enum {
     FEW = 3,
     NEAREST_BYTES = 256,
     FARTHEST_BYTES = 1 << 16,
-    FEW_ARRIVALS = 300, /* that many can all be steered, with a list short enough to narrow */
+    FEW_ARRIVALS = 300, /* up to this many can all be steered, and the holds still be narrowed */
     MOST_HOLDS = 2000,
     SHORTEST_GAP_NS = 50000,
 };
@@ -87,7 +87,7 @@ static void add_point(struct steering_config *steering, const struct point *poin
         buffer_append(&steering->points, point, sizeof *point);
 }
 
-/* Those within `reach` of `address` that have one of the traits. */
+/* Adds the points within `reach` bytes of `address` that have one of the traits. */
 static void add_points(struct directed *planner, struct steering_config *steering, unsigned traits,
                        uint64_t address, uint64_t reach) {
     size_t count = 0;
@@ -136,7 +136,7 @@ static void outlast_short_sleeps(struct directed *planner, struct steering_confi
         steering->min_ns = SHORT_SLEEP_NS;
 }
 
-/* Early ones are somewhat the likelier. */
+/* Early arrivals are somewhat more likely. */
 static uint64_t draw_arrival(struct directed *planner, uint64_t arrivals) {
     uint64_t drawn = random_below(&planner->random, arrivals ? arrivals : 1);
     return random_percent(&planner->random, PERCENT / 2)
@@ -181,7 +181,7 @@ static void set_policy(struct directed *planner, struct steering_config *steerin
     }
 }
 
-/* Without points so far, the steering only keeps a process from leaving its held threads behind. */
+/* Exits are always points, so that a process does not end while one of its threads is held. */
 static void finish_steering(struct directed *planner, struct steering_config *steering,
                             enum scheduling_policy policy) {
     if (steering->points.size > 0)
@@ -249,7 +249,8 @@ static const struct shared_variable *draw_variable(struct directed *planner) {
     return choice.total > 0 ? &variables[choice.chosen] : NULL;
 }
 
-/* An address is the sharper, but moves if memory is handed out in another order. */
+/* Filtering by address is more precise, but fails if the trial allocates memory in another order.
+ * So only half of the trials do it. */
 static void add_few_variables(struct directed *planner, struct steering_config *steering,
                               const struct shared_variable *variable) {
     bool by_address = random_below(&planner->random, 2);
@@ -264,7 +265,8 @@ static void add_few_variables(struct directed *planner, struct steering_config *
         buffer_truncate(&steering->addresses, 0);
 }
 
-/* Code that belongs together lies together, which keeps libraries out without knowing them. */
+/* Related code has nearby addresses, so this leaves libraries out without having to recognise
+ * them. */
 static void add_neighbours(struct directed *planner, struct steering_config *steering,
                            const struct shared_variable *variable) {
     size_t count = 0;
@@ -276,7 +278,7 @@ static void add_neighbours(struct directed *planner, struct steering_config *ste
                random_magnitude(&planner->random, NEAREST_BYTES, FARTHEST_BYTES));
 }
 
-/* The fewer calls are points, the likelier any one order of them is. */
+/* The fewer system calls are points, the likelier any one order of them is. */
 static void add_calls(struct directed *planner, struct steering_config *steering) {
     size_t count = 0;
     const struct point *points = sharing_points(&planner->known, &count);
@@ -287,7 +289,7 @@ static void add_calls(struct directed *planner, struct steering_config *steering
             add_point(steering, &points[i]);
 }
 
-/* Each is drawn the less often, the more it has been. */
+/* A point's weight falls each time that it is drawn. */
 static const struct point *draw_point(struct directed *planner, enum scheduling_policy policy) {
     const double updates = 6;
     const double racy = 2;
@@ -309,7 +311,7 @@ static const struct point *draw_point(struct directed *planner, enum scheduling_
     return &points[choice.chosen];
 }
 
-/* One point, and for a cut also those that touch what it does. */
+/* Adds one point, and for POLICY_CUT also the points that access the same variables. */
 static void add_one(struct directed *planner, struct steering_config *steering,
                     enum scheduling_policy policy) {
     const struct point *point = draw_point(planner, policy);

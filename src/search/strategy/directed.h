@@ -1,4 +1,5 @@
-/* Plans trials from what threads are known to share. */
+/* Race-directed planning: it uses the survey's conflicts to choose either one hold that reverses a
+ * conflict, or the points and scheduling policy with which to steer a trial. */
 #pragma once
 
 #include "base/text.h"
@@ -35,7 +36,7 @@ bool directed_plan_suspect(struct directed *planner, bool only_likely, struct ho
 enum selection {
     SELECT_ALL,
     SELECT_NEIGHBOURS, /* those near one in the code */
-    SELECT_VARIABLES,  /* those of a few */
+    SELECT_VARIABLES,  /* those that access a few shared variables */
     SELECT_CALLS,
     SELECT_ONE, /* for POLICY_GATHER and POLICY_CUT */
 };
@@ -48,8 +49,8 @@ struct steering_method {
 
 bool directed_plan(struct directed *planner, struct steering_method method,
                    struct steering_config *steering);
-/* Stalls inside locks. An interpreter's lock is handed over when another thread tires of waiting.
- */
+/* Stalls threads inside locks, for interpreters whose global lock is handed over only when another
+ * thread's wait for it times out. */
 bool directed_plan_handovers(struct directed *planner, struct steering_config *steering);
-/* Even odds at every point. It plans a run without holds if there are none. */
+/* Holds with a probability of one half at every point. With no points, the trial has no holds. */
 void directed_plan_coin(struct directed *planner, struct steering_config *steering);

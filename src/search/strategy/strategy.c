@@ -11,8 +11,8 @@ static const char *const names[] = {
     [STRATEGY_BLIND] = "blind", [STRATEGY_COIN] = "coin",
 };
 
-/* One turn. It tries its parts in this order, and plans blindly if none has anything to work with.
- */
+/* One entry of the rotation. Its parts are tried in this order, and if none of them has anything to
+ * work with, the undirected planner is used. */
 struct approach {
     enum { NO_SUSPECT, LIKELY_SUSPECT, ANY_SUSPECT } suspect;
     bool hands_over, steers;
@@ -21,7 +21,8 @@ struct approach {
 
 #define STEER(...) .steers = true, .method = {__VA_ARGS__}
 
-/* Each way is much the best for some bug in tests/races, and useless for another. */
+/* Each approach is by far the best for some bug in tests/races, and useless for another. The first
+ * rotation is for commands whose threads share memory, and the second for those that do not. */
 static const struct approach thread_turns[] = {
     {LIKELY_SUSPECT, STEER(SELECT_ALL, POLICY_PRIORITIES, false)},
     {STEER(SELECT_ALL, POLICY_UNIFORM, false)},
@@ -48,8 +49,8 @@ static const struct approach process_turns[] = {
     {0},
 };
 
-/* A survey of a trial finds the code that only other orders reach. It is the rarer, the more it
- * costs. */
+/* Some trials are surveyed too, to find code that only other interleavings reach. The more accesses
+ * a survey has to analyse, the less often that is done. */
 enum {
     SMALL_SURVEY = 1 << 18,
     LARGE_SURVEY = 1 << 25,
@@ -130,8 +131,9 @@ static bool plan_directed(struct strategy *strategy, struct approach approach, s
 
 static void plan(struct strategy *strategy, struct trial *out) {
     uint64_t number = strategy->planned++;
-    /* Shards learn different things, and so use up different amounts of one stream. With a stream
-     * for each trial they still agree on which suspect it takes, and no two draw alike. */
+    /* Shards learn different things, so they would use up one random stream at different rates.
+     * With a stream for each trial they still agree on which suspect it takes, and no two trials
+     * draw alike. */
     if (strategy->sharded) {
         directed_reseed(strategy->directed, hash_number(strategy->seed, number));
         undirected_reseed(strategy->undirected, hash_number(strategy->seed, number));

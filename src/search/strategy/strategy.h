@@ -1,10 +1,11 @@
-/* Chooses the holds of each trial, and learns from how trials went. What it chooses is a function
- * of its seed and of the order of the calls made to it. */
+/* Chooses the holds of each trial that varies the schedule, by rotating among the planners in
+ * directed.h and undirected.h, and passes the results back to them. Its choices depend only on its
+ * seed and on the order of the calls made to it. */
 #pragma once
 
 #include "search/trial/trial.h"
 
-/* The mix is the one to use. The others are there to measure it against. */
+/* The values of --strategy. The mix is the default, and the others exist to measure it against. */
 enum strategy_kind {
     STRATEGY_MIX,
     STRATEGY_SUSPECTS,
@@ -17,7 +18,7 @@ bool strategy_parse(enum strategy_kind *out, const char *name, struct error *err
 
 struct strategy;
 
-/* Takes over *analysis, which are the unperturbed run's and must have places. The caller releases
+/* Takes over *analysis, which is the unperturbed run's and must have places. The caller releases
  * the result with strategy_destroy(), which accepts NULL. */
 struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sharded,
                                  const struct run_record *unperturbed,
@@ -27,13 +28,13 @@ void strategy_destroy(struct strategy *strategy);
 /* Fills in the holds, the steering and what to survey, of a trial that starts empty. */
 void strategy_plan(struct strategy *strategy, struct trial *out);
 
-/* Plans the next trial for another shard, so that it is not tried here as well. */
+/* Plans and discards the next trial, which is another shard's, so that it is not tried here as
+ * well. */
 void strategy_skip(struct strategy *strategy);
 
-/* Tells it of a trial that it planned, and takes over its analysis. */
+/* Gives it the result of a trial that it planned, and takes over the trial's analysis. */
 void strategy_learn(struct strategy *strategy, struct trial *trial);
 
-/* Appends the addresses of the holds, and of as many other points as a run can afford to stop at.
- */
+/* Appends the addresses of the holds, and of as many other points as a run can afford. */
 void strategy_list_points(const struct strategy *strategy, const struct holds *holds,
                           struct buffer *out);

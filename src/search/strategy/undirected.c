@@ -13,7 +13,7 @@ enum {
     SHARE_FEW = 15, /* and the rest have many */
     SHARE_STALLING_IF_IT_SLEEPS = 35,
     SHARE_STALLING = 8,
-    SHARE_ENDING_A_SLICE = 20, /* before those, among threads that work for longer than one */
+    SHARE_ENDING_A_SLICE = 20, /* decided first, if threads work for longer than a slice */
     /* In how many holds of a hundred. */
     SHARE_WITH_EARLIER = 50,
     SHARE_BRIEF = 25,
@@ -42,11 +42,11 @@ static const unsigned process_stall_shares[PLACE_KIND_COUNT] = {
 /* Having tried a place in one style says little about the others. */
 enum style { STYLE_ALONE, STYLE_AMONG_OTHERS, STYLE_STALL };
 
-/* A run that new trials are variations of. */
+/* A run to whose holds new trials add their own. */
 struct corpus_entry {
     struct holds holds;
     struct places places;
-    size_t first_novelty; /* the stretch in which it did something that no run had before */
+    size_t first_novelty; /* the segment in which it did something that no run had before */
 };
 
 struct undirected {
@@ -64,7 +64,7 @@ static uint64_t lesser(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
-/* Returns the first stretch that is new, or the count. */
+/* Returns the first segment that is new, or the count. */
 static size_t note_behaviours(struct undirected *planner, const struct places *places) {
     size_t first = places->count;
     for (size_t i = 0; i < places->count; i++)
@@ -114,8 +114,9 @@ void undirected_reseed(struct undirected *planner, uint64_t seed) {
     planner->random = random_seeded(seed, 0);
 }
 
-/* A stretch of a new length has taken a new way through the code: a lock was found taken, or a
- * compare-and-swap had to retry. Bugs that need several holds lie beyond such runs. */
+/* A segment of a new length has taken a new path through the code: a lock was contended, or a
+ * compare-and-swap had to retry. Bugs that need several holds are reached by extending such
+ * runs. */
 void undirected_learn(struct undirected *planner, const struct holds *applied,
                       struct places *places) {
     size_t novelty = note_behaviours(planner, places);
@@ -147,7 +148,8 @@ static enum place_kind draw_kind(struct undirected *planner, const unsigned *sha
     return kind;
 }
 
-/* Takes the least tried of a few, so that likely places come first but do not come for ever. */
+/* Takes the least tried of a few draws, so that likely places come first but are not repeated for
+ * ever. */
 static size_t draw_fresh(struct undirected *planner, const struct places *places,
                          const unsigned *shares, struct segment_range range, enum style style,
                          struct decision *out) {
@@ -168,7 +170,7 @@ static size_t draw_fresh(struct undirected *planner, const struct places *places
     return chosen;
 }
 
-/* Adds a hold until the others block, and returns its stretch. `total` is how many are being added.
+/* Adds a hold until the others block, and returns its segment. `total` is how many are being added.
  * Threads that spin never block, so the more holds there are, the shorter their bound. */
 static size_t add_hold(struct undirected *planner, const struct places *places,
                        struct segment_range range, uint64_t total, struct holds *out) {
@@ -178,8 +180,8 @@ static size_t add_hold(struct undirected *planner, const struct places *places,
                               total == 1 ? STYLE_ALONE : STYLE_AMONG_OTHERS, &hold);
     hold.max_ns = planner->longest_ns * lesser(total, FEW_HOLDS) / total;
 
-    /* One hold only lets in what came after it. For what came before, that must be held too: it is
-     * then the older hold, and so the first to be released. */
+    /* A hold lets in only what other threads did after it. To let in what one did before, that
+     * thread must be held too. Its hold is then the older one, and is released first. */
     struct decision earlier = hold;
     if (total <= FEW_HOLDS && random_percent(&planner->random, SHARE_WITH_EARLIER) &&
         places_draw_earlier(places, index, &planner->random, &earlier))
@@ -187,7 +189,7 @@ static size_t add_hold(struct undirected *planner, const struct places *places,
 
     if (total > 1 && random_percent(&planner->random, SHARE_BRIEF))
         hold.max_ns = random_magnitude(&planner->random, planner->briefest_ns, hold.max_ns);
-    /* A short sleep must not pass for being blocked. */
+    /* Otherwise the hold would end as soon as the other threads slept briefly. */
     if (planner->unperturbed.places.has_sleeps && total <= FEW_HOLDS &&
         random_percent(&planner->random, SHARE_OUTLASTING_SLEEPS))
         hold.min_ns = lesser(SHORT_SLEEP_NS, hold.max_ns);
@@ -210,9 +212,9 @@ static size_t add_stall(struct undirected *planner, const struct places *places,
     return index;
 }
 
-/* Holding the owner of an interpreter's lock lets nobody else in. It must be held until another
- * thread has asked for the lock, and again over the calls that hand it over, or it takes it back.
- * The program itself runs in the long stretches; the short ones only work the lock. */
+/* Holding the owner of an interpreter's global lock lets no other thread in. It must be held until
+ * another thread has asked for the lock, and again at the calls that hand it over, or it takes the
+ * lock back. Long segments are preferred, since the short ones only operate the lock. */
 static void add_slice_end(struct undirected *planner, const struct places *places,
                           struct holds *out) {
     struct segment_range range = {0, places->count};
@@ -235,7 +237,8 @@ static void add_slice_end(struct undirected *planner, const struct places *place
     }
 }
 
-/* Holds work together when they are close, but how close is unknown. */
+/* Holds interact when they are close to each other, but how close is unknown, so the range is
+ * random. */
 static struct segment_range around(struct undirected *planner, const struct places *places,
                                    size_t middle) {
     size_t reach = random_magnitude(&planner->random, NEAREST_SEGMENTS, 2 * places->count);
@@ -252,7 +255,7 @@ static uint64_t draw_hold_count(struct undirected *planner) {
     return random_magnitude(&planner->random, 2 * FEW_HOLDS, MANY_HOLDS);
 }
 
-/* The simpler of two. */
+/* Of two random entries, the one with fewer holds. */
 static const struct corpus_entry *draw_entry(struct undirected *planner) {
     const struct corpus_entry *a =
         &planner->corpus[random_below(&planner->random, planner->corpus_count)];

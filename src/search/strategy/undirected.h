@@ -1,5 +1,7 @@
-/* Plans trials without knowing what threads share: holds at system calls, at the starts of threads
- * and at any instruction, stalls, and the ends of an interpreter's slices. */
+/* Plans trials without knowing what threads share. It holds threads at system calls, at their
+ * starts and at any instruction, and stalls them past sleeps and past an interpreter's time slice.
+ * Like a coverage-guided fuzzer, it keeps a corpus of runs that did something new, and adds holds
+ * to those. */
 #pragma once
 
 #include "run/record.h"
@@ -19,6 +21,6 @@ void undirected_reseed(struct undirected *planner, uint64_t seed);
 /* *out starts empty. */
 void undirected_plan(struct undirected *planner, struct holds *out);
 
-/* Tells it of a trial that applied these holds, and takes over *places. */
+/* Gives it the result of a trial that applied these holds, and takes over *places. */
 void undirected_learn(struct undirected *planner, const struct holds *applied,
                       struct places *places);

@@ -53,8 +53,7 @@ struct cause_type {
                  struct perturbation *out);
     /* Adds the perturbation to a change of the run's inputs, which borrows from it. */
     void (*apply)(const struct perturbation *perturbation, struct fork_point *change);
-    /* Optional. Fails if the machine that has just run a trial cannot be trusted with this cause.
-     */
+    /* Optional. Fails if the guest that has just run a trial cannot be trusted with this cause. */
     bool (*check_guest)(const struct machine *machine, struct error *err);
     /* Optional. Gives narrowing the simpler perturbations to try in place of one that failed,
      * simplest first, and returns false after the last. Holds are narrowed by search/minimize. */

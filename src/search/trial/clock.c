@@ -45,7 +45,7 @@ bool clock_find_targets(struct clock_targets *out, const struct store *store,
     return true;
 }
 
-/* 1/2, 1/4, 3/4, 1/8 and so on, which leaves no gap for long. */
+/* The van der Corput sequence 1/2, 1/4, 3/4, 1/8 and so on, which covers the range evenly. */
 static double spread(uint64_t number) {
     double fraction = 0;
     double weight = 1;
@@ -56,7 +56,8 @@ static double spread(uint64_t number) {
     return fraction;
 }
 
-/* Runs that see no edge go by, but look across one. An offset of 0 stands for just before. */
+/* Settings under which no edge passes during the run, but a date that the program calculates may
+ * lie beyond one. An offset of 0 means that the run ends just before the edge. */
 static const struct {
     enum abi_edge edge;
     int64_t offset_ns;
@@ -84,7 +85,8 @@ static const struct {
 static const enum abi_edge passing_edges[] = {ABI_EDGE_YEAR, ABI_EDGE_DST_END, ABI_EDGE_DST_START,
                                               ABI_EDGE_EU_DST_END, ABI_EDGE_EU_DST_START};
 
-/* Every other trial has the edge inside the run, placed by time or by events in turn. */
+/* Even-numbered trials make an edge pass during the run, placed alternately by time and by events.
+ * Odd-numbered ones go through near_edges, and then put the new year at random moments. */
 void clock_draw(const struct clock_targets *targets, uint64_t search_seed, uint64_t number,
                 struct abi_variation *out) {
     struct random random = random_seeded(search_seed, number);

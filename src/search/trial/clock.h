@@ -6,8 +6,7 @@
 
 enum { CLOCK_MOMENTS = 64 };
 
-/* Times in the unperturbed run at which to make an edge fall, counted from when the clock is set.
- */
+/* Times in the unperturbed run at which to make an edge fall, from when the clock is set. */
 struct clock_targets {
     uint64_t length_ns; /* its end */
     uint64_t

@@ -8,13 +8,14 @@
 
 enum { RAX = 0, RDI = 7 };
 
-/* A thread that spins never blocks, so each hold that it waits for lasts as long as it may. */
+/* A spinning thread never blocks, so a hold that it waits for always lasts until its bound. After
+ * this many such holds, the trial makes no more. */
 enum { MAX_OVERDUE = 8 };
 
 enum { SLOW_ONE_IN = 3, SLOW_SHIFT = 6 };
 
-/* What a thread is about to do. System calls other than on a futex conflict with nothing: most
- * pairs of them commute, and drawing again at each would never let one wait for long. */
+/* What a thread is about to do. System calls other than futex conflict with nothing: most pairs of
+ * them commute, and drawing new priorities at each would never let a thread wait for long. */
 struct pending_operation {
     uint64_t address, size;
     bool writes;
@@ -23,7 +24,7 @@ struct pending_operation {
 struct steered_thread {
     uint64_t priority;
     uint64_t remaining; /* arrivals */
-    uint64_t calls;     /* at its latest */
+    uint64_t calls;     /* system calls that it had made at its latest arrival */
     struct pending_operation next;
     bool takes_part; /* it is known to come to the points, or not known at all */
     bool held, slow;
@@ -39,8 +40,8 @@ struct steering {
     bool started;
     uint64_t skipped, passed, holds, overdue;
     uint64_t future_arrivals; /* the arrivals of threads that are still to be made */
-    /* When this thread was released, all that were not held were blocked. They still are, unless it
-     * has made a call since. */
+    /* The thread that was last released because all others were held or blocked, or 0. They stay
+     * blocked until it makes a system call. */
     uint32_t alone;
 };
 
@@ -110,7 +111,7 @@ static bool overlaps(struct pending_operation a, struct pending_operation b) {
     return a.address - b.address < b.size || b.address - a.address < a.size;
 }
 
-/* Returns false if this arrival is no point. */
+/* Returns false if this arrival is not one to schedule at. */
 static bool find_operation(const struct steering *steering, struct engine *engine,
                            const struct point *point, struct pending_operation *out) {
     struct engine_access access;
@@ -145,7 +146,7 @@ static void draw_by_remaining(struct steering *steering) {
     uint64_t drawn = random_below(&steering->random, total);
     for (size_t i = 0; i < count; i++) {
         struct steered_thread *thread = thread_at(steering, alive[i]);
-        /* The oldest is the likeliest to make the others. */
+        /* The oldest thread is the likeliest to create the future ones, so it gets their share. */
         uint64_t share = thread->remaining + (i ? 0 : steering->future_arrivals);
         thread->priority = drawn < share ? UINT64_MAX : draw_priority(steering, thread);
         drawn -= share;
@@ -168,7 +169,8 @@ static void release(struct steering *steering, struct steered_thread *going) {
     }
 }
 
-/* With `only_held`, or while it is alone, those that are not held are left out. */
+/* Whether another thread has a higher priority. With `only_held`, or while all others are blocked,
+ * only held threads count. */
 static bool is_outranked(const struct steering *steering, uint32_t number, bool only_held) {
     size_t count = 0;
     const uint32_t *alive = list_alive(steering, &count);
@@ -210,7 +212,7 @@ static bool arrive(void *context, struct engine *engine, const struct followed_t
         steering->alone = 0;
     thread->calls = followed->calls;
     hold->max_ns = config->max_ns;
-    /* An exit would take the held threads with it, and whatever they were going to do. */
+    /* An exit would kill the held threads before they had done anything, so it goes last. */
     if (point->traits & TRAIT_EXIT) {
         thread->priority = 0;
         return is_outranked(steering, followed->number, true);

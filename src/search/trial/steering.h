@@ -1,37 +1,41 @@
-/* Decides, as a trial runs, which thread goes on at each of some points. */
+/* A controlled scheduler. While a trial runs, each thread that arrives at one of the chosen points
+ * either goes on or is held, as a scheduling policy decides. The holds are recorded, so the run
+ * replays without it. */
 #pragma once
 
 #include "machine/hooks.h"
 #include "search/analysis/sharing.h"
 
 enum scheduling_policy {
-    /* Partial order sampling: what a thread does next has a random priority, drawn again whenever
-     * something that conflicts with it is done. */
+    /* Partial order sampling (POS): each thread's next operation has a random priority, which is
+     * drawn again whenever a conflicting operation runs. */
     POLICY_PRIORITIES,
-    /* Each thread goes next as often as it has arrivals left, which makes all orders as likely. */
+    /* Uniform random walk (URW): a thread goes next with a probability in proportion to its
+     * remaining arrivals, which makes all interleavings about equally likely. */
     POLICY_UNIFORM,
-    /* A few arrivals wait for everyone else. */
+    /* A few random arrivals are held until every other thread blocks. */
     POLICY_DELAYS,
-    /* Every thread that comes to the first point waits there for everyone else. */
+    /* Every thread that reaches the first point is held there until the others block. */
     POLICY_GATHER,
-    /* One arrival at the first point waits for everyone else, and then one at any point. */
+    /* Two holds: one arrival at the first point, and then a later arrival at any point. */
     POLICY_CUT,
-    /* Every other arrival gives way, to any thread. */
+    /* Random walk: each arrival is held with a probability of one half. */
     POLICY_COIN,
 };
 
-/* What a trial is told beforehand. A zeroed one has no points, and steers nothing. */
+/* How to steer one trial. A zeroed one has no points, and steers nothing. */
 struct steering_config {
     enum scheduling_policy policy;
     uint64_t seed;
     struct buffer points;    /* of struct point */
-    struct buffer addresses; /* if there are any, accesses to other memory are no points */
-    /* By a thread's key, one more than its arrivals in a run. It has no entry for a stranger. */
+    struct buffer addresses; /* if not empty, accesses to other memory are ignored */
+    /* By a thread's key, one more than its arrivals in an earlier run. A thread that has not been
+     * seen before has no entry. */
     struct u64_map arrivals;
     uint64_t all_arrivals; /* of those threads */
-    bool after_hold;       /* it starts once a decision has held a thread */
+    bool after_hold;       /* steering starts only after a planned hold has been made */
     uint64_t cut_after;    /* how many arrivals are let pass between the two holds of a cut */
-    bool has_slow_threads; /* one in three is behind the others nearly always */
+    bool has_slow_threads; /* one thread in three nearly always has the lowest priority */
 
     uint64_t skipped;   /* how many arrivals are let pass first */
     uint64_t max_holds; /* for delays, how many to expect */

@@ -5,8 +5,9 @@
 
 #include <string.h>
 
-/* A trial has hung if it takes this many times the instructions of the unperturbed run and more
- * besides. The margin lets a short test spin for seconds, and waiting for a clock costs nothing. */
+/* A trial has hung if it takes its cause's hang_factor times the instructions of the unperturbed
+ * run, plus this margin. The margin lets a short test spin for seconds. Sleeping uses no
+ * instructions. */
 #define HANG_MARGIN 3000000000ULL
 
 static uint64_t saturating_add(uint64_t a, uint64_t b) {
@@ -17,7 +18,7 @@ static uint64_t instructions_in(struct time_model model, uint64_t ns) {
     return model.kind == TIME_MODEL_STEPS ? ns : time_model_instructions(model, ns);
 }
 
-/* The same as below, for a run that has steps and no count. */
+/* As instruction_limit(), for an engine that counts steps but not instructions. */
 static uint64_t step_limit(const struct trial *trial, const struct trial_rules *rules,
                            uint64_t factor) {
     uint64_t shared = rules->branch ? rules->branch->at.step : 0;
@@ -29,7 +30,7 @@ static uint64_t step_limit(const struct trial *trial, const struct trial_rules *
     return limit < MACHINE_MAX_HARDWARE_STEPS ? limit : MACHINE_MAX_HARDWARE_STEPS;
 }
 
-/* Others may spin for the whole of each hold, and that is not their fault. */
+/* Other threads may spin for the whole of each hold, so the limit allows for that. */
 static uint64_t instruction_limit(const struct trial *trial, const struct trial_rules *rules) {
     struct time_model model = rules->unperturbed->spec.time_model;
     uint64_t factor = cause_type(trial->cause)->hang_factor;
@@ -55,8 +56,9 @@ static bool note_prefix_end(void *context, uint64_t index UNUSED, const struct e
 bool trial_rules_find_serial_prefix(struct trial_rules *rules,
                                     const struct machine_profile *profile,
                                     const struct store *store, struct error *err) {
-    /* A stretch's step can be as late as the return from the call that ends it, and under `steps` a
-     * hold after a call is settled on entry to it. So the solo ends a little early. */
+    /* A segment's step can be as late as the return from the call that ends it, and under the time
+     * model `steps` a hold after a call is decided on entry to that call. So the prefix ends a
+     * little early. */
     enum { MARGIN = 2 };
     size_t alone = 0;
     while (alone < profile->segment_count && profile->segments[alone].others_alive == 0)
@@ -77,7 +79,7 @@ static uint64_t shared_instructions(const struct trial *trial, const struct tria
             trial->perturbation.holds.items[i].count < rules->serial_calls &&
             strcmp(trial->perturbation.holds.items[i].thread, "1") == 0)
             return 0;
-    /* The user's own holds may have changed the length of the solo. */
+    /* The user's own holds may have changed the length of the serial prefix. */
     return trial->cause != CAUSE_SCHEDULE || rules->unperturbed->applied.count
                ? 0
                : rules->serial_instructions;
@@ -154,8 +156,8 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
     if (!record_trial(trial, rules, runner, err))
         return false;
 
-    /* A limit in instructions is not an input. So that the hang replays, it is run again with a
-     * timeout that strikes where the limit did. */
+    /* The instruction limit is not one of a run's inputs, so a run that it cut off would not
+     * replay. Run it again with a timeout that expires where the limit did. */
     if (trial->recording.cut_off) {
         trial->timeout_ns = (trial->recording.record.ending.virtual_ns / NS_PER_MS + 1) * NS_PER_MS;
         recording_free(&trial->recording);

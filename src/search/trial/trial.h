@@ -1,4 +1,5 @@
-/* One run of a search: the unperturbed run's inputs, with other holds or one other thing varied. */
+/* A trial is one run of a search. It has the inputs of the unperturbed run, with one cause
+ * varied. */
 #pragma once
 
 #include "judge/verdict.h"
@@ -10,22 +11,23 @@
 /* What all the trials of a search share. */
 struct trial_rules {
     const struct run_record *unperturbed;
-    /* Whether a trial that does far more work than that is given a timeout of its own. */
+    /* Whether a trial that does far more work than that run is stopped as a livelock. */
     bool cut_off;
-    /* For this many instructions the command has one thread, which in that time does not get to
-     * the system call with this number. Trials that do not hold it before then start from there. */
+    /* The serial prefix: the command has a single thread for this many instructions, and makes
+     * fewer than this many system calls in them. Trials with no hold in it start from a snapshot at
+     * its end. */
     uint64_t serial_instructions, serial_calls;
     struct verdict_rules judging;
-    /* If not NULL, trials are forks of the unperturbed run at this point, and have no solo. */
+    /* If not NULL, trials fork from the unperturbed run here, and have no serial prefix. */
     const struct branch *branch;
 };
 
-/* Fills in the solo, from the unperturbed run's profile and stored trace. */
+/* Fills in the serial prefix, from the unperturbed run's profile and stored trace. */
 bool trial_rules_find_serial_prefix(struct trial_rules *rules,
                                     const struct machine_profile *profile,
                                     const struct store *store, struct error *err);
 
-/* What a run has shown of where holds are worth trying. A zeroed one is empty. */
+/* What a run has shown about where holds are worth trying. A zeroed one is empty. */
 struct run_analysis {
     struct places places;
     struct sharing sharing;
@@ -33,16 +35,16 @@ struct run_analysis {
 
 void run_analysis_free(struct run_analysis *analysis);
 
-/* A zeroed one is empty. */
+/* The caller fills in the first group of members, and trial_run() the second. A zeroed trial is
+ * empty. */
 struct trial {
     enum cause cause;
     struct perturbation perturbation;
     uint64_t timeout_ns;             /* or 0 for the unperturbed run's */
-    struct steering_config steering; /* the holds that it leads to are added to `holds` */
-    const struct scheduler_hook
-        *passive_hook; /* holds nothing; it may be there if no steering is */
+    struct steering_config steering; /* the holds that it makes are added to the perturbation */
+    const struct scheduler_hook *passive_hook; /* only watches; ignored if `steering` has points */
     bool wants_places;
-    uint64_t survey_accesses; /* how many to follow, or 0 for no survey */
+    uint64_t survey_accesses; /* how many accesses to analyse, or 0 for no survey */
 
     struct recording recording; /* always of a run that ended */
     struct verdict verdict;

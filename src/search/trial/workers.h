@@ -1,5 +1,5 @@
-/* Threads that run trials, each on a machine of its own. Trials come back in the order in which
- * they were given, so nothing that depends on them can tell how many threads there were. */
+/* A pool of threads that run trials, each on its own machine. Trials come back in the order in
+ * which they were given, so the search cannot depend on the number of threads. */
 #pragma once
 
 #include "search/trial/trial.h"
@@ -15,8 +15,8 @@ struct workers_config {
     size_t count; /* of threads, at most WORKERS_MAX_THREADS */
 };
 
-/* How many threads to have for this many jobs, or for 0 as many as fit. The process holds one
- * machine, which has made a run, and that tells how much memory each will take. */
+/* The number of threads for this many jobs, or for 0 as many as the CPUs and memory allow. Call it
+ * after one run: the size of this process then shows how much memory each thread will need. */
 size_t workers_count(uint64_t jobs);
 size_t workers_that_fit(uint64_t cpus, uint64_t free_memory, uint64_t memory_of_one);
 
