@@ -21,6 +21,10 @@ add_project_arguments(
 includes = include_directories('.', 'src')
 
 # A folder uses only those listed above it.
+version_dep = declare_dependency(
+  compile_args: '-DREWIND_VERSION="@0@"'.format(meson.project_version()),
+)
+
 subdir('guest')
 subdir('src/base')
 subdir('src/engine')
@@ -35,6 +39,7 @@ subdir('src/nix')
 subdir('src/debug')
 subdir('src/judge')
 subdir('src/search')
+subdir('src/report')
 subdir('src/cluster')
 subdir('app')
 subdir('src/serve')

@@ -111,3 +111,7 @@ void string_list_free(struct string_list *list) {
     free(list->items);
     *list = (struct string_list){0};
 }
+
+const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}

@@ -18,6 +18,9 @@ void text_quote_for_shell(struct buffer *out, const void *data, size_t size);
 /* Accepts only decimal digits, and only if the number fits. */
 bool text_parse_number(const char *text, uint64_t *out);
 
+/* The ending of a noun that follows this count: "s" or nothing. */
+const char *plural(uint64_t count);
+
 /* Strings that the list owns. Once one has been added, items[count] is NULL. */
 struct string_list {
     char **items;

@@ -1,8 +1,8 @@
 #include "cli/keep.h"
 
 #include "cli/print.h"
-#include "cli/story.h"
-#include "cli/summary.h"
+#include "report/run/run_report.h"
+#include "report/run/summary.h"
 #include "store/names.h"
 
 bool keep_recording(struct recording *recording, const struct store *store, struct error *err) {
@@ -11,15 +11,17 @@ bool keep_recording(struct recording *recording, const struct store *store, stru
 }
 
 bool keep_explain(const struct store *store, const struct run_record *record, struct error *err) {
-    AUTO_STORY struct story story;
-    if (!story_read(&story, store, record, err))
+    AUTO_RUN_REPORT struct run_report run_report;
+    if (!run_report_read(&run_report, store, record, err))
         return false;
     AUTO_FREE char *explanation = summary_explanation(record);
     if (explanation)
         print_note("%s", explanation);
-    if (story.assertions.count)
+    if (run_report.assertions.count)
         print_note("the program broke %s",
-                   story.assertions.count > 1 ? "assertions" : "an assertion");
-    story_print_ending(&story, stderr);
+                   run_report.assertions.count > 1 ? "assertions" : "an assertion");
+    AUTO_BUFFER struct buffer lines = {0};
+    run_report_ending_text(&lines, &run_report);
+    print_buffer(stderr, &lines);
     return true;
 }

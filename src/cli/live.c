@@ -3,9 +3,10 @@
 #include "cli/keep.h"
 #include "cli/options/artifacts.h"
 #include "cli/print.h"
-#include "cli/stacks.h"
-#include "cli/summary.h"
 #include "guest/nix.h"
+#include "report/run/summary.h"
+#include "report/stack/failure.h"
+#include "store/names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -75,11 +76,27 @@ static void print_all_statistics(struct runner *runner, const struct keyframer *
         print_statistics(statistics, keyframer_statistics(keyframer, statistics));
 }
 
+/* The run is already kept, so a failure here is only a warning. */
+static void print_failure_stack(const struct run_context *context, const struct run_record *record,
+                                struct runner *at_end) {
+    AUTO_BUFFER struct buffer text = {0};
+    struct error err = {0};
+    char id[DIGEST_HEX_SIZE];
+    bool too_slow = false;
+    if (!failure_stack_text(&text, &too_slow, context, record, at_end, &err) &&
+        !stop_requested(context->stop))
+        print_note("cannot show the stack: %s", err.message);
+    if (too_slow)
+        print_note("`rewind where %s failure` shows the stack", names_shorten(&record->id, id));
+    if (text.size)
+        fprintf(stderr, "\n%s\n", (const char *)text.data);
+}
+
 static bool report(const struct session *session, const struct run_record *record,
                    struct runner *at_end, struct error *err) {
     if (!keep_explain(session->store, record, err))
         return false;
-    stacks_print_failure(&session->context, record, at_end);
+    print_failure_stack(&session->context, record, at_end);
     AUTO_FREE char *line = summary_line(record);
     if (record->applied.count < record->spec.holds.count)
         print_note("only %zu of the %zu decisions were reached", record->applied.count,

@@ -1,4 +1,5 @@
 #include "cli/print.h"
+#include "report/run/event.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -8,6 +9,11 @@
 #include <unistd.h>
 
 #define CLEAR_LINE "\r\033[K"
+
+void print_buffer(FILE *out, const struct buffer *text) {
+    if (text->size)
+        fwrite(text->data, 1, text->size, out);
+}
 
 void print_escaped(FILE *out, const char *text) {
     AUTO_BUFFER struct buffer escaped = {0};
@@ -74,10 +80,6 @@ char *format_date(uint64_t seconds, char text[DATE_TEXT_SIZE]) {
     return text;
 }
 
-const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void print_value(json_t *value, size_t flags) {
     AUTO_FREE char *text = json_dumps(value, flags);
     if (!text)
@@ -98,4 +100,17 @@ void print_json_item(json_t *item, size_t *count) {
     }
     fputs((*count)++ ? ",\n  " : "[\n  ", stdout);
     print_value(item, 0);
+}
+
+static bool print_event(void *printed, uint64_t index UNUSED, const struct event *event) {
+    print_json_item(event_to_json(event), printed);
+    return !ferror(stdout);
+}
+
+bool print_json_events(struct trace *trace, struct trace_query query, struct error *err) {
+    size_t printed = 0;
+    if (!trace_visit(trace, query, print_event, &printed, err))
+        return false;
+    print_json_item(NULL, &printed);
+    return true;
 }

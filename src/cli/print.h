@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "trace/reader.h"
 
 #include <stdio.h>
 
@@ -14,6 +15,7 @@ void print_refusal(const struct error *err);
 __attribute__((format(printf, 1, 2))) void print_progress(const char *format, ...);
 void print_progress_end(void);
 
+void print_buffer(FILE *out, const struct buffer *text);
 void print_escaped(FILE *out, const char *text);
 /* As a shell would read them back. */
 void print_words(FILE *out, const struct string_list *words);
@@ -22,10 +24,11 @@ enum { DATE_TEXT_SIZE = 32 };
 
 /* "2026-01-31 23:59:59Z". Returns `text`. */
 char *format_date(uint64_t seconds, char text[DATE_TEXT_SIZE]);
-const char *plural(uint64_t count);
 
 /* Prints the value on standard output and releases it. */
 void print_json(json_t *value);
 
 /* For an array too long to hold: call this with each item, then with NULL. *count starts at 0. */
 void print_json_item(json_t *item, size_t *count);
+/* Prints the events as such an array. */
+bool print_json_events(struct trace *trace, struct trace_query query, struct error *err);

@@ -48,6 +48,10 @@ char *exchange_path(const char *folder, enum exchange_file file, const char *tas
     return memory_format("%s/%s-%s", folder, names[file], task);
 }
 
+char *exchange_script_path(const char *folder, size_t index) {
+    return memory_format("%s/script-%zu", folder, index);
+}
+
 char *exchange_task_path(const char *folder, enum exchange_file file, uint64_t task) {
     AUTO_FREE char *number = memory_format("%" PRIu64, task);
     return exchange_path(folder, file, number);

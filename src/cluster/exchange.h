@@ -18,9 +18,11 @@ bool exchange_create(char **folder, const char *parent, struct error *err);
 /* Removes it and frees its path. Accepts NULL. */
 void exchange_destroy_at(char **folder);
 
-/* The caller frees both. */
+/* The caller frees each of these paths. */
 char *exchange_path(const char *folder, enum exchange_file file, const char *task);
 char *exchange_task_path(const char *folder, enum exchange_file file, uint64_t task);
+/* Of the script of the property with this index. */
+char *exchange_script_path(const char *folder, size_t index);
 
 /* Puts a run there, unless it is already. If `known` is not NULL, the other side has that run, and
  * its files are not sent again without need. `stop` may be NULL. */

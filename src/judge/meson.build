@@ -14,8 +14,6 @@ judge_dep = declare_dependency(
     'output.c',
     'processes.c',
     'properties.c',
-    'rival_memory.c',
-    'rival_trace.c',
     'script.c',
     'script_line.c',
     'test_runners.c',

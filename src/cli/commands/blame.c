@@ -1,4 +1,4 @@
-#include "cli/blame_report.h"
+#include "report/stack/blame.h"
 #include "cli/look.h"
 #include "cli/print.h"
 #include "debug/stack/focus.h"
@@ -19,7 +19,7 @@ struct court {
     struct view view;
     uint64_t pid, tid; /* as asked for, or 0 */
     uint64_t frame;
-    struct inquiry *inquiries;
+    struct blame_query *queries;
     size_t count;
     json_t *reports;
 };
@@ -27,8 +27,8 @@ struct court {
 static void court_free(struct court *court) {
     json_decref(court->reports);
     for (size_t i = 0; i < court->count; i++)
-        evaluation_free(&court->inquiries[i].value);
-    free(court->inquiries);
+        evaluation_free(&court->queries[i].value);
+    free(court->queries);
     view_close(&court->view);
     timeline_close_at(&court->timeline);
     symbols_destroy_at(&court->symbols);
@@ -36,10 +36,10 @@ static void court_free(struct court *court) {
     record_free(&court->record);
 }
 
-static bool evaluate_in(struct court *court, uint32_t tid, struct inquiry *inquiry,
+static bool evaluate_in(struct court *court, uint32_t tid, struct blame_query *query,
                         struct error *err) {
     AUTO_STACK struct stack stack;
-    struct evaluation *value = &inquiry->value;
+    struct evaluation *value = &query->value;
     evaluation_free(value);
     *value = (struct evaluation){0};
     if (!stack_read(&stack, &court->view, tid, err))
@@ -49,19 +49,19 @@ static bool evaluate_in(struct court *court, uint32_t tid, struct inquiry *inqui
         return error_set(err, "thread %u has only frames 0 to %zu", tid,
                          stack.count - stack.own - 1);
     if (!expression_evaluate(value, &stack, any ? court->frame : stack.own + court->frame,
-                             inquiry->expression, err))
+                             query->expression, err))
         return false;
-    inquiry->subject = (struct blame_subject){stack.task.pid, value->address, value->size};
+    query->subject = (struct blame_subject){stack.task.pid, value->address, value->size};
     return true;
 }
 
 /* A name that the step's own thread lacks may be another thread's, and then another process's. */
-static bool evaluate_anywhere(struct court *court, uint32_t first, struct inquiry *inquiry,
+static bool evaluate_anywhere(struct court *court, uint32_t first, struct blame_query *query,
                               struct error *err) {
     AUTO_BUFFER struct buffer list = {0};
     struct guest_task own;
     struct error other;
-    if (evaluate_in(court, first, inquiry, err))
+    if (evaluate_in(court, first, query, err))
         return true;
     if (err->code != ENOENT || court->tid || !guest_find_task(court->view.guest, first, &own) ||
         !guest_tasks(court->view.guest, &list, &other))
@@ -70,22 +70,22 @@ static bool evaluate_anywhere(struct court *court, uint32_t first, struct inquir
     for (int foreign = 0; foreign <= !court->pid; foreign++)
         for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks); i++)
             if (tasks[i].tid != first && (tasks[i].pid != own.pid) == foreign &&
-                evaluate_in(court, tasks[i].tid, inquiry, &other))
+                evaluate_in(court, tasks[i].tid, query, &other))
                 return true;
     return false;
 }
 
-static bool evaluate(struct court *court, struct inquiry *inquiry, struct error *err) {
+static bool evaluate(struct court *court, struct blame_query *query, struct error *err) {
     uint32_t tid = (uint32_t)court->tid;
     if ((!tid && !focus_thread(&tid, &court->view, court->trace, (uint32_t)court->pid, err)) ||
-        !evaluate_anywhere(court, tid, inquiry, err))
+        !evaluate_anywhere(court, tid, query, err))
         return false;
-    if (inquiry->value.in_memory && inquiry->value.size && inquiry->value.size <= MAX_SIZE)
+    if (query->value.in_memory && query->value.size && query->value.size <= MAX_SIZE)
         return true;
-    error_set(err, "'%s' is %s, but %s, so there is no write to find", inquiry->expression,
-              inquiry->value.text,
-              inquiry->value.in_memory ? "has no size that memory could hold"
-                                       : "is not kept in memory");
+    error_set(err, "'%s' is %s, but %s, so there is no write to find", query->expression,
+              query->value.text,
+              query->value.in_memory ? "has no size that memory could hold"
+                                     : "is not kept in memory");
     return error_hint(err, "blame what it was read from, build with -O0, or use `rewind gdb` with "
                            "`watch` and `reverse-continue`");
 }
@@ -112,33 +112,39 @@ static bool open_court(struct court *court, struct session *session,
            focus_enter_life(&court->view, court->timeline, court->trace, (uint32_t)court->pid, err);
 }
 
+static void print_report(const json_t *report) {
+    AUTO_BUFFER struct buffer text = {0};
+    blame_report_text(&text, report);
+    print_buffer(stdout, &text);
+}
+
 static bool blame_main(struct session *session, const struct arguments *arguments,
                        int *status UNUSED, struct error *err) {
     CLEANUP(court_free) struct court court = {0};
     if (!open_court(&court, session, arguments, err))
         return false;
     court.count = arguments->operands.count - 1;
-    court.inquiries = memory_new(court.count, sizeof *court.inquiries);
+    court.queries = memory_new(court.count, sizeof *court.queries);
     court.reports = json_array();
     for (size_t i = 0; i < court.count; i++) {
-        court.inquiries[i].expression = arguments->operands.items[i + 1];
-        if (!evaluate(&court, &court.inquiries[i], err))
+        court.queries[i].expression = arguments->operands.items[i + 1];
+        if (!evaluate(&court, &court.queries[i], err))
             return false;
     }
     uint64_t now = timeline_now(court.timeline);
     for (size_t i = 0; i < court.count; i++) {
-        struct inquiry *inquiry = &court.inquiries[i];
+        struct blame_query *query = &court.queries[i];
         json_t *report = NULL;
         bool ok = timeline_go(court.timeline, now, err) &&
-                  blame_find(&inquiry->blame, court.timeline, court.view.guest, court.trace,
-                             &inquiry->subject, err) &&
-                  blame_report(&report, inquiry, court.timeline, &court.view,
-                               arguments_has(arguments, "reads") ? now : 0, err);
+                  blame_find(&query->blame, court.timeline, court.view.guest, court.trace,
+                             &query->subject, err) &&
+                  blame_report_json(&report, query, court.timeline, &court.view,
+                                    arguments_has(arguments, "reads") ? now : 0, err);
         json_array_append_new(court.reports, report);
         if (!ok)
             return false;
         if (!arguments_has(arguments, "json"))
-            blame_report_print(report);
+            print_report(report);
     }
     if (arguments_has(arguments, "json"))
         print_json(json_incref(court.reports));

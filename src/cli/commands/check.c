@@ -1,12 +1,15 @@
-#include "cli/check_report.h"
-#include "cli/check_slurm.h"
-#include "cli/merge_report.h"
+#include "cli/check_search.h"
+#include "cli/exit_status.h"
 #include "cli/options/artifacts.h"
 #include "cli/options/check_scope.h"
+#include "cli/options/cluster.h"
 #include "cli/options/inputs.h"
 #include "cli/options/nix_inputs.h"
 #include "cli/options/properties.h"
+#include "cli/options/reports.h"
 #include "cli/print.h"
+#include "cluster/dispatch.h"
+#include "cluster/merge.h"
 #include "store/names.h"
 
 /* Not for a search that was told what to vary, or could not get going. */
@@ -14,6 +17,15 @@ static void suggest_more(const struct search_result *result, const struct argume
     if (!result->found && result->unperturbed_verdict.passed && result->end != SEARCH_STOPPED &&
         !arguments_has(arguments, "vary") && !arguments_has(arguments, "json"))
         printf("To also vary seeds, directory order, the clock, speed and I/O, add --vary all.\n");
+}
+
+static bool output_report(const struct check_report *report, const struct searched_shard *shard,
+                          const struct arguments *arguments, int *status, struct error *err) {
+    struct report_outputs outputs = reports_read_outputs(arguments);
+    *status = exit_status_of_check(report);
+    if (!outputs.json)
+        putchar('\n');
+    return check_output(report, shard, &outputs, err);
 }
 
 static bool report_here(struct session *session, const struct check *check,
@@ -25,8 +37,16 @@ static bool report_here(struct session *session, const struct check *check,
         return false;
     if (json && failing && failing->not_started)
         print_note("%s", failing->message);
-    bool ok = check_report(session, arguments, &check->config, result, status, err) &&
-              (json || scope_suggest(session->store, &check->config, result, err));
+    AUTO_CHECK_REPORT struct check_report report;
+    struct searched_shard shard = {&report, &check->config, &result->unperturbed.record,
+                                   reports_read_spellings(arguments)};
+    print_progress("finding the lines");
+    bool ok = reports_make(&report, &session->context, result, arguments, err);
+    print_progress_end();
+    ok =
+        ok &&
+        output_report(&report, check->config.shard.count ? &shard : NULL, arguments, status, err) &&
+        (json || scope_suggest(session->store, &check->config, result, err));
     if (ok)
         suggest_more(result, arguments);
     fflush(stdout);
@@ -44,10 +64,10 @@ static bool report_shards(struct session *session, const struct check *check,
     const struct run_record *last = failure ? &failing : &check->result.unperturbed.record;
     if (failure && !session_load_named_run(session, failure->failing, &failing, err))
         return false;
-    if (!arguments_has(arguments, "json"))
-        putchar('\n');
+    AUTO_CHECK_REPORT struct check_report report;
+    merge_shards(&report, set);
     return names_set_last(session->store, &last->id, err) &&
-           merge_report(set, arguments, status, err) &&
+           output_report(&report, NULL, arguments, status, err) &&
            (stop_requested(&session->stop) ||
             artifacts_collect_stored(session, last, arguments, err));
 }
@@ -55,15 +75,25 @@ static bool report_shards(struct session *session, const struct check *check,
 static bool check_main(struct session *session, const struct arguments *arguments, int *status,
                        struct error *err) {
     AUTO_CHECK struct check check = {.quiet = arguments_has(arguments, "json")};
-    AUTO_SHARD_SET struct shard_set set = {0};
-    if (!check_slurm_prepare(arguments, err) || !check_prepare(&check, session, arguments, err) ||
+    AUTO_SHARD_SET struct shard_set set = {.warn = print_note};
+    CLEANUP(slurm_request_free) struct slurm_request slurm = {0};
+    if (!cluster_read(&slurm, arguments, err) || !check_prepare(&check, session, arguments, err) ||
         !artifacts_prepare(arguments, err))
         return false;
-    check.config.defers = arguments_has(arguments, "on");
+    check.config.defers = slurm.shards > 0;
+    slurm.cpus = check.config.jobs;
     if (!check_search(&check, session, err))
         return false;
     if (check.result.end == SEARCH_DEFERRED) {
-        if (!check_slurm_run(&set, session, &check, arguments, err))
+        struct dispatch_config dispatch = {
+            .request = &slurm,
+            .search = &check.config,
+            .unperturbed = &check.result.unperturbed.record,
+            .store = session->store,
+            .stop = &session->stop,
+            .listener = {print_note, print_progress, print_progress_end},
+        };
+        if (!dispatch_shards(&set, &dispatch, err))
             return false;
         if (set.count)
             return report_shards(session, &check, &set, arguments, status, err);

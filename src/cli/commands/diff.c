@@ -1,9 +1,8 @@
 #include "base/u64_map.h"
-#include "cli/event_json.h"
 #include "cli/print.h"
 #include "cli/session.h"
-#include "cli/story.h"
-#include "cli/summary.h"
+#include "report/run/event.h"
+#include "report/run/summary.h"
 #include "store/names.h"
 #include "trace/compare.h"
 
@@ -119,7 +118,7 @@ static bool print_parting(const struct diff *diff, struct trace_parting parting,
     for (size_t side = 0; side < SIDES; side++) {
         AUTO_FREE char *line = NULL;
         if (indexes[side] != TRACE_NO_EVENT &&
-            !story_tell_event(diff->traces[side], indexes[side], &line, err))
+            !event_to_line(diff->traces[side], indexes[side], &line, err))
             return false;
         printf("  %s  %s\n", diff->names[side], line ? line : "that thread does nothing more");
     }

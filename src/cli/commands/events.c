@@ -1,4 +1,3 @@
-#include "cli/event_json.h"
 #include "cli/options/steps.h"
 #include "cli/print.h"
 #include "cli/session.h"
@@ -51,7 +50,7 @@ static bool events_main(struct session *session, const struct arguments *argumen
         !choose_kinds(&query.kinds, arguments, err) ||
         !steps_choose(&query, arguments, trace, &record, err))
         return false;
-    return arguments_has(arguments, "json") ? event_json_print_all(trace, query, err)
+    return arguments_has(arguments, "json") ? print_json_events(trace, query, err)
                                             : trace_visit(trace, query, print_event, NULL, err);
 }
 

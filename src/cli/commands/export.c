@@ -2,7 +2,7 @@
 #include "cli/destination.h"
 #include "cli/disclosure.h"
 #include "cli/print.h"
-#include "cli/summary.h"
+#include "report/run/summary.h"
 #include "share/share.h"
 #include "store/names.h"
 

@@ -3,7 +3,7 @@
 #include "cli/options/inputs.h"
 #include "cli/options/plan.h"
 #include "cli/print.h"
-#include "cli/summary.h"
+#include "report/run/summary.h"
 #include "store/names.h"
 
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "cli/print.h"
 #include "cli/session.h"
-#include "cli/summary.h"
 #include "input/fetch.h"
+#include "report/run/summary.h"
 #include "share/share.h"
 
 #include <inttypes.h>

@@ -1,4 +1,3 @@
-#include "cli/event_json.h"
 #include "cli/print.h"
 #include "cli/session.h"
 #include "guest/nix.h"
@@ -95,7 +94,7 @@ static bool log_main(struct session *session, const struct arguments *arguments,
     if (phase && !choose_phase(&query, phase, trace, err))
         return false;
     if (arguments_has(arguments, "json"))
-        return event_json_print_all(trace, query, err);
+        return print_json_events(trace, query, err);
     if (!lines.steps && !isatty(STDOUT_FILENO))
         return trace_visit(trace, query, print_bytes, NULL, err);
     query.kinds |= kind == EVENT_OUTPUT ? event_kind_bit(EVENT_PHASE) : 0;

@@ -1,7 +1,7 @@
 #include "base/units.h"
 #include "cli/print.h"
 #include "cli/session.h"
-#include "cli/summary.h"
+#include "report/run/summary.h"
 #include "store/names.h"
 
 #include <errno.h>

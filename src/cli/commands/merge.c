@@ -1,9 +1,11 @@
-#include "cli/check_files.h"
-#include "cli/merge_report.h"
+#include "cluster/merge.h"
+#include "cli/exit_status.h"
+#include "cli/options/reports.h"
+#include "cli/print.h"
 
 static bool merge_main(struct session *session UNUSED, const struct arguments *arguments,
                        int *status, struct error *err) {
-    AUTO_SHARD_SET struct shard_set set = {0};
+    AUTO_SHARD_SET struct shard_set set = {.warn = print_note};
     for (size_t i = 0; i < arguments->operands.count; i++) {
         AUTO_SHARD_RESULT struct shard_result result;
         if (!shard_result_read(&result, arguments->operands.items[i], err) ||
@@ -12,7 +14,13 @@ static bool merge_main(struct session *session UNUSED, const struct arguments *a
     }
     if (!set.count)
         return error_set(err, "there is nothing to merge: no shard got as far as a run");
-    return check_files_prepare(arguments, err) && merge_report(&set, arguments, status, err);
+    struct report_outputs outputs = reports_read_outputs(arguments);
+    if (!check_output_prepare(&outputs, err))
+        return false;
+    AUTO_CHECK_REPORT struct check_report report;
+    merge_shards(&report, &set);
+    *status = exit_status_of_check(&report);
+    return check_output(&report, NULL, &outputs, err);
 }
 
 static const struct option_group options = {

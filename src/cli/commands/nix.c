@@ -1,12 +1,13 @@
-#include "cli/build.h"
+#include "cli/exit_status.h"
 #include "cli/live.h"
 #include "cli/options/artifacts.h"
 #include "cli/options/inputs.h"
 #include "cli/options/nix_inputs.h"
 #include "cli/print.h"
-#include "cli/summary.h"
 #include "nix/hash.h"
 #include "nix/narinfo.h"
+#include "report/run/build.h"
+#include "report/run/summary.h"
 
 #include <errno.h>
 #include <string.h>
@@ -160,7 +161,7 @@ static bool nix_main(struct session *session, const struct arguments *arguments,
         return false;
     if (comparer.json)
         print_json(json_incref(object));
-    *status = summary_exit_status(record->ending.outcome);
+    *status = exit_status_of_outcome(record->ending.outcome);
     if (*status == 0 && comparer.differs && arguments_has(arguments, "must-match"))
         *status = EXIT_DIFFERENT;
     return true;

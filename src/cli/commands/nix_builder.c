@@ -1,7 +1,7 @@
+#include "cli/exit_status.h"
 #include "cli/live.h"
 #include "cli/options/inputs.h"
 #include "cli/options/nix_inputs.h"
-#include "cli/summary.h"
 #include "nix/extract.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ static bool nix_builder_main(struct session *session, const struct arguments *ar
     if (!nix_inputs_inherit_spec(&spec, &inputs, session, arguments, err) ||
         !live_run(&live, session, arguments, &spec, err))
         return false;
-    *status = summary_exit_status(live.recording.record.ending.outcome);
+    *status = exit_status_of_outcome(live.recording.record.ending.outcome);
     return *status != 0 ||
            extract_outputs(runner_machine(live.runner), &inputs.builder.sandbox, err);
 }

@@ -1,8 +1,8 @@
 #include "run/replay.h"
 #include "cli/print.h"
 #include "cli/session.h"
-#include "cli/summary.h"
 #include "engine/kvm/host.h"
+#include "report/run/summary.h"
 #include "store/names.h"
 
 #include <inttypes.h>

@@ -1,21 +1,22 @@
+#include "cli/exit_status.h"
 #include "cli/live.h"
 #include "cli/options/artifacts.h"
 #include "cli/options/inputs.h"
 #include "cli/print.h"
-#include "cli/story.h"
-#include "cli/summary.h"
+#include "report/run/run_report.h"
+#include "report/run/summary.h"
 
 #include <errno.h>
 #include <string.h>
 
 static bool print_as_json(const struct store *store, const struct run_record *record,
                           struct error *err) {
-    AUTO_STORY struct story story;
-    if (!story_read(&story, store, record, err))
+    AUTO_RUN_REPORT struct run_report run_report;
+    if (!run_report_read(&run_report, store, record, err))
         return false;
     json_t *object = summary_json(record);
-    json_object_set_new(object, "broken_assertions", json_of_list(&story.assertions));
-    illegal_add_json(object, &story.illegal);
+    json_object_set_new(object, "broken_assertions", json_of_list(&run_report.assertions));
+    illegal_add_json(object, &run_report.illegal);
     print_json(object);
     return true;
 }
@@ -31,7 +32,7 @@ static bool run_main(struct session *session, const struct arguments *arguments,
     if (arguments_has(arguments, "json") &&
         !print_as_json(session->store, &live.recording.record, err))
         return false;
-    *status = summary_exit_status(live.recording.record.ending.outcome);
+    *status = exit_status_of_outcome(live.recording.record.ending.outcome);
     if (!live.out.error || live.out.error == EPIPE)
         return true;
     error_set(err, "cannot write to standard output: %s", strerror(live.out.error));

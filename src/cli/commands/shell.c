@@ -1,9 +1,9 @@
 #include "base/file.h"
 #include "base/units.h"
+#include "cli/exit_status.h"
 #include "cli/look.h"
 #include "cli/options/nix_inputs.h"
 #include "cli/print.h"
-#include "cli/summary.h"
 #include "machine/inspect.h"
 
 #include <errno.h>
@@ -123,7 +123,7 @@ static bool shell_main(struct session *session, const struct arguments *argument
     int wait_status = 0;
     if (!machine_inspect(look.machine, &inspection, &wait_status, err))
         return look_failed(&look, arguments, err);
-    *status = summary_exit_status(outcome_of_wait_status(wait_status));
+    *status = exit_status_of_outcome(outcome_of_wait_status(wait_status));
     return true;
 }
 

@@ -1,11 +1,11 @@
 #include "base/units.h"
-#include "cli/build.h"
-#include "cli/host_inputs.h"
-#include "cli/options/decisions.h"
 #include "cli/print.h"
-#include "cli/redaction.h"
 #include "cli/session.h"
-#include "cli/summary.h"
+#include "report/run/build.h"
+#include "report/run/host_inputs.h"
+#include "report/run/redaction.h"
+#include "report/run/run_report.h"
+#include "report/run/summary.h"
 #include "run/position.h"
 #include "store/names.h"
 
@@ -89,7 +89,7 @@ static void print_list_row(const char *label, const struct string_list *words) {
     putchar('\n');
 }
 
-static void print_ending(const struct run_record *record, const struct story *story) {
+static void print_ending(const struct run_record *record, const struct run_report *run_report) {
     const struct run_ending *ending = &record->ending;
     char text[DIGEST_HEX_SIZE];
     AUTO_FREE char *explanation = summary_explanation(record);
@@ -104,7 +104,9 @@ static void print_ending(const struct run_record *record, const struct story *st
     print_row("outcome", "%s", outcome_format(ending->outcome, text));
     if (explanation)
         print_row("", "%s", explanation);
-    story_print_ending(story, stdout);
+    AUTO_BUFFER struct buffer lines = {0};
+    run_report_ending_text(&lines, run_report);
+    print_buffer(stdout, &lines);
     print_row("steps", "%" PRIu64, ending->steps);
     if (!spec_is_for_kvm(&record->spec))
         print_row("instructions", "%" PRIu64, ending->instructions);
@@ -138,7 +140,7 @@ static void print_root(const struct store *store, const struct run_record *recor
     print_row("root image", "%s", field(record, "root"));
 }
 
-static void print_inputs(const struct run_record *record, const struct story *story) {
+static void print_inputs(const struct run_record *record, const struct run_report *run_report) {
     const struct run_spec *spec = &record->spec;
     char text[DIGEST_HEX_SIZE];
     for (size_t i = 0; i < spec->mounts.count; i++) {
@@ -161,8 +163,10 @@ static void print_inputs(const struct run_record *record, const struct story *st
     for (size_t i = 0; i < spec->forks.count; i++)
         if (spec->forks.items[i].instructions <= forks_shared(&spec->forks, i + 1))
             print_fork_point(&spec->forks.items[i]);
-    print_row("holds", "%zu", story->hold_count);
-    story_print_holds(story, stdout);
+    print_row("holds", "%zu", run_report->hold_count);
+    AUTO_BUFFER struct buffer lines = {0};
+    run_report_holds_text(&lines, run_report);
+    print_buffer(stdout, &lines);
 }
 
 static void print_identity(const struct run_record *record) {
@@ -196,21 +200,25 @@ static bool print_value(const struct run_spec *spec, const char *name, struct er
 static bool show_main(struct session *session, const struct arguments *arguments,
                       int *status UNUSED, struct error *err) {
     AUTO_RECORD struct run_record record;
-    AUTO_STORY struct story story = {0};
+    AUTO_RUN_REPORT struct run_report run_report = {0};
     AUTO_BUILD struct build build = {0};
     if (!session_load_run(session, arguments, "show", &record, err) ||
-        !story_read(&story, session->store, &record, err) ||
+        !run_report_read(&run_report, session->store, &record, err) ||
         !build_load(&build, session->store, &record, err))
         return false;
     if (arguments_has(arguments, "value"))
         return print_value(&record.spec, arguments_value(arguments, "value"), err);
     bool json = arguments_has(arguments, "json");
     bool lists = arguments_has(arguments, "inputs");
-    json_auto_t *files = json && lists ? json_array() : NULL;
-    if (lists && !host_inputs_list(session->store, &record, files, err))
+    json_auto_t *files = NULL;
+    AUTO_BUFFER struct buffer text = {0};
+    if (lists && !(json ? host_inputs_json(&files, session->store, &record, err)
+                        : host_inputs_text(&text, session->store, &record, err)))
         return false;
-    if (lists && !json)
+    if (lists && !json) {
+        print_buffer(stdout, &text);
         return true;
+    }
     if (json) {
         json_t *object = summary_json(&record);
         AUTO_REDACTION struct redaction redaction = redaction_make(&record.spec, NULL);
@@ -219,18 +227,19 @@ static bool show_main(struct session *session, const struct arguments *arguments
         if (files)
             json_object_set(object, "files", files);
         json_object_set_new(object, "inputs", inputs_json(&record));
-        json_object_set_new(object, "broken_assertions", json_of_list(&story.assertions));
-        illegal_add_json(object, &story.illegal);
-        json_object_set_new(object, "decisions", decisions_to_json(&story));
+        json_object_set_new(object, "broken_assertions", json_of_list(&run_report.assertions));
+        illegal_add_json(object, &run_report.illegal);
+        json_object_set_new(object, "decisions", run_report_holds_json(&run_report));
         build_add_json(object, &build, &record);
         print_json(object);
         return true;
     }
-    print_ending(&record, &story);
+    print_ending(&record, &run_report);
     putchar('\n');
-    build_print_rows(&build, &record);
+    build_describe_rows(&text, &build, &record);
+    print_buffer(stdout, &text);
     print_root(session->store, &record);
-    print_inputs(&record, &story);
+    print_inputs(&record, &run_report);
     putchar('\n');
     print_identity(&record);
     return true;

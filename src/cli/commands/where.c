@@ -1,12 +1,12 @@
 #include "cli/kernel_symbols.h"
 #include "cli/look.h"
 #include "cli/print.h"
-#include "cli/summary.h"
 #include "debug/stack/focus.h"
 #include "debug/stack/goroutines.h"
-#include "debug/stack/json.h"
-#include "debug/stack/text.h"
 #include "debug/values/expression.h"
+#include "report/run/summary.h"
+#include "report/stack/json.h"
+#include "report/stack/text.h"
 #include "run/seek.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "cli/options/check_scope.h"
 
-#include "cli/build.h"
 #include "cli/options/inputs.h"
 #include "cli/options/nix_inputs.h"
 #include "cli/print.h"
+#include "report/run/build.h"
 #include "run/needs.h"
 #include "store/names.h"
 

@@ -1,45 +1,10 @@
 #include "cli/options/decisions.h"
 
+#include "base/json.h"
 #include "base/text_file.h"
-#include "cli/print.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static void add_place(json_t *item, const struct decision *decision) {
-    if (decision->place == DECISION_AT_ADDRESS) {
-        json_object_set_new(item, "at", json_of_address(decision->address));
-        json_object_set_new(item, "arrival", json_of_number(decision->count));
-        json_object_set_new(item, "turn", json_of_number(decision->turn));
-    } else {
-        json_object_set_new(item, "system_calls", json_of_number(decision->count));
-        json_object_set_new(item, "instructions", json_of_number(decision->instructions));
-    }
-}
-
-json_t *decisions_to_json(const struct story *story) {
-    json_t *array = json_array();
-    for (size_t i = 0; i < story->hold_count; i++) {
-        const struct story_hold *hold = &story->holds[i];
-        const struct decision *decision = hold->decision;
-        json_t *item = json_object();
-        json_object_set_new(item, "step", json_of_number(hold->step));
-        json_object_set_new(item, "pid", json_integer(hold->pid));
-        json_object_set_new(item, "tid", json_integer(hold->tid));
-        json_object_set_new(item, "action", json_string("hold"));
-        json_object_set_new(item, "file", json_null());
-        json_object_set_new(item, "line", json_null());
-        json_object_set_new(item, "address", json_of_address(hold->address));
-        json_object_set_new(item, "place", json_of_text(*hold->place ? hold->place : NULL));
-        json_object_set_new(item, "held_ns", json_of_number(hold->held_ns));
-        json_object_set_new(item, "thread", json_string(decision->thread));
-        add_place(item, decision);
-        json_object_set_new(item, "min_ns", json_of_number(decision->min_ns));
-        json_object_set_new(item, "max_ns", json_of_number(decision->max_ns));
-        json_array_append_new(array, item);
-    }
-    return array;
-}
 
 /* Some tools write every number as a real, or as a string if it is large. */
 static bool take_number(const json_t *item, const char *key, uint64_t *out, struct error *err) {

@@ -1,12 +1,7 @@
-/* Holds as JSON: what `check` and `show` print, and what --decisions reads back. */
+/* Reads the file of --decisions: holds as the JSON that `check` and `show` print. */
 #pragma once
 
-#include "cli/story.h"
+#include "run/holds.h"
 
-#include <jansson.h>
-
-/* The holds that a run applied, each with where it landed. */
-json_t *decisions_to_json(const struct story *story);
-
-/* The file has such an array, or an object whose "decisions" is one. */
+/* The file has an array of them, or an object whose "decisions" is one. */
 bool decisions_read_file(struct holds *out, const char *path, struct error *err);

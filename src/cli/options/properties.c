@@ -1,8 +1,9 @@
 #include "cli/options/properties.h"
 
 #include "base/text_file.h"
-#include "cli/check_files.h"
+#include "cli/options/reports.h"
 #include "cli/session.h"
+#include "cluster/exchange.h"
 
 #include <string.h>
 
@@ -21,10 +22,6 @@ const struct option_group property_options = {
         {0},
     },
 };
-
-char *properties_sent_script(const char *folder, size_t index) {
-    return memory_format("%s/script-%zu", folder, index);
-}
 
 /* Among lines that end in LF, a lone CR is one that the script means to have. */
 static char *end_lines_plainly(const char *text) {
@@ -64,7 +61,7 @@ bool properties_read(struct properties *out, const struct arguments *arguments, 
         if (!properties_add(out, text, err))
             return false;
         struct property *added = &out->items[out->count - 1];
-        AUTO_FREE char *sent = exchange ? properties_sent_script(exchange, out->count - 1) : NULL;
+        AUTO_FREE char *sent = exchange ? exchange_script_path(exchange, out->count - 1) : NULL;
         if (added->kind == PROPERTY_SCRIPT && !load_script(added, sent ?: added->argument, err))
             return false;
     }
@@ -75,5 +72,6 @@ bool properties_read(struct properties *out, const struct arguments *arguments, 
     out->allows_no_tests = arguments_has(arguments, "allow-no-tests");
     if (properties_have(out, PROPERTY_SCRIPT))
         map_toolbox(&out->toolbox);
-    return check_files_prepare(arguments, err);
+    struct report_outputs outputs = reports_read_outputs(arguments);
+    return check_output_prepare(&outputs, err);
 }

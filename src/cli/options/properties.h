@@ -9,7 +9,3 @@ extern const struct option_group property_options;
 /* Also refuses a report that could not be written, before any time is spent. The caller releases
  * *out in any case. */
 bool properties_read(struct properties *out, const struct arguments *arguments, struct error *err);
-
-/* Where a task on a cluster reads the script of the property with this index. The caller frees it.
- */
-char *properties_sent_script(const char *folder, size_t index);

@@ -1,0 +1,98 @@
+#include "base/u64_map.h"
+#include "report/failure/conflicting_access.h"
+#include "trace/mark.h"
+#include "trace/outcome.h"
+
+#include <fcntl.h>
+
+/* How many of the held thread's file events count, before the hold and after it. */
+enum { NEIGHBOURS = 3 };
+
+/* The first of the highest rank is chosen, or the last if that is RANK_ANY. */
+enum rank { RANK_NONE, RANK_EXIT, RANK_ANY, RANK_ERROR, RANK_FAILURE, RANK_SAME_FILE };
+
+struct neighbour {
+    uint64_t path;
+    bool changes;
+};
+
+struct scan {
+    const struct held_thread *held;
+    struct neighbour neighbours[2 * NEIGHBOURS];
+    size_t before, after;
+    enum rank rank;
+    struct conflicting_access *found;
+};
+
+static uint64_t file_kinds(void) {
+    return event_kind_bit(EVENT_OPEN) | event_kind_bit(EVENT_READ) | event_kind_bit(EVENT_WRITE) |
+           event_kind_bit(EVENT_CREATE) | event_kind_bit(EVENT_RENAME) |
+           event_kind_bit(EVENT_UNLINK) | event_kind_bit(EVENT_EXEC);
+}
+
+static bool changes_file(const struct event *event) {
+    if (event->kind == EVENT_OPEN)
+        return event->values[1] && event->values[0] & O_TRUNC;
+    return event->kind != EVENT_READ && event->kind != EVENT_EXEC;
+}
+
+static uint64_t path_key(const struct event *event) {
+    struct event_part part = {0};
+    event_next_part(event, &part);
+    if (event->kind == EVENT_RENAME)
+        event_next_part(event, &part);
+    return hash_bytes(0, part.data, part.size);
+}
+
+static bool note_neighbour(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct scan *scan = context;
+    if (event->tid != scan->held->tid)
+        return true;
+    size_t slot =
+        event->step < scan->held->step ? scan->before++ % NEIGHBOURS : NEIGHBOURS + scan->after++;
+    scan->neighbours[slot] = (struct neighbour){path_key(event), changes_file(event)};
+    return scan->after < NEIGHBOURS;
+}
+
+static enum rank rank_of(const struct scan *scan, const struct event *event) {
+    struct mark mark;
+    if (event_kind_bit(event->kind) & file_kinds()) {
+        for (size_t i = 0; i < ARRAY_LENGTH(scan->neighbours); i++)
+            if (scan->neighbours[i].path == path_key(event) &&
+                (scan->neighbours[i].changes || changes_file(event)))
+                return RANK_SAME_FILE;
+        return RANK_ANY;
+    }
+    if (mark_parse(&mark, event))
+        return mark_is_broken_assertion(&mark) ? RANK_FAILURE : RANK_ANY;
+    if (event->kind == EVENT_SIGNAL)
+        return outcome_signal_is_crash((int)event->values[0]) ? RANK_FAILURE : RANK_NONE;
+    if (event->kind == EVENT_OUTPUT)
+        return event->values[0] == EVENT_STANDARD_ERROR ? RANK_ERROR : RANK_ANY;
+    if (event->kind == EVENT_EXIT && event->values[0])
+        return RANK_ERROR;
+    if (event->kind == EVENT_EXIT)
+        return event->values[1] ? RANK_ANY : RANK_EXIT;
+    return event->kind == EVENT_FORK ? RANK_ANY : RANK_NONE;
+}
+
+static bool consider(void *context, uint64_t index, const struct event *event) {
+    struct scan *scan = context;
+    if (event->tid == scan->held->tid)
+        return event->kind != EVENT_RELEASE && event->kind != EVENT_EXIT;
+    enum rank rank = event->pid ? rank_of(scan, event) : RANK_NONE;
+    if (rank > scan->rank || (rank == scan->rank && rank == RANK_ANY)) {
+        scan->rank = rank;
+        *scan->found = (struct conflicting_access){event->tid, {event->step, 0}, .event = index};
+    }
+    return true;
+}
+
+bool conflicting_access_in_trace(struct conflicting_access *out, struct trace *trace,
+                                 const struct held_thread *held, struct error *err) {
+    *out = (struct conflicting_access){.event = TRACE_NO_EVENT};
+    struct scan scan = {.held = held, .found = out};
+    return trace_visit(trace, trace_query_kinds(file_kinds()), note_neighbour, &scan, err) &&
+           trace_visit(trace, (struct trace_query){held->step + 1, UINT64_MAX, TRACE_ALL_KINDS},
+                       consider, &scan, err);
+}

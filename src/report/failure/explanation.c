@@ -1,0 +1,320 @@
+#include "report/failure/explanation.h"
+
+#include "judge/verdict_counts.h"
+#include "report/failure/conflicting_access.h"
+#include "report/run/build.h"
+#include "report/run/event.h"
+#include "report/run/summary.h"
+#include "search/trial/causes.h"
+#include "trace/compare.h"
+#include "trace/threads.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TAIL_LINES = 12, /* enough to get past a test runner's summary */
+    TAIL_BYTES = 2000,
+    MAX_SYMPTOMS = 12,
+    MAX_LOCATED_HOLDS = 64,
+    MAX_HOLDS_FOR_CONFLICTS = 4, /* each costs executing a part of the run again */
+};
+
+/* A stored run, with what it takes to look into it. A zeroed one is closed. */
+struct examined_run {
+    struct source_locator locator;
+    struct trace *trace;
+    struct thread_table table;
+};
+
+static void examined_run_close(struct examined_run *run) {
+    source_locator_free(&run->locator);
+    trace_close(run->trace);
+    thread_table_free(&run->table);
+}
+
+static bool learn_thread(void *table, uint64_t index UNUSED, const struct event *event) {
+    thread_table_add(table, event);
+    return true;
+}
+
+static bool examined_run_open(struct examined_run *out, const struct run_context *context,
+                              const struct run_record *record, struct error *err) {
+    *out = (struct examined_run){.locator = {.context = context, .record = record}};
+    return record_open_trace(&out->trace, context->store, record, err) &&
+           trace_visit(out->trace, trace_query_kinds(THREAD_TABLE_KINDS), learn_thread, &out->table,
+                       err);
+}
+
+static void locate(struct examined_run *run, struct located_event *event) {
+    if (event->tid)
+        source_locate(&event->location, &run->locator, (struct position){event->step, 0},
+                      event->tid);
+}
+
+static bool locate_index(struct located_event *out, struct examined_run *run, uint64_t index,
+                         struct error *err) {
+    const struct event *event = NULL;
+    if (index == TRACE_NO_EVENT)
+        return true;
+    if (!event_to_line(run->trace, index, &out->text, err) ||
+        !trace_get(run->trace, index, &event, err))
+        return false;
+    out->step = event->step;
+    out->tid = event->tid;
+    locate(run, out);
+    return true;
+}
+
+static bool find_conflict(struct explained_hold *explained, struct examined_run *run,
+                          struct error *err) {
+    const struct applied_hold *hold = &explained->hold;
+    struct source_locator *locator = &run->locator;
+    struct held_thread held = {hold->step, hold->tid, explained->location.address ?: hold->address};
+    struct conflicting_access access;
+    struct error ignored; /* the trace still has something to say */
+    if (!conflicting_access_in_memory(&access, locator->context, locator->record, &held,
+                                      &ignored) ||
+        !access.tid)
+        return conflicting_access_in_trace(&access, run->trace, &held, err) &&
+               locate_index(&explained->meanwhile, run, access.event, err);
+    AUTO_FREE char *step = position_format(access.position);
+    AUTO_FREE char *thread = thread_table_label(&run->table, access.tid);
+    explained->meanwhile = (struct located_event){
+        memory_format("step %s, %s: %s memory that the held thread then %s", step, thread,
+                      access.writes ? "writes" : "reads", access.writes ? "uses" : "writes"),
+        access.position.step, .tid = access.tid};
+    source_locate(&explained->meanwhile.location, locator, access.position, access.tid);
+    return true;
+}
+
+static bool find_holds(struct perturbed_run *out, struct examined_run *run, struct error *err) {
+    AUTO_RUN_REPORT struct run_report report;
+    if (!run_report_read(&report, run->locator.context->store, run->locator.record, err))
+        return false;
+    out->holds = memory_new(report.hold_count, sizeof *out->holds);
+    out->hold_count = report.hold_count;
+    report.hold_count = 0; /* they move */
+    for (size_t i = 0; i < out->hold_count; i++) {
+        const struct applied_hold *hold = &report.holds[i];
+        out->holds[i].hold = *hold;
+        if (i < MAX_LOCATED_HOLDS)
+            source_locate(&out->holds[i].location, &run->locator, (struct position){hold->step, 0},
+                          hold->tid);
+    }
+    for (size_t i = 0; i < out->hold_count && out->hold_count <= MAX_HOLDS_FOR_CONFLICTS; i++)
+        if (!find_conflict(&out->holds[i], run, err))
+            return false;
+    return true;
+}
+
+static bool find_parting(struct perturbed_run *out, struct examined_run *unperturbed,
+                         struct examined_run *perturbed, struct error *err) {
+    struct trace_parting at;
+    return trace_compare(unperturbed->trace, perturbed->trace, &at, err) &&
+           locate_index(&out->parting[0], unperturbed, at.expected, err) &&
+           locate_index(&out->parting[1], perturbed, at.actual, err);
+}
+
+/* Takes over the text. */
+static void add_symptom(struct explanation *out, char *text, uint64_t step, uint32_t tid) {
+    out->symptoms = memory_resize(out->symptoms, ++out->symptom_count, sizeof *out->symptoms);
+    out->symptoms[out->symptom_count - 1] = (struct located_event){text, step, .tid = tid};
+}
+
+static void add_broken_property(struct explanation *out, const struct finding *finding) {
+    AUTO_FREE char *step = memory_format("step %" PRIu64 ", ", finding->step);
+    add_symptom(
+        out, memory_format("%s%s: %s", finding->step ? step : "", finding->property, finding->text),
+        finding->step, finding->tid);
+}
+
+static void take_verdict(struct explanation *out, const struct verdict *verdict) {
+    const struct findings *findings = &verdict->findings;
+    out->title = memory_copy_string(verdict->title);
+    out->key = verdict_group_key(verdict);
+    out->findings = memory_new(findings->count, sizeof *out->findings);
+    out->finding_count = findings->count;
+    /* The finding that the verdict stands for is the first symptom. */
+    if (verdict->finding)
+        add_broken_property(out, verdict->finding);
+    for (size_t i = 0; i < findings->count; i++) {
+        out->findings[i] = findings->items[i];
+        out->findings[i].text = memory_copy_string(findings->items[i].text);
+        if (&findings->items[i] != verdict->finding && out->symptom_count < MAX_SYMPTOMS)
+            add_broken_property(out, &findings->items[i]);
+    }
+    if (findings->count > out->symptom_count)
+        add_symptom(
+            out,
+            memory_format("and %zu more, which --json lists", findings->count - out->symptom_count),
+            0, 0);
+}
+
+static bool find_symptoms(struct explanation *out, struct examined_run *run, struct error *err) {
+    AUTO_RUN_REPORT struct run_report report;
+    if (!run_report_read(&report, run->locator.context->store, run->locator.record, err))
+        return false;
+    out->illegal = report.illegal;
+    report.illegal.count = 0; /* they move */
+    AUTO_FREE char *meaning = summary_explanation(run->locator.record);
+    if (meaning) {
+        struct buffer text = {0};
+        text_escape(&text, meaning, strlen(meaning));
+        add_symptom(out, (char *)text.data, 0, 0);
+    }
+    for (size_t i = 0; i < report.ending_count; i++)
+        add_symptom(out, memory_copy_string(report.ending[i].text), report.ending[i].step,
+                    report.ending[i].tid);
+    for (size_t i = 0; i < out->symptom_count && i < MAX_SYMPTOMS; i++)
+        locate(run, &out->symptoms[i]);
+    return true;
+}
+
+static bool keep_tail(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct buffer *tail = context;
+    buffer_append(tail, event->data, event->size);
+    if (tail->size > TAIL_BYTES) {
+        memmove(tail->data, tail->data + tail->size - TAIL_BYTES, TAIL_BYTES);
+        buffer_truncate(tail, TAIL_BYTES);
+    }
+    return true;
+}
+
+static bool find_output(struct string_list *out, struct trace *trace, struct error *err) {
+    AUTO_BUFFER struct buffer tail = {0};
+    if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_OUTPUT)), keep_tail, &tail, err))
+        return false;
+    size_t end = tail.size - (tail.size && tail.data[tail.size - 1] == '\n');
+    size_t start = end;
+    for (size_t lines = 1; start > 0 && (tail.data[start - 1] != '\n' || lines++ < TAIL_LINES);)
+        start--;
+    while (start < end) {
+        const uint8_t *newline = memchr(tail.data + start, '\n', end - start);
+        size_t length = newline ? (size_t)(newline - tail.data) - start : end - start;
+        AUTO_BUFFER struct buffer line = {0};
+        text_escape(&line, tail.data + start, length);
+        string_list_add(out, (const char *)line.data);
+        start += length + 1;
+    }
+    return true;
+}
+
+/* A search that was stopped has no time left to execute its runs again. */
+static bool find_differences(struct explanation *out, const struct run_context *context,
+                             const struct explanation_request *request, struct error *err) {
+    json_auto_t *differences = NULL;
+    if (!out->differences || request->stopped)
+        return true;
+    if (!build_compare_runs(&differences, context, request->unperturbed,
+                            &request->different->recording.record, err))
+        return stop_requested(context->stop) ||
+               error_wrap(err, "cannot tell how the outputs differ");
+    json_array_extend(out->differences, differences);
+    return true;
+}
+
+static struct explained_run describe_run(const struct run_record *record,
+                                         const struct verdict *verdict) {
+    return (struct explained_run){record->id, verdict->passed, summary_line(record)};
+}
+
+static struct perturbed_run *describe_trial(const struct explanation_request *request) {
+    const struct trial *trial = request->different;
+    struct perturbed_run *perturbed = memory_new(1, sizeof *perturbed);
+    bool has_flag = trial->cause != CAUSE_SCHEDULE;
+    *perturbed = (struct perturbed_run){
+        .run = describe_run(&trial->recording.record, &trial->verdict),
+        .cause = trial->cause,
+        .flag = has_flag ? cause_flag(trial) : NULL,
+        .meaning = has_flag ? cause_describe(trial) : NULL,
+        .holds_before_narrowing = request->holds_before_narrowing,
+        .replayed = !request->stopped,
+        .cut_off = trial->timeout_ns != 0,
+    };
+    return perturbed;
+}
+
+bool explanation_make(struct explanation *out, const struct run_context *context,
+                      const struct explanation_request *request, struct error *err) {
+    const struct trial *trial = request->different;
+    *out = (struct explanation){
+        .unperturbed = describe_run(request->unperturbed, request->unperturbed_verdict),
+        .epoch = request->unperturbed->spec.epoch,
+        .with_stacks = request->with_stacks,
+        .differences = request->unperturbed->spec.derivation ? json_array() : NULL,
+        .perturbed = trial ? describe_trial(request) : NULL,
+    };
+    if (!explanation_failing(out))
+        return illegal_read(&out->illegal, context->store, request->unperturbed, err);
+
+    CLEANUP(examined_run_close) struct examined_run unperturbed = {0};
+    CLEANUP(examined_run_close) struct examined_run perturbed = {0};
+    bool trial_fails = trial && !trial->verdict.passed;
+    struct examined_run *failing = trial_fails ? &perturbed : &unperturbed;
+    take_verdict(out, trial_fails ? &trial->verdict : request->unperturbed_verdict);
+    if (!examined_run_open(&unperturbed, context, request->unperturbed, err))
+        return false;
+    if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
+                   find_holds(out->perturbed, &perturbed, err) &&
+                   find_parting(out->perturbed, &unperturbed, &perturbed, err) &&
+                   find_differences(out, context, request, err)))
+        return false;
+    if (request->inputs)
+        out->recipe = recipe_text(failing->locator.record, request->unperturbed, request->inputs);
+    return find_symptoms(out, failing, err) && find_output(&out->output, failing->trace, err);
+}
+
+static const struct explained_run *choose_run(const struct explanation *explanation, bool passed) {
+    const struct explained_run *unperturbed = &explanation->unperturbed;
+    if (explanation->perturbed && explanation->perturbed->run.passed == passed)
+        return &explanation->perturbed->run;
+    return unperturbed->summary && unperturbed->passed == passed ? unperturbed : NULL;
+}
+
+const struct explained_run *explanation_failing(const struct explanation *explanation) {
+    return choose_run(explanation, false);
+}
+
+const struct explained_run *explanation_passing(const struct explanation *explanation) {
+    return choose_run(explanation, true);
+}
+
+static void located_event_free(struct located_event *event) {
+    free(event->text);
+    source_location_free(&event->location);
+}
+
+static void perturbed_run_destroy(struct perturbed_run *perturbed) {
+    for (size_t i = 0; i < perturbed->hold_count; i++) {
+        applied_hold_free(&perturbed->holds[i].hold);
+        source_location_free(&perturbed->holds[i].location);
+        located_event_free(&perturbed->holds[i].meanwhile);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(perturbed->parting); i++)
+        located_event_free(&perturbed->parting[i]);
+    free(perturbed->holds);
+    free(perturbed->run.summary);
+    free(perturbed->flag);
+    free(perturbed->meaning);
+    free(perturbed);
+}
+
+void explanation_free(struct explanation *explanation) {
+    if (explanation->perturbed)
+        perturbed_run_destroy(explanation->perturbed);
+    for (size_t i = 0; i < explanation->finding_count; i++)
+        free(explanation->findings[i].text);
+    for (size_t i = 0; i < explanation->symptom_count; i++)
+        located_event_free(&explanation->symptoms[i]);
+    free(explanation->findings);
+    free(explanation->symptoms);
+    free(explanation->unperturbed.summary);
+    free(explanation->title);
+    free(explanation->recipe);
+    json_decref(explanation->differences);
+    illegal_free(&explanation->illegal);
+    string_list_free(&explanation->output);
+    *explanation = (struct explanation){0};
+}

@@ -1,0 +1,77 @@
+#include "report/failure/views.h"
+#include "search/trial/causes.h"
+#include "store/names.h"
+
+static json_t *id_json(const struct explained_run *run) {
+    char id[DIGEST_HEX_SIZE];
+    return run ? json_string(names_shorten(&run->id, id)) : json_null();
+}
+
+static void add_location(json_t *object, const struct source_location *location, bool with_stack) {
+    json_object_set_new(object, "file", json_of_text(location->file));
+    json_object_set_new(object, "line",
+                        location->line ? json_integer(location->line) : json_null());
+    json_object_set_new(object, "function", json_of_text(location->function));
+    if (with_stack)
+        json_object_set_new(object, "stack", json_of_list(&location->frames));
+}
+
+static json_t *located_event_json(const struct located_event *event, bool with_stack) {
+    if (!event->text)
+        return json_null();
+    json_t *object = json_pack("{s:o, s:o, s:I}", "text", json_of_text(event->text), "step",
+                               json_of_number(event->step), "tid", (json_int_t)event->tid);
+    add_location(object, &event->location, with_stack);
+    return object;
+}
+
+static json_t *holds_json(const struct perturbed_run *perturbed, bool with_stacks) {
+    json_t *array = json_array();
+    for (size_t i = 0; perturbed && i < perturbed->hold_count; i++) {
+        const struct explained_hold *explained = &perturbed->holds[i];
+        json_t *item = applied_hold_json(&explained->hold);
+        add_location(item, &explained->location, with_stacks);
+        json_object_set_new(item, "point", json_of_text(explained->hold.point));
+        json_object_set_new(item, "meanwhile",
+                            located_event_json(&explained->meanwhile, with_stacks));
+        json_array_append_new(array, item);
+    }
+    return array;
+}
+
+static json_t *parting_json(const struct perturbed_run *perturbed) {
+    if (!perturbed)
+        return json_null();
+    return json_pack("{s:o, s:o}", "unperturbed", json_of_text(perturbed->parting[0].text),
+                     "perturbed", json_of_text(perturbed->parting[1].text));
+}
+
+static json_t *findings_json(const struct explanation *explanation) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < explanation->finding_count; i++) {
+        const struct finding *finding = &explanation->findings[i];
+        json_array_append_new(
+            array, json_pack("{s:s, s:o, s:o, s:I, s:I}", "property", finding->property, "text",
+                             json_of_text(finding->text), "step", json_of_number(finding->step),
+                             "pid", (json_int_t)finding->pid, "tid", (json_int_t)finding->tid));
+    }
+    return array;
+}
+
+void explanation_add_json(json_t *object, const struct explanation *explanation) {
+    const struct perturbed_run *perturbed = explanation->perturbed;
+    json_object_set_new(object, "passing", id_json(explanation_passing(explanation)));
+    json_object_set_new(object, "failing", id_json(explanation_failing(explanation)));
+    json_object_set_new(object, "cause",
+                        json_of_text(perturbed ? cause_name(perturbed->cause) : NULL));
+    json_object_set_new(object, "decisions", holds_json(perturbed, explanation->with_stacks));
+    json_object_set_new(object, "unperturbed", id_json(&explanation->unperturbed));
+    json_object_set_new(object, "perturbed", id_json(perturbed ? &perturbed->run : NULL));
+    json_object_set_new(object, "parting", parting_json(perturbed));
+    json_object_set_new(object, "failure", json_of_text(explanation->title));
+    json_object_set_new(object, "findings", findings_json(explanation));
+    illegal_add_json(object, &explanation->illegal);
+    if (explanation->differences)
+        json_object_set_new(object, "differences", json_deep_copy(explanation->differences));
+    json_object_set_new(object, "epoch", json_of_number(explanation->epoch));
+}

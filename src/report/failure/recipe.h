@@ -1,0 +1,22 @@
+/* The commands that bring a failure back. */
+#pragma once
+
+#include "run/record.h"
+
+struct recipe_option {
+    const char *name;  /* without the dashes */
+    const char *value; /* or NULL if it takes none */
+};
+
+/* How the user gave the inputs, which a run does not record. It borrows its parts. */
+struct recipe_inputs {
+    /* The options of `rewind run` that were given, in order. Those that the search may have changed
+     * are passed over, and taken from the failing run. */
+    const struct recipe_option *options;
+    size_t option_count;
+    const struct string_list *command; /* empty if it searched around a run or a derivation */
+};
+
+/* A section of a report, which has no secret in it. The caller frees it. */
+char *recipe_text(const struct run_record *failing, const struct run_record *unperturbed,
+                  const struct recipe_inputs *inputs);

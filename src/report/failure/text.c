@@ -1,0 +1,117 @@
+#include "base/units.h"
+#include "report/failure/views.h"
+#include "report/run/build.h"
+
+#include <string.h>
+
+/* Less than this happens to any thread on a machine that is not even busy. */
+#define LONG_STALL_NS NS_PER_MS
+
+static void say_location(struct buffer *out, const struct source_location *location, int indent,
+                         bool with_stack) {
+    if (location->text)
+        buffer_format(out, "%*sin %s\n", indent, "", location->text);
+    for (size_t i = 0; with_stack && i < location->frames.count; i++)
+        buffer_format(out, "%*s  #%zu %s\n", indent, "", i, location->frames.items[i]);
+}
+
+static void say_event(struct buffer *out, const char *label, const struct located_event *event,
+                      bool with_stack) {
+    enum { MARGIN = 2, STEP_IN = 4 };
+    buffer_format(out, "%*s%s%s\n", MARGIN, "", label,
+                  event->text ?: "that thread does nothing more");
+    say_location(out, &event->location, MARGIN + (int)strlen(label) + STEP_IN, with_stack);
+}
+
+static void say_hold(struct buffer *out, const struct explained_hold *explained, bool with_stacks) {
+    enum { INDENT = 6 };
+    applied_hold_text(out, &explained->hold, !explained->location.text);
+    say_location(out, &explained->location, INDENT, with_stacks);
+    if (explained->hold.point)
+        buffer_format(out, "%*spast the %s\n", INDENT, "", explained->hold.point);
+    if (explained->meanwhile.text)
+        say_event(out, "  meanwhile, ", &explained->meanwhile, with_stacks);
+}
+
+static void say_stall(struct buffer *out, const struct perturbed_run *perturbed) {
+    const struct applied_hold *longest = &perturbed->holds[0].hold;
+    char time[UNITS_TEXT_SIZE];
+    for (size_t i = 0; i < perturbed->hold_count; i++)
+        if (perturbed->holds[i].hold.decision.min_ns > longest->decision.min_ns)
+            longest = &perturbed->holds[i].hold;
+    if (longest->decision.min_ns >= LONG_STALL_NS)
+        buffer_format(
+            out,
+            "\nThat is a long stall: %s stands still for %s, while others sleep or wait for\n"
+            "a timer. Expect it on a loaded machine, and look for a sleep or a timeout.\n",
+            longest->thread, units_describe_time(longest->decision.min_ns, time));
+}
+
+static void say_holds(struct buffer *out, const struct perturbed_run *perturbed, bool with_stacks) {
+    size_t count = perturbed->hold_count;
+    if (count == 0)
+        return;
+    buffer_format(out, "\nIt takes %zu hold%s", count, plural(count));
+    if (count < perturbed->holds_before_narrowing)
+        buffer_format(out, ", narrowed from %zu", perturbed->holds_before_narrowing);
+    buffer_format(out, ":\n");
+    for (size_t i = 0; i < count && i < REPORT_SHOWN_HOLDS; i++)
+        say_hold(out, &perturbed->holds[i], with_stacks);
+    if (count > REPORT_SHOWN_HOLDS)
+        buffer_format(out, "  and %zu more, which --json lists\n", count - REPORT_SHOWN_HOLDS);
+    say_stall(out, perturbed);
+}
+
+static void say_comparison(struct buffer *out, const struct explanation *explanation) {
+    const struct perturbed_run *perturbed = explanation->perturbed;
+    const char *labels[] = {"unperturbed  ", perturbed->flag ? "varied       " : "with holds   "};
+    buffer_format(out, "%s\n  %s%s\n  %s%s\n",
+                  perturbed->replayed ? "Both of these replay exactly."
+                                      : "The search was stopped before replaying it.",
+                  labels[0], explanation->unperturbed.summary, labels[1], perturbed->run.summary);
+    if (perturbed->run.passed)
+        buffer_format(out, "It is the unperturbed run that fails.\n");
+    else if (!explanation->unperturbed.passed)
+        buffer_format(out, "Both fail, but not alike. The second has: %s\n", explanation->title);
+    if (perturbed->flag)
+        buffer_format(out, "\nIt takes only %s: %s.\n", perturbed->flag, perturbed->meaning);
+    else
+        say_holds(out, perturbed, explanation->with_stacks);
+    if (!perturbed->parting[0].text && !perturbed->parting[1].text)
+        return;
+    buffer_format(out, "\nWhere they part:\n");
+    for (size_t i = 0; i < ARRAY_LENGTH(labels); i++)
+        say_event(out, labels[i], &perturbed->parting[i], explanation->with_stacks);
+}
+
+static void say_illegal_instructions(struct buffer *out, const struct illegal_list *list) {
+    if (list->count)
+        buffer_format(out, "\nBut a process died of an illegal instruction:\n");
+    for (size_t i = 0; i < list->count; i++) {
+        buffer_format(out, "  %s\n", list->items[i].text);
+        if (list->items[i].advice)
+            buffer_format(out, "  %s\n", list->items[i].advice);
+    }
+}
+
+void explanation_text(struct buffer *out, const struct explanation *explanation) {
+    if (explanation->perturbed)
+        say_comparison(out, explanation);
+    if (!explanation_failing(explanation)) /* or else they are among the symptoms */
+        say_illegal_instructions(out, &explanation->illegal);
+    if (explanation->symptom_count)
+        buffer_format(out, "\nHow it fails:\n");
+    for (size_t i = 0; i < explanation->symptom_count; i++)
+        say_event(out, "", &explanation->symptoms[i], explanation->with_stacks);
+    if (json_array_size(explanation->differences))
+        buffer_format(out, "\nThe files that differ:\n");
+    build_describe_differences(out, explanation->differences);
+    if (explanation->output.count)
+        buffer_format(out, "\nIts output ends:\n");
+    for (size_t i = 0; i < explanation->output.count; i++)
+        buffer_format(out, "  %s\n", explanation->output.items[i]);
+    if (explanation->perturbed && explanation->perturbed->cut_off)
+        buffer_format(
+            out, "\nIt was given that timeout for doing far more work than the unperturbed run. "
+                 "If it is only slow,\ngive a --timeout of your own.\n");
+}

@@ -1,0 +1,10 @@
+/* The explanation of a failure as text and as JSON. Neither is redacted. */
+#pragma once
+
+#include "report/failure/explanation.h"
+
+/* Appends whole lines: all but the recipe. */
+void explanation_text(struct buffer *out, const struct explanation *explanation);
+
+/* Sets the keys from "passing" to "epoch" of what `check --json` prints. */
+void explanation_add_json(json_t *object, const struct explanation *explanation);

@@ -1,0 +1,118 @@
+#include "report/stack/source_location.h"
+
+#include "base/file.h"
+#include "debug/symbols/guest_files.h"
+#include "judge/script_line.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_SCRIPT = 1 << 20, SHOWN_COMMAND = 100 };
+
+static bool move_to(struct source_locator *locator, struct position position, struct error *err) {
+    struct view *view = &locator->view;
+    if (!locator->symbols)
+        locator->symbols = symbols_create(locator->context, locator->record);
+    if (view->runner && view_position(view).step < position.step && !position.instructions) {
+        struct machine_result result;
+        return runner_advance(view->runner, &(struct run_request){.spec = &locator->record->spec},
+                              (struct run_limit){position.step, ENGINE_NO_LIMIT}, &result, err);
+    }
+    view_close(view);
+    return view_seek(view, locator->symbols, position, err);
+}
+
+static void take_stack(struct source_location *location, const struct stack *stack) {
+    for (size_t i = 0; i < stack->count; i++) {
+        AUTO_BUFFER struct buffer line = {0};
+        frame_describe(&stack->frames[i], &line);
+        string_list_add(&location->frames, (const char *)line.data);
+    }
+    const struct frame *own = &stack->frames[stack->own];
+    struct buffer text = {0};
+    frame_describe(own, &text);
+    const char *called = stack->own ? stack->frames[stack->own - 1].function : NULL;
+    if (called) {
+        buffer_format(&text, ", in ");
+        text_escape(&text, called, strlen(called));
+    }
+    location->text = (char *)text.data;
+    location->address = own->address;
+    location->function = own->function ? memory_copy_string(own->function) : NULL;
+    if (own->own && own->file) {
+        location->file = memory_copy_string(own->file);
+        location->line = own->line;
+    }
+}
+
+static unsigned find_script_line(const struct source_locator *locator,
+                                 const struct script_origin *origin, struct position position) {
+    AUTO_GUEST_FILES struct guest_files *files = NULL;
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_FREE char *path =
+        *origin->script == '/'
+            ? memory_copy_string(origin->script)
+            : memory_format("%s/%s", locator->record->spec.directory, origin->script);
+    const char *copy = NULL;
+    struct error ignored;
+    if (!guest_files_open(&files, locator->context, locator->record, position, 0, &ignored) ||
+        !guest_files_get(files, path, &copy, &ignored) || !copy ||
+        !file_read(copy, MAX_SCRIPT, &text, &ignored) || text.size == 0)
+        return 0;
+    return script_find_line((const char *)text.data, &origin->command);
+}
+
+static void take_script(struct source_location *location, const struct source_locator *locator,
+                        struct position position, uint32_t tid) {
+    AUTO_TRACE struct trace *trace = NULL;
+    CLEANUP(script_origin_free) struct script_origin origin = {0};
+    struct error ignored;
+    if (!record_open_trace(&trace, locator->context->store, locator->record, &ignored) ||
+        !script_origin_find(&origin, trace, tid, position.step, &ignored) || !origin.script)
+        return;
+    location->file = memory_copy_string(origin.script);
+    location->line = origin.command.count ? find_script_line(locator, &origin, position) : 0;
+    struct buffer text = {0};
+    text_escape(&text, location->file, strlen(location->file));
+    if (location->line)
+        buffer_format(&text, ":%u", location->line);
+    for (size_t i = 0, start = text.size; i < origin.command.count; i++) {
+        if (text.size - start > SHOWN_COMMAND) {
+            buffer_format(&text, " ...");
+            break;
+        }
+        buffer_format(&text, "%s", i ? " " : ", running ");
+        text_quote_for_shell(&text, origin.command.items[i],
+                             strnlen(origin.command.items[i], SHOWN_COMMAND));
+    }
+    free(location->text);
+    location->text = (char *)text.data;
+}
+
+void source_locate(struct source_location *out, struct source_locator *locator,
+                   struct position position, uint32_t tid) {
+    *out = (struct source_location){0};
+    AUTO_STACK struct stack stack = {0};
+    struct error ignored;
+    if (stop_requested(locator->context->stop))
+        return;
+    if (!move_to(locator, position, &ignored))
+        view_close(&locator->view);
+    else if (stack_read(&stack, &locator->view, tid, &ignored))
+        take_stack(out, &stack);
+    if (!out->file)
+        take_script(out, locator, position, tid);
+}
+
+void source_locator_free(struct source_locator *locator) {
+    view_close(&locator->view);
+    symbols_destroy_at(&locator->symbols);
+}
+
+void source_location_free(struct source_location *location) {
+    free(location->file);
+    free(location->function);
+    free(location->text);
+    string_list_free(&location->frames);
+    *location = (struct source_location){0};
+}

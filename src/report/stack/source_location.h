@@ -1,0 +1,31 @@
+/* Where in its source a thread of a stored run is. */
+#pragma once
+
+#include "debug/stack/stack.h"
+
+/* It owns its strings. A zeroed one is unknown. */
+struct source_location {
+    char *file;                /* of the program's own code, or a script; or NULL */
+    unsigned line;             /* or 0 */
+    char *function;            /* or NULL */
+    uint64_t address;          /* in that frame, or 0 */
+    char *text;                /* "take at pool.c:34, in read", safe to print; or NULL */
+    struct string_list frames; /* a line for each, innermost first */
+};
+
+/* Finds many locations with few machines, if they are asked for in the order of the run. */
+struct source_locator {
+    const struct run_context *context;
+    const struct run_record *record;
+    struct symbols *symbols;
+    struct view view;
+};
+
+#define AUTO_SOURCE_LOCATOR CLEANUP(source_locator_free)
+
+/* A report is still worth having without its lines, so this cannot fail: it leaves out what it
+ * cannot find. *locator starts with only its context and record. The caller releases *out. */
+void source_locate(struct source_location *out, struct source_locator *locator,
+                   struct position position, uint32_t tid);
+void source_locator_free(struct source_locator *locator);
+void source_location_free(struct source_location *location);

@@ -1,0 +1,227 @@
+#include "report/stack/text.h"
+
+#include "base/u64_map.h"
+#include "debug/stack/details.h"
+#include "debug/stack/focus.h"
+#include "debug/stack/goroutines.h"
+#include "run/inspect.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define INDENT "      "
+
+enum { MAX_ARGUMENT_LENGTH = 60, TAB_WIDTH = 8, REPEATS_SHOWN = 3, MAX_CYCLE = 8 };
+
+static void append_escaped(struct buffer *out, const char *text) {
+    text_escape(out, text, strlen(text));
+}
+
+void stack_text_heading(struct buffer *out, const struct guest_task *task,
+                        const char *explanation) {
+    buffer_format(out, "thread %u (", task->tid);
+    append_escaped(out, task->name);
+    buffer_format(out, ") of process %u, %s%s%s\n", task->pid, guest_state_name(task->state),
+                  explanation ? ": " : "", explanation ? explanation : "");
+}
+
+static bool is_long(const struct variable *variable) {
+    return strlen(variable->text) > MAX_ARGUMENT_LENGTH;
+}
+
+static void append_arguments(struct buffer *out, const struct variables *variables) {
+    size_t shown = 0;
+    for (size_t i = 0; i < variables->count; i++) {
+        const struct variable *variable = &variables->items[i];
+        if (!variable->argument)
+            continue;
+        buffer_format(out, "%s", shown++ ? ", " : " (");
+        append_escaped(out, variable->name);
+        buffer_format(out, " = %s", is_long(variable) ? "..." : variable->text);
+    }
+    buffer_format(out, "%s", shown ? ")" : "");
+}
+
+static void append_call(struct buffer *out, const struct frame *frame,
+                        const struct variables *variables) {
+    if (frame->function)
+        append_escaped(out, frame->function);
+    else
+        buffer_format(out, "0x%" PRIx64, frame->address);
+    append_arguments(out, variables);
+    if (frame->file || frame->module) {
+        buffer_format(out, frame->file ? " at " : " in ");
+        append_escaped(out, frame->file ? frame->file : frame->module);
+    }
+    if (frame->file)
+        buffer_format(out, ":%u", frame->line);
+    else if (frame->module)
+        buffer_format(out, "+0x%" PRIx64, frame->offset);
+    buffer_format(out, "%s%s%s\n", frame->inlined ? " [inlined]" : "",
+                  frame->interrupted ? " [interrupted by a signal]" : "",
+                  frame->guessed ? " [guessed]" : "");
+}
+
+static void append_source_line(struct buffer *out, const char *line) {
+    for (size_t column = 0; *line;) {
+        size_t length = strcspn(line, "\t");
+        text_escape(out, line, length);
+        column += length;
+        line += length;
+        if (*line) {
+            int spaces = TAB_WIDTH - (int)(column % TAB_WIDTH);
+            buffer_format(out, "%*s", spaces, "");
+            column += (size_t)spaces;
+            line++;
+        }
+    }
+    buffer_format(out, "\n");
+}
+
+static void append_source(struct buffer *out, const struct frame *frame, unsigned around) {
+    AUTO_EXCERPT struct excerpt excerpt;
+    frame_excerpt(&excerpt, frame, around);
+    for (size_t i = 0; i < excerpt.lines.count; i++) {
+        unsigned number = excerpt.first_line + (unsigned)i;
+        buffer_format(out, INDENT "%c %4u%s", number == frame->line ? '>' : ' ', number,
+                      *excerpt.lines.items[i] ? "  " : "");
+        append_source_line(out, excerpt.lines.items[i]);
+    }
+    if (excerpt.lines.count && excerpt.origin == SOURCE_HOST)
+        buffer_format(out,
+                      INDENT "(the guest lacks this source, so it is the host's, as it is now)\n");
+    if (!excerpt.lines.count && frame->file && frame->own)
+        buffer_format(out, INDENT "(no source: put it at that path in the guest, or name a server "
+                                  "that has it in DEBUGINFOD_URLS)\n");
+}
+
+static void append_locals(struct buffer *out, const struct variables *variables) {
+    bool complete = true;
+    for (size_t i = 0; i < variables->count; i++) {
+        const struct variable *variable = &variables->items[i];
+        complete &= variable->available;
+        if (variable->argument && !is_long(variable))
+            continue;
+        buffer_format(out, INDENT);
+        append_escaped(out, variable->name);
+        buffer_format(out, " = %s\n", variable->text);
+    }
+    if (!complete)
+        buffer_format(out, INDENT "(to see what is optimised out, try another frame or step, or "
+                                  "build with -Og or -O0)\n");
+}
+
+static void append_frame(struct buffer *out, const struct stack *stack, size_t index,
+                         const struct stack_style *style) {
+    const struct frame *frame = &stack->frames[index];
+    bool chosen = index == stack->own + style->frame;
+    AUTO_VARIABLES struct variables variables = {0};
+    if (frame->own || chosen || style->every_frame)
+        frame_variables(&variables, frame);
+    if (index < stack->own)
+        buffer_format(out, "      ");
+    else
+        buffer_format(out, "  #%-2zu ", index - stack->own);
+    append_call(out, frame, &variables);
+    if (!chosen && !(style->every_frame && frame->file))
+        return;
+    append_source(out, frame, style->around);
+    if (style->locals)
+        append_locals(out, &variables);
+    AUTO_FREE char *advice = style->locals || frame->own ? frame_advice(frame) : NULL;
+    if (advice) {
+        buffer_format(out, INDENT "(");
+        append_escaped(out, advice);
+        buffer_format(out, ")\n");
+    }
+}
+
+/* How many frames from `index` on only go round a cycle that has been shown a few times. */
+static size_t count_repeats(const struct stack *stack, size_t index) {
+    const struct frame *frames = stack->frames;
+    for (size_t cycle = 1; cycle <= MAX_CYCLE && cycle * REPEATS_SHOWN <= index; cycle++) {
+        size_t end = index - cycle * (REPEATS_SHOWN - 1);
+        while (end < stack->count && frames[end].address == frames[end - cycle].address &&
+               frames[end].line == frames[end - cycle].line)
+            end++;
+        if (end > index + cycle * REPEATS_SHOWN)
+            return end - index;
+    }
+    return 0;
+}
+
+void stack_text(struct buffer *out, const struct stack *stack, const struct stack_style *style) {
+    for (size_t i = 0; i < stack->count;) {
+        size_t repeats =
+            i > stack->own + style->frame && !style->every_frame ? count_repeats(stack, i) : 0;
+        if (repeats)
+            buffer_format(out, INDENT "(%zu more frames of the same calls)\n", repeats);
+        else
+            append_frame(out, stack, i, style);
+        i += repeats ? repeats : 1;
+    }
+    if (stack->truncated)
+        buffer_format(out, INDENT "(the stack goes on: only %d calls are read)\n", STACK_MAX_CALLS);
+}
+
+void stack_text_kernel(struct buffer *out, const struct stack *stack) {
+    for (size_t i = 0; i < stack->count; i++) {
+        buffer_format(out, INDENT "kernel: ");
+        append_call(out, &stack->frames[i], &(struct variables){0});
+    }
+}
+
+struct lister {
+    struct buffer *out;
+    const struct stack_style *style;
+    struct u64_map seen; /* from the key of a stack's text to one more than its owner's number */
+};
+
+static void append_once(struct lister *lister, const struct stack *stack, const char *kind,
+                        uint64_t number) {
+    AUTO_BUFFER struct buffer text = {0};
+    stack_text(&text, stack, lister->style);
+    uint64_t *first = u64_map_at(&lister->seen, hash_bytes((uint8_t)*kind, text.data, text.size));
+    if (*first)
+        buffer_format(lister->out, INDENT "(the same as %s %" PRIu64 ")\n", kind, *first - 1);
+    else
+        buffer_append(lister->out, text.data, text.size);
+    *first = *first ? *first : number + 1;
+}
+
+static void append_goroutine(void *context, const struct goroutine *goroutine) {
+    struct lister *lister = context;
+    buffer_format(lister->out, "\ngoroutine %" PRIu64 " of process %u, ", goroutine->number,
+                  goroutine->stack.task.pid);
+    append_escaped(lister->out, goroutine->state);
+    buffer_format(lister->out, "\n");
+    append_once(lister, &goroutine->stack, "goroutine", goroutine->number);
+}
+
+bool stack_text_threads(struct buffer *out, const struct view *view, struct trace *trace,
+                        uint32_t pid, const struct stack_style *style, struct error *err) {
+    AUTO_BUFFER struct buffer list = {0};
+    if (!guest_tasks(view->guest, &list, err))
+        return false;
+    const struct guest_task *tasks = (const struct guest_task *)list.data;
+    size_t count = BUFFER_COUNT(&list, *tasks);
+    struct lister lister = {out, style, {0}};
+    size_t start = out->size;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        if (!tasks[i].page_table || (pid && tasks[i].pid != pid))
+            continue;
+        AUTO_STACK struct stack stack;
+        ok = stack_read_task(&stack, view, &tasks[i], err);
+        if (!ok)
+            break;
+        AUTO_FREE char *explanation = focus_explain(trace, view_position(view), tasks[i].tid);
+        buffer_format(out, "%s", out->size > start ? "\n" : "");
+        stack_text_heading(out, &tasks[i], explanation);
+        append_once(&lister, &stack, "thread", tasks[i].tid);
+        if (i + 1 == count || tasks[i + 1].pid != tasks[i].pid)
+            goroutines_visit(view, &stack, append_goroutine, &lister);
+    }
+    u64_map_free(&lister.seen);
+    return ok;
+}
