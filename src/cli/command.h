@@ -1,25 +1,22 @@
-/* A subcommand, described by tables from which its parsing and its help are both made. */
+/* A subcommand, described by tables from which its parsing, help and completion are all made. */
 #pragma once
 
 #include "base/error.h"
 #include "base/text.h"
 
-#include <stdio.h>
-
-enum {
-    EXIT_DIFFERENT = 1,
-    EXIT_ALL_FAILED = 2,
-    EXIT_HUNG = 124,
-    EXIT_REFUSED = 125,
-    EXIT_SIGNALED = 128, /* plus the signal */
+/* The command lines that Rewind writes itself, from the one that it was given. */
+enum option_copy {
+    COPY_TO_RECIPE = 1 << 0, /* the `rewind run` that repeats a failure */
+    COPY_TO_TASKS = 1 << 1,  /* each task on a cluster */
 };
 
 /* A table of them ends with a zeroed one. */
 struct option {
     const char *name;  /* without the dashes */
     const char *value; /* what help calls it, or NULL if the option takes none */
-    const char *help;
-    char letter; /* or 0 */
+    const char *help;  /* completion shows only the first sentence */
+    char letter;       /* or 0 */
+    unsigned copies;   /* a mask of option_copy */
 };
 
 struct option_group {
@@ -27,63 +24,50 @@ struct option_group {
     const struct option *options;
 };
 
-enum operands {
-    OPERANDS_NONE,
-    OPERANDS_RUN,
-    OPERANDS_COMMAND,        /* after "--", or from the first word that is not an option */
-    OPERANDS_DASHED_COMMAND, /* only after "--"; or a Nix installable in its place */
-};
-
-enum { COMMAND_MAX_GROUPS = 8 };
-
 struct arguments;
 struct session;
+
+enum operand_place {
+    OPERAND_AMONG_OPTIONS, /* one word, anywhere */
+    OPERAND_ENDS_OPTIONS,  /* the rest of the line, from "--" or the first word that is no option */
+    OPERAND_AFTER_DASHES,  /* the rest of the line, only from "--" */
+};
+
+/* The first operand of a family of commands, such as all those that take a RUN. */
+struct operand {
+    enum operand_place place;
+    const char *usage;   /* as help shows it */
+    const char *missing; /* follows "`rewind NAME` needs" */
+
+    /* Each of the rest may be NULL. */
+    const char *help;
+    const struct option_group *unlisted; /* options that come with it, which help leaves out */
+    bool (*is_optional)(const struct arguments *arguments);
+    /* One word that may stand before the dashes instead, and what help calls that. */
+    bool (*is_alternative)(const struct arguments *earlier, const char *word);
+    const char *alternative;
+};
+
+enum { COMMAND_MAX_GROUPS = 12 };
 
 struct command {
     const char *name;
     const char *summary;
-    const char *description;
-    const char *examples; /* lines */
-    enum operands operands;
-    /* Further operands, after the RUN if there is one, as help shows them: "STEP [DIR]". Those
-     * from the first bracket on are optional, and "..." allows any number more. May be NULL. */
+    const char *description;       /* paragraphs, with a newline between them */
+    const char *examples;          /* lines */
+    const struct operand *operand; /* or NULL */
+    /* Further operands, as help shows them: "STEP [DIR]". Those from the first bracket on are
+     * optional, and "..." allows any number more. May be NULL. */
     const char *more_operands;
     const struct option_group *groups[COMMAND_MAX_GROUPS];
     bool executes; /* it runs a guest, so the host must be able to */
-    /* Sets *status, which starts as 0, unless it fails. */
+    /* Reads the arguments into typed requests, and passes only those on. Sets *status, which starts
+     * as 0, unless it fails. */
     bool (*main)(struct session *session, const struct arguments *arguments, int *status,
                  struct error *err);
 };
 
-extern const struct command check_command, doctor_command, events_command, log_command, ls_command,
-    replay_command, run_command, show_command;
-extern const struct command bugreport_command, export_command, gc_command, import_command,
-    prune_command, remove_command;
-extern const struct command cat_command, diff_command, files_command, ps_command, shell_command,
-    threads_command;
-
-extern const struct command blame_command, fork_command, gdb_command, open_command, where_command;
-extern const struct command merge_command, nix_builder_command, nix_command, pmu_command,
-    slurm_task_command;
-
 #define OPTION_DRY_RUN                                                                             \
-    { "dry-run", NULL, "Say what would be done, and change nothing.", 'n' }
+    { "dry-run", .letter = 'n', .help = "Print what would be done, and change nothing." }
 #define OPTION_JSON                                                                                \
-    { "json", NULL, "Print one JSON value and nothing else.", 0 }
-
-/* What help and the man pages both say. */
-#define HELP_ABOUT_REWIND                                                                          \
-    "Rewind runs Linux programs in a virtual machine where the same inputs always give the same "  \
-    "run, and searches for the thread schedule that breaks them."
-#define HELP_ABOUT_RUN                                                                             \
-    "RUN is an id, a unique prefix of one, or `last`. The input options of `rewind run` are "      \
-    "accepted if they agree with it."
-#define HELP_EXAMPLES                                                                              \
-    "rewind check -- make test\n"                                                                  \
-    "rewind where last failure\n"                                                                  \
-    "rewind run --root rootfs.tar -- ./flaky_test"
-
-/* Each way of calling it, with `separator` between. The caller frees the text. */
-char *command_usage(const struct command *command, const char *separator);
-void command_print_overview(const struct command *const *commands, size_t count, FILE *out);
-void command_print_help(const struct command *command, FILE *out);
+    { "json", .help = "Print the result as one JSON value, with nothing else on standard output." }

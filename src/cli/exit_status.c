@@ -1,7 +1,5 @@
 #include "cli/exit_status.h"
 
-#include "cli/command.h"
-
 #include <signal.h>
 
 int exit_status_of_outcome(struct outcome outcome) {

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/exit_status.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,5 +1,9 @@
-#include "cli/complete.h"
-#include "cli/manual.h"
+#include "cli/commands/commands.h"
+#include "cli/exit_status.h"
+#include "cli/help/complete.h"
+#include "cli/help/help.h"
+#include "cli/help/manual.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
 #include "cli/session.h"
 
@@ -31,14 +35,17 @@ static const struct command *find_command(const char *name, struct error *err) {
 
 static bool invoke(const struct command *command, struct session *session, char *const *words,
                    int *status, struct error *err) {
-    CLEANUP(arguments_free) struct arguments arguments;
+    AUTO_ARGUMENTS struct arguments arguments;
     if (!arguments_parse(&arguments, command, words, err))
         return false;
     if (arguments.help) {
-        command_print_help(command, stdout);
+        help_print_command(command, stdout);
         return true;
     }
-    if (command->executes && !(engine_check_host(err) && session_start(session, &arguments, err)))
+    struct execution_request execution;
+    if (command->executes &&
+        !(engine_check_host(err) && execution_request_read(&execution, &arguments, err) &&
+          session_start(session, &execution, err)))
         return false;
     if (command->main(session, &arguments, status, err))
         return true;
@@ -63,7 +70,7 @@ static bool print_manual(const char *name, struct error *err) {
 
 static bool dispatch(struct session *session, char *const *words, int *status, struct error *err) {
     if (!words[0]) {
-        command_print_overview(commands, ARRAY_LENGTH(commands), stderr);
+        help_print_overview(commands, ARRAY_LENGTH(commands), stderr);
         *status = EXIT_REFUSED;
         return true;
     }
@@ -80,12 +87,12 @@ static bool dispatch(struct session *session, char *const *words, int *status, s
     bool help = strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0 ||
                 strcmp(words[0], "help") == 0;
     if (help && !words[1]) {
-        command_print_overview(commands, ARRAY_LENGTH(commands), stdout);
+        help_print_overview(commands, ARRAY_LENGTH(commands), stdout);
         return true;
     }
     const struct command *command = find_command(words[help], err);
     if (command && help)
-        command_print_help(command, stdout);
+        help_print_command(command, stdout);
     return command && (help || invoke(command, session, words + 1, status, err));
 }
 

@@ -1,55 +1,29 @@
 #include "cli/session.h"
 
-#include "cli/options/inputs.h"
 #include "cli/print.h"
 #include "gc/trim.h"
 #include "store/claim.h"
 #include "store/names.h"
 #include "store/owner.h"
 
-#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-const struct option_group execution_options = {
-    "Execution (none of these changes the run)",
-    (const struct option[]){
-        {"wall-timeout", "TIME", "Give up after this much real time, with exit status 124.", 0},
-        {"handoff-timeout", "TIME",
-         "With KVM, give up if the guest computes for this long without a step. Default 30s.", 0},
-        {"keyframe-interval", "TIME",
-         "Take a keyframe about this often, in real time. Default 250ms.", 0},
-        {"no-keyframes", NULL,
-         "Take none, which saves space now and makes the first look inside slower.", 0},
-        {"stress", "SEED",
-         "A slow self-test: at moments drawn from SEED, flush every cache, cut blocks and restore "
-         "snapshots.",
-         0},
-        {"perf-map", NULL, "Name translated code for perf(1), in /tmp/perf-PID.map.", 0},
-        {0},
-    },
-};
-
-bool session_start(struct session *session, const struct arguments *arguments, struct error *err) {
-    uint64_t wall_timeout_ns = 0;
+bool session_start(struct session *session, const struct execution_request *request,
+                   struct error *err) {
     struct run_context *context = &session->context;
     context->stop = &session->stop;
     context->warn = print_refusal;
-    context->keyframe_interval_ns = KEYFRAMER_DEFAULT_INTERVAL_NS;
-    if (!arguments_time(arguments, "keyframe-interval", &context->keyframe_interval_ns, err))
-        return false;
-    if (arguments_has(arguments, "no-keyframes"))
-        context->keyframe_interval_ns = 0;
-    context->patience_ns = SESSION_HANDOFF_TIMEOUT_NS;
-    context->perf_map = arguments_has(arguments, "perf-map");
+    if (!request->no_keyframes)
+        context->keyframe_interval_ns =
+            request->keyframe_interval_ns ?: KEYFRAMER_DEFAULT_INTERVAL_NS;
+    context->patience_ns = request->handoff_timeout_ns ?: SESSION_HANDOFF_TIMEOUT_NS;
+    context->stress_seed = request->stress_seed;
+    context->perf_map = request->perf_map;
     /* A reader that goes away must not take the run with it. */
     signal(SIGPIPE, SIG_IGN);
     return trim_read_limit(&session->cache_limit, err) &&
-           arguments_number(arguments, "stress", 1, UINT64_MAX, &context->stress_seed, err) &&
-           arguments_time(arguments, "handoff-timeout", &context->patience_ns, err) &&
-           arguments_time(arguments, "wall-timeout", &wall_timeout_ns, err) &&
-           interrupt_start(&session->interrupt, &session->stop, wall_timeout_ns, err);
+           interrupt_start(&session->interrupt, &session->stop, request->wall_timeout_ns, err);
 }
 
 void session_trim(struct session *session) {
@@ -122,7 +96,7 @@ static bool is_in_given_home(const struct session *session, const char *name) {
 }
 
 /* Even a replay writes to the home, to keep keyframes and to note damage. */
-static bool open_store_for(struct session *session, const char *name, struct error *err) {
+bool session_open_store_of_run(struct session *session, const char *name, struct error *err) {
     if (!choose_home(session, err))
         return false;
     if (!session->store && is_in_given_home(session, name)) {
@@ -142,40 +116,11 @@ void session_explain(const struct session *session, struct error *err) {
         owner_explain(session->home, err);
 }
 
-bool session_load_named_run(struct session *session, const char *name, struct run_record *out,
-                            struct error *err) {
+bool session_load_run(struct session *session, const char *name, struct run_record *out,
+                      struct error *err) {
     struct digest id;
     if (!names_resolve(session->store, name, &id, err))
         return false;
     store_claim(session->store, CLAIM_RUN, &id);
     return record_load(out, session->store, &id, err);
-}
-
-bool session_load_run(struct session *session, const struct arguments *arguments, const char *verb,
-                      struct run_record *out, struct error *err) {
-    *out = (struct run_record){0};
-    if (!open_store_for(session, arguments->operands.items[0], err) ||
-        !session_load_named_run(session, arguments->operands.items[0], out, err))
-        return false;
-    if (!arguments_has_any(arguments, &input_options))
-        return true;
-    AUTO_SPEC struct run_spec wanted;
-    spec_copy(&wanted, &out->spec);
-    char name[DIGEST_HEX_SIZE];
-    return (inputs_apply_settings(&wanted, arguments, err) &&
-            inputs_apply_files(&wanted, session, arguments, err) &&
-            record_check_spec(out, &wanted, err)) ||
-           error_wrap(err, "cannot %s %s", verb, names_shorten(&out->id, name));
-}
-
-bool session_find_guest_file(const char *name, char **path, struct error *err) {
-    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-    if (!program)
-        return error_errno(err, "cannot find this program through /proc/self/exe");
-    *path = memory_format("%s/guest/%s", dirname(program), name);
-    if (access(*path, R_OK) == 0)
-        return true;
-    error_errno(err, "cannot read the guest's %s at %s", name, *path);
-    return error_hint(err, "install Rewind again, or in its source run `make`; the `guest` folder "
-                           "must stay beside the program");
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/interrupt.h"
-#include "cli/options/arguments.h"
 #include "run/runner.h"
 #include "store/presence.h"
 
@@ -15,7 +14,7 @@ struct session {
     char *home;          /* where to open it, or NULL until that is chosen */
     char *given_home;    /* the other user's, if root uses its own instead */
     uid_t given_owner;
-    bool quiet; /* about that */
+    bool quiet; /* do not say that root uses its own home */
     struct presence presence;
     char *root_name;
     uint64_t backdates_to; /* the epoch for the files that are packed, or 0 to keep their dates */
@@ -25,11 +24,16 @@ struct session {
     struct run_context context;
 };
 
-/* How a guest is executed, as opposed to what is: none of these changes a run. */
-extern const struct option_group execution_options;
+/* How a guest is executed. A zeroed one asks for the defaults. */
+struct execution_request {
+    uint64_t wall_timeout_ns, handoff_timeout_ns, keyframe_interval_ns;
+    uint64_t stress_seed;
+    bool no_keyframes, perf_map;
+};
 
-/* For a command that executes. Reads `execution_options`, and starts to watch for Ctrl-C. */
-bool session_start(struct session *session, const struct arguments *arguments, struct error *err);
+/* For a command that executes a guest or works for long. Starts to watch for Ctrl-C. */
+bool session_start(struct session *session, const struct execution_request *request,
+                   struct error *err);
 /* For a command that has executed a guest and reported on it. Closes the store. */
 void session_trim(struct session *session);
 void session_end(struct session *session);
@@ -41,15 +45,10 @@ void session_close_store(struct session *session);
 /* Gives a true hint to an error that came from a home which the user cannot read or write. */
 void session_explain(const struct session *session, struct error *err);
 
-/* Opens the store and loads the command's RUN, refusing input options that disagree with it.
- * If root names a run of the user whose home it was given, the process becomes that user.
- * `verb` is for the message. The caller releases *out in any case. */
-bool session_load_run(struct session *session, const struct arguments *arguments, const char *verb,
-                      struct run_record *out, struct error *err);
+/* Opens the store in which to look for the run of this name. If root names a run of the user whose
+ * home it was given, the process becomes that user. */
+bool session_open_store_of_run(struct session *session, const char *name, struct error *err);
 
-/* The same for any other RUN, once the store is open. *out starts zeroed. */
-bool session_load_named_run(struct session *session, const char *name, struct run_record *out,
-                            struct error *err);
-
-/* The path of the guest's "kernel" or "init" that came with this program. The caller frees it. */
-bool session_find_guest_file(const char *name, char **path, struct error *err);
+/* Loads a run from the open store, and claims it so that it is not removed. *out starts zeroed. */
+bool session_load_run(struct session *session, const char *name, struct run_record *out,
+                      struct error *err);

@@ -14,17 +14,22 @@
  *   abi_variation, which is 0 if the part is not varied) */
 #define VARIATION_LIST(X)                                                                          \
     X(DIRENTS, "dirents", "dir-order", "N",                                                        \
-      "List directories by name (1), backwards (2) or shuffled (3 and up).", dir_order)            \
+      "Choose the order in which directories are listed. 1 sorts by name, 2 "                      \
+      "reverses that, and each larger number is another shuffle.",                                 \
+      dir_order)                                                                                   \
     X(CLOCK, "clock", "clock", "EDGE[-TIME]",                                                      \
-      "Set the clock to so long before, or with + after, the guest's next midnight, month, "       \
-      "year, leap-day, dst-start or dst-end.",                                                     \
+      "Set the clock near a boundary of the calendar. For example, midnight-250ms is just "        \
+      "before the guest's next midnight, and year+1s is just after New Year. EDGE is midnight, "   \
+      "month, year, leap-day, dst-start, dst-end, eu-dst-start or eu-dst-end.",                    \
       clock_edge)                                                                                  \
-    X(SPEED, "speed", "speed", "N", "Slow threads down and make timers late, as drawn from N.",    \
-      speed)                                                                                       \
+    X(SPEED, "speed", "speed", "N",                                                                \
+      "Slow threads down and make timers fire late, with N as the random seed.", speed)            \
     X(IO, "io", "io", "N",                                                                         \
-      "Make reads of pipes and sockets short, and interrupt calls, as drawn from N.", io)          \
+      "Shorten reads from pipes and sockets, and interrupt system calls, with N as the random "    \
+      "seed.",                                                                                     \
+      io)                                                                                          \
     X(DISK, "disk", "disk", "N",                                                                   \
-      "Make writes to files short, as a full disk does, as drawn from N.", disk)
+      "Shorten writes to files, as a full disk does, with N as the random seed.", disk)
 
 #define VARIATION_ENUMERATOR(id, ...) VARIATION_##id,
 enum variation_part { VARIATION_LIST(VARIATION_ENUMERATOR) VARIATION_PARTS };

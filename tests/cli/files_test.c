@@ -1,8 +1,8 @@
 /* The files that people give to --env-file and --decisions. */
 #include "base/random.h"
 #include "base/text_file.h"
-#include "cli/options/decisions.h"
-#include "cli/options/environment.h"
+#include "cli/options/docker_syntax.h"
+#include "cli/options/holds_file.h"
 #include "cli/print.h"
 #include "tests/support/support.h"
 
@@ -18,12 +18,12 @@ static void variables_are_read_however_the_file_was_saved(void **state UNUSED) {
     put_text("plain", "A=caf\xc3\xa9 \n\n # note\n\tB=x=y\n");
     for (size_t i = 0; i < ARRAY_LENGTH(savers); i++) {
         struct error err;
-        AUTO_SPEC struct run_spec spec = {0};
+        CLEANUP(string_list_free) struct string_list variables = {0};
         shell("%s <plain >saved", savers[i]);
-        assert_ok(environment_read_file(&spec, "saved", &err), &err);
-        assert_int_equal(spec.environment.count, 2);
-        assert_string_equal(spec_variable(&spec, "A"), "caf\xc3\xa9 ");
-        assert_string_equal(spec_variable(&spec, "B"), "x=y");
+        assert_ok(docker_read_env_file(&variables, "saved", &err), &err);
+        assert_int_equal(variables.count, 2);
+        assert_string_equal(variables.items[0], "A=caf\xc3\xa9 ");
+        assert_string_equal(variables.items[1], "B=x=y");
     }
 }
 
@@ -46,16 +46,17 @@ static void another_encoding_is_refused_by_name(void **state UNUSED) {
 
 static void a_bad_line_is_named(void **state UNUSED) {
     struct error err;
-    AUTO_SPEC struct run_spec spec = {0};
+    CLEANUP(string_list_free) struct string_list variables = {0};
     put_text("vars", "A=1\r\n\r\nexport B=2\r\n");
-    assert_fails(environment_read_file(&spec, "vars", &err), &err,
+    assert_fails(docker_read_env_file(&variables, "vars", &err), &err,
                  "vars, line 3: the name 'export B'");
     put_text("vars", "=1");
-    assert_fails(environment_read_file(&spec, "vars", &err), &err,
+    assert_fails(docker_read_env_file(&variables, "vars", &err), &err,
                  "line 1: a variable needs a name");
     put_file("vars", "A\0=\0", 4);
-    assert_fails(environment_read_file(&spec, "vars", &err), &err, "vars is not text");
-    assert_fails(environment_read_file(&spec, "/dev/zero", &err), &err, "larger than the limit");
+    assert_fails(docker_read_env_file(&variables, "vars", &err), &err, "vars is not text");
+    assert_fails(docker_read_env_file(&variables, "/dev/zero", &err), &err,
+                 "larger than the limit");
 }
 
 static void decisions_come_as_a_list_or_in_a_report(void **state UNUSED) {
@@ -66,7 +67,7 @@ static void decisions_come_as_a_list_or_in_a_report(void **state UNUSED) {
         AUTO_HOLDS struct holds holds = {0};
         AUTO_FIELDS struct fields fields = {0};
         put_text("holds", texts[i]);
-        assert_ok(decisions_read_file(&holds, "holds", &err), &err);
+        assert_ok(holds_file_read(&holds, "holds", &err), &err);
         holds_to_fields(&holds, "hold", &fields);
         assert_int_equal(holds.count, 1);
         assert_string_equal(fields.values.items[0], "1.2 after-system-call 3 4 5 6");
@@ -77,7 +78,7 @@ static void bad_decisions_are_named(void **state UNUSED) {
     const char *const cases[][2] = {
         {"", "is not JSON"},
         {"{}", "has no list of \"decisions\""},
-        {"[" HOLD ", 7]", "decision 2: \"thread\" must be"},
+        {"[" HOLD ", 7]", "hold 2: \"thread\" must be"},
         {"[{\"thread\":1.10}]", "\"thread\" must be a string"},
         {"[{\"thread\":\"1\"}]", "\"system_calls\" is missing"},
         {"[{\"thread\":\"1\",\"system_calls\":-1}]", "must be a whole number"},
@@ -88,7 +89,7 @@ static void bad_decisions_are_named(void **state UNUSED) {
         struct error err;
         AUTO_HOLDS struct holds holds = {0};
         put_text("holds", cases[i][0]);
-        assert_fails(decisions_read_file(&holds, "holds", &err), &err, cases[i][1]);
+        assert_fails(holds_file_read(&holds, "holds", &err), &err, cases[i][1]);
     }
 }
 
@@ -100,7 +101,7 @@ static void a_mangled_file_gives_sound_holds_or_an_error(void **state UNUSED) {
         put_text("holds", text);
         struct error err;
         AUTO_HOLDS struct holds holds = {0};
-        if (decisions_read_file(&holds, "holds", &err))
+        if (holds_file_read(&holds, "holds", &err))
             assert_true(holds.count == 1 && decision_thread_valid(holds.items[0].thread) &&
                         holds.items[0].min_ns <= holds.items[0].max_ns);
         else

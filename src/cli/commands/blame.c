@@ -1,5 +1,7 @@
 #include "report/stack/blame.h"
-#include "cli/look.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
 #include "debug/stack/focus.h"
 #include "run/seek.h"
@@ -11,44 +13,45 @@
 #define MAX_SIZE (1ULL << 40)
 
 /* A zeroed one is empty. */
-struct court {
+struct blamer {
     struct run_record record;
     struct trace *trace;
     struct symbols *symbols;
     struct timeline *timeline;
     struct view view;
-    uint64_t pid, tid; /* as asked for, or 0 */
-    uint64_t frame;
+    struct step_reference at;
     struct blame_query *queries;
     size_t count;
     json_t *reports;
 };
 
-static void court_free(struct court *court) {
-    json_decref(court->reports);
-    for (size_t i = 0; i < court->count; i++)
-        evaluation_free(&court->queries[i].value);
-    free(court->queries);
-    view_close(&court->view);
-    timeline_close_at(&court->timeline);
-    symbols_destroy_at(&court->symbols);
-    trace_close(court->trace);
-    record_free(&court->record);
+static void blamer_free(struct blamer *blamer) {
+    json_decref(blamer->reports);
+    for (size_t i = 0; i < blamer->count; i++)
+        evaluation_free(&blamer->queries[i].value);
+    free(blamer->queries);
+    view_close(&blamer->view);
+    timeline_close_at(&blamer->timeline);
+    symbols_destroy_at(&blamer->symbols);
+    trace_close(blamer->trace);
+    record_free(&blamer->record);
+    step_reference_free(&blamer->at);
 }
 
-static bool evaluate_in(struct court *court, uint32_t tid, struct blame_query *query,
+static bool evaluate_in(struct blamer *blamer, uint32_t tid, struct blame_query *query,
                         struct error *err) {
     AUTO_STACK struct stack stack;
     struct evaluation *value = &query->value;
     evaluation_free(value);
     *value = (struct evaluation){0};
-    if (!stack_read(&stack, &court->view, tid, err))
+    if (!stack_read(&stack, &blamer->view, tid, err))
         return false;
-    bool any = court->frame == EXPRESSION_ANY_FRAME;
-    if (!any && court->frame >= stack.count - stack.own)
+    bool any = !blamer->at.has_frame;
+    if (!any && blamer->at.frame >= stack.count - stack.own)
         return error_set(err, "thread %u has only frames 0 to %zu", tid,
                          stack.count - stack.own - 1);
-    if (!expression_evaluate(value, &stack, any ? court->frame : stack.own + court->frame,
+    if (!expression_evaluate(value, &stack,
+                             any ? EXPRESSION_ANY_FRAME : stack.own + blamer->at.frame,
                              query->expression, err))
         return false;
     query->subject = (struct blame_subject){stack.task.pid, value->address, value->size};
@@ -56,29 +59,30 @@ static bool evaluate_in(struct court *court, uint32_t tid, struct blame_query *q
 }
 
 /* A name that the step's own thread lacks may be another thread's, and then another process's. */
-static bool evaluate_anywhere(struct court *court, uint32_t first, struct blame_query *query,
+static bool evaluate_anywhere(struct blamer *blamer, uint32_t first, struct blame_query *query,
                               struct error *err) {
     AUTO_BUFFER struct buffer list = {0};
     struct guest_task own;
     struct error other;
-    if (evaluate_in(court, first, query, err))
+    if (evaluate_in(blamer, first, query, err))
         return true;
-    if (err->code != ENOENT || court->tid || !guest_find_task(court->view.guest, first, &own) ||
-        !guest_tasks(court->view.guest, &list, &other))
+    if (err->code != ENOENT || blamer->at.tid ||
+        !guest_find_task(blamer->view.guest, first, &own) ||
+        !guest_tasks(blamer->view.guest, &list, &other))
         return false;
     const struct guest_task *tasks = (const struct guest_task *)list.data;
-    for (int foreign = 0; foreign <= !court->pid; foreign++)
+    for (int foreign = 0; foreign <= !blamer->at.pid; foreign++)
         for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks); i++)
             if (tasks[i].tid != first && (tasks[i].pid != own.pid) == foreign &&
-                evaluate_in(court, tasks[i].tid, query, &other))
+                evaluate_in(blamer, tasks[i].tid, query, &other))
                 return true;
     return false;
 }
 
-static bool evaluate(struct court *court, struct blame_query *query, struct error *err) {
-    uint32_t tid = (uint32_t)court->tid;
-    if ((!tid && !focus_thread(&tid, &court->view, court->trace, (uint32_t)court->pid, err)) ||
-        !evaluate_anywhere(court, tid, query, err))
+static bool evaluate(struct blamer *blamer, struct blame_query *query, struct error *err) {
+    uint32_t tid = blamer->at.tid;
+    if ((!tid && !focus_thread(&tid, &blamer->view, blamer->trace, blamer->at.pid, err)) ||
+        !evaluate_anywhere(blamer, tid, query, err))
         return false;
     if (query->value.in_memory && query->value.size && query->value.size <= MAX_SIZE)
         return true;
@@ -90,26 +94,20 @@ static bool evaluate(struct court *court, struct blame_query *query, struct erro
                            "`watch` and `reverse-continue`");
 }
 
-static bool open_court(struct court *court, struct session *session,
-                       const struct arguments *arguments, struct error *err) {
-    const char *step = arguments_value(arguments, "at");
+static bool blamer_open(struct blamer *blamer, struct session *session, struct error *err) {
     struct position position;
-    court->frame = EXPRESSION_ANY_FRAME;
-    if (!arguments_number(arguments, "pid", 1, INT32_MAX, &court->pid, err) ||
-        !arguments_number(arguments, "tid", 1, INT32_MAX, &court->tid, err) ||
-        !arguments_number(arguments, "frame", 0, INT32_MAX, &court->frame, err) ||
-        !session_load_run(session, arguments, "look into", &court->record, err) ||
-        !record_open_trace(&court->trace, session->store, &court->record, err))
+    if (!stored_run_load(&blamer->record, session, &blamer->at.run, "look into", err) ||
+        !record_open_trace(&blamer->trace, session->store, &blamer->record, err))
         return false;
-    court->symbols = symbols_create(&session->context, &court->record);
-    symbols_include_servers(court->symbols);
-    if (!focus_parse_step(&position, step ? step : "failure", court->symbols, court->trace,
-                          &court->record, err) ||
-        !timeline_open(&court->timeline, &session->context, &court->record, position, err))
+    blamer->symbols = symbols_create(&session->context, &blamer->record);
+    symbols_include_servers(blamer->symbols);
+    if (!focus_parse_step(&position, blamer->at.step, blamer->symbols, blamer->trace,
+                          &blamer->record, err) ||
+        !timeline_open(&blamer->timeline, &session->context, &blamer->record, position, err))
         return false;
-    seek_look_ahead(&session->context, &court->record, position);
-    return view_open(&court->view, court->symbols, timeline_runner(court->timeline), err) &&
-           focus_enter_life(&court->view, court->timeline, court->trace, (uint32_t)court->pid, err);
+    seek_look_ahead(&session->context, &blamer->record, position);
+    return view_open(&blamer->view, blamer->symbols, timeline_runner(blamer->timeline), err) &&
+           focus_enter_life(&blamer->view, blamer->timeline, blamer->trace, blamer->at.pid, err);
 }
 
 static void print_report(const json_t *report) {
@@ -120,46 +118,53 @@ static void print_report(const json_t *report) {
 
 static bool blame_main(struct session *session, const struct arguments *arguments,
                        int *status UNUSED, struct error *err) {
-    CLEANUP(court_free) struct court court = {0};
-    if (!open_court(&court, session, arguments, err))
+    CLEANUP(blamer_free) struct blamer blamer = {0};
+    if (!step_reference_read(&blamer.at, arguments, err))
         return false;
-    court.count = arguments->operands.count - 1;
-    court.queries = memory_new(court.count, sizeof *court.queries);
-    court.reports = json_array();
-    for (size_t i = 0; i < court.count; i++) {
-        court.queries[i].expression = arguments->operands.items[i + 1];
-        if (!evaluate(&court, &court.queries[i], err))
+    blamer.at.step = arguments_value(arguments, "at") ?: "failure";
+    if (!blamer_open(&blamer, session, err))
+        return false;
+    blamer.count = arguments->operands.count - 1;
+    blamer.queries = memory_new(blamer.count, sizeof *blamer.queries);
+    blamer.reports = json_array();
+    for (size_t i = 0; i < blamer.count; i++) {
+        blamer.queries[i].expression = arguments->operands.items[i + 1];
+        if (!evaluate(&blamer, &blamer.queries[i], err))
             return false;
     }
-    uint64_t now = timeline_now(court.timeline);
-    for (size_t i = 0; i < court.count; i++) {
-        struct blame_query *query = &court.queries[i];
+    uint64_t now = timeline_now(blamer.timeline);
+    for (size_t i = 0; i < blamer.count; i++) {
+        struct blame_query *query = &blamer.queries[i];
         json_t *report = NULL;
-        bool ok = timeline_go(court.timeline, now, err) &&
-                  blame_find(&query->blame, court.timeline, court.view.guest, court.trace,
+        bool ok = timeline_go(blamer.timeline, now, err) &&
+                  blame_find(&query->blame, blamer.timeline, blamer.view.guest, blamer.trace,
                              &query->subject, err) &&
-                  blame_report_json(&report, query, court.timeline, &court.view,
+                  blame_report_json(&report, query, blamer.timeline, &blamer.view,
                                     arguments_has(arguments, "reads") ? now : 0, err);
-        json_array_append_new(court.reports, report);
+        json_array_append_new(blamer.reports, report);
         if (!ok)
             return false;
         if (!arguments_has(arguments, "json"))
             print_report(report);
     }
     if (arguments_has(arguments, "json"))
-        print_json(json_incref(court.reports));
+        print_json(json_incref(blamer.reports));
     return true;
 }
 
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"at", "STEP", "Where to evaluate the expressions and look back from. Default: failure.",
-         0},
-        {"reads", NULL, "Also list every access between the write and STEP.", 0},
-        {"tid", "TID", "Evaluate them in this thread. Default: the first that has the names.", 0},
-        {"pid", "PID", "In a thread of this process.", 0},
-        {"frame", "N", "In this frame, as `where` numbers them.", 0},
+        {"at", "STEP",
+         .help =
+             "Evaluate the expressions at this step, and look back from there. Default: failure."},
+        {"reads", .help = "Also list every access to the value between the write and STEP."},
+        {"tid", "TID",
+         .help = "Evaluate the expressions in this thread. Default: the first thread that knows "
+                 "their names."},
+        {"pid", "PID", .help = "Evaluate the expressions in a thread of this process."},
+        {"frame", "N",
+         .help = "Evaluate the expressions in this frame, as `rewind where` numbers them."},
         OPTION_JSON,
         {0},
     },
@@ -168,14 +173,14 @@ static const struct option_group options = {
 const struct command blame_command = {
     .name = "blame",
     .summary = "Find who last wrote a value",
-    .description =
-        "For each C expression, of any size, shows the step, thread and line of the last "
-        "write, and where the other threads were then. Writes by the kernel count, and "
-        "by other processes through shared memory. " STEP_HELP,
+    .description = "Finds out how a variable got its value. For each C expression it shows the "
+                   "step, thread and line of the last write, and where the other threads were at "
+                   "that moment. The value may be of any size. Writes by the kernel count, and so "
+                   "do writes by other processes through shared memory." STEP_HELP,
     .examples = "rewind blame last --at failure 'p->queue'\n"
                 "rewind blame last --at 1200 'accounts[3]' total --reads\n"
                 "rewind blame last --at end '*(long *)0x4c6f40'",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "EXPR...",
     .groups = {&options, &execution_options},
     .executes = true,

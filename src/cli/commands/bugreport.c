@@ -1,6 +1,7 @@
 #include "base/units.h"
-#include "cli/destination.h"
-#include "cli/disclosure.h"
+#include "cli/commands/commands.h"
+#include "cli/common/export_file.h"
+#include "cli/common/stored_run.h"
 #include "cli/print.h"
 #include "gc/verify.h"
 #include "report/run/summary.h"
@@ -96,7 +97,7 @@ static bool add_run(struct bundle *bundle, struct session *session, const struct
     if (!file_open_temporary(&fd, NULL, err))
         return false;
     AUTO_RWD_WRITER struct rwd_writer writer = {
-        .fd = fd, .name = "a temporary file", .progress = destination_progress(session)};
+        .fd = fd, .name = "a temporary file", .progress = export_file_progress(session)};
     AUTO_LINEAGE struct lineage lineage = {0};
     if (!share_export(&lineage, session->store, &record->id, replayable, &writer, err)) {
         add_problem(bundle->problems, err);
@@ -142,10 +143,10 @@ static bool write_bundle(struct bundle *bundle, int fd, struct session *session,
 
 /* A run that cannot be searched is left out. The other members show some of it all the same. */
 static bool check_secrets(struct secrets *out, struct bundle *bundle, const struct store *store,
-                          const struct run_record *record, const struct arguments *arguments,
+                          const struct run_record *record, const struct export_request *request,
                           struct error *err) {
     AUTO_LINEAGE struct lineage lineage = {0};
-    bool replayable = arguments_has(arguments, "replayable");
+    bool replayable = request->replayable;
     struct error damage = {0};
     bundle->has_run = share_load_lineage(&lineage, store, record->id, replayable, &damage) &&
                       secrets_in_lineage(out, store, &lineage, replayable, &damage);
@@ -153,37 +154,41 @@ static bool check_secrets(struct secrets *out, struct bundle *bundle, const stru
         add_problem(bundle->problems, &damage);
         secrets_in_run(out, store, record, &damage);
     }
-    return disclosure_check(out, arguments, err);
+    return export_file_check_secrets(out, request, err);
 }
 
 static bool bugreport_main(struct session *session, const struct arguments *arguments,
                            int *status UNUSED, struct error *err) {
-    AUTO_RECORD struct run_record record;
-    if (!session_load_run(session, arguments, "report", &record, err))
+    struct export_request request = export_request_read(arguments);
+    AUTO_RUN_REFERENCE struct run_reference run = {0};
+    AUTO_RECORD struct run_record record = {0};
+    if (!run_reference_read(&run, arguments, err) ||
+        !stored_run_load(&record, session, &run, "report", err))
         return false;
     char id[DIGEST_HEX_SIZE];
     AUTO_FREE char *folder = memory_format("rewind-bugreport-%s", names_shorten(&record.id, id));
     AUTO_FREE char *default_path = memory_format("%s.tar.gz", folder);
-    AUTO_DESTINATION struct destination file = {0};
+    AUTO_EXPORT_FILE struct export_file file = {0};
     json_auto_t *problems = json_array();
     struct bundle bundle = {.folder = folder, .problems = problems};
     AUTO_SECRETS struct secrets secrets = {0};
-    bool replayable = arguments_has(arguments, "replayable");
+    bool replayable = request.replayable;
     uint64_t size = 0;
     if (replayable && !needs_check(session->store, &record, err))
         return error_wrap(err, "cannot report %s with --replayable", id);
-    if (!check_secrets(&secrets, &bundle, session->store, &record, arguments, err))
+    if (!check_secrets(&secrets, &bundle, session->store, &record, &request, err))
         return error_wrap(err, "cannot report %s", id);
-    if (!destination_open(&file, session, arguments, default_path, err) ||
+    if (!export_file_open(&file, session, &request, default_path, err) ||
         !write_bundle(&bundle, file.fd, session, &record, replayable, err) ||
-        !destination_commit(&file, &size, err))
-        return destination_explain(err);
+        !export_file_commit(&file, &size, err))
+        return export_file_explain(err);
 
     for (size_t i = 0; i < json_array_size(problems); i++)
         print_note("%s", json_string_value(json_array_get(problems, i)));
-    disclosure_print("nothing was sent. Besides this machine's CPU, memory and Linux, the report",
-                     &record, replayable && bundle.has_run);
-    if (arguments_has(arguments, "json")) {
+    export_file_describe(
+        "nothing was sent. Besides this machine's CPU, memory and Linux, the report", &record,
+        replayable && bundle.has_run);
+    if (request.json) {
         print_json(json_pack("{s:s, s:o, s:o, s:O, s:o}", "run", id, "file",
                              json_of_text(file.path), "bytes", json_of_number(size), "problems",
                              problems, "likely_secrets", json_of_list(&secrets.lines)));
@@ -194,28 +199,18 @@ static bool bugreport_main(struct session *session, const struct arguments *argu
     return true;
 }
 
-static const struct option_group options = {
-    "Options",
-    (const struct option[]){
-        {"replayable", NULL,
-         "Include the kernel, standard input, mounts, and the root or the host files it read.", 0},
-        {"output", "FILE", "Where to write it. Default: rewind-bugreport-ID.tar.gz.", 'o'},
-        OPTION_ALLOW_SECRETS,
-        OPTION_JSON,
-        {0},
-    },
-};
-
 const struct command bugreport_command = {
     .name = "bugreport",
-    .summary = "Bundle a run for a report of a bug in Rewind",
-    .description = "Writes a .tar.gz for a report of a bug in Rewind, and prints its name. It "
-                   "holds report.json, with this release, this machine, the run's inputs and any "
-                   "damage to its files; the guest kernel's messages; and the run as a .rwd file. "
-                   "Nothing is sent anywhere, and it refuses to carry likely secrets.",
+    .summary = "Pack up a run to report a bug in Rewind",
+    .description =
+        "Writes a .tar.gz file that you can attach to a report of a bug in Rewind, and prints its "
+        "name, which by default is rewind-bugreport-ID.tar.gz. It contains the run as a .rwd file, "
+        "the guest kernel's messages, and report.json, which describes this version, this machine, "
+        "the run's inputs and any damage to its files.\nNothing is sent anywhere, and Rewind "
+        "refuses to write a file that would contain likely secrets.",
     .examples = "rewind bugreport last\n"
                 "rewind bugreport 3fa1c0de --replayable -o report.tar.gz",
-    .operands = OPERANDS_RUN,
-    .groups = {&options},
+    .operand = &run_operand,
+    .groups = {&export_options},
     .main = bugreport_main,
 };

@@ -1,5 +1,7 @@
 #include "base/file.h"
-#include "cli/look.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
+#include "cli/options/execution.h"
 #include "run/guest_tar.h"
 
 #include <string.h>
@@ -28,24 +30,29 @@ static bool cat_main(struct session *session, const struct arguments *arguments,
     if (archive && strcmp(archive, "tar") != 0)
         return error_set(err, "--archive takes `tar`, not '%s'", archive);
     if (archive && isatty(STDOUT_FILENO))
-        return error_set(err, "an archive is not for a terminal: send it to a file or a pipe");
+        return error_set(
+            err, "a tar archive cannot be written to a terminal: send it to a file or a pipe");
     if (!*paths[0])
         return error_set(err, "the path is empty");
-    AUTO_LOOK struct look look;
-    if (!look_start(&look, session, arguments, err))
+    AUTO_STEP_REFERENCE struct step_reference at = {0};
+    AUTO_STOPPED_RUN struct stopped_run run = {0};
+    if (!step_reference_read(&at, arguments, err) || !stopped_run_open(&run, session, &at, err))
         return false;
-    struct file_request request = {paths, ABI_FILES_CONTENTS, look.pid, &look.warnings};
+    struct file_request request = {paths, ABI_FILES_CONTENTS, at.pid, &run.warnings};
     struct file_visitor visitor = {check_file, print_data, NULL};
-    return (archive ? guest_tar_write(STDOUT_FILENO, OUTPUT_NAME, look.machine, &request, err)
-                    : inspect_files(look.machine, &request, &visitor, err)) ||
-           look_failed(&look, arguments, err);
+    return (archive ? guest_tar_write(STDOUT_FILENO, OUTPUT_NAME, run.machine, &request, err)
+                    : inspect_files(run.machine, &request, &visitor, err)) ||
+           stopped_run_explain(&run, err);
 }
 
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"archive", "tar", "Write PATH and all below it as a tar, the same on any machine.", 0},
-        {"pid", "PID", "Start from this process's root and directory.", 0},
+        {"archive", "tar",
+         .help = "Write PATH and everything below it as a tar archive. The archive is the same on "
+                 "any machine."},
+        {"pid", "PID",
+         .help = "Look up paths as this process does, from its root and its working directory."},
         {0},
     },
 };
@@ -53,13 +60,13 @@ static const struct option_group options = {
 const struct command cat_command = {
     .name = "cat",
     .summary = "Print a file of the guest at a step",
-    .description = "Writes a file's bytes, as they were at a step, to standard output. Links are "
-                   "followed inside the guest, and a relative PATH starts at the command's working "
-                   "directory. " STEP_HELP,
+    .description =
+        "Writes a file to standard output, as it was at a step. Symbolic links are followed inside "
+        "the guest, and a relative PATH starts at the command's working directory." STEP_HELP,
     .examples = "rewind cat last end /tmp/test.log\n"
                 "rewind cat last failure /proc/101/maps\n"
                 "rewind cat last 1200 /src/build --archive tar | tar x",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "STEP PATH",
     .groups = {&options, &execution_options},
     .executes = true,

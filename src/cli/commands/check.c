@@ -1,94 +1,110 @@
-#include "cli/check_search.h"
+#include "cli/commands/commands.h"
+#include "cli/common/live_search.h"
+#include "cli/common/report_output.h"
 #include "cli/exit_status.h"
-#include "cli/options/artifacts.h"
-#include "cli/options/check_scope.h"
-#include "cli/options/cluster.h"
-#include "cli/options/inputs.h"
-#include "cli/options/nix_inputs.h"
-#include "cli/options/properties.h"
-#include "cli/options/reports.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
 #include "cluster/dispatch.h"
 #include "cluster/merge.h"
+#include "report/run/build.h"
 #include "store/names.h"
 
+#include <string.h>
+
+/* For a derivation of which only the tests were varied, if nothing was found. */
+static bool suggest_whole_build(const struct store *store, const struct search_config *config,
+                                const struct search_result *result, struct error *err) {
+    if (!config->from.prefers_tests || result->found || !result->unperturbed_verdict.passed)
+        return true;
+    AUTO_BUILD struct build build;
+    if (!build_load(&build, store, &result->unperturbed.record, err))
+        return false;
+    for (size_t i = 0; i < build.phase_count; i++) {
+        const char *name = build.phases[i].name;
+        if (!build_phase_runs_tests(name, strlen(name)))
+            continue;
+        printf("It was built once, and varied only from ");
+        print_escaped(stdout, name);
+        printf(". To vary the whole build, add --schedule-from 0.\n");
+        break;
+    }
+    return true;
+}
+
 /* Not for a search that was told what to vary, or could not get going. */
-static void suggest_more(const struct search_result *result, const struct arguments *arguments) {
+static void suggest_more_causes(const struct search_result *result,
+                                const struct scope_request *scope) {
     if (!result->found && result->unperturbed_verdict.passed && result->end != SEARCH_STOPPED &&
-        !arguments_has(arguments, "vary") && !arguments_has(arguments, "json"))
+        !scope->has_causes)
         printf("To also vary seeds, directory order, the clock, speed and I/O, add --vary all.\n");
 }
 
 static bool output_report(const struct check_report *report, const struct searched_shard *shard,
-                          const struct arguments *arguments, int *status, struct error *err) {
-    struct report_outputs outputs = reports_read_outputs(arguments);
+                          const struct report_request *request, int *status, struct error *err) {
     *status = exit_status_of_check(report);
-    if (!outputs.json)
+    if (!request->json)
         putchar('\n');
-    return check_output(report, shard, &outputs, err);
+    return report_output(report, shard, request, err);
 }
 
-static bool report_here(struct session *session, const struct check *check,
-                        const struct arguments *arguments, int *status, struct error *err) {
-    const struct search_result *result = &check->result;
+static bool report_here(struct session *session, const struct live_search *search, int *status,
+                        struct error *err) {
+    const struct search_request *request = search->request;
+    const struct search_result *result = &search->result;
     const struct run_record *failing = check_failing_run(result);
-    bool json = arguments_has(arguments, "json");
     if (failing && !names_set_last(session->store, &failing->id, err))
         return false;
-    if (json && failing && failing->not_started)
+    if (request->report.json && failing && failing->not_started)
         print_note("%s", failing->message);
     AUTO_CHECK_REPORT struct check_report report;
-    struct searched_shard shard = {&report, &check->config, &result->unperturbed.record,
-                                   reports_read_spellings(arguments)};
-    print_progress("finding the lines");
-    bool ok = reports_make(&report, &session->context, result, arguments, err);
-    print_progress_end();
-    ok =
-        ok &&
-        output_report(&report, check->config.shard.count ? &shard : NULL, arguments, status, err) &&
-        (json || scope_suggest(session->store, &check->config, result, err));
-    if (ok)
-        suggest_more(result, arguments);
+    struct searched_shard shard = {&report, &search->config, &result->unperturbed.record,
+                                   request->spellings};
+    if (!live_search_report(&report, search, session, err) ||
+        !output_report(&report, search->config.shard.count ? &shard : NULL, &request->report,
+                       status, err))
+        return false;
+    if (!request->report.json) {
+        if (!suggest_whole_build(session->store, &search->config, result, err))
+            return false;
+        suggest_more_causes(result, &request->scope);
+    }
     fflush(stdout);
     /* A search that was stopped has no time left to execute a run again. */
-    return ok && (result->end == SEARCH_STOPPED ||
-                  artifacts_collect_stored(session, failing ? failing : &result->unperturbed.record,
-                                           arguments, err));
+    return result->end == SEARCH_STOPPED ||
+           artifact_request_collect_stored(&request->artifacts, &session->context,
+                                           failing ? failing : &result->unperturbed.record, err);
 }
 
-static bool report_shards(struct session *session, const struct check *check,
-                          const struct shard_set *set, const struct arguments *arguments,
-                          int *status, struct error *err) {
+static bool report_shards(struct session *session, const struct live_search *search,
+                          const struct shard_set *set, int *status, struct error *err) {
     const struct shard_result *failure = merge_choose_failure(set);
     AUTO_RECORD struct run_record failing = {0};
-    const struct run_record *last = failure ? &failing : &check->result.unperturbed.record;
-    if (failure && !session_load_named_run(session, failure->failing, &failing, err))
+    const struct run_record *last = failure ? &failing : &search->result.unperturbed.record;
+    if (failure && !session_load_run(session, failure->failing, &failing, err))
         return false;
     AUTO_CHECK_REPORT struct check_report report;
     merge_shards(&report, set);
     return names_set_last(session->store, &last->id, err) &&
-           output_report(&report, NULL, arguments, status, err) &&
+           output_report(&report, NULL, &search->request->report, status, err) &&
            (stop_requested(&session->stop) ||
-            artifacts_collect_stored(session, last, arguments, err));
+            artifact_request_collect_stored(&search->request->artifacts, &session->context, last,
+                                            err));
 }
 
 static bool check_main(struct session *session, const struct arguments *arguments, int *status,
                        struct error *err) {
-    AUTO_CHECK struct check check = {.quiet = arguments_has(arguments, "json")};
+    AUTO_SEARCH_REQUEST struct search_request request = {0};
+    if (!search_request_read(&request, arguments, NULL, err))
+        return false;
+    AUTO_LIVE_SEARCH struct live_search search = {&request, .quiet = request.report.json};
     AUTO_SHARD_SET struct shard_set set = {.warn = print_note};
-    CLEANUP(slurm_request_free) struct slurm_request slurm = {0};
-    if (!cluster_read(&slurm, arguments, err) || !check_prepare(&check, session, arguments, err) ||
-        !artifacts_prepare(arguments, err))
+    if (!live_search_run(&search, session, err))
         return false;
-    check.config.defers = slurm.shards > 0;
-    slurm.cpus = check.config.jobs;
-    if (!check_search(&check, session, err))
-        return false;
-    if (check.result.end == SEARCH_DEFERRED) {
+    if (search.result.end == SEARCH_DEFERRED) {
         struct dispatch_config dispatch = {
-            .request = &slurm,
-            .search = &check.config,
-            .unperturbed = &check.result.unperturbed.record,
+            .request = &request.cluster.slurm,
+            .search = &search.config,
+            .unperturbed = &search.result.unperturbed.record,
             .store = session->store,
             .stop = &session->stop,
             .listener = {print_note, print_progress, print_progress_end},
@@ -96,32 +112,37 @@ static bool check_main(struct session *session, const struct arguments *argument
         if (!dispatch_shards(&set, &dispatch, err))
             return false;
         if (set.count)
-            return report_shards(session, &check, &set, arguments, status, err);
-        check.result.end = SEARCH_STOPPED;
+            return report_shards(session, &search, &set, status, err);
+        search.result.end = SEARCH_STOPPED;
     }
-    return report_here(session, &check, arguments, status, err);
+    return report_here(session, &search, status, err);
 }
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Search for a thread schedule that breaks a command",
+    .summary = "Search for a thread schedule that makes a command fail",
     .description =
-        "Runs a command, then runs it again with threads held back at chosen "
-        "instructions, until a run ends differently. Shows the holds that matter and "
-        "where the two runs part. Exits 0 if every run passed, 1 if runs ended "
-        "differently, and 2 if every run failed alike or no test ran. Without --budget, the answer "
-        "does not depend on --jobs. Given a Nix derivation, it builds that as `rewind "
-        "nix` does, and outputs with another hash are a failure too.",
-    .examples = "rewind check --root rootfs/ -- ./flaky_test\n"
+        "Runs a command once as it is, which is the unperturbed run. Then it runs the command "
+        "again and again, until one of these trials ends differently. In each trial some threads "
+        "are held, that is, paused at chosen instructions while the others go on. The report shows "
+        "the holds that are needed for the failure, where the two runs first differ, and how to "
+        "see the failure again.\nThe exit status is 0 if every run passed, 1 if runs ended "
+        "differently, and 2 if every run failed in the same way or no test ran. Unless you give "
+        "--budget, the result does not depend on --jobs.\nGiven a Nix derivation instead of a "
+        "command, it builds that as `rewind nix` does. An output with a different hash then counts "
+        "as a failure too.",
+    .examples = "rewind check -- make test\n"
+                "rewind check --root rootfs/ -- ./flaky_test\n"
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
                 "rewind check --root image.tar --service redis-server --vary all -- pytest\n"
                 "rewind check --shard 2/4 --budget 10m --json -- make test >shard-2.json\n"
                 "rewind check --on slurm --shards 32 --budget 1h -- make test\n"
                 "rewind check .#mylib --from-phase buildPhase\n"
                 "rewind check --root rootfs/ --json -- ./flaky_test >holds.json",
-    .operands = OPERANDS_DASHED_COMMAND,
-    .groups = {&search_options, &scope_options, &property_options, &cluster_options,
-               &installable_options, &input_options, &artifact_options, &execution_options},
+    .operand = &search_operand,
+    .groups = {&budget_options, &scope_options, &property_options, &report_options, &input_options,
+               &artifact_options, &shard_options, &slurm_options, &installable_options,
+               &execution_options},
     .executes = true,
     .main = check_main,
 };

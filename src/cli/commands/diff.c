@@ -1,6 +1,8 @@
 #include "base/u64_map.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
+#include "cli/exit_status.h"
 #include "cli/print.h"
-#include "cli/session.h"
 #include "report/run/event.h"
 #include "report/run/summary.h"
 #include "store/names.h"
@@ -57,10 +59,10 @@ static void compare_inputs(struct diff *diff) {
     }
 }
 
-static bool open_runs(struct diff *diff, struct session *session, const struct arguments *arguments,
-                      struct error *err) {
-    if (!session_load_run(session, arguments, "compare", &diff->records[0], err) ||
-        !session_load_named_run(session, arguments->operands.items[1], &diff->records[1], err))
+static bool open_runs(struct diff *diff, struct session *session, const struct run_reference *first,
+                      const char *second, struct error *err) {
+    if (!stored_run_load(&diff->records[0], session, first, "compare", err) ||
+        !session_load_run(session, second, &diff->records[1], err))
         return false;
     char models[SIDES][TIME_MODEL_TEXT_SIZE];
     for (size_t side = 0; side < SIDES; side++) {
@@ -142,8 +144,7 @@ static bool print_partings(const struct diff *diff, size_t most, struct error *e
     return print_parting(diff, diff->earlier, err);
 }
 
-static bool print_text(const struct diff *diff, const struct arguments *arguments,
-                       struct error *err) {
+static bool print_text(const struct diff *diff, bool all, struct error *err) {
     for (size_t side = 0; side < SIDES; side++) {
         AUTO_FREE char *line = summary_line(&diff->records[side]);
         printf("%s\n", line);
@@ -161,7 +162,7 @@ static bool print_text(const struct diff *diff, const struct arguments *argument
     if (diff->partings.count == 0)
         printf(
             "Every thread does the same things in both; only the order or the timing differs.\n");
-    return print_partings(diff, arguments_has(arguments, "all") ? SIZE_MAX : SHOWN_THREADS, err);
+    return print_partings(diff, all ? SIZE_MAX : SHOWN_THREADS, err);
 }
 
 static bool add_parting_json(json_t *array, const struct diff *diff, struct trace_parting parting,
@@ -202,22 +203,27 @@ static bool print_as_json(const struct diff *diff, struct error *err) {
 static bool diff_main(struct session *session, const struct arguments *arguments, int *status,
                       struct error *err) {
     CLEANUP(diff_free) struct diff diff = {0};
-    if (!open_runs(&diff, session, arguments, err) || !compare(&diff, err))
+    AUTO_RUN_REFERENCE struct run_reference first = {0};
+    if (!run_reference_read(&first, arguments, err) ||
+        !open_runs(&diff, session, &first, arguments->operands.items[1], err) ||
+        !compare(&diff, err))
         return false;
     compare_inputs(&diff);
     if (arguments_has(arguments, "exit-code") &&
         (diff.partings.count > 0 ||
          !outcome_equal(diff.records[0].ending.outcome, diff.records[1].ending.outcome)))
         *status = EXIT_DIFFERENT;
-    return arguments_has(arguments, "json") ? print_as_json(&diff, err)
-                                            : print_text(&diff, arguments, err);
+    return arguments_has(arguments, "json")
+               ? print_as_json(&diff, err)
+               : print_text(&diff, arguments_has(arguments, "all"), err);
 }
 
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"all", NULL, "Show every thread that differs, not the first five.", 0},
-        {"exit-code", NULL, "Exit 1 if a thread behaves differently or the outcomes differ.", 0},
+        {"all", .help = "Show every thread that differs. Default: the first five."},
+        {"exit-code",
+         .help = "Exit with status 1 if a thread behaves differently or the outcomes differ."},
         OPTION_JSON,
         {0},
     },
@@ -226,12 +232,13 @@ static const struct option_group options = {
 const struct command diff_command = {
     .name = "diff",
     .summary = "Show where two runs first behave differently",
-    .description = "Compares each thread of one run with the same thread of another, by what it "
-                   "did and not by when, and shows where they first differ. Steps and ids that "
-                   "have merely shifted are no difference.",
+    .description =
+        "Compares each thread of one run with the same thread of another, and shows where they "
+        "first differ. Use it on a passing run and a failing one. It compares what each thread did "
+        "and not when, so steps and ids that have only shifted do not count as differences.",
     .examples = "rewind diff 3fa1c0de last\n"
                 "rewind diff 3fa1c0de 77b2e019 --json",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "RUN",
     .groups = {&options},
     .main = diff_main,

@@ -1,5 +1,7 @@
 #include "base/resources.h"
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/guest_files.h"
 #include "cli/options/inputs.h"
 #include "cli/print.h"
 #include "cli/session.h"
@@ -44,11 +46,6 @@ static bool examine_home(struct session *session, struct error *err) {
            error_hint(err, "free some space, or set REWIND_HOME to a folder on another disk");
 }
 
-static bool map_guest_file(const char *name, struct mapped_file *out, struct error *err) {
-    AUTO_FREE char *path = NULL;
-    return session_find_guest_file(name, &path, err) && file_map(out, path, err);
-}
-
 static bool boot_guest(struct machine_config config, struct error *err) {
     CLEANUP(file_unmap) struct mapped_file kernel = {0};
     CLEANUP(file_unmap) struct mapped_file init = {0};
@@ -57,7 +54,7 @@ static bool boot_guest(struct machine_config config, struct error *err) {
     config.memory_size = defaults.memory;
     struct machine *machine = NULL;
     uint64_t start = units_host_ns();
-    bool ok = map_guest_file("kernel", &kernel, err) && map_guest_file("init", &init, err) &&
+    bool ok = guest_files_map("kernel", &kernel, err) && guest_files_map("init", &init, err) &&
               engine_check_host(err) && machine_create(&machine, &config, err) &&
               machine_boot(machine, (struct machine_bytes){kernel.data, kernel.size},
                            (struct machine_bytes){init.data, init.size}, err);
@@ -147,10 +144,10 @@ static void examine_store(const struct store *store, struct findings *findings) 
 
 static bool doctor_main(struct session *session, const struct arguments *arguments, int *status,
                         struct error *err) {
-    const char *engine = arguments_value(arguments, "engine");
-    bool wants_kvm = false;
-    if (!inputs_parse_engine(engine ? engine : "soft", &wants_kvm, err))
+    enum engine_choice engine;
+    if (!input_request_read_engine(&engine, arguments, err))
         return false;
+    bool wants_kvm = engine == ENGINE_CHOSEN_KVM;
     bool json = arguments_has(arguments, "json");
     bool verify = arguments_has(arguments, "verify");
     json_auto_t *checks = json_array();
@@ -183,9 +180,10 @@ static bool doctor_main(struct session *session, const struct arguments *argumen
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"verify", NULL, "Instead of booting a guest, read the whole home and name any damage.", 0},
+        {"verify",
+         .help = "Read everything in the home and report any damage, instead of booting a guest."},
         {"engine", "ENGINE",
-         "With kvm, boot the guest on KVM, and count it as a problem if that fails.", 0},
+         .help = "With kvm, boot the guest on KVM, and report a problem if that fails."},
         OPTION_JSON,
         {0},
     },
@@ -194,8 +192,8 @@ static const struct option_group options = {
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "Say whether this machine can run Rewind, and what to fix",
-    .description = "Examines this machine's CPU and Rewind's home, and boots a guest. Exits 1 if "
-                   "anything needs fixing.",
+    .description = "Checks this machine's CPU and Rewind's home, and boots a guest. The exit "
+                   "status is 1 if anything needs fixing.",
     .examples = "rewind doctor\n"
                 "rewind doctor --verify",
     .groups = {&options},

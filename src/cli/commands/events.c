@@ -1,6 +1,6 @@
-#include "cli/options/steps.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
 #include "cli/print.h"
-#include "cli/session.h"
 #include "trace/describe.h"
 
 #include <inttypes.h>
@@ -28,7 +28,7 @@ static bool add_kind(uint64_t *kinds, const char *name, struct error *err) {
     return error_hint(err, "the kinds are:%s", (const char *)known.data);
 }
 
-static bool choose_kinds(uint64_t *kinds, const struct arguments *arguments, struct error *err) {
+static bool read_kinds(uint64_t *kinds, const struct arguments *arguments, struct error *err) {
     size_t index = 0;
     *kinds = arguments_has(arguments, "kind") ? 0 : ~event_kind_bit(EVENT_INPUT);
     for (const char *list; (list = arguments_next(arguments, "kind", &index));) {
@@ -42,13 +42,15 @@ static bool choose_kinds(uint64_t *kinds, const struct arguments *arguments, str
 
 static bool events_main(struct session *session, const struct arguments *arguments,
                         int *status UNUSED, struct error *err) {
-    AUTO_RECORD struct run_record record;
+    AUTO_RUN_REFERENCE struct run_reference run = {0};
+    AUTO_RECORD struct run_record record = {0};
     AUTO_TRACE struct trace *trace = NULL;
     struct trace_query query = {0};
-    if (!session_load_run(session, arguments, "read", &record, err) ||
+    if (!read_kinds(&query.kinds, arguments, err) || !run_reference_read(&run, arguments, err) ||
+        !stored_run_load(&record, session, &run, "read", err) ||
         !record_open_trace(&trace, session->store, &record, err) ||
-        !choose_kinds(&query.kinds, arguments, err) ||
-        !steps_choose(&query, arguments, trace, &record, err))
+
+        !stored_run_choose_steps(&query, step_range_read(arguments), trace, &record, err))
         return false;
     return arguments_has(arguments, "json") ? print_json_events(trace, query, err)
                                             : trace_visit(trace, query, print_event, NULL, err);
@@ -57,12 +59,11 @@ static bool events_main(struct session *session, const struct arguments *argumen
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"from", "STEP", "Start at this step: a number, N+I, end or failure.", 0},
-        {"to", "STEP", "Stop after this step.", 0},
+
         {"kind", "KIND,...",
-         "Only these kinds, such as exec,exit,signal. Blocks read from the root and standard input "
-         "are listed only with `input`.",
-         0},
+         .help =
+             "List only these kinds of event, such as exec,exit,signal. The kind `input`, for the "
+             "blocks read from the root and from standard input, is listed only if you name it."},
         OPTION_JSON,
         {0},
     },
@@ -71,13 +72,13 @@ static const struct option_group options = {
 const struct command events_command = {
     .name = "events",
     .summary = "List what a run did, step by step",
-    .description = "Lists a run's events, each with its step and pid/tid: output, exec, fork, "
-                   "exit, signal, create, open, close, read, write, rename, unlink, switch, mark, "
-                   "hold, release, "
-                   "wait, refusal, phase, built and console.",
+    .description = "Lists a run's events, each with its step and the pid/tid of the thread that "
+                   "caused it. The kinds of event are output, exec, fork, exit, signal, create, "
+                   "open, close, read, write, rename, unlink, switch, mark, hold, release, wait, "
+                   "refusal, phase, built and console." STEP_HELP,
     .examples = "rewind events last --from 100 --to failure\n"
                 "rewind events last --kind exec --json",
-    .operands = OPERANDS_RUN,
-    .groups = {&options},
+    .operand = &run_operand,
+    .groups = {&options, &step_range_options},
     .main = events_main,
 };

@@ -1,4 +1,6 @@
-#include "cli/look.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
 #include "run/inspect.h"
 
@@ -90,8 +92,9 @@ static bool list_file(void *context, const struct guest_file *file, struct error
 
 static bool files_main(struct session *session, const struct arguments *arguments,
                        int *status UNUSED, struct error *err) {
-    AUTO_LOOK struct look look;
-    if (!look_start(&look, session, arguments, err))
+    AUTO_STEP_REFERENCE struct step_reference at = {0};
+    AUTO_STOPPED_RUN struct stopped_run run = {0};
+    if (!step_reference_read(&at, arguments, err) || !stopped_run_open(&run, session, &at, err))
         return false;
     const char *paths[] = {arguments->operands.count > 2 ? arguments->operands.items[2] : ".",
                            NULL};
@@ -99,13 +102,13 @@ static bool files_main(struct session *session, const struct arguments *argument
         .paths = paths,
         .flags =
             ABI_FILES_CHILDREN | (arguments_has(arguments, "recursive") ? ABI_FILES_RECURSIVE : 0),
-        .pid = look.pid,
-        .warnings = &look.warnings,
+        .pid = at.pid,
+        .warnings = &run.warnings,
     };
     struct listing listing = {.json = arguments_has(arguments, "json")};
     struct file_visitor visitor = {list_file, NULL, &listing};
-    if (!inspect_files(look.machine, &request, &visitor, err))
-        return look_failed(&look, arguments, err);
+    if (!inspect_files(run.machine, &request, &visitor, err))
+        return stopped_run_explain(&run, err);
     if (listing.json)
         print_json_item(NULL, &listing.printed);
     return true;
@@ -114,8 +117,10 @@ static bool files_main(struct session *session, const struct arguments *argument
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"recursive", NULL, "Also all that is below, but for /proc and /sys.", 'R'},
-        {"pid", "PID", "Start from this process's root and directory.", 0},
+        {"recursive", .letter = 'R',
+         .help = "Also list all subdirectories, except /proc and /sys."},
+        {"pid", "PID",
+         .help = "Look up paths as this process does, from its root and its working directory."},
         OPTION_JSON,
         {0},
     },
@@ -124,12 +129,13 @@ static const struct option_group options = {
 const struct command files_command = {
     .name = "files",
     .summary = "List a directory of the guest at a step",
-    .description = "Lists a directory as it was at a step: mode, owner, group, size, time and "
-                   "name. DIR is the command's working directory unless it is given. " STEP_HELP,
+    .description =
+        "Lists a directory as it was at a step, with each file's mode, owner, group, size, time "
+        "and name. Without DIR, it lists the command's working directory." STEP_HELP,
     .examples = "rewind files last end /tmp\n"
                 "rewind files last failure /proc/101/fd\n"
                 "rewind files last 1200 build --recursive --json",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "STEP [DIR]",
     .groups = {&options, &execution_options},
     .executes = true,

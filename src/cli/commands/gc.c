@@ -1,4 +1,6 @@
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 #include "cli/session.h"
 #include "gc/collect.h"
@@ -71,10 +73,10 @@ static const struct option_group options = {
 
 const struct command gc_command = {
     .name = "gc",
-    .summary = "Free the space that no run needs",
-    .description = "Frees the pages, kernels, traces, images and boot snapshots that no stored "
-                   "run needs, and what killed commands left unfinished. It removes no run, and is "
-                   "safe while other commands are running.",
+    .summary = "Free the disk space that no run needs",
+    .description = "Frees the pages, kernels, traces, images and boot snapshots that no stored run "
+                   "needs, and the unfinished files that killed commands left behind. It never "
+                   "removes a run, and it is safe to use while other commands are running.",
     .examples = "rewind gc --dry-run\n"
                 "rewind remove last && rewind gc",
     .groups = {&options},

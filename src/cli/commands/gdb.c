@@ -1,7 +1,10 @@
 #include "base/subprocess.h"
-#include "cli/kernel_symbols.h"
-#include "cli/listen.h"
-#include "cli/look.h"
+#include "cli/commands/commands.h"
+#include "cli/common/listen.h"
+#include "cli/common/stored_run.h"
+#include "cli/exit_status.h"
+#include "cli/guest_files.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
 #include "debug/gdb/server.h"
 #include "serve/peer.h"
@@ -16,9 +19,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 50 };
+enum { POLL_MS = 50 };
 
 #define AUTO_STRINGS CLEANUP(string_list_free)
+
+struct gdb_request {
+    const char *listen; /* the address, or NULL to start gdb */
+    const char *program;
+    char *const *gdb_words; /* end in NULL */
+    bool kernel_symbols;
+};
 
 /* The kernel's symbols come after the program's, so that a name in both means the program's. */
 static void list_commands(struct string_list *out, struct gdb_server *server,
@@ -28,11 +38,11 @@ static void list_commands(struct string_list *out, struct gdb_server *server,
     string_list_add(out, target);
     if (!with_kernel)
         return;
-    AUTO_FREE char *ours = kernel_symbols_find();
+    AUTO_FREE char *ours = guest_files_find_symbols();
     AUTO_FREE char *kernel = gdb_server_kernel(server, ours);
     if (!kernel) {
         struct error missing = {0};
-        kernel_symbols_explain(record, &missing);
+        guest_files_explain_symbols(record, &missing);
         print_refusal(&missing);
         return;
     }
@@ -52,17 +62,17 @@ static bool write_script(char **path, struct gdb_server *server, const struct st
 }
 
 static bool start_gdb(pid_t *child, const struct string_list *commands,
-                      const struct arguments *arguments, struct error *err) {
+                      const struct gdb_request *request, struct error *err) {
     AUTO_STRINGS struct string_list words = {0};
-    const char *program = arguments_value(arguments, "gdb");
-    string_list_add(&words, program ? program : "gdb");
+
+    string_list_add(&words, request->program);
     string_list_add(&words, "-q");
     for (size_t i = 0; i < commands->count; i++) {
         string_list_add(&words, "-ex");
         string_list_add(&words, commands->items[i]);
     }
-    for (size_t i = 2; i < arguments->operands.count; i++)
-        string_list_add(&words, arguments->operands.items[i]);
+    for (char *const *word = request->gdb_words; *word; word++)
+        string_list_add(&words, *word);
     if (subprocess_start(child, &(struct subprocess){.words = words.items}))
         return true;
     error_errno(err, "cannot start %s", words.items[0]);
@@ -80,7 +90,7 @@ static bool has_exited(pid_t child) {
 static bool serve(struct session *session, struct gdb_server *server,
                   const struct listener *listener, pid_t child, struct error *err) {
     for (bool told = false; !stop_requested(&session->stop) && !has_exited(child);) {
-        if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
+        if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, POLL_MS) <= 0)
             continue;
         AUTO_CLOSE int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
         if (fd < 0 && errno != ECONNABORTED)
@@ -95,15 +105,14 @@ static bool serve(struct session *session, struct gdb_server *server,
 }
 
 static bool serve_editor(struct session *session, struct gdb_server *server,
-                         const struct run_record *record, const struct arguments *arguments,
+                         const struct run_record *record, const struct gdb_request *request,
                          struct error *err) {
     AUTO_LISTENER struct listener listener = {0};
     AUTO_STRINGS struct string_list commands = {0};
     AUTO_FREE char *script = NULL;
-    if (!listener_open(&listener, arguments_value(arguments, "listen"), err))
+    if (!listener_open(&listener, request->listen, err))
         return false;
-    list_commands(&commands, server, record, listener.address,
-                  !arguments_has(arguments, "no-kernel"));
+    list_commands(&commands, server, record, listener.address, request->kernel_symbols);
     if (!write_script(&script, server, &commands, err))
         return false;
     printf("target remote %s\n", listener.address);
@@ -114,7 +123,7 @@ static bool serve_editor(struct session *session, struct gdb_server *server,
 }
 
 static bool serve_child(struct session *session, struct gdb_server *server,
-                        const struct run_record *record, const struct arguments *arguments,
+                        const struct run_record *record, const struct gdb_request *request,
                         int *status, struct error *err) {
     AUTO_LISTENER struct listener listener = {0};
     AUTO_STRINGS struct string_list commands = {0};
@@ -122,11 +131,11 @@ static bool serve_child(struct session *session, struct gdb_server *server,
     int directory = open(gdb_server_directory(server), O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *path = memory_format("/proc/%d/fd/%d/.socket", getpid(), directory);
     pid_t child = 0;
-    list_commands(&commands, server, record, path, !arguments_has(arguments, "no-kernel"));
+    list_commands(&commands, server, record, path, request->kernel_symbols);
     session->interrupt.lent = true;
     err->code = 0;
     bool started =
-        listener_open(&listener, path, err) && start_gdb(&child, &commands, arguments, err);
+        listener_open(&listener, path, err) && start_gdb(&child, &commands, request, err);
     bool ok = started && serve(session, server, &listener, child, err);
     listener_close(&listener);
     close(directory);
@@ -143,35 +152,40 @@ static bool serve_child(struct session *session, struct gdb_server *server,
 
 static bool gdb_main(struct session *session, const struct arguments *arguments, int *status,
                      struct error *err) {
-    CLEANUP(record_free) struct run_record record = {0};
-    struct gdb_options options = {.step = arguments->operands.items[1],
-                                  .kernel_frames = arguments_has(arguments, "kernel")};
-    uint64_t pid = 0;
-    bool listens = arguments_has(arguments, "listen");
-    if (listens && arguments->operands.count > 2)
+    AUTO_STEP_REFERENCE struct step_reference at = {0};
+    AUTO_RECORD struct run_record record = {0};
+    struct gdb_request request = {
+        .listen = arguments_value(arguments, "listen"),
+        .program = arguments_value(arguments, "gdb") ?: "gdb",
+        .gdb_words = arguments->operands.items + 2,
+        .kernel_symbols = !arguments_has(arguments, "no-kernel"),
+    };
+    if (request.listen && *request.gdb_words)
         return error_set(err, "--listen starts no gdb, so there is none to take those arguments");
-    if (!arguments_number(arguments, "pid", 1, INT32_MAX, &pid, err) ||
-        !session_load_run(session, arguments, "debug", &record, err))
+    if (!step_reference_read(&at, arguments, err) ||
+        !stored_run_load(&record, session, &at.run, "debug", err))
         return false;
-    options.pid = (uint32_t)pid;
+    struct gdb_options options = {
+        .step = at.step, .pid = at.pid, .kernel_frames = arguments_has(arguments, "kernel")};
     AUTO_GDB_SERVER struct gdb_server *server = NULL;
     if (!gdb_server_open(&server, &session->context, &record, &options, err))
         return false;
-    return listens ? serve_editor(session, server, &record, arguments, err)
-                   : serve_child(session, server, &record, arguments, status, err);
+    return request.listen ? serve_editor(session, server, &record, &request, err)
+                          : serve_child(session, server, &record, &request, status, err);
 }
 
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"pid", "PID", "Debug this process. Default: the one that the step is about.", 0},
-        {"kernel", NULL, "Show threads where they are in the kernel, and step through it.", 0},
-        {"no-kernel", NULL, "Leave the kernel's symbols out, which is quicker to start.", 0},
+        {"pid", "PID", .help = "Debug this process. Default: the process that the step is about."},
+        {"kernel",
+         .help = "Show where threads are inside the kernel, and let gdb step through it."},
+        {"no-kernel", .help = "Do not load the kernel's symbols, so that gdb starts faster."},
         {"listen", "ADDRESS",
-         "Start no gdb, and serve one client of yours on this loopback port (0 for any) or Unix "
-         "socket.",
-         0},
-        {"gdb", "PROGRAM", "The gdb to start, such as rust-gdb.", 0},
+         .help = "Do not start gdb, but wait for one debugger of yours to connect, such as an "
+                 "editor's. ADDRESS is a loopback port, 0 for any free port, or the path of a Unix "
+                 "socket."},
+        {"gdb", "PROGRAM", .help = "Start this program instead of gdb, for example rust-gdb."},
         {0},
     },
 };
@@ -179,13 +193,15 @@ static const struct option_group options = {
 const struct command gdb_command = {
     .name = "gdb",
     .summary = "Debug a process at a step with gdb, forwards and backwards",
-    .description = "Starts gdb on a throwaway fork, with every thread of the process, and exits as "
-                   "gdb does. The reverse-* commands work, and breakpoints and watchpoints have no "
-                   "limit. `monitor when` gives the step. " STEP_HELP,
+    .description =
+        "Starts gdb on one process of a run, with all of its threads, stopped at a step. It works "
+        "on a temporary copy, so nothing that you do changes the recording. gdb's reverse-* "
+        "commands work, you may set any number of breakpoints and watchpoints, and `monitor when` "
+        "prints the current step. The exit status is gdb's." STEP_HELP,
     .examples = "rewind gdb last failure\n"
                 "rewind gdb last failure -- -ex 'watch -l p->queue' -ex reverse-continue\n"
                 "rewind gdb last 1200 --pid 103 --listen 1234",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "STEP [-- GDB_ARGS...]",
     .groups = {&options, &execution_options},
     .executes = true,

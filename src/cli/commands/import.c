@@ -1,6 +1,8 @@
 #include "cli/commands/import.h"
 
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 #include "cli/session.h"
 #include "input/fetch.h"
@@ -83,10 +85,11 @@ static const struct option_group options = {"Options", (const struct option[]){O
 
 const struct command import_command = {
     .name = "import",
-    .summary = "Add the run in a .rwd file",
-    .description = "Adds the run in a .rwd file, and makes it `last`. It takes a path, - for "
-                   "standard input, or an http or https URL. All of the file is checked before "
-                   "anything is added. What is here already stays, unless it is damaged.",
+    .summary = "Add the run in a .rwd file to your home",
+    .description =
+        "Adds the run in a .rwd file to your home, where it becomes `last`. Give a path, - for "
+        "standard input, or an http or https URL. The whole file is checked before anything is "
+        "added. Whatever the home already has is kept, unless it is damaged.",
     .examples = "rewind import crash.rwd && rewind replay last\n"
                 "rewind import https://ci.example.org/artifacts/crash.rwd",
     .more_operands = "FILE|URL",

@@ -1,5 +1,6 @@
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
 #include "cli/print.h"
-#include "cli/session.h"
 #include "guest/nix.h"
 #include "trace/build.h"
 
@@ -81,9 +82,11 @@ static bool choose_phase(struct trace_query *query, const char *name, struct tra
 
 static bool log_main(struct session *session, const struct arguments *arguments, int *status UNUSED,
                      struct error *err) {
-    AUTO_RECORD struct run_record record;
+    AUTO_RUN_REFERENCE struct run_reference run = {0};
+    AUTO_RECORD struct run_record record = {0};
     AUTO_TRACE struct trace *trace = NULL;
-    if (!session_load_run(session, arguments, "read", &record, err) ||
+    if (!run_reference_read(&run, arguments, err) ||
+        !stored_run_load(&record, session, &run, "read", err) ||
         !record_open_trace(&trace, session->store, &record, err))
         return false;
     enum event_kind kind = arguments_has(arguments, "console") ? EVENT_CONSOLE : EVENT_OUTPUT;
@@ -108,9 +111,10 @@ static bool log_main(struct session *session, const struct arguments *arguments,
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"steps", NULL, "Start each line with the step at which it began.", 0},
-        {"phase", "NAME", "Only what a Nix builder wrote in this phase.", 0},
-        {"console", NULL, "Print the guest kernel's messages instead.", 0},
+        {"steps", .help = "Start each line with the step at which it began. Other commands take "
+                          "that number as STEP."},
+        {"phase", "NAME", .help = "Print only what a Nix builder wrote in this phase."},
+        {"console", .help = "Print the guest kernel's messages instead."},
         OPTION_JSON,
         {0},
     },
@@ -119,12 +123,12 @@ static const struct option_group options = {
 const struct command log_command = {
     .name = "log",
     .summary = "Print a run's output",
-    .description = "Prints what a run wrote to standard output and standard error, in order. A "
-                   "pipe or file gets the exact bytes. On a terminal, and with --steps, control "
-                   "characters are escaped.",
+    .description = "Prints what a run wrote to standard output and standard error, in the order in "
+                   "which it was written. A pipe or a file gets the exact bytes. On a terminal, "
+                   "and with --steps, control characters are escaped.",
     .examples = "rewind log last\n"
                 "rewind log 3fa1c0de --steps | grep FAILED",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .groups = {&options},
     .main = log_main,
 };

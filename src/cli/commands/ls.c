@@ -1,4 +1,6 @@
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 #include "cli/session.h"
 #include "report/run/summary.h"
@@ -75,9 +77,10 @@ static const struct option_group options = {"Options", (const struct option[]){O
 
 const struct command ls_command = {
     .name = "ls",
-    .summary = "List recorded runs",
-    .description = "Lists recorded runs, the newest first: id, when it was recorded, outcome, "
-                   "steps, command, and for a fork its parent.",
+    .summary = "List the recorded runs",
+    .description =
+        "Lists the recorded runs, newest first. Each line has the run's id, when it was recorded, "
+        "its outcome, its number of steps and its command. For a fork it also names the parent.",
     .examples = "rewind ls\n"
                 "rewind ls --json | jq -r '.[] | select(.outcome != \"exited:0\") | .run'",
     .groups = {&options},

@@ -1,6 +1,8 @@
 #include "cluster/merge.h"
+#include "cli/commands/commands.h"
+#include "cli/common/report_output.h"
 #include "cli/exit_status.h"
-#include "cli/options/reports.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 
 static bool merge_main(struct session *session UNUSED, const struct arguments *arguments,
@@ -14,31 +16,27 @@ static bool merge_main(struct session *session UNUSED, const struct arguments *a
     }
     if (!set.count)
         return error_set(err, "there is nothing to merge: no shard got as far as a run");
-    struct report_outputs outputs = reports_read_outputs(arguments);
-    if (!check_output_prepare(&outputs, err))
+    AUTO_REPORT_REQUEST struct report_request request = report_request_read(arguments);
+    if (!report_output_prepare(&request, err))
         return false;
     AUTO_CHECK_REPORT struct check_report report;
     merge_shards(&report, &set);
     *status = exit_status_of_check(&report);
-    return check_output(&report, NULL, &outputs, err);
+    return report_output(&report, NULL, &request, err);
 }
-
-static const struct option_group options = {
-    "Options",
-    (const struct option[]){OPTION_JSON, OPTIONS_OF_REPORT_FILES, {0}},
-};
 
 const struct command merge_command = {
     .name = "merge",
-    .summary = "Join the results of a search's shards into one report",
+    .summary = "Combine the results of a search's shards into one report",
     .description =
-        "Takes what each `rewind check --shard I/N --json` printed, and makes one "
-        "report, with failures grouped and counts summed. It needs none of the runs. "
-        "Exits 1 if any shard found a failure, or else 124 if one is missing or was "
-        "stopped, 2 if every run failed alike or no test ran, and 0 if every run passed.",
+        "Combines a search that was split over several machines. Each FILE is what one `rewind "
+        "check --shard I/N --json` printed. The report groups the failures and adds up the counts. "
+        "The runs themselves do not have to be on this machine.\nThe exit status is 1 if any shard "
+        "found a failure. Otherwise it is 124 if a shard is missing or was stopped, 2 if every run "
+        "failed in the same way or no test ran, and 0 if every run passed.",
     .examples = "rewind merge shard-*.json\n"
                 "rewind merge shards/*.json --junit rewind.xml --summary rewind.md",
     .more_operands = "FILE...",
-    .groups = {&options},
+    .groups = {&merged_report_options},
     .main = merge_main,
 };

@@ -1,9 +1,11 @@
+#include "cli/commands/commands.h"
+#include "cli/common/live.h"
 #include "cli/exit_status.h"
-#include "cli/live.h"
 #include "cli/options/artifacts.h"
+#include "cli/options/execution.h"
 #include "cli/options/inputs.h"
-#include "cli/options/nix_inputs.h"
 #include "cli/print.h"
+#include "cli/spec/nix_spec.h"
 #include "nix/hash.h"
 #include "nix/narinfo.h"
 #include "report/run/build.h"
@@ -25,8 +27,8 @@ static void comparer_free(struct comparer *comparer) {
     string_list_free(&comparer->caches);
 }
 
-static bool choose_caches(struct string_list *out, const struct arguments *arguments,
-                          struct error *err) {
+static bool read_caches(struct string_list *out, const struct arguments *arguments,
+                        struct error *err) {
     size_t index = 0;
     for (const char *cache; (cache = arguments_next(arguments, "cache", &index));) {
         if (!narinfo_can_ask(cache))
@@ -136,28 +138,33 @@ static bool compare_outputs(struct comparer *comparer, json_t *outputs, const st
 
 static bool nix_main(struct session *session, const struct arguments *arguments, int *status,
                      struct error *err) {
+    AUTO_INPUT_REQUEST struct input_request inputs = {0};
+    AUTO_NIX_REQUEST struct nix_request nix = nix_request_read(
+        arguments, arguments->operands.count ? arguments->operands.items[0] : NULL);
     AUTO_SPEC struct run_spec spec = {0};
-    AUTO_NIX_INPUTS struct nix_inputs inputs = {0};
+    AUTO_NIX_BUILD struct nix_build nix_build = {0};
     AUTO_LIVE struct live live = {0};
     AUTO_BUILD struct build build = {0};
     const struct run_record *record = &live.recording.record;
     CLEANUP(comparer_free)
-    struct comparer comparer = {session, &inputs.host, record,
+    struct comparer comparer = {session, &nix_build.host, record,
                                 .json = arguments_has(arguments, "json")};
-    const char *installable = arguments->operands.count ? arguments->operands.items[0] : NULL;
-    if (!choose_caches(&comparer.caches, arguments, err) || !artifacts_prepare(arguments, err) ||
-        !nix_inputs_make_spec(&spec, &inputs, session, arguments, installable, err) ||
-        !live_run(&live, session, arguments, &spec, err) ||
-        !build_load(&build, session->store, record, err))
+
+    if (!read_caches(&comparer.caches, arguments, err) ||
+        !artifact_request_read(&live.artifacts, arguments, err) ||
+        !nix_request_check_inputs(arguments, err) || !input_request_read(&inputs, arguments, err) ||
+        !artifact_request_prepare(&live.artifacts, err) ||
+        !nix_spec_make(&spec, &nix_build, session, &inputs, &nix, err) ||
+        !live_run(&live, session, &spec, err) || !build_load(&build, session->store, record, err))
         return false;
-    for (size_t i = 0; !arguments_has(arguments, "no-substituters") && i < inputs.host.caches.count;
-         i++)
-        string_list_add(&comparer.caches, inputs.host.caches.items[i]);
+    for (size_t i = 0;
+         !arguments_has(arguments, "no-substituters") && i < nix_build.host.caches.count; i++)
+        string_list_add(&comparer.caches, nix_build.host.caches.items[i]);
 
     json_auto_t *object = summary_json(record);
     build_add_json(object, &build, record);
     if (!compare_outputs(&comparer, json_object_get(object, "outputs"), &build,
-                         &inputs.builder.sandbox, err))
+                         &nix_build.builder.sandbox, err))
         return false;
     if (comparer.json)
         print_json(json_incref(object));
@@ -170,9 +177,11 @@ static bool nix_main(struct session *session, const struct arguments *arguments,
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"cache", "URL", "Also compare with this binary cache. May be repeated.", 0},
-        {"no-substituters", NULL, "Do not ask the binary caches in Nix's settings.", 0},
-        {"must-match", NULL, "Exit 1 if the host or a cache has another hash.", 0},
+        {"cache", "URL",
+         .help = "Also compare the outputs with this binary cache. May be repeated."},
+        {"no-substituters",
+         .help = "Do not compare with the binary caches that Nix's settings name."},
+        {"must-match", .help = "Exit with status 1 if the host or a cache has a different hash."},
         OPTION_JSON,
         {0},
     },
@@ -180,11 +189,12 @@ static const struct option_group options = {
 
 const struct command nix_command = {
     .name = "nix",
-    .summary = "Build a Nix derivation in the machine and record it",
-    .description = "Has Nix realise a derivation's inputs, and runs its builder in the virtual "
-                   "machine as Nix would. Prints each output's NAR hash, and whether the host's "
-                   "store and binary caches have the same. The builder's log goes to standard "
-                   "error. INSTALLABLE is as for `nix build`, or a .drv. Exits as `run` does.",
+    .summary = "Build a Nix derivation in the virtual machine and record it",
+    .description = "Asks Nix for a derivation's inputs, and then runs its builder in the virtual "
+                   "machine as Nix would. It prints the NAR hash of each output, and whether the "
+                   "host's store and the binary caches have the same hash. The builder's log goes "
+                   "to standard error.\nINSTALLABLE is anything that `nix build` takes, or the "
+                   "path of a .drv file. The exit status is as for `rewind run`.",
     .examples = "rewind nix .#hello\n"
                 "rewind nix -f release.nix mylib --seed 3\n"
                 "rewind nix .#hello --cache file:///srv/cache --must-match",

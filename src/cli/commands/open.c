@@ -1,14 +1,48 @@
-#include "cli/browser.h"
+#include "base/memory.h"
+#include "base/subprocess.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/import.h"
-#include "cli/listen.h"
+#include "cli/common/listen.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 #include "run/position.h"
 #include "serve/server.h"
-
 #include "store/names.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool has_desktop(void) {
+    return variable("BROWSER") || variable("DISPLAY") || variable("WAYLAND_DISPLAY");
+}
+
+/* In a session of its own, so that Ctrl-C here leaves the user's other pages alone. */
+static bool start_browser(const char *program, char *argument) {
+    pid_t child = 0;
+    return subprocess_start(
+        &child, &(struct subprocess){.words = (char *[]){(char *)program, argument, NULL},
+                                     .input = SUBPROCESS_NULL,
+                                     .output = SUBPROCESS_NULL,
+                                     .errors = SUBPROCESS_NULL,
+                                     .group = SUBPROCESS_NEW_SESSION});
+}
+
+/* The address goes on a command line, which other users can read. */
+static bool show_in_browser(const char *address, struct error *err) {
+    static const char *const with_windows[] = {"chromium", "google-chrome", "brave-browser",
+                                               "microsoft-edge"};
+    AUTO_FREE char *as_window = memory_format("--app=%s", address);
+    for (size_t i = 0; !variable("BROWSER") && i < ARRAY_LENGTH(with_windows); i++)
+        if (start_browser(with_windows[i], as_window))
+            return true;
+    return start_browser(variable("BROWSER") ? variable("BROWSER") : "xdg-open", (char *)address) ||
+           error_set(err, "no browser could be started");
+}
 
 static bool is_file(const char *name) {
     return strpbrk(name, "/.") != NULL;
@@ -17,14 +51,13 @@ static bool is_file(const char *name) {
 static bool find_run(struct run_record *out, struct session *session, const char *name,
                      struct error *err) {
     return is_file(name) ? import_quietly(out, session, name, err)
-                         : session_load_named_run(session, name, out, err);
+                         : session_load_run(session, name, out, err);
 }
 
 /* What the app keeps in its address. */
 static bool describe_view(struct buffer *out, struct session *session,
-                          const struct arguments *arguments, struct error *err) {
-    const struct string_list *operands = &arguments->operands;
-    const char *compared = arguments_value(arguments, "compare");
+                          const struct string_list *operands, const char *compared,
+                          struct error *err) {
     AUTO_RECORD struct run_record record = {0};
     AUTO_RECORD struct run_record other = {0};
     struct position position;
@@ -57,12 +90,13 @@ static bool open_main(struct session *session, const struct arguments *arguments
     if (!arguments_number(arguments, "port", 0, UINT16_MAX, &port, err))
         return false;
     AUTO_FREE char *place = memory_format(":%u", (unsigned)port);
-    if (!session_start(session, arguments, err) || !session_open_store(session, STORE_WRITE, err) ||
-        !server_make_token(token, err) || !server_make_token(ticket, err) ||
-        !listener_open(&listener, place, err))
+    if (!session_start(session, &(struct execution_request){0}, err) ||
+        !session_open_store(session, STORE_WRITE, err) || !server_make_token(token, err) ||
+        !server_make_token(ticket, err) || !listener_open(&listener, place, err))
         return false;
     buffer_format(&address, "http://%s/%s/", listener.address, token);
-    if (!describe_view(&address, session, arguments, err))
+    if (!describe_view(&address, session, &arguments->operands,
+                       arguments_value(arguments, "compare"), err))
         return false;
     /* This may stay for days, so it gives up its claims. The app's commands make their own. */
     session_close_store(session);
@@ -72,16 +106,16 @@ static bool open_main(struct session *session, const struct arguments *arguments
     printf("%s\n", (const char *)address.data);
     fflush(stdout);
 
-    AUTO_FREE char *entrance = memory_format("http://%s/%s/%s", listener.address, ticket,
-                                             strchrnul((const char *)address.data, '#'));
-    struct error mishap = {0};
-    bool shown = !arguments_has(arguments, "no-browser") && browser_is_at_hand() &&
-                 browser_show(entrance, &mishap);
-    if (*mishap.message)
-        print_refusal(&mishap);
+    AUTO_FREE char *ticket_address = memory_format("http://%s/%s/%s", listener.address, ticket,
+                                                   strchrnul((const char *)address.data, '#'));
+    struct error browser_error = {0};
+    bool shown = !arguments_has(arguments, "no-browser") && has_desktop() &&
+                 show_in_browser(ticket_address, &browser_error);
+    if (*browser_error.message)
+        print_refusal(&browser_error);
     if (!shown)
-        print_note("open that address; from another machine, after `ssh -L %u:127.0.0.1:%u HOST`. "
-                   "Ctrl-C stops.",
+        print_note("open that address in a browser. From another machine, first run `ssh -L "
+                   "%u:127.0.0.1:%u HOST`. Press Ctrl-C to stop.",
                    listener.port, listener.port);
     return server_run(&(struct server_config){session->store, &session->stop, listener.fd, token,
                                               shown ? ticket : NULL, shown},
@@ -91,21 +125,20 @@ static bool open_main(struct session *session, const struct arguments *arguments
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"compare", "RUN", "Show it beside this run, or .rwd file.", 0},
-        {"no-browser", NULL, "Only print the address.", 0},
-        {"port", "N", "Listen on this port of 127.0.0.1. Default: any that is free.", 0},
+        {"compare", "RUN", .help = "Show the run beside this other run or .rwd file."},
+        {"no-browser", .help = "Only print the URL, and do not open a browser."},
+        {"port", "N", .help = "Listen on this port of 127.0.0.1. Default: any free port."},
         {0},
     },
 };
 
 const struct command open_command = {
     .name = "open",
-    .summary = "Show runs in the app",
+    .summary = "Explore runs in a browser",
     .description =
-        "Serves the app on loopback, prints its address, and opens it in a browser if there is a "
-        "desktop. A FILE is the path or URL of a .rwd, which is imported. Anyone who has the "
-        "address "
-        "can run commands as you, so pass it to no one.",
+        "Starts Rewind's app on this machine's loopback address, and prints its URL. If there is a "
+        "desktop, it also opens a browser. FILE is the path or URL of a .rwd file, which is "
+        "imported first.\nDo not share the URL: anyone who has it can run commands as you.",
     .examples = "rewind open last failure\n"
                 "rewind open failure.rwd\n"
                 "rewind open 3fa1c0de --compare 9b2e77aa --no-browser --port 8080",

@@ -1,3 +1,5 @@
+#include "cli/commands/commands.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 #include "cli/session.h"
 
@@ -26,8 +28,9 @@ static const struct option_group options = {
 const struct command pmu_command = {
     .name = "pmu",
     .summary = "Say that no performance counters are needed",
-    .description = "Other recorders need the CPU's performance counters, and scripts ask whether "
-                   "those are ready. Neither of Rewind's engines uses them.",
+    .description = "Says that there is nothing to set up. Other recorders need the CPU's "
+                   "performance counters, and scripts written for them ask whether those are "
+                   "ready. Neither of Rewind's engines uses them.",
     .examples = "rewind pmu status",
     .more_operands = "status",
     .groups = {&options},

@@ -1,4 +1,6 @@
-#include "cli/look.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
 #include "run/inspect.h"
 
@@ -19,7 +21,7 @@ static bool next_process(const struct guest_threads *threads, struct process *pr
 }
 
 /* A thread that has exited no longer knows its process's command line or directory. */
-static const struct guest_thread *spokesman(struct process process) {
+static const struct guest_thread *living_thread(struct process process) {
     for (const struct guest_thread *thread = process.first; thread < process.end; thread++)
         if (thread->facts.state != ABI_THREAD_ZOMBIE)
             return thread;
@@ -35,7 +37,7 @@ static json_t *thread_json(const struct guest_thread *thread) {
 }
 
 static json_t *process_json(struct process process) {
-    const struct guest_thread *main = spokesman(process);
+    const struct guest_thread *main = living_thread(process);
     json_t *threads = json_array();
     for (const struct guest_thread *thread = process.first; thread < process.end; thread++)
         json_array_append_new(threads, thread_json(thread));
@@ -47,7 +49,7 @@ static json_t *process_json(struct process process) {
 }
 
 static void print_process(struct process process) {
-    const struct string_list *command = &spokesman(process)->command;
+    const struct string_list *command = &living_thread(process)->command;
     for (const struct guest_thread *thread = process.first; thread < process.end; thread++) {
         const struct abi_thread *facts = &thread->facts;
         printf("%6u %6u %6u %6u %-8s ", facts->pid, facts->tid, facts->parent_pid, facts->uid,
@@ -69,12 +71,13 @@ static void print_process(struct process process) {
 
 static bool ps_main(struct session *session, const struct arguments *arguments, int *status UNUSED,
                     struct error *err) {
-    AUTO_LOOK struct look look;
+    AUTO_STEP_REFERENCE struct step_reference at = {0};
+    AUTO_STOPPED_RUN struct stopped_run run = {0};
     AUTO_GUEST_THREADS struct guest_threads threads = {0};
-    if (!look_start(&look, session, arguments, err))
+    if (!step_reference_read(&at, arguments, err) || !stopped_run_open(&run, session, &at, err))
         return false;
-    if (!inspect_threads(&threads, look.machine, err))
-        return look_failed(&look, arguments, err);
+    if (!inspect_threads(&threads, run.machine, err))
+        return stopped_run_explain(&run, err);
 
     bool json = arguments_has(arguments, "json");
     size_t printed = 0;
@@ -96,11 +99,11 @@ static const struct option_group options = {"Options", (const struct option[]){O
 const struct command ps_command = {
     .name = "ps",
     .summary = "List the processes and threads at a step",
-    .description = "Lists the job's processes and threads as they were at a step, with what each "
-                   "blocked one waits for. " STEP_HELP,
+    .description = "Lists the run's processes and threads as they were at a step, and says what "
+                   "each blocked thread was waiting for." STEP_HELP,
     .examples = "rewind ps last failure\n"
                 "rewind ps 3fa1c0de 1200 --json",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "STEP",
     .groups = {&options, &execution_options},
     .executes = true,

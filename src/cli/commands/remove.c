@@ -1,6 +1,8 @@
 /* `remove` and `prune`, which differ only in which runs they choose. */
 #include "gc/remove.h"
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/options/arguments.h"
 #include "cli/print.h"
 #include "cli/session.h"
 #include "gc/trim.h"
@@ -10,18 +12,26 @@
 #include <unistd.h>
 
 /* Long enough for a command that only reads a run to be done with it. */
-enum { PATIENCE_MS = 5000, RETRY_MS = 50, US_PER_MS = 1000 };
+enum { RETRY_FOR_MS = 5000, RETRY_MS = 50, US_PER_MS = 1000 };
 
 static bool should_retry(const struct error *err, uint64_t start_ns) {
-    if (err->code != EBUSY || units_host_ns() - start_ns > PATIENCE_MS * NS_PER_MS)
+    if (err->code != EBUSY || units_host_ns() - start_ns > RETRY_FOR_MS * NS_PER_MS)
         return false;
     usleep(RETRY_MS * US_PER_MS);
     return true;
 }
 
-static void report(const struct removal *removal, const struct arguments *arguments) {
-    bool dry_run = arguments_has(arguments, "dry-run");
-    bool json = arguments_has(arguments, "json");
+struct remove_request {
+    const struct string_list *names;
+    bool prune, dry_run, json;
+};
+
+static struct remove_request read_request(const struct arguments *arguments, bool prune) {
+    return (struct remove_request){&arguments->operands, prune, arguments_has(arguments, "dry-run"),
+                                   arguments_has(arguments, "json")};
+}
+
+static void report(const struct removal *removal, bool dry_run, bool json) {
     const char *verb = dry_run ? "would remove" : "removed";
     json_auto_t *runs = json_array();
     char text[DIGEST_HEX_SIZE];
@@ -41,23 +51,23 @@ static void report(const struct removal *removal, const struct arguments *argume
         print_note("`rewind gc` frees the pages and files that no other run needs");
 }
 
-static bool remove_runs(struct session *session, const struct arguments *arguments, bool prune,
-                        struct error *err) {
-    const struct string_list *names = &arguments->operands;
+static bool remove_runs(struct session *session, struct remove_request request, struct error *err) {
+    const struct string_list *names = request.names;
     AUTO_FREE struct digest *runs = memory_new(names->count, sizeof *runs);
     if (!session_open_store(session, STORE_TIDY, err))
         return false;
     for (size_t i = 0; i < names->count; i++)
         if (!names_resolve(session->store, names->items[i], &runs[i], err))
             return false;
-    bool dry_run = arguments_has(arguments, "dry-run");
+    bool dry_run = request.dry_run;
     for (uint64_t start = units_host_ns();;) {
         AUTO_REMOVAL struct removal removal = {0};
-        if (prune ? removal_prune(&removal, session->store, runs, dry_run, err)
-                  : removal_remove(&removal, session->store, runs, names->count, dry_run, err)) {
+        if (request.prune
+                ? removal_prune(&removal, session->store, runs, dry_run, err)
+                : removal_remove(&removal, session->store, runs, names->count, dry_run, err)) {
             if (!dry_run)
                 trim_soon(session->store);
-            report(&removal, arguments);
+            report(&removal, dry_run, request.json);
             return true;
         }
         if (!should_retry(err, start))
@@ -67,13 +77,13 @@ static bool remove_runs(struct session *session, const struct arguments *argumen
 
 static bool remove_main(struct session *session, const struct arguments *arguments,
                         int *status UNUSED, struct error *err) {
-    return remove_runs(session, arguments, false, err);
+    return remove_runs(session, read_request(arguments, false), err);
 }
 
 static bool prune_main(struct session *session, const struct arguments *arguments,
                        int *status UNUSED, struct error *err) {
     if (arguments_has(arguments, "identical"))
-        return remove_runs(session, arguments, true, err);
+        return remove_runs(session, read_request(arguments, true), err);
     error_set(err, "`rewind prune` needs to be told which forks to remove");
     return error_hint(err, "--identical removes those that ran exactly as an older run did");
 }
@@ -83,10 +93,10 @@ static const struct option_group remove_options = {
 
 const struct command remove_command = {
     .name = "remove",
-    .summary = "Remove runs, with their forks",
-    .description = "Removes runs and every fork of them. RUN is an id, a unique prefix of one, or "
-                   "`last`. If one is unknown, or another command goes on using it, none is "
-                   "removed. `rewind gc` then frees their pages and files.",
+    .summary = "Remove runs and their forks",
+    .description = "Removes runs, and every fork of them. RUN is an id, a unique prefix of one, or "
+                   "`last`. If one of the runs is unknown, or another command is still using it, "
+                   "nothing is removed. Run `rewind gc` afterwards to free their pages and files.",
     .examples = "rewind remove last\n"
                 "rewind remove --dry-run 3fa1c0de 77b0e2",
     .more_operands = "RUN...",
@@ -97,7 +107,8 @@ const struct command remove_command = {
 static const struct option_group prune_options = {
     "Options",
     (const struct option[]){
-        {"identical", NULL, "Choose the forks that ran exactly as an older run did.", 0},
+        {"identical",
+         .help = "Remove the forks that ran exactly as an older run did. This option is required."},
         OPTION_DRY_RUN,
         OPTION_JSON,
         {0},
@@ -107,9 +118,9 @@ static const struct option_group prune_options = {
 const struct command prune_command = {
     .name = "prune",
     .summary = "Remove the forks of a run that showed nothing new",
-    .description = "Removes the forks of RUN, and theirs, that have the same events, outcome, "
-                   "memory and files as RUN or an older fork of it. A fork stays if it has "
-                   "bookmarks, or if one of its own forks does.",
+    .description = "Removes the forks of RUN, and their own forks, that have the same events, "
+                   "outcome, memory and files as RUN or as an older fork of it. A fork is kept if "
+                   "it, or one of its own forks, has bookmarks.",
     .examples = "rewind prune 3fa1c0de --identical --dry-run\n"
                 "rewind prune 3fa1c0de --identical && rewind gc",
     .more_operands = "RUN",

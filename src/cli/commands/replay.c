@@ -1,6 +1,9 @@
 #include "run/replay.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
+#include "cli/exit_status.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
-#include "cli/session.h"
 #include "engine/kvm/host.h"
 #include "report/run/summary.h"
 #include "store/names.h"
@@ -97,8 +100,10 @@ static bool needs_translator(const struct run_record *record) {
 
 static bool replay_main(struct session *session, const struct arguments *arguments, int *status,
                         struct error *err) {
-    AUTO_RECORD struct run_record record;
-    if (!session_load_run(session, arguments, "replay", &record, err))
+    AUTO_RUN_REFERENCE struct run_reference run = {0};
+    AUTO_RECORD struct run_record record = {0};
+    if (!run_reference_read(&run, arguments, err) ||
+        !stored_run_load(&record, session, &run, "replay", err))
         return false;
     session->context.translate = arguments_has(arguments, "translate") || needs_translator(&record);
     session->context.compares_inputs = true;
@@ -123,13 +128,11 @@ static bool replay_main(struct session *session, const struct arguments *argumen
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"from", "STEP",
-         "Start there, by way of the keyframe before it: a number, N+I, `end` or `failure`.", 0},
-        {"bisect", NULL, "If the replay differs, find the first instruction that does.", 0},
-        {"translate", NULL,
-         "Replay a run of KVM's in the translator, as a machine without that KVM does, and compare "
-         "only its events.",
-         0},
+        {"from", "STEP", .help = "Start at this step, by restoring the keyframe before it."},
+        {"bisect", .help = "If the replay differs, find the first instruction that differs."},
+        {"translate",
+         .help = "Replay a run that was recorded with --engine kvm in the translator, and compare "
+                 "only its events. A machine without a matching KVM always does this."},
         OPTION_JSON,
         {0},
     },
@@ -137,15 +140,15 @@ static const struct option_group options = {
 
 const struct command replay_command = {
     .name = "replay",
-    .summary = "Execute a recorded run again and compare",
-    .description = "Executes a recorded run again from its stored kernel and files, and compares "
-                   "every event, and the whole machine at every keyframe and at the end. Exits 0 "
-                   "if they are the same, "
-                   "however the run ended, and 1 if they differ.",
+    .summary = "Execute a recorded run again, and check that it is the same",
+    .description = "Executes a recorded run again from its stored kernel and files. It compares "
+                   "every event with the recording, and it compares the whole machine at every "
+                   "keyframe and at the end.\nThe exit status is 0 if the replay is the same, even "
+                   "if the recorded command failed, and 1 if it differs." STEP_HELP,
     .examples = "rewind replay last\n"
                 "rewind replay last --from 1200 --bisect\n"
                 "rewind replay 3fa1c0de --stress 1",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .groups = {&options, &execution_options},
     .executes = true,
     .main = replay_main,

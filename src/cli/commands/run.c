@@ -1,8 +1,11 @@
+#include "cli/commands/commands.h"
+#include "cli/common/live.h"
 #include "cli/exit_status.h"
-#include "cli/live.h"
 #include "cli/options/artifacts.h"
+#include "cli/options/execution.h"
 #include "cli/options/inputs.h"
 #include "cli/print.h"
+#include "cli/spec/command_spec.h"
 #include "report/run/run_report.h"
 #include "report/run/summary.h"
 
@@ -23,41 +26,49 @@ static bool print_as_json(const struct store *store, const struct run_record *re
 
 static bool run_main(struct session *session, const struct arguments *arguments, int *status,
                      struct error *err) {
-    AUTO_SPEC struct run_spec spec;
-    AUTO_LIVE struct live live = {0};
-    if (!inputs_make_spec(&spec, session, arguments, err) || !artifacts_prepare(arguments, err) ||
-        !live_run(&live, session, arguments, &spec, err))
+    AUTO_INPUT_REQUEST struct input_request inputs = {0};
+    AUTO_SPEC struct run_spec spec = {0};
+    AUTO_LIVE struct live live = {.json = arguments_has(arguments, "json"),
+                                  .prints_statistics = arguments_has(arguments, "stats")};
+    if (!input_request_read(&inputs, arguments, err) ||
+        !artifact_request_read(&live.artifacts, arguments, err) ||
+        !command_spec_make(&spec, session, &inputs, &arguments->operands, err) ||
+        !artifact_request_prepare(&live.artifacts, err) || !live_run(&live, session, &spec, err))
         return false;
 
-    if (arguments_has(arguments, "json") &&
-        !print_as_json(session->store, &live.recording.record, err))
+    if (live.json && !print_as_json(session->store, &live.recording.record, err))
         return false;
     *status = exit_status_of_outcome(live.recording.record.ending.outcome);
     if (!live.out.error || live.out.error == EPIPE)
         return true;
     error_set(err, "cannot write to standard output: %s", strerror(live.out.error));
-    return error_hint(err, "the run is whole, and `rewind log last` prints its output");
+    return error_hint(err, "the run was recorded in full, and `rewind log last` prints its output");
 }
 
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"json", NULL, "Print the run as JSON. The command's output goes to standard error.", 0},
-        {"stats", NULL, "Print what the engine did, as `name value` lines on standard error.", 0},
+        {"json", .help = "Print a description of the run as JSON. The command's output then goes "
+                         "to standard error."},
+        {"stats",
+         .help =
+             "Print the engine's counters on standard error, one `name value` pair on each line."},
         {0},
     },
 };
 
 const struct command run_command = {
     .name = "run",
-    .summary = "Execute a command in the machine and record it",
-    .description = "Executes a command in the virtual machine and records it. The same inputs "
-                   "always give the same run. Exits as the command did: 128+N for signal N, 124 "
-                   "for a deadlock or timeout, and 125 if Rewind itself failed.",
+    .summary = "Run a command in the virtual machine and record it",
+    .description = "Runs a command once in the virtual machine, shows its output, and records it. "
+                   "The same inputs always give the same run, so you can replay it and look inside "
+                   "it later. To search for a failure, use `rewind check`.\nThe exit status is the "
+                   "command's own. It is 128+N if signal N killed the command, 124 for a deadlock "
+                   "or a timeout, and 125 if Rewind itself failed.",
     .examples = "rewind run --root rootfs/ -- /bin/echo hello\n"
                 "rewind run --root image.tar --cwd /src --env CI=1 -- make test\n"
                 "rewind run --root image.tar --schedule 7 --seed 3 -- ./flaky_test",
-    .operands = OPERANDS_COMMAND,
+    .operand = &command_operand,
     .groups = {&input_options, &options, &artifact_options, &execution_options},
     .executes = true,
     .main = run_main,

@@ -1,9 +1,12 @@
 #include "base/file.h"
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
 #include "cli/exit_status.h"
-#include "cli/look.h"
-#include "cli/options/nix_inputs.h"
+#include "cli/guest_files.h"
+#include "cli/options/execution.h"
 #include "cli/print.h"
+#include "cli/spec/nix_spec.h"
 #include "machine/inspect.h"
 
 #include <errno.h>
@@ -71,25 +74,18 @@ static bool print_output(void *context UNUSED, enum abi_reply reply, uint64_t st
                : file_write_fd(STDERR_FILENO, "standard error", data.data, data.size, err);
 }
 
-/* A root that has its own programs does not need it, so its absence is no error. */
-static void map_toolbox(struct mapped_file *out) {
-    AUTO_FREE char *path = NULL;
-    struct error ignored;
-    if (session_find_guest_file("busybox", &path, &ignored))
-        file_map(out, path, &ignored);
-}
-
 static bool shell_main(struct session *session, const struct arguments *arguments, int *status,
                        struct error *err) {
-    AUTO_LOOK struct look look;
-    if (!look_start(&look, session, arguments, err))
+    AUTO_STEP_REFERENCE struct step_reference at = {0};
+    AUTO_STOPPED_RUN struct stopped_run run = {0};
+    if (!step_reference_read(&at, arguments, err) || !stopped_run_open(&run, session, &at, err))
         return false;
     CLEANUP(file_unmap) struct mapped_file toolbox = {0};
-    map_toolbox(&toolbox);
+    guest_files_map_toolbox(&toolbox);
     CLEANUP(file_unmap) struct mapped_file packages = {0};
     CLEANUP(string_list_free) struct string_list words = {0};
-    if (arguments_has(arguments, "with") &&
-        !nix_inputs_map_packages(&packages, &words, session, arguments, err))
+    CLEANUP(string_list_free) struct string_list wanted = arguments_list(arguments, "with");
+    if (wanted.count && !nix_spec_map_packages(&packages, &words, session, &wanted, err))
         return false;
     for (size_t i = FIRST_WORD; i < arguments->operands.count; i++)
         string_list_add(&words, arguments->operands.items[i]);
@@ -102,8 +98,9 @@ static bool shell_main(struct session *session, const struct arguments *argument
         interactive && getenv("TERM") ? memory_format("TERM=%s", getenv("TERM")) : NULL;
     const char *environment[] = {type, NULL};
     if (interactive && is_bare)
-        print_note("the job is frozen at step %s, and nothing done here is kept; `exit` leaves",
-                   arguments->operands.items[1]);
+        print_note("the run is frozen at step %s, and nothing that you do here is kept; type "
+                   "`exit` to leave",
+                   at.step);
 
     CLEANUP(restore_terminal) struct terminal terminal = {.stop = &session->stop};
     if (interactive)
@@ -111,7 +108,7 @@ static bool shell_main(struct session *session, const struct arguments *argument
     struct machine_inspection inspection = {
         .kind = packages.size ? ABI_INSPECT_SHELL_WITH : ABI_INSPECT_SHELL,
         .flags = interactive ? ABI_SHELL_TERMINAL : 0,
-        .pid = look.pid,
+        .pid = at.pid,
         .arguments = (const char *const *)words.items,
         .environment = environment,
         .toolbox = {toolbox.data, toolbox.size},
@@ -121,8 +118,8 @@ static bool shell_main(struct session *session, const struct arguments *argument
         .context = &terminal,
     };
     int wait_status = 0;
-    if (!machine_inspect(look.machine, &inspection, &wait_status, err))
-        return look_failed(&look, arguments, err);
+    if (!machine_inspect(run.machine, &inspection, &wait_status, err))
+        return stopped_run_explain(&run, err);
     *status = exit_status_of_outcome(outcome_of_wait_status(wait_status));
     return true;
 }
@@ -130,12 +127,13 @@ static bool shell_main(struct session *session, const struct arguments *argument
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"pid", "PID", "Take this process's directory, environment, user and namespaces.", 0},
+        {"pid", "PID",
+         .help = "Use this process's working directory, environment, user and namespaces."},
         {"with", "PKG",
-         "Bring in a Nix package, first in PATH: an installable, or a name in nixpkgs. May be "
-         "repeated.",
-         0},
-        {"no-tty", NULL, "Give it pipes, even if ours is a terminal.", 'T'},
+         .help = "Add a Nix package to the guest, at the front of PATH. PKG is an installable, or "
+                 "a name in nixpkgs. May be repeated."},
+        {"no-tty", .letter = 'T',
+         .help = "Connect the shell with pipes, even if you are on a terminal."},
         {0},
     },
 };
@@ -143,14 +141,15 @@ static const struct option_group options = {
 const struct command shell_command = {
     .name = "shell",
     .summary = "Open a shell, or run a command, in the guest at a step",
-    .description = "Starts a shell or a command in a throwaway fork of a run, beside the job, "
-                   "which is frozen at a step. BusyBox stands in for a shell or common tool that "
-                   "the root lacks. Exits as the shell or command did. " STEP_HELP,
+    .description = "Starts a shell or a command inside a run, with the run's own processes frozen "
+                   "at a step. It works on a temporary copy, so nothing that you do changes the "
+                   "recording. If the guest lacks a shell or a common tool, BusyBox supplies it. "
+                   "The exit status is that of the shell or command." STEP_HELP,
     .examples = "rewind shell last failure --pid 101\n"
                 "rewind shell last 1200 -- sqlite3 /tmp/test.db .dump\n"
                 "rewind shell last failure --with gdb\n"
                 "echo 'ls -l /tmp' | rewind shell last end",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .more_operands = "STEP [-- COMMAND...]",
     .groups = {&options, &execution_options},
     .executes = true,

@@ -1,6 +1,7 @@
 #include "base/units.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
 #include "cli/print.h"
-#include "cli/session.h"
 #include "report/run/build.h"
 #include "report/run/host_inputs.h"
 #include "report/run/redaction.h"
@@ -120,8 +121,8 @@ static void print_fork_point(const struct fork_point *point) {
     if (point->has_seed)
         print_row("then", "seed %" PRIu64 " from step %s", point->seed, step);
     if (point->holds.count)
-        print_row("then", "%zu decision%s from step %s", point->holds.count,
-                  plural(point->holds.count), step);
+        print_row("then", "%zu hold%s from step %s", point->holds.count, plural(point->holds.count),
+                  step);
     else if (point->has_schedule)
         print_row("then", "schedule %" PRIu64 " from step %s", point->schedule, step);
 }
@@ -199,10 +200,12 @@ static bool print_value(const struct run_spec *spec, const char *name, struct er
 
 static bool show_main(struct session *session, const struct arguments *arguments,
                       int *status UNUSED, struct error *err) {
-    AUTO_RECORD struct run_record record;
+    AUTO_RUN_REFERENCE struct run_reference run = {0};
+    AUTO_RECORD struct run_record record = {0};
     AUTO_RUN_REPORT struct run_report run_report = {0};
     AUTO_BUILD struct build build = {0};
-    if (!session_load_run(session, arguments, "show", &record, err) ||
+    if (!run_reference_read(&run, arguments, err) ||
+        !stored_run_load(&record, session, &run, "show", err) ||
         !run_report_read(&run_report, session->store, &record, err) ||
         !build_load(&build, session->store, &record, err))
         return false;
@@ -248,11 +251,11 @@ static bool show_main(struct session *session, const struct arguments *arguments
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"inputs", NULL, "List what the run read, listed or looked for among the host's files.", 0},
+        {"inputs", .help = "List the host's files that the run read, listed or looked for."},
         {"value", "NAME",
-         "Print only this variable, even if it is secret. A number means that secret of the "
-         "command, as `check` numbers them.",
-         0},
+         .help = "Print only the value of this environment variable, even if it is a secret. A "
+                 "number instead of a name prints that secret of the command line, as the report "
+                 "of `rewind check` numbers them."},
         OPTION_JSON,
         {0},
     },
@@ -261,12 +264,12 @@ static const struct option_group options = {
 const struct command show_command = {
     .name = "show",
     .summary = "Show a run's outcome and inputs",
-    .description = "Shows how a run ended, every input that it is a function of, and where its "
-                   "threads were held. Likely secrets are masked.",
+    .description = "Shows how a run ended, all of the inputs that determine it, and where its "
+                   "threads were held. Values that look like secrets are masked.",
     .examples = "rewind show last\n"
                 "rewind show last --inputs\n"
                 "rewind show 3fa1c0de --json >holds.json  # for --decisions",
-    .operands = OPERANDS_RUN,
+    .operand = &run_operand,
     .groups = {&options},
     .main = show_main,
 };

@@ -1,6 +1,6 @@
-#include "cli/options/steps.h"
+#include "cli/commands/commands.h"
+#include "cli/common/stored_run.h"
 #include "cli/print.h"
-#include "cli/session.h"
 #include "trace/turns.h"
 
 #include <inttypes.h>
@@ -59,13 +59,15 @@ static void print_life(const struct turns *turns, size_t index, size_t *printed_
 
 static bool threads_main(struct session *session, const struct arguments *arguments,
                          int *status UNUSED, struct error *err) {
-    AUTO_RECORD struct run_record record;
+    AUTO_RUN_REFERENCE struct run_reference run = {0};
+    AUTO_RECORD struct run_record record = {0};
     AUTO_TRACE struct trace *trace = NULL;
     AUTO_TURNS struct turns turns = {0};
     struct trace_query query = {0};
-    if (!session_load_run(session, arguments, "read", &record, err) ||
+    if (!run_reference_read(&run, arguments, err) ||
+        !stored_run_load(&record, session, &run, "read", err) ||
         !record_open_trace(&trace, session->store, &record, err) ||
-        !steps_choose(&query, arguments, trace, &record, err))
+        !stored_run_choose_steps(&query, step_range_read(arguments), trace, &record, err))
         return false;
 
     bool json = arguments_has(arguments, "json");
@@ -103,8 +105,7 @@ static bool threads_main(struct session *session, const struct arguments *argume
 static const struct option_group options = {
     "Options",
     (const struct option[]){
-        {"from", "STEP", "Start at this step: a number, N+I, end or failure.", 0},
-        {"to", "STEP", "Stop after this step.", 0},
+
         OPTION_JSON,
         {0},
     },
@@ -113,13 +114,14 @@ static const struct option_group options = {
 const struct command threads_command = {
     .name = "threads",
     .summary = "Show which thread ran when",
-    .description = "Lists each turn that a thread had on the CPU, and how it ended: preempted, "
-                   "blocked, held or exited. Then lists the threads that were alive, with their "
-                   "totals. A thread is named by its spawn path, which is the same under every "
-                   "schedule: 1.3 is the third thread or process that the command made.",
+    .description = "Lists each turn that a thread had on the CPU, and how the turn ended: the "
+                   "thread was preempted, blocked, was held or exited. It then lists the threads "
+                   "that were alive, with their totals.\nA thread is named by its spawn path, "
+                   "which is the same under every schedule. For example, 1.3 is the third thread "
+                   "or process that the command started." STEP_HELP,
     .examples = "rewind threads last\n"
                 "rewind threads last --from 1200 --to failure --json",
-    .operands = OPERANDS_RUN,
-    .groups = {&options},
+    .operand = &run_operand,
+    .groups = {&options, &step_range_options},
     .main = threads_main,
 };

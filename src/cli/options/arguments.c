@@ -1,8 +1,6 @@
 #include "cli/options/arguments.h"
 
 #include "base/units.h"
-#include "cli/options/inputs.h"
-#include "cli/options/nix_inputs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,7 +30,8 @@ const struct option *arguments_find_option(const struct command *command, const 
         if (option)
             return option;
     }
-    return command->operands == OPERANDS_RUN ? find_in(&input_options, word) : NULL;
+    const struct option_group *unlisted = command->operand ? command->operand->unlisted : NULL;
+    return unlisted ? find_in(unlisted, word) : NULL;
 }
 
 static const char *attached_value(const char *word) {
@@ -63,28 +62,29 @@ static bool take_option(struct parser *parser, struct error *err) {
     return true;
 }
 
-/* A word before the dashes is for Nix, or else a command that is in the wrong place. */
-static bool take_installable(struct parser *parser, struct error *err) {
+/* Any other word before the dashes is a command that is in the wrong place. */
+static bool take_alternative(struct parser *parser, struct error *err) {
+    const struct operand *operand = parser->command->operand;
     struct arguments *out = parser->out;
     const char *word = *parser->words++;
-    if (out->installable ||
-        !(nix_inputs_is_installable(word) || arguments_has_any(out, &installable_options)))
+    if (out->alternative || !operand->is_alternative || !operand->is_alternative(out, word))
         return error_set(err, "put -- before the command: rewind %s [OPTION...] -- %s ...",
                          parser->command->name, word);
-    out->installable = word;
+    out->alternative = word;
     return true;
 }
 
 static bool take_words(struct parser *parser, struct error *err) {
-    enum operands operands = parser->command->operands;
+    const struct operand *operand = parser->command->operand;
+    enum operand_place place = operand ? operand->place : OPERAND_AMONG_OPTIONS;
     for (bool options_ended = false; *parser->words && !parser->out->help;) {
         const char *word = *parser->words;
         bool is_plain = word[0] != '-' || !word[1];
-        if (is_plain && !options_ended && operands == OPERANDS_DASHED_COMMAND) {
-            if (!take_installable(parser, err))
+        if (is_plain && !options_ended && place == OPERAND_AFTER_DASHES) {
+            if (!take_alternative(parser, err))
                 return false;
         } else if (options_ended || is_plain) {
-            options_ended = options_ended || operands == OPERANDS_COMMAND;
+            options_ended = options_ended || place == OPERAND_ENDS_OPTIONS;
             string_list_add(&parser->out->operands, *parser->words++);
         } else if (strcmp(word, "--") == 0) {
             options_ended = true;
@@ -100,26 +100,21 @@ static bool take_words(struct parser *parser, struct error *err) {
 
 static bool check_operands(const struct command *command, const struct arguments *arguments,
                            struct error *err) {
+    const struct operand *first = command->operand;
     const struct string_list *operands = &arguments->operands;
-    size_t wanted = command->operands != OPERANDS_NONE;
-    if (command->operands > OPERANDS_RUN &&
-        (arguments_has(arguments, "root") || arguments_has(arguments, "entrypoint") ||
-         arguments_has(arguments, "run") || nix_inputs_are_given(arguments)))
-        wanted = 0; /* a container image, a run or a derivation may bring its command */
-    if (operands->count < wanted && command->operands == OPERANDS_RUN)
-        return error_set(err, "`rewind %s` needs a run: an id, a prefix of one, or `last`",
-                         command->name);
-    if (operands->count < wanted)
-        return error_set(err, "`rewind %s` needs a command after --", command->name);
+    size_t wanted =
+        first && !arguments->alternative && !(first->is_optional && first->is_optional(arguments));
+    if (first && operands->count < wanted)
+        return error_set(err, "`rewind %s` needs %s", command->name, first->missing);
     const char *rest = command->more_operands ? command->more_operands : "";
-    bool unlimited = strstr(rest, "...") || command->operands > OPERANDS_RUN;
+    bool unlimited = strstr(rest, "...") || (first && first->place != OPERAND_AMONG_OPTIONS);
     for (bool optional = false; *rest; wanted++) {
         int length = (int)strcspn(rest, " ");
         optional = optional || *rest == '[';
         if (!optional && operands->count <= wanted)
-            return error_set(err, "`rewind %s` needs %s%s, and has no %.*s", command->name,
-                             command->operands == OPERANDS_RUN ? "RUN " : "",
-                             command->more_operands, length, rest);
+            return error_set(err, "`rewind %s` needs %s%s%s, and has no %.*s", command->name,
+                             first ? first->usage : "", first ? " " : "", command->more_operands,
+                             length, rest);
         rest += length + (rest[length] == ' ');
     }
     if (operands->count > wanted && !unlimited)
@@ -162,11 +157,21 @@ bool arguments_has(const struct arguments *arguments, const char *name) {
     return arguments_value(arguments, name) != NULL;
 }
 
-bool arguments_has_any(const struct arguments *arguments, const struct option_group *group) {
+struct string_list arguments_list(const struct arguments *arguments, const char *name) {
+    struct string_list values = {0};
+    size_t index = 0;
+    for (const char *value; (value = arguments_next(arguments, name, &index));)
+        string_list_add(&values, value);
+    return values;
+}
+
+const struct option *arguments_any_of(const struct arguments *arguments,
+                                      const struct option_group *group) {
     for (const struct option *option = group->options; option->name; option++)
-        if (arguments_has(arguments, option->name))
-            return true;
-    return false;
+        for (size_t i = 0; i < arguments->option_count; i++)
+            if (arguments->options[i].option == option)
+                return option;
+    return NULL;
 }
 
 bool arguments_number(const struct arguments *arguments, const char *name, uint64_t least,
@@ -183,4 +188,17 @@ bool arguments_time(const struct arguments *arguments, const char *name, uint64_
     if (text && !units_parse_time(text, ns, err))
         return error_wrap(err, "--%s", name);
     return !text || *ns > 0 || error_set(err, "--%s must be more than 0", name);
+}
+
+struct string_list arguments_copy(const struct arguments *arguments, enum option_copy copy) {
+    struct string_list words = {0};
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        const struct given_option *given = &arguments->options[i];
+        if (!(given->option->copies & copy))
+            continue;
+        AUTO_FREE char *word = memory_format("--%s%s%s", given->option->name,
+                                             given->option->value ? "=" : "", given->value);
+        string_list_add(&words, word);
+    }
+    return words;
 }

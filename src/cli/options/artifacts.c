@@ -12,22 +12,32 @@ const struct option_group artifact_options = {
     "Copying files out (this does not change the run)",
     (const struct option[]){
         {"artifact", "GLOB",
-         "At the end, whatever the outcome, copy out what matches. `**` is any number of "
-         "directories. May be repeated.",
-         0},
-        {"out", "DIR", "Where they go: /tmp/a.log becomes DIR/tmp/a.log.", 0},
+         .help = "When the run ends, copy the guest's files that match GLOB to --out, even if the "
+                 "run failed. `**` matches any number of directories. May be repeated."},
+        {"out", "DIR",
+         .help = "Put the artifacts in DIR. For example, /tmp/a.log becomes DIR/tmp/a.log."},
         {0},
     },
 };
 
-bool artifacts_prepare(const struct arguments *arguments, struct error *err) {
-    const char *folder = arguments_value(arguments, "out");
-    if (arguments_has(arguments, "artifact") != (folder != NULL))
+bool artifact_request_read(struct artifact_request *out, const struct arguments *arguments,
+                           struct error *err) {
+    *out = (struct artifact_request){arguments_list(arguments, "artifact"),
+                                     arguments_value(arguments, "out")};
+    if ((out->patterns.count > 0) != (out->folder != NULL))
         return error_set(err, "--artifact GLOB and --out DIR go together");
-    size_t index = 0;
-    for (const char *pattern; (pattern = arguments_next(arguments, "artifact", &index));)
-        if (!*pattern)
+    for (size_t i = 0; i < out->patterns.count; i++)
+        if (!*out->patterns.items[i])
             return error_set(err, "--artifact needs a pattern that is not empty");
+    return true;
+}
+
+void artifact_request_free(struct artifact_request *request) {
+    string_list_free(&request->patterns);
+}
+
+bool artifact_request_prepare(const struct artifact_request *request, struct error *err) {
+    const char *folder = request->folder;
     return !folder ||
            (file_make_directories(folder, err) &&
             (access(folder, W_OK | X_OK) == 0 || error_errno(err, "cannot write to %s", folder)));
@@ -38,7 +48,7 @@ static bool note_step(void *step, uint64_t index UNUSED, const struct event *eve
     return true;
 }
 
-/* A kernel that has panicked cannot answer, so go back to the last thing that the job did. */
+/* A kernel that has panicked cannot answer, so go back to the last thing that the command did. */
 static bool seek_before_panic(struct runner **out, const struct run_context *context,
                               const struct run_record *record, struct error *err) {
     AUTO_TRACE struct trace *trace = NULL;
@@ -49,17 +59,12 @@ static bool seek_before_panic(struct runner **out, const struct run_context *con
            seek(out, context, record, position, err);
 }
 
-bool artifacts_collect(struct runner *runner, const struct run_record *record,
-                       const struct arguments *arguments, struct error *err) {
-    CLEANUP(string_list_free) struct string_list patterns = {0};
-    size_t index = 0;
-    for (const char *pattern; (pattern = arguments_next(arguments, "artifact", &index));)
-        string_list_add(&patterns, pattern);
-    if (patterns.count == 0)
+bool artifact_request_collect(const struct artifact_request *request, struct runner *runner,
+                              const struct run_record *record, struct error *err) {
+    if (!request->folder)
         return true;
-
-    struct artifacts artifacts = {.patterns = (const char *const *)patterns.items,
-                                  .folder = arguments_value(arguments, "out")};
+    struct artifacts artifacts = {.patterns = (const char *const *)request->patterns.items,
+                                  .folder = request->folder};
     AUTO_RUNNER struct runner *earlier = NULL;
     bool ok = (record->ending.outcome.kind != OUTCOME_PANIC ||
                seek_before_panic(&earlier, runner_context(runner), record, err)) &&
@@ -74,10 +79,10 @@ bool artifacts_collect(struct runner *runner, const struct run_record *record,
     return true;
 }
 
-bool artifacts_collect_stored(struct session *session, const struct run_record *record,
-                              const struct arguments *arguments, struct error *err) {
+bool artifact_request_collect_stored(const struct artifact_request *request,
+                                     const struct run_context *context,
+                                     const struct run_record *record, struct error *err) {
     AUTO_RUNNER struct runner *runner = NULL;
-    return !arguments_has(arguments, "artifact") ||
-           (seek_text(&runner, &session->context, record, "end", err) &&
-            artifacts_collect(runner, record, arguments, err));
+    return !request->folder || (seek_text(&runner, context, record, "end", err) &&
+                                artifact_request_collect(request, runner, record, err));
 }

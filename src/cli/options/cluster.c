@@ -1,8 +1,5 @@
 #include "cli/options/cluster.h"
 
-#include "cli/check_search.h"
-#include "cli/options/check_scope.h"
-#include "cli/options/properties.h"
 #include "cluster/slurm.h"
 
 #include <string.h>
@@ -12,14 +9,28 @@
 
 enum { DEFAULT_SHARDS = 8 };
 
-const struct option_group cluster_options = {
-    "On a cluster",
+const struct option_group shard_options = {
+    "Splitting the search by hand",
     (const struct option[]){
-        {"on", "slurm", "Run the search's shards as a job array, and merge their results.", 0},
-        {"shards", "N", "How many tasks it has. Default: 8. Each asks for --jobs CPUs.", 0},
-        {"sbatch", "OPTIONS", "More for sbatch, such as '-p short --mem 8G'. May be repeated.", 0},
+        {"shard", "I/N",
+         .help = "Make only one share of the trials, as in --shard 2/4 on the second of four "
+                 "machines. Save each shard's --json, and combine them with `rewind merge`."},
+        {0},
+    },
+};
+
+const struct option_group slurm_options = {
+    "Splitting the search with Slurm",
+    (const struct option[]){
+        {"on", "slurm",
+         .help = "Run the search as a Slurm job array, and merge the results of its shards."},
+        {"shards", "N",
+         .help = "Split the search into N tasks, each of which asks for --jobs CPUs. Default: 8."},
+        {"sbatch", "OPTIONS",
+         .help = "Pass these options to sbatch, such as '-p short --mem 8G'. May be repeated."},
         {"shared", "DIR",
-         "A folder that the nodes can write to as well. Default: one in $REWIND_HOME.", 0},
+         .help = "Exchange runs with the nodes through this folder, which they must be able to "
+                 "write to. Default: a folder in $REWIND_HOME."},
         {0},
     },
 };
@@ -39,43 +50,13 @@ static bool read_sbatch_options(struct string_list *out, const struct arguments 
     return true;
 }
 
-static bool is_in(const struct option_group *group, const struct option *wanted) {
-    for (const struct option *option = group->options; option->name; option++)
-        if (option == wanted)
-            return true;
-    return false;
-}
-
-/* The inputs travel as a run, and reports are the caller's to write. A task is told of --timeout
- * because that also turns off the cutting off of hangs. */
-static bool is_passed_on(const struct option *option) {
-    static const char *const kept[] = {"run", "json", "junit", "summary"};
-    for (size_t i = 0; i < ARRAY_LENGTH(kept); i++)
-        if (strcmp(option->name, kept[i]) == 0)
-            return false;
-    return is_in(&search_options, option) || is_in(&scope_options, option) ||
-           is_in(&property_options, option) || strcmp(option->name, "timeout") == 0 ||
-           strcmp(option->name, "handoff-timeout") == 0 || strcmp(option->name, "stress") == 0;
-}
-
-static void read_task_options(struct string_list *out, const struct arguments *arguments) {
-    for (size_t i = 0; i < arguments->option_count; i++) {
-        const struct given_option *given = &arguments->options[i];
-        AUTO_FREE char *word = memory_format("--%s%s%s", given->option->name,
-                                             given->option->value ? "=" : "", given->value);
-        if (is_passed_on(given->option))
-            string_list_add(out, word);
-    }
-}
-
-bool cluster_read(struct slurm_request *out, const struct arguments *arguments, struct error *err) {
+static bool read_slurm(struct slurm_request *out, const struct arguments *arguments,
+                       struct error *err) {
     const char *place = arguments_value(arguments, "on");
     const char *shared = arguments_value(arguments, "shared");
-    for (const struct option *option = cluster_options.options; !place && option->name; option++)
-        if (arguments_has(arguments, option->name))
-            return error_set(err, "--%s needs --on slurm", option->name);
+    const struct option *given = arguments_any_of(arguments, &slurm_options);
     if (!place)
-        return true;
+        return !given || error_set(err, "--%s needs --on slurm", given->name);
     if (strcmp(place, "slurm") != 0) {
         error_set(err, "--on takes slurm, not '%s'", place);
         return error_hint(err, "anywhere else, give each machine a --shard I/N");
@@ -91,10 +72,17 @@ bool cluster_read(struct slurm_request *out, const struct arguments *arguments, 
     if (shared && !*shared)
         return error_set(err, "--shared needs the name of a folder");
     *out = (struct slurm_request){.shards = DEFAULT_SHARDS, .shared = shared};
-    read_task_options(&out->task_options, arguments);
+    out->task_options = arguments_copy(arguments, COPY_TO_TASKS);
     return arguments_number(arguments, "shards", 1, SHARD_MAX_COUNT, &out->shards, err) &&
            read_sbatch_options(&out->sbatch_options, arguments, err) && slurm_check_programs(err) &&
            (!shared ||
             (file_make_directories(shared, err) &&
              (access(shared, W_OK | X_OK) == 0 || error_errno(err, "cannot write to %s", shared))));
+}
+
+bool cluster_request_read(struct cluster_request *out, const struct arguments *arguments,
+                          struct error *err) {
+    const char *shard = arguments_value(arguments, "shard");
+    return read_slurm(&out->slurm, arguments, err) &&
+           (!shard || shard_parse(&out->shard, shard, err) || error_wrap(err, "--shard"));
 }

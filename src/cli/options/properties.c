@@ -1,24 +1,24 @@
 #include "cli/options/properties.h"
 
 #include "base/text_file.h"
-#include "cli/options/reports.h"
-#include "cli/session.h"
+#include "cli/guest_files.h"
 #include "cluster/exchange.h"
 
 #include <string.h>
 
 const struct option_group property_options = {
-    "Failures and reports",
+    "What counts as a failure",
     (const struct option[]){
-        {"property", "P",
-         "What else every run must keep to: same-outcome (always), same-output, no-crash, "
-         "no-orphans, single-writer=GLOB, atomic-replace=GLOB, no-read-while-written=GLOB, "
-         "writes-within=GLOB, junit=PATH or script=FILE. May be repeated.",
-         0},
-        {"fail-on", "REGEX", "Fail a run that prints a line like this. May be repeated.", 0},
-        {"allow-no-tests", NULL, "Search even if the command's test runner runs no test.", 0},
-        {"where", NULL, "Print the whole stack at each place in the report.", 0},
-        OPTIONS_OF_REPORT_FILES,
+        {"property", "P", .copies = COPY_TO_TASKS,
+         .help = "Also fail a run that breaks this rule. For example, no-crash fails a run in "
+                 "which any process crashes. P is same-outcome (which is always checked), "
+                 "same-output, no-crash, no-orphans, single-writer=GLOB, atomic-replace=GLOB, "
+                 "no-read-while-written=GLOB, writes-within=GLOB, junit=PATH or script=FILE. May "
+                 "be repeated."},
+        {"fail-on", "REGEX", .copies = COPY_TO_TASKS,
+         .help = "Also fail a run that prints a line that matches REGEX. May be repeated."},
+        {"allow-no-tests", .copies = COPY_TO_TASKS,
+         .help = "Search even if the command's test runner says that it ran no tests."},
         {0},
     },
 };
@@ -46,16 +46,8 @@ static bool load_script(struct property *property, const char *path, struct erro
            error_set(err, "%s is empty, so it could never fail", property->argument);
 }
 
-/* A root that has its own shell does not need it, so its absence is no error. */
-static void map_toolbox(struct mapped_file *out) {
-    AUTO_FREE char *path = NULL;
-    struct error ignored;
-    if (session_find_guest_file("busybox", &path, &ignored))
-        file_map(out, path, &ignored);
-}
-
-bool properties_read(struct properties *out, const struct arguments *arguments, struct error *err) {
-    const char *exchange = arguments_value(arguments, "exchange");
+bool properties_read(struct properties *out, const struct arguments *arguments,
+                     const char *exchange, struct error *err) {
     size_t index = 0;
     for (const char *text; (text = arguments_next(arguments, "property", &index));) {
         if (!properties_add(out, text, err))
@@ -71,7 +63,6 @@ bool properties_read(struct properties *out, const struct arguments *arguments, 
             return false;
     out->allows_no_tests = arguments_has(arguments, "allow-no-tests");
     if (properties_have(out, PROPERTY_SCRIPT))
-        map_toolbox(&out->toolbox);
-    struct report_outputs outputs = reports_read_outputs(arguments);
-    return check_output_prepare(&outputs, err);
+        guest_files_map_toolbox(&out->toolbox);
+    return true;
 }

@@ -1,4 +1,4 @@
-/* The options of `check` that say what counts as a failure, and how it is told. */
+/* The options that say what counts as a failure in a search. */
 #pragma once
 
 #include "cli/options/arguments.h"
@@ -6,6 +6,6 @@
 
 extern const struct option_group property_options;
 
-/* Also refuses a report that could not be written, before any time is spent. The caller releases
- * *out in any case. */
-bool properties_read(struct properties *out, const struct arguments *arguments, struct error *err);
+/* Scripts are read from `exchange` if it is not NULL. The caller releases *out in any case. */
+bool properties_read(struct properties *out, const struct arguments *arguments,
+                     const char *exchange, struct error *err);

@@ -1,40 +1,48 @@
 #include "cli/options/reports.h"
 
-#include "cli/options/inputs.h"
+#include <stdlib.h>
+#include <string.h>
 
-struct report_outputs reports_read_outputs(const struct arguments *arguments) {
-    return (struct report_outputs){
+#define OPTION_JUNIT                                                                               \
+    { "junit", "FILE", .help = "Also write the result to FILE as JUnit XML, for a CI system." }
+#define OPTION_SUMMARY                                                                             \
+    { "summary", "FILE", .help = "Also write the report to FILE as Markdown." }
+
+const struct option_group report_options = {
+    "The report",
+    (const struct option[]){
+        {"where", .copies = COPY_TO_TASKS,
+         .help = "Print the whole call stack for each place that the report names."},
+        OPTION_JSON,
+        OPTION_JUNIT,
+        OPTION_SUMMARY,
+        {0},
+    },
+};
+
+const struct option_group merged_report_options = {
+    "Options",
+    (const struct option[]){OPTION_JSON, OPTION_JUNIT, OPTION_SUMMARY, {0}},
+};
+
+struct report_request report_request_read(const struct arguments *arguments) {
+    struct report_request request = {
         .json = arguments_has(arguments, "json"),
+        .with_stacks = arguments_has(arguments, "where"),
         .junit = arguments_value(arguments, "junit"),
         .summary = arguments_value(arguments, "summary"),
+        .recipe_words = arguments_copy(arguments, COPY_TO_RECIPE),
     };
-}
-
-struct shard_spellings reports_read_spellings(const struct arguments *arguments) {
-    return (struct shard_spellings){
-        .schedules = arguments_value(arguments, "schedules"),
-        .from_log = arguments_value(arguments, "from-log"),
-        .from_phase = arguments_value(arguments, "from-phase"),
-        .schedule_from = arguments_value(arguments, "schedule-from"),
-        .strategy = arguments_value(arguments, "strategy"),
-    };
-}
-
-bool reports_make(struct check_report *out, const struct run_context *context,
-                  const struct search_result *result, const struct arguments *arguments,
-                  struct error *err) {
-    AUTO_FREE struct recipe_option *inputs = memory_new(arguments->option_count, sizeof *inputs);
-    struct check_report_options options = {
-        .counted = arguments_has(arguments, "all"),
-        .with_stacks = arguments_has(arguments, "where"),
-        .inputs = {inputs, .command = &arguments->operands},
-    };
-    for (size_t i = 0; i < arguments->option_count; i++) {
-        const struct given_option *given = &arguments->options[i];
-        for (const struct option *input = input_options.options; input->name; input++)
-            if (input == given->option)
-                inputs[options.inputs.option_count++] =
-                    (struct recipe_option){input->name, input->value ? given->value : NULL};
+    request.recipe = memory_new(request.recipe_words.count, sizeof *request.recipe);
+    for (size_t i = 0; i < request.recipe_words.count; i++) {
+        char *rest = request.recipe_words.items[i] + strlen("--");
+        request.recipe[i].name = strsep(&rest, "=");
+        request.recipe[i].value = rest;
     }
-    return check_report_make(out, context, result, &options, err);
+    return request;
+}
+
+void report_request_free(struct report_request *request) {
+    free(request->recipe);
+    string_list_free(&request->recipe_words);
 }

@@ -1,19 +1,25 @@
-/* What a search's report needs from the command line. All of it borrows from the arguments. */
+/* The options that say how the result of a search is reported. */
 #pragma once
 
-#include "cli/check_output.h"
 #include "cli/options/arguments.h"
-#include "cluster/shard_result.h"
+#include "report/failure/recipe.h"
 
-#define OPTIONS_OF_REPORT_FILES                                                                    \
-    {"junit", "FILE", "Also write the result as JUnit XML.", 0}, {                                 \
-        "summary", "FILE", "Also write the report as Markdown.", 0                                 \
-    }
+extern const struct option_group report_options;
+/* Only those that need none of the runs. */
+extern const struct option_group merged_report_options;
 
-struct report_outputs reports_read_outputs(const struct arguments *arguments);
-struct shard_spellings reports_read_spellings(const struct arguments *arguments);
+/* A zeroed one is empty. */
+struct report_request {
+    bool json; /* print that instead of text */
+    bool with_stacks;
+    const char *junit, *summary; /* paths, or NULL */
 
-/* check_report_make(), with the options that the arguments give. */
-bool reports_make(struct check_report *out, const struct run_context *context,
-                  const struct search_result *result, const struct arguments *arguments,
-                  struct error *err);
+    /* The inputs as they were given, for the command that repeats a failure. */
+    struct recipe_option *recipe;
+    struct string_list recipe_words; /* one for each of those, which points into it */
+};
+
+#define AUTO_REPORT_REQUEST CLEANUP(report_request_free)
+
+struct report_request report_request_read(const struct arguments *arguments);
+void report_request_free(struct report_request *request);

@@ -75,16 +75,9 @@ static void add_variable(struct recipe *recipe, const char *text) {
     }
 }
 
-/* These are taken from the run, since the search may have chosen them. */
-static bool is_chosen(const char *name) {
-    static const char *const names[] = {"epoch", "seed", "timeout", "schedule", "decisions"};
-    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    for (enum variation_part part = 0; part < VARIATION_PARTS; part++)
-        if (strcmp(name, variation_name(part)) == 0)
-            return true;
-    return false;
+/* These are written from the failing run, which has them whether or not they were given. */
+static bool is_taken_from_run(const char *name) {
+    return strcmp(name, "epoch") == 0 || strcmp(name, "timeout") == 0;
 }
 
 static bool was_given(const struct recipe_inputs *inputs, const char *name) {
@@ -104,7 +97,7 @@ static void add_given_inputs(struct recipe *recipe, const struct recipe_inputs *
     bool needs_variables = !was_given(inputs, "root");
     for (size_t i = 0; i < inputs->option_count; i++) {
         const struct recipe_option *option = &inputs->options[i];
-        if (is_chosen(option->name))
+        if (is_taken_from_run(option->name))
             continue;
         if (brings_unseen_variables(option)) {
             needs_variables = true;

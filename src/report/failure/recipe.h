@@ -10,8 +10,8 @@ struct recipe_option {
 
 /* How the user gave the inputs, which a run does not record. It borrows its parts. */
 struct recipe_inputs {
-    /* The options of `rewind run` that were given, in order. Those that the search may have changed
-     * are passed over, and taken from the failing run. */
+    /* The options of `rewind run` that were given, in order, except for the seed, the holds and the
+     * variation, which a search chooses. */
     const struct recipe_option *options;
     size_t option_count;
     const struct string_list *command; /* empty if it searched around a run or a derivation */

@@ -1,0 +1,154 @@
+#include "cli/common/live.h"
+
+#include "cli/print.h"
+#include "guest/nix.h"
+#include "report/run/run_report.h"
+#include "report/run/summary.h"
+#include "report/stack/failure.h"
+#include "store/names.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The guest waits meanwhile, but its clock does not move, so it cannot tell. */
+static void stream_write(struct live_stream *stream, const uint8_t *data, size_t size) {
+    for (size_t done = 0; done < size && !stream->error;) {
+        ssize_t wrote = write(stream->fd, data + done, size - done);
+        if (wrote >= 0)
+            done += (size_t)wrote;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){stream->fd, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            stream->error = errno;
+        stream->mid_line = data[size - 1] != '\n';
+    }
+}
+
+static void filter_log(struct live *live, const struct event *event) {
+    const size_t whole = strlen(ABI_NIX_LOG_PREFIX);
+    AUTO_BUFFER struct buffer shown = {0};
+    for (const uint8_t *at = event->data; at < event->data + event->size; at++) {
+        size_t *length = &live->prefix_length;
+        if (*length < whole && *at == (uint8_t)ABI_NIX_LOG_PREFIX[*length]) {
+            ++*length;
+        } else if (*length != whole) {
+            buffer_append(&shown, ABI_NIX_LOG_PREFIX, *length < whole ? *length : 0);
+            buffer_append(&shown, at, 1);
+            *length = SIZE_MAX;
+        }
+        if (*at == '\n')
+            *length = 0;
+    }
+    stream_write(&live->err, shown.data, shown.size);
+}
+
+static bool pass_output(void *context, const struct event *event, struct error *err UNUSED) {
+    struct live *live = context;
+    bool to_out = event->values[0] == EVENT_STANDARD_OUTPUT && !live->reserves_out;
+    if (event->kind == EVENT_OUTPUT && live->filters_log)
+        filter_log(live, event);
+    else if (event->kind == EVENT_OUTPUT)
+        stream_write(to_out ? &live->out : &live->err, event->data, event->size);
+    else if (event->kind == EVENT_PHASE && live->filters_log)
+        print_note("%.*s, from step %" PRIu64, (int)event->size, event->data, event->step);
+    return true;
+}
+
+static void start_own_line(const struct live *live) {
+    if (live->err.mid_line ||
+        (live->out.mid_line && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO)))
+        fputc('\n', stderr);
+}
+
+static void print_statistics(const struct engine_statistic *statistics, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        fprintf(stderr, "%s %" PRIu64 "\n", statistics[i].name, statistics[i].value);
+}
+
+static void print_all_statistics(struct runner *runner, const struct keyframer *keyframer) {
+    struct engine_statistic statistics[ENGINE_MAX_STATISTICS];
+    print_statistics(statistics, machine_statistics(runner_machine(runner), statistics));
+    if (keyframer)
+        print_statistics(statistics, keyframer_statistics(keyframer, statistics));
+}
+
+bool live_keep(struct recording *recording, const struct store *store, struct error *err) {
+    return recording_keep(recording, store, true, err) &&
+           names_set_last(store, &recording->record.id, err);
+}
+
+bool live_explain(const struct store *store, const struct run_record *record, struct error *err) {
+    AUTO_RUN_REPORT struct run_report run_report;
+    if (!run_report_read(&run_report, store, record, err))
+        return false;
+    AUTO_FREE char *explanation = summary_explanation(record);
+    if (explanation)
+        print_note("%s", explanation);
+    if (run_report.assertions.count)
+        print_note("the program broke %s",
+                   run_report.assertions.count > 1 ? "assertions" : "an assertion");
+    AUTO_BUFFER struct buffer lines = {0};
+    run_report_ending_text(&lines, &run_report);
+    print_buffer(stderr, &lines);
+    return true;
+}
+
+/* The run is already kept, so a failure here is only a warning. */
+static void print_failure_stack(const struct run_context *context, const struct run_record *record,
+                                struct runner *at_end) {
+    AUTO_BUFFER struct buffer text = {0};
+    struct error err = {0};
+    char id[DIGEST_HEX_SIZE];
+    bool too_slow = false;
+    if (!failure_stack_text(&text, &too_slow, context, record, at_end, &err) &&
+        !stop_requested(context->stop))
+        print_note("cannot show the stack: %s", err.message);
+    if (too_slow)
+        print_note("`rewind where %s failure` shows the stack", names_shorten(&record->id, id));
+    if (text.size)
+        fprintf(stderr, "\n%s\n", (const char *)text.data);
+}
+
+static bool report(const struct session *session, const struct run_record *record,
+                   struct runner *at_end, struct error *err) {
+    if (!live_explain(session->store, record, err))
+        return false;
+    print_failure_stack(&session->context, record, at_end);
+    AUTO_FREE char *line = summary_line(record);
+    if (record->applied.count < record->spec.holds.count)
+        print_note("only %zu of the %zu holds were applied, since the run never reached the others",
+                   record->applied.count, record->spec.holds.count);
+    print_note("run %s", line);
+    return true;
+}
+
+bool live_run(struct live *live, struct session *session, const struct run_spec *spec,
+              struct error *err) {
+    if (!runner_create(&live->runner, &session->context, spec, err))
+        return false;
+    live->out.fd = STDOUT_FILENO;
+    live->err.fd = STDERR_FILENO;
+    live->reserves_out = live->json || spec->derivation;
+    live->filters_log = spec->derivation && !live->keeps_log_whole;
+    live->keyframer = keyframer_create(session->store, session->context.keyframe_interval_ns);
+    struct run_request request = {
+        .spec = spec, .sink = {pass_output, live}, .keyframer = live->keyframer};
+    bool made = recording_make(&live->recording, live->runner, &request, err);
+    start_own_line(live);
+    if (live->prints_statistics)
+        print_all_statistics(live->runner, live->keyframer);
+    return made && live_keep(&live->recording, session->store, err) &&
+           artifact_request_collect(&live->artifacts, live->runner, &live->recording.record, err) &&
+           report(session, &live->recording.record, live->artifacts.folder ? NULL : live->runner,
+                  err);
+}
+
+void live_free(struct live *live) {
+    artifact_request_free(&live->artifacts);
+    recording_free(&live->recording);
+    keyframer_destroy(live->keyframer);
+    runner_destroy(live->runner);
+}

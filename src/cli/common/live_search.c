@@ -1,0 +1,150 @@
+#include "cli/common/live_search.h"
+
+#include "cli/common/report_output.h"
+#include "cli/common/stored_run.h"
+#include "cli/print.h"
+#include "cli/spec/command_spec.h"
+#include "cli/spec/nix_spec.h"
+#include "run/needs.h"
+#include "store/names.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Most often the command is mistyped or something is missing, and the search is not worth the wait.
+ */
+static void warn_of_early_failure(const struct run_record *record) {
+    char outcome[OUTCOME_TEXT_SIZE];
+    char id[DIGEST_HEX_SIZE];
+    if (outcome_passed(record->ending.outcome))
+        return;
+    print_progress_end();
+    print_note("the unperturbed run already fails, with %s, and `rewind log %s` has its output; "
+               "searching for one that ends otherwise",
+               outcome_format(record->ending.outcome, outcome), names_shorten(&record->id, id));
+}
+
+static void show_stage(void *context, enum search_stage stage) {
+    static const char *const doing[] = {
+        [SEARCH_SHARING] = "running the part that all runs share",
+        [SEARCH_UNPERTURBED] = "running the command unperturbed",
+        [SEARCH_TRIALS] = "searching",
+        [SEARCH_NARROWING] = "narrowing the failure down to what it needs",
+        [SEARCH_REPLAYING] = "replaying both runs",
+    };
+    struct live_search *search = context;
+    if (stage == SEARCH_TRIALS) {
+        search->trials_began_ns = units_host_ns();
+        warn_of_early_failure(&search->result.unperturbed.record);
+    }
+    print_progress("%s", doing[stage]);
+}
+
+static void show_run(void *context, uint64_t number, enum cause cause,
+                     const struct run_record *record, bool is_kept) {
+    const struct live_search *search = context;
+    char outcome[OUTCOME_TEXT_SIZE];
+    char id[DIGEST_HEX_SIZE];
+    if (!search->quiet) {
+        print_progress_end();
+        printf("%-8s %3" PRIu64 ": %-16s %8" PRIu64 " steps", cause_name(cause), number,
+               outcome_format(record->ending.outcome, outcome), record->ending.steps);
+        if (is_kept)
+            printf("  run %s", names_shorten(&record->id, id));
+        putchar('\n');
+        fflush(stdout);
+    }
+    double seconds = (double)(units_host_ns() - search->trials_began_ns + 1) / NS_PER_SECOND;
+    if (number)
+        print_progress("searching: %" PRIu64 " runs in %.0f s, %.1f a second", number + 1, seconds,
+                       (double)number / seconds);
+}
+
+static bool copy_spec_of_run(struct live_search *search, struct session *session,
+                             struct error *err) {
+    const struct scope_request *scope = &search->request->scope;
+    struct run_reference reference = {scope->run, search->request->inputs};
+    AUTO_RECORD struct run_record run = {0};
+    char id[DIGEST_HEX_SIZE];
+    if (!stored_run_load(&run, session, &reference, "check", err))
+        return false;
+    if (!needs_check(session->store, &run, err) || !record_check_spec(&run, &run.spec, err) ||
+        (scope->step &&
+         !position_resolve(&search->config.from.position, scope->step, session->store, &run, err)))
+        return error_wrap(err, "cannot check %s", names_shorten(&run.id, id));
+    spec_copy(&search->spec, &run.spec);
+    free(session->root_name);
+    session->root_name = memory_copy_string(run.root_name);
+    session->context.root_name = session->root_name;
+    return true;
+}
+
+static bool make_spec(struct live_search *search, struct session *session, struct error *err) {
+    const struct search_request *request = search->request;
+    if (request->scope.run)
+        return copy_spec_of_run(search, session, err);
+    if (!request->nix.any)
+        return command_spec_make(&search->spec, session, &request->inputs, request->command, err);
+    AUTO_NIX_BUILD struct nix_build build = {0};
+    return nix_spec_make(&search->spec, &build, session, &request->inputs, &request->nix, err);
+}
+
+static bool prepare(struct live_search *search, struct session *session, struct error *err) {
+    const struct search_request *request = search->request;
+    search->config = (struct search_config){
+        .spec = &search->spec,
+        .properties = &request->properties,
+        .seed = request->budget.seed,
+        .strategy = request->budget.strategy,
+        .causes = request->scope.causes,
+        .from = request->scope.from,
+        .shard = request->cluster.shard,
+        .budget_ns = request->budget.time_ns,
+        .jobs = request->budget.jobs,
+        .keeps_trials = request->budget.keeps_trials,
+        .all = request->budget.all,
+        .narrow = request->budget.narrows,
+        .cut_off = !request->inputs.timeout_ns,
+        .defers = request->cluster.slurm.shards > 0,
+        .listener = {show_stage, show_run, search},
+    };
+    if (!report_output_prepare(&request->report, err) || !make_spec(search, session, err))
+        return false;
+    struct branch_choice *from = &search->config.from;
+    if (from->phase && !search->spec.derivation) {
+        error_set(err, "--from-phase is for a Nix derivation, and a command has no phases");
+        return error_hint(err, "--from-log takes a line of its output instead");
+    }
+    from->prefers_tests = search->spec.derivation && !branch_is_needed(&search->spec, from);
+    return artifact_request_prepare(&request->artifacts, err);
+}
+
+bool live_search_run(struct live_search *search, struct session *session, struct error *err) {
+    if (!prepare(search, session, err))
+        return false;
+    bool ok = search_run(&search->result, &session->context, &search->config, err);
+    print_progress_end();
+    if (search->result.silence.code)
+        print_note("warning: the search stops, since in another run, %s",
+                   search->result.silence.message);
+    return ok;
+}
+
+bool live_search_report(struct check_report *out, const struct live_search *search,
+                        const struct session *session, struct error *err) {
+    const struct search_request *request = search->request;
+    struct check_report_options options = {
+        .counted = request->budget.all,
+        .with_stacks = request->report.with_stacks,
+        .inputs = {request->report.recipe, request->report.recipe_words.count, request->command},
+    };
+    print_progress("finding the source lines");
+    bool ok = check_report_make(out, &session->context, &search->result, &options, err);
+    print_progress_end();
+    return ok;
+}
+
+void live_search_free(struct live_search *search) {
+    search_result_free(&search->result);
+    spec_free(&search->spec);
+}

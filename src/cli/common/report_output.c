@@ -1,0 +1,54 @@
+#include "cli/common/report_output.h"
+
+#include "base/file.h"
+#include "cli/print.h"
+#include "report/check/views.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool prepare_file(const char *path, const char *option, struct error *err) {
+    struct stat facts;
+    if (!path)
+        return true;
+    bool exists = stat(path, &facts) == 0;
+    if (!*path || (exists && S_ISDIR(facts.st_mode)))
+        return error_set(err, "--%s needs the name of a file, which '%s' is not", option, path);
+    AUTO_FREE char *copy = memory_copy_string(path);
+    const char *folder = dirname(copy);
+    return (exists || file_make_directories(folder, err)) &&
+           (access(exists ? path : folder, W_OK) == 0 || error_errno(err, "cannot write %s", path));
+}
+
+bool report_output_prepare(const struct report_request *request, struct error *err) {
+    return prepare_file(request->junit, "junit", err) &&
+           prepare_file(request->summary, "summary", err);
+}
+
+/* Written in place, since it may be a pipe, or a file that a CI system has mounted. */
+static bool write_file(const char *path, void format(struct buffer *, const struct check_report *),
+                       const struct check_report *report, struct error *err) {
+    if (!path)
+        return true;
+    AUTO_BUFFER struct buffer contents = {0};
+    format(&contents, report);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+    return (fd >= 0 || error_errno(err, "cannot write %s", path)) &&
+           file_write_fd(fd, path, contents.data, contents.size, err);
+}
+
+bool report_output(const struct check_report *report, const struct searched_shard *shard,
+                   const struct report_request *request, struct error *err) {
+    if (request->json) {
+        print_json(shard ? shard_result_json(shard) : check_report_json(report));
+    } else {
+        AUTO_BUFFER struct buffer text = {0};
+        check_report_text(&text, report);
+        print_buffer(stdout, &text);
+    }
+    fflush(stdout);
+    return write_file(request->junit, check_report_junit, report, err) &&
+           write_file(request->summary, check_report_markdown, report, err);
+}

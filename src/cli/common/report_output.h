@@ -1,0 +1,12 @@
+/* Prints the report of `check` or `merge`, and writes its files for CI. */
+#pragma once
+
+#include "cli/options/reports.h"
+#include "cluster/shard_result.h"
+
+/* Refuses a file that could not be written, before any time is spent. */
+bool report_output_prepare(const struct report_request *request, struct error *err);
+
+/* `shard` is NULL, unless the report is of one shard, whose JSON is for `merge` to read. */
+bool report_output(const struct check_report *report, const struct searched_shard *shard,
+                   const struct report_request *request, struct error *err);
