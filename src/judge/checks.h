@@ -20,7 +20,7 @@ bool check_assertions(const struct judged_run *run, struct error *err);
 bool check_processes(const struct judged_run *run, struct error *err);
 bool check_files(const struct judged_run *run, struct error *err);
 bool check_built(const struct judged_run *run, struct error *err);
-bool check_output(const struct judged_run *run, struct error *err);
+bool check_streams(const struct judged_run *run, struct error *err);
 
 /* These two use up a machine that is at the run's end. */
 bool check_junit(const struct judged_run *run, const struct property *property,

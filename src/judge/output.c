@@ -129,7 +129,7 @@ static void compare(const struct judged_run *run, struct stream *stream, size_t 
                  stream->departure.step ? &stream->departure : NULL, "%s", (const char *)text.data);
 }
 
-bool check_output(const struct judged_run *run, struct error *err) {
+bool check_streams(const struct judged_run *run, struct error *err) {
     struct listener listener = {run,
                                 .compares = properties_have(run->properties, PROPERTY_SAME_OUTPUT),
                                 .matches = properties_have(run->properties, PROPERTY_FAIL_ON)};

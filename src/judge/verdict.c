@@ -109,7 +109,7 @@ static bool run_checks(struct verdict *out, const struct verdict_rules *rules,
             (check_assertions(&run, err) && check_files(&run, err) && check_processes(&run, err) &&
              check_built(&run, err) &&
              (!runner || check_final_state(&run, runner_machine(runner), err)) &&
-             check_output(&run, err) && (rules->reference || check_untested(&run, err)))) &&
+             check_streams(&run, err) && (rules->reference || check_untested(&run, err)))) &&
            conclude(out, rules->reference, trace, record, err);
 }
 
