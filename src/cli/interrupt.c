@@ -34,7 +34,7 @@ static bool wait_until(struct interrupt *interrupt, uint64_t deadline_ns) {
         if (watched[0].revents)
             return false;
         if (read(interrupt->signals, &received, sizeof received) == sizeof received &&
-            !(interrupt->lent && received.ssi_signo == SIGINT)) {
+            !(interrupt->child_has_terminal && received.ssi_signo == SIGINT)) {
             interrupt->signal = (int)received.ssi_signo;
             return true;
         }

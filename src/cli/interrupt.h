@@ -12,7 +12,7 @@ struct interrupt {
     int signals, finished; /* descriptors */
     atomic_int signal;     /* the one that came, or 0 */
     atomic_bool timed_out;
-    atomic_bool lent; /* Ctrl-C is meant for a child that has the terminal */
+    atomic_bool child_has_terminal; /* so Ctrl-C is meant for the child */
 };
 
 /* Call it before any other thread exists. `wall_timeout_ns` may be 0 for none. */

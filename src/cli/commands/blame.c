@@ -90,8 +90,9 @@ static bool evaluate(struct blamer *blamer, struct blame_query *query, struct er
               query->value.text,
               query->value.in_memory ? "has no size that memory could hold"
                                      : "is not kept in memory");
-    return error_hint(err, "blame what it was read from, build with -O0, or use `rewind gdb` with "
-                           "`watch` and `reverse-continue`");
+    return error_hint(
+        err, "blame the variable that it was read from, rebuild with -O0, or use `rewind gdb` with "
+             "`watch` and `reverse-continue`");
 }
 
 static bool blamer_open(struct blamer *blamer, struct session *session, struct error *err) {

@@ -16,7 +16,8 @@ static bool check_file(void *context UNUSED, const struct guest_file *file, stru
     if (!S_ISDIR(file->facts.mode))
         return error_set(err, "%s is a device, pipe or socket, not a regular file", file->path);
     error_set(err, "%s is a directory", file->path);
-    return error_hint(err, "`rewind files` lists it, and --archive tar gives all that is in it");
+    return error_hint(err,
+                      "list it with `rewind files`, or add --archive tar to get everything in it");
 }
 
 static bool print_data(void *context UNUSED, struct machine_bytes data, struct error *err) {
@@ -33,7 +34,7 @@ static bool cat_main(struct session *session, const struct arguments *arguments,
         return error_set(
             err, "a tar archive cannot be written to a terminal: send it to a file or a pipe");
     if (!*paths[0])
-        return error_set(err, "the path is empty");
+        return error_set(err, "the path is empty: name a file in the guest");
     AUTO_STEP_REFERENCE struct step_reference at = {0};
     AUTO_STOPPED_RUN struct stopped_run run = {0};
     if (!step_reference_read(&at, arguments, err) || !stopped_run_open(&run, session, &at, err))

@@ -86,7 +86,7 @@ static const struct {
     {"guest", examine_guest},
 };
 
-struct findings {
+struct doctor_report {
     json_t *checks;
     bool json, ok;
 };
@@ -100,7 +100,7 @@ static void print_finding(const char *verdict, const char *name, const struct er
     putchar('\n');
 }
 
-static void add_finding(struct findings *findings, const char *name, bool ok,
+static void add_finding(struct doctor_report *findings, const char *name, bool ok,
                         const struct error *found) {
     findings->ok &= ok;
     json_array_append_new(findings->checks,
@@ -130,7 +130,7 @@ static void add_damage(void *findings, const struct error *problem) {
     add_finding(findings, "store", false, problem);
 }
 
-static void examine_store(const struct store *store, struct findings *findings) {
+static void examine_store(const struct store *store, struct doctor_report *findings) {
     struct verification verification = {.problem = add_damage, .context = findings};
     struct error found = {0};
     if (!verify_home(&verification, store, &found)) {
@@ -151,7 +151,7 @@ static bool doctor_main(struct session *session, const struct arguments *argumen
     bool json = arguments_has(arguments, "json");
     bool verify = arguments_has(arguments, "verify");
     json_auto_t *checks = json_array();
-    struct findings findings = {checks, json, true};
+    struct doctor_report findings = {checks, json, true};
     for (size_t i = 0; i < ARRAY_LENGTH(examinations); i++) {
         struct error found = {0};
         if ((verify || wants_kvm) && examinations[i].examine == examine_guest)

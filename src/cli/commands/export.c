@@ -30,8 +30,8 @@ static void report(const struct lineage *lineage, const struct export_file *file
                units_describe_size(size, amount));
     export_file_describe("it", record, replayable);
     if (!replayable)
-        print_note("it holds the trace only; with --replayable it could also be replayed and "
-                   "looked into");
+        print_note("the file contains the trace only; add --replayable so that the run can also be "
+                   "replayed and looked into");
     if (request->json) {
         json_t *object = summary_json(record);
         json_object_set_new(object, "file", json_of_text(file->path));

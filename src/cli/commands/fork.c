@@ -19,6 +19,8 @@ static const struct option changes[] = {
     {0},
 };
 
+#define VARIATION_USAGE(id, cause, flag, placeholder, ...) ", --" flag " " placeholder
+
 /* Moves the options that say what changes out of the inputs that the parent must agree with. The
  * caller releases out->holds in any case. */
 static bool take_change(struct fork_point *out, struct input_request *inputs, struct error *err) {
@@ -36,8 +38,8 @@ static bool take_change(struct fork_point *out, struct input_request *inputs, st
     if (out->has_seed || out->has_schedule || !machine_variation_is_empty(&out->variation))
         return true;
     error_set(err, "a fork needs something to do differently");
-    return error_hint(err, "give --schedule N, --decisions FILE, --seed N, --dir-order N, --clock "
-                           "EDGE, --speed N, --io N or --disk N");
+    return error_hint(err, "give any of --schedule N, --decisions FILE, --seed N" VARIATION_LIST(
+                               VARIATION_USAGE));
 }
 
 static void change_free(struct fork_point *change) {
@@ -50,7 +52,7 @@ static void print_result(const struct run_record *fork, const struct run_record 
     AUTO_FREE char *origin = summary_origin(fork);
     printf("%s; %s\n", line, origin);
     if (point->instructions == record_last_moment(parent))
-        print_note("the run had already ended there, so nothing could change");
+        print_note("the run had already ended at that step, so nothing could change");
     else if (digest_equal(&fork->ending.machine_hash, &parent->ending.machine_hash))
         print_note("that changed nothing: the fork is the same as its parent throughout");
 }

@@ -58,12 +58,13 @@ static bool gc_main(struct session *session, const struct arguments *arguments, 
     else
         print_freed(&collection, total, dry_run);
     if (collection.in_use)
-        print_note("other commands are running, and whatever they may need was left");
+        print_note("other commands are running, so the files that they may need were kept");
     if (collection.short_of_space)
         print_note("some unused pages were left, since the disk is too full to repack the others");
     if (collection.unreadable) {
         print_note("%s", collection.unreadable_cause.message);
-        print_note("it may need any blob or image, so all were left; `rewind remove` removes it");
+        print_note("that run may need any blob or image, so all of them were kept; remove it with "
+                   "`rewind remove`, and run `rewind gc` again");
     }
     return true;
 }

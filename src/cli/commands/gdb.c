@@ -76,8 +76,9 @@ static bool start_gdb(pid_t *child, const struct string_list *commands,
     if (subprocess_start(child, &(struct subprocess){.words = words.items}))
         return true;
     error_errno(err, "cannot start %s", words.items[0]);
-    return error_hint(err,
-                      "install gdb, or name it with --gdb; `rewind where` and `blame` need none");
+    return error_hint(
+        err,
+        "install gdb, or name it with --gdb; `rewind where` and `rewind blame` work without gdb");
 }
 
 static bool has_exited(pid_t child) {
@@ -88,7 +89,7 @@ static bool has_exited(pid_t child) {
 
 /* Serves this user's first client. With a `child`, it gives up when that exits. */
 static bool serve(struct session *session, struct gdb_server *server,
-                  const struct listener *listener, pid_t child, struct error *err) {
+                  const struct listen_socket *listener, pid_t child, struct error *err) {
     for (bool told = false; !stop_requested(&session->stop) && !has_exited(child);) {
         if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, POLL_MS) <= 0)
             continue;
@@ -98,7 +99,8 @@ static bool serve(struct session *session, struct gdb_server *server,
         if (peer_is_owner(fd))
             return gdb_server_serve(server, fd, err);
         if (!told)
-            print_note("refused a connection that is not yours, and still listening");
+            print_note("refused a connection that is not yours; Rewind is still listening for your "
+                       "debugger");
         told = true;
     }
     return true;
@@ -107,10 +109,10 @@ static bool serve(struct session *session, struct gdb_server *server,
 static bool serve_editor(struct session *session, struct gdb_server *server,
                          const struct run_record *record, const struct gdb_request *request,
                          struct error *err) {
-    AUTO_LISTENER struct listener listener = {0};
+    AUTO_LISTEN_SOCKET struct listen_socket listener = {0};
     AUTO_STRINGS struct string_list commands = {0};
     AUTO_FREE char *script = NULL;
-    if (!listener_open(&listener, request->listen, err))
+    if (!listen_open(&listener, request->listen, err))
         return false;
     list_commands(&commands, server, record, listener.address, request->kernel_symbols);
     if (!write_script(&script, server, &commands, err))
@@ -125,19 +127,18 @@ static bool serve_editor(struct session *session, struct gdb_server *server,
 static bool serve_child(struct session *session, struct gdb_server *server,
                         const struct run_record *record, const struct gdb_request *request,
                         int *status, struct error *err) {
-    AUTO_LISTENER struct listener listener = {0};
+    AUTO_LISTEN_SOCKET struct listen_socket listener = {0};
     AUTO_STRINGS struct string_list commands = {0};
     /* The directory's own name may be too long for a socket. */
     int directory = open(gdb_server_directory(server), O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *path = memory_format("/proc/%d/fd/%d/.socket", getpid(), directory);
     pid_t child = 0;
     list_commands(&commands, server, record, path, request->kernel_symbols);
-    session->interrupt.lent = true;
+    session->interrupt.child_has_terminal = true;
     err->code = 0;
-    bool started =
-        listener_open(&listener, path, err) && start_gdb(&child, &commands, request, err);
+    bool started = listen_open(&listener, path, err) && start_gdb(&child, &commands, request, err);
     bool ok = started && serve(session, server, &listener, child, err);
-    listener_close(&listener);
+    listen_close(&listener);
     close(directory);
     if (!started)
         return false;
@@ -161,7 +162,9 @@ static bool gdb_main(struct session *session, const struct arguments *arguments,
         .kernel_symbols = !arguments_has(arguments, "no-kernel"),
     };
     if (request.listen && *request.gdb_words)
-        return error_set(err, "--listen starts no gdb, so there is none to take those arguments");
+        return error_set(
+            err,
+            "--listen starts no gdb, so it cannot pass on arguments: give them to your own gdb");
     if (!step_reference_read(&at, arguments, err) ||
         !stored_run_load(&record, session, &at.run, "debug", err))
         return false;

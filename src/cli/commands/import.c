@@ -34,17 +34,17 @@ static void report(const struct store *store, const struct run_archive *archive,
     }
     char amount[UNITS_TEXT_SIZE];
     if (added->runs_added + added->files_added.count == 0)
-        print_note("all of it was here already");
+        print_note("everything in the file was here already");
     else
         print_note("added %" PRIu64 " run%s and %s of files", added->runs_added,
                    plural(added->runs_added),
                    units_describe_size(added->files_added.bytes, amount));
     if (!replayable)
-        print_note("it holds the trace only: replaying it, forking it and looking inside take a "
-                   "file made with `rewind export --replayable`");
+        print_note("the file contains the trace only; to replay, fork or look inside the run, you "
+                   "need a file made with `rewind export --replayable`");
     if (archive->skipped)
-        print_note("passed over %zu addition%s of a newer release", archive->skipped,
-                   plural(archive->skipped));
+        print_note("skipped %zu part%s of the file that only a newer release of Rewind can read",
+                   archive->skipped, plural(archive->skipped));
 }
 
 static bool take_in(struct run_archive *archive, int *fd, struct import_report *added,

@@ -15,7 +15,8 @@ static bool merge_main(struct session *session UNUSED, const struct arguments *a
             return false;
     }
     if (!set.count)
-        return error_set(err, "there is nothing to merge: no shard got as far as a run");
+        return error_set(
+            err, "there is nothing to merge: every shard was stopped before it finished a run");
     AUTO_REPORT_REQUEST struct report_request request = report_request_read(arguments);
     if (!report_output_prepare(&request, err))
         return false;

@@ -41,7 +41,7 @@ static bool show_in_browser(const char *address, struct error *err) {
         if (start_browser(with_windows[i], as_window))
             return true;
     return start_browser(variable("BROWSER") ? variable("BROWSER") : "xdg-open", (char *)address) ||
-           error_set(err, "no browser could be started");
+           error_set(err, "no browser could be started; set BROWSER to the program to use");
 }
 
 static bool is_file(const char *name) {
@@ -82,7 +82,7 @@ static bool describe_view(struct buffer *out, struct session *session,
 
 static bool open_main(struct session *session, const struct arguments *arguments,
                       int *status UNUSED, struct error *err) {
-    AUTO_LISTENER struct listener listener = {0};
+    AUTO_LISTEN_SOCKET struct listen_socket listener = {0};
     AUTO_BUFFER struct buffer address = {0};
     char token[SERVER_TOKEN_SIZE];
     char ticket[SERVER_TOKEN_SIZE];
@@ -92,7 +92,7 @@ static bool open_main(struct session *session, const struct arguments *arguments
     AUTO_FREE char *place = memory_format(":%u", (unsigned)port);
     if (!session_start(session, &(struct execution_request){0}, err) ||
         !session_open_store(session, STORE_WRITE, err) || !server_make_token(token, err) ||
-        !server_make_token(ticket, err) || !listener_open(&listener, place, err))
+        !server_make_token(ticket, err) || !listen_open(&listener, place, err))
         return false;
     buffer_format(&address, "http://%s/%s/", listener.address, token);
     if (!describe_view(&address, session, &arguments->operands,

@@ -26,7 +26,7 @@ struct where_request {
 };
 
 /* A zeroed one is empty. */
-struct answer {
+struct where_answer {
     struct run_record record;
     struct trace *trace;
     struct symbols *symbols;
@@ -36,7 +36,7 @@ struct answer {
     json_t *values;
 };
 
-static void answer_free(struct answer *answer) {
+static void answer_free(struct where_answer *answer) {
     json_decref(answer->values);
     stack_free(&answer->kernel);
     stack_free(&answer->stack);
@@ -66,7 +66,7 @@ static void request_free(struct where_request *request) {
     string_list_free(&request->expressions);
 }
 
-static bool find_stack(struct answer *answer, const struct where_request *request,
+static bool find_stack(struct where_answer *answer, const struct where_request *request,
                        struct error *err) {
     uint32_t tid = request->at.tid;
     if ((!tid && !focus_thread(&tid, &answer->view, answer->trace, request->at.pid, err)) ||
@@ -78,14 +78,15 @@ static bool find_stack(struct answer *answer, const struct where_request *reques
     return true;
 }
 
-static bool find_kernel(struct answer *answer, const struct guest_task *task, struct error *err) {
+static bool find_kernel(struct where_answer *answer, const struct guest_task *task,
+                        struct error *err) {
     AUTO_FREE char *debug_file = guest_files_find_symbols();
     return stack_read_kernel(&answer->kernel, &answer->view, task, debug_file, err) ||
            guest_files_explain_symbols(&answer->record, err);
 }
 
 /* Where the command has no thread, as after a panic, there is still the kernel. */
-static bool find_frames(struct answer *answer, const struct where_request *request,
+static bool find_frames(struct where_answer *answer, const struct where_request *request,
                         struct error *err) {
     bool panic = answer->record.ending.outcome.kind == OUTCOME_PANIC &&
                  view_position(&answer->view).step == answer->record.ending.steps;
@@ -101,7 +102,7 @@ static bool find_frames(struct answer *answer, const struct where_request *reque
     return !request->kernel || find_kernel(answer, &answer->stack.task, err);
 }
 
-static bool evaluate(struct answer *answer, const struct where_request *request,
+static bool evaluate(struct where_answer *answer, const struct where_request *request,
                      struct error *err) {
     const struct stack *stack = answer->stack.count ? &answer->stack : &answer->kernel;
     size_t frame = request->at.has_frame ? stack->own + request->style.frame : EXPRESSION_ANY_FRAME;
@@ -123,7 +124,7 @@ static bool evaluate(struct answer *answer, const struct where_request *request,
     return true;
 }
 
-static json_t *thread_json(const struct answer *answer, const struct where_request *request,
+static json_t *thread_json(const struct where_answer *answer, const struct where_request *request,
                            const struct stack *stack) {
     const struct stack_style *style = &request->style;
     json_t *thread = stack_json(stack, style->around, style->every_frame ? SIZE_MAX : style->frame);
@@ -148,7 +149,7 @@ static void add_goroutine(void *context, const struct goroutine *goroutine) {
     json_array_append_new(list->items, item);
 }
 
-static bool add_threads(json_t *object, const struct answer *answer,
+static bool add_threads(json_t *object, const struct where_answer *answer,
                         const struct where_request *request, struct error *err) {
     AUTO_BUFFER struct buffer list = {0};
     if (!guest_tasks(answer->view.guest, &list, err))
@@ -172,7 +173,7 @@ static bool add_threads(json_t *object, const struct answer *answer,
     return true;
 }
 
-static bool print_as_json(const struct answer *answer, const struct where_request *request,
+static bool print_as_json(const struct where_answer *answer, const struct where_request *request,
                           struct error *err) {
     json_t *object = answer->stack.count
                          ? thread_json(answer, request, &answer->stack)
@@ -202,7 +203,7 @@ static void print_values(const json_t *values) {
     }
 }
 
-static bool print_as_text(const struct answer *answer, const struct where_request *request,
+static bool print_as_text(const struct where_answer *answer, const struct where_request *request,
                           struct error *err) {
     const struct stack *stack = &answer->stack;
     struct position position = view_position(&answer->view);
@@ -236,7 +237,7 @@ static bool where_main(struct session *session, const struct arguments *argument
                        int *status UNUSED, struct error *err) {
     CLEANUP(request_free) struct where_request request = {0};
     struct position position;
-    CLEANUP(answer_free) struct answer answer = {0};
+    CLEANUP(answer_free) struct where_answer answer = {0};
     if (!read_request(&request, arguments, err) ||
         !stored_run_load(&answer.record, session, &request.at.run, "look into", err) ||
         !record_open_trace(&answer.trace, session->store, &answer.record, err))

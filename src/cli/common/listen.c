@@ -14,7 +14,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static bool bind_path(struct listener *out, const char *path, struct error *err) {
+static bool bind_path(struct listen_socket *out, const char *path, struct error *err) {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof name.sun_path)
         return error_set(err, "cannot listen on %s: a socket's path has at most %zu bytes", path,
@@ -28,7 +28,7 @@ static bool bind_path(struct listener *out, const char *path, struct error *err)
     return true;
 }
 
-static bool bind_port(struct listener *out, uint16_t port, struct error *err) {
+static bool bind_port(struct listen_socket *out, uint16_t port, struct error *err) {
     struct sockaddr_in name = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
     socklen_t size = sizeof name;
     int on = 1;
@@ -38,14 +38,14 @@ static bool bind_port(struct listener *out, uint16_t port, struct error *err) {
         bind(out->fd, (struct sockaddr *)&name, size) != 0 ||
         getsockname(out->fd, (struct sockaddr *)&name, &size) != 0) {
         error_errno(err, "cannot listen on port %u", port);
-        return error_hint(err, "port 0 takes any that is free");
+        return error_hint(err, "give port 0 to use any free port");
     }
     out->port = ntohs(name.sin_port);
     out->address = memory_format("127.0.0.1:%u", out->port);
     return true;
 }
 
-static bool bind_address(struct listener *out, const char *address, struct error *err) {
+static bool bind_address(struct listen_socket *out, const char *address, struct error *err) {
     const char *colon = strrchr(address, ':');
     uint64_t port = 0;
     bool has_port = text_parse_number(colon ? colon + 1 : address, &port);
@@ -57,20 +57,20 @@ static bool bind_address(struct listener *out, const char *address, struct error
     if (!*host || strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0)
         return bind_port(out, (uint16_t)port, err);
     error_set(err, "cannot listen on %s: only this machine's loopback, 127.0.0.1, is served", host);
-    return error_hint(err, "reach it from elsewhere through a tunnel: ssh -L");
+    return error_hint(err, "to reach it from another machine, forward the port with ssh -L");
 }
 
-bool listener_open(struct listener *out, const char *address, struct error *err) {
-    *out = (struct listener){0};
+bool listen_open(struct listen_socket *out, const char *address, struct error *err) {
+    *out = (struct listen_socket){0};
     return bind_address(out, address, err) &&
            (listen(out->fd, SOMAXCONN) == 0 || error_errno(err, "cannot listen on %s", address));
 }
 
-void listener_close(struct listener *listener) {
+void listen_close(struct listen_socket *listener) {
     if (listener->address && !listener->port)
         unlink(listener->address);
     if (listener->fd > 0)
         close(listener->fd);
     free(listener->address);
-    *listener = (struct listener){0};
+    *listener = (struct listen_socket){0};
 }

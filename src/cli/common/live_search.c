@@ -20,7 +20,7 @@ static void warn_of_early_failure(const struct run_record *record) {
         return;
     print_progress_end();
     print_note("the unperturbed run already fails, with %s, and `rewind log %s` has its output; "
-               "searching for one that ends otherwise",
+               "now searching for a run that ends differently",
                outcome_format(record->ending.outcome, outcome), names_shorten(&record->id, id));
 }
 
@@ -113,7 +113,8 @@ static bool prepare(struct live_search *search, struct session *session, struct 
     struct branch_choice *from = &search->config.from;
     if (from->phase && !search->spec.derivation) {
         error_set(err, "--from-phase is for a Nix derivation, and a command has no phases");
-        return error_hint(err, "--from-log takes a line of its output instead");
+        return error_hint(
+            err, "use --from-log REGEX to start from a line of the command's output instead");
     }
     from->prefers_tests = search->spec.derivation && !branch_is_needed(&search->spec, from);
     return artifact_request_prepare(&request->artifacts, err);
@@ -125,7 +126,7 @@ bool live_search_run(struct live_search *search, struct session *session, struct
     bool ok = search_run(&search->result, &session->context, &search->config, err);
     print_progress_end();
     if (search->result.silence.code)
-        print_note("warning: the search stops, since in another run, %s",
+        print_note("warning: the search stops, because in another run, %s",
                    search->result.silence.message);
     return ok;
 }

@@ -24,8 +24,12 @@ static void print_wrapped(const char *text, int indent, FILE *out) {
 
 static void print_option(const struct option *option, FILE *out) {
     int column = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
-    column += fprintf(out, "--%s %s", option->name, option->value ? option->value : "");
-    fprintf(out, "%*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "");
+    column += fprintf(out, "--%s%s%s", option->name, option->value ? " " : "", option->value ?: "");
+    if (column >= HELP_COLUMN) {
+        fputc('\n', out);
+        column = 0;
+    }
+    fprintf(out, "%*s", HELP_COLUMN - column, "");
     print_wrapped(option->help, HELP_COLUMN, out);
 }
 

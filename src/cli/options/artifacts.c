@@ -25,7 +25,7 @@ bool artifact_request_read(struct artifact_request *out, const struct arguments 
     *out = (struct artifact_request){arguments_list(arguments, "artifact"),
                                      arguments_value(arguments, "out")};
     if ((out->patterns.count > 0) != (out->folder != NULL))
-        return error_set(err, "--artifact GLOB and --out DIR go together");
+        return error_set(err, "--artifact GLOB and --out DIR go together: give both, or neither");
     for (size_t i = 0; i < out->patterns.count; i++)
         if (!*out->patterns.items[i])
             return error_set(err, "--artifact needs a pattern that is not empty");

@@ -59,11 +59,11 @@ static bool read_slurm(struct slurm_request *out, const struct arguments *argume
         return !given || error_set(err, "--%s needs --on slurm", given->name);
     if (strcmp(place, "slurm") != 0) {
         error_set(err, "--on takes slurm, not '%s'", place);
-        return error_hint(err, "anywhere else, give each machine a --shard I/N");
+        return error_hint(err, "without Slurm, run `rewind check --shard I/N` on each machine");
     }
     if (arguments_has(arguments, "shard")) {
         error_set(err, "--on slurm runs every shard, so it takes no --shard");
-        return error_hint(err, "--shards N says how many there are");
+        return error_hint(err, "use --shards N to choose the number of shards");
     }
     if (arguments_has(arguments, "keep-trials"))
         return error_set(

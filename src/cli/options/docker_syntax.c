@@ -67,7 +67,8 @@ static bool check_mount_point(const char *path, struct error *err) {
     }
     if (strcmp(path, "/dev") == 0 || strcmp(path, "/proc") == 0 ||
         strncmp(path, "/proc/", strlen("/proc/")) == 0)
-        return error_set(err, "%s belongs to the guest's kernel", path);
+        return error_set(err, "%s belongs to the guest's kernel, so nothing can be mounted there",
+                         path);
     return true;
 }
 

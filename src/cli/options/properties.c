@@ -37,7 +37,8 @@ static char *end_lines_plainly(const char *text) {
 static bool load_script(struct property *property, const char *path, struct error *err) {
     AUTO_BUFFER struct buffer text = {0};
     if (!text_file_read(path, &text, err))
-        return error_hint(err, "script=FILE is a file of the host's, which is run in the guest");
+        return error_hint(err, "in script=FILE, FILE is a path on this machine, although the "
+                               "script runs in the guest");
     if (text.size > PROPERTY_MAX_SCRIPT)
         return error_set(err, "%s is larger than the limit of %d bytes for a script",
                          property->argument, PROPERTY_MAX_SCRIPT);

@@ -11,7 +11,8 @@ const struct option_group budget_options = {
          .help = "Keep searching for this much real time, such as 10m. The time counts from the "
                  "end of the unperturbed run."},
         {"schedules", "N", .copies = COPY_TO_TASKS,
-         .help = "Make at most N trials. Default: up to 256 for each cause, or no limit with "
+         .help = "Make at most N trials, not counting those of --seeds and --dirents. Default: up "
+                 "to 256 for each cause, or no limit with "
                  "--budget."},
         {"jobs", "N", .letter = 'j', .copies = COPY_TO_TASKS,
          .help = "Run N trials at once. Default: one for each CPU that Rewind may use, as far as "
@@ -52,7 +53,7 @@ const struct option_group scope_options = {
         {"vary", "LIST", .copies = COPY_TO_TASKS,
          .help = "Choose which causes of flakiness to try, as in --vary schedule,clock. The causes "
                  "are " CAUSE_NAMES ". `all` means every cause except disk. Each trial varies one "
-                                    "cause, and the causes take turns. Default: schedule."},
+                 "cause, and the causes take turns. Default: schedule."},
         {"seeds", "N", .copies = COPY_TO_TASKS,
          .help = "Also try N seeds for the guest's random numbers."},
         {"dirents", "N", .copies = COPY_TO_TASKS,
@@ -122,7 +123,9 @@ static bool read_scope(struct scope_request *out, const struct budget_request *b
     from->has_position = step != NULL;
     if (step && !out->run) {
         if (strcmp(step, "end") == 0 || strcmp(step, "failure") == 0)
-            return error_set(err, "--schedule-from %s needs --run, to say of which run", step);
+            return error_set(
+                err, "--schedule-from %s needs --run, because it names a step of a recorded run",
+                step);
         if (!position_parse(&from->position, step, NULL, &(struct run_record){0}, err))
             return error_wrap(err, "--schedule-from");
     }

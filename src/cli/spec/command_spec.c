@@ -193,8 +193,10 @@ static bool apply_image(struct run_spec *spec, const char *settings,
     make_command(spec, &image, inputs->entrypoint);
     if (spec->arguments.count)
         return true;
-    error_set(err, "this needs a command after --");
-    return error_hint(err, "only a container image with an Entrypoint or a Cmd brings its own");
+    error_set(err, "there is nothing to run, so this needs a command after --");
+    return error_hint(
+        err,
+        "you can leave the command out only for a container image that has an Entrypoint or a Cmd");
 }
 
 /* The variables of `given` win over the image's. */

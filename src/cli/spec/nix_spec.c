@@ -77,7 +77,7 @@ bool nix_spec_make(struct run_spec *out, struct nix_build *build, struct session
         return stop_requested(&session->stop) ? stop_error(err)
                                               : error_wrap(err, "cannot build %s", out->derivation);
     for (size_t i = 0; i < build->builder.left_out.count; i++)
-        print_note("left out %s of Nix's sandbox-paths; --mount adds it",
+        print_note("left out %s of Nix's sandbox-paths; use --mount if the build needs it",
                    build->builder.left_out.items[i]);
     return finish_spec(out, build, session, inputs, err);
 }
