@@ -1,9 +1,9 @@
 // Everything that changes what is on view.
 import { batch } from "@preact/signals";
 import { commandText, parseStep, passed, stepText } from "./format";
-import { ask, command, discardUpload, upload } from "./link";
+import { ask, command, discardUpload, upload, type Pending } from "./link";
 import * as state from "./state";
-import type { Blame, Comparison, Near, Outline, Position, Run, RunSummary } from "./types";
+import type { Blame, Comparison, Near, Outline, Position, Run, RunSummary, Where } from "./types";
 
 const NARROWEST = 20;
 
@@ -76,6 +76,15 @@ export async function compareWith(id: string | null): Promise<void> {
     state.comparison.value = comparison;
 }
 
+let locating: Pending<Where> | undefined;
+
+/** Only a guest can tell which exit was the program's own. Without one, the trace's must do. */
+async function findFailure(run: Run, { failure }: Outline): Promise<number | null> {
+  if (!failure?.isExit || !run.replayable) return failure?.step ?? null;
+  locating = ask<Where>(command("where", run.id, "failure", "--json"));
+  return (await locating.answer.catch(() => failure)).step;
+}
+
 /** Without a position it opens at the failure, or else at the end. */
 export async function openRun(
   id: string,
@@ -84,9 +93,10 @@ export async function openRun(
 ): Promise<void> {
   const run = await ask<Run>({ op: "run", run: id }).answer;
   if (state.run.value && !state.starting.value) history.pushState(null, "", state.addressNow());
+  locating?.cancel();
   batch(() => {
     state.run.value = run;
-    state.outline.value = state.lastBlame.value = null;
+    state.outline.value = state.failure.value = state.lastBlame.value = null;
     state.filter.value = {};
     setSpan(0, run.steps);
     goTo(at ?? run.steps);
@@ -97,7 +107,12 @@ export async function openRun(
   const outline = ask<Outline>({ op: "outline", run: run.id }).answer.then((outline) => {
     if (state.run.value?.id !== run.id) return;
     state.outline.value = outline;
-    if (!at && outline.failure !== null && state.playhead.value === opened) goTo(outline.failure);
+    const found = findFailure(run, outline).then((failure) => {
+      if (state.outline.value !== outline) return;
+      state.failure.value = failure;
+      if (!at && failure !== null && state.playhead.value === opened) goTo(failure);
+    });
+    return at ? undefined : found;
   });
   await Promise.all([comparing, outline]);
 }
@@ -115,14 +130,14 @@ export async function swapRuns(): Promise<void> {
 }
 
 /** The parent of a fork, or else the unperturbed run of the same search. */
-export async function findTwin(run: RunSummary): Promise<string | null> {
+export async function findBaseline(run: RunSummary): Promise<string | null> {
   const runs = await ask<RunSummary[]>({ op: "runs" }).answer;
-  const twin = runs.find((each) =>
+  const baseline = runs.find((each) =>
     run.parent
       ? each.id === run.parent
       : run.holds && each.family === run.family && !each.holds && !each.parent,
   );
-  return twin?.id ?? null;
+  return baseline?.id ?? null;
 }
 
 export async function followAddress(): Promise<void> {
@@ -139,8 +154,9 @@ export async function followAddress(): Promise<void> {
     state.panel.value = Object.hasOwn(state.PANELS, panel) ? (panel as state.Panel) : usual;
     state.chosenFile.value = address.get("file");
     await openRun(run.id, parseStep(address.get("step") ?? ""), address.get("compare"));
-    const twin = state.compared.value || !(run.parent || run.holds) ? null : await findTwin(run);
-    if (twin && !state.compared.value) await compareWith(twin);
+    const baseline =
+      state.compared.value || !(run.parent || run.holds) ? null : await findBaseline(run);
+    if (baseline && !state.compared.value) await compareWith(baseline);
   } finally {
     state.starting.value = false;
   }

@@ -1,6 +1,6 @@
 // The keyboard. One table drives both the keys and their list in the help.
 import { attempt, goTo, goToEvent, show, swapRuns, zoom } from "./actions";
-import { dialog, notice, outline, PANELS, playhead, run, step, type Panel } from "./state";
+import { dialog, failure, notice, PANELS, playhead, run, step, type Panel } from "./state";
 
 interface Binding {
   keys: string[];
@@ -36,7 +36,7 @@ export const BINDINGS: Binding[] = [
     does: "The start or the end",
     act: (index) => goTo(index ? Infinity : 0),
   },
-  { keys: ["f"], does: "The failure", act: () => goTo(outline.value?.failure ?? step.value) },
+  { keys: ["f"], does: "The failure", act: () => goTo(failure.value ?? step.value) },
   {
     keys: ["+", "=", "-", "0"],
     does: "Zoom in, out, or to the whole run",

@@ -8,7 +8,7 @@ export interface Ending {
   message: string;
 }
 
-export interface Job {
+export interface Operation {
   ended: Promise<Ending>;
   tell(request: Request): void;
 }
@@ -52,7 +52,7 @@ function send(message: string | ArrayBuffer): void {
   void opened.then(() => socket.readyState === WebSocket.OPEN && socket.send(message));
 }
 
-export function start(request: Request, data: (bytes: Uint8Array) => void): Job {
+export function start(request: Request, data: (bytes: Uint8Array) => void): Operation {
   const id = ++lastId;
   const tell = (more: Request): void => send(JSON.stringify({ ...more, id }));
   const ended = new Promise<Ending>((end) =>
@@ -68,18 +68,18 @@ export function explain(ending: Ending): string {
   return ending.message.slice(start < 0 ? 0 : start + "rewind: ".length).trim() || "it was stopped";
 }
 
-/** The job is stopped once it has given `limit` bytes. */
+/** The operation is stopped once it has given `limit` bytes. */
 export function askBytes(request: Request, limit = Infinity): Pending<Uint8Array> {
   const pieces: Uint8Array[] = [];
   let size = 0;
-  const cancel = (): void => job.tell({ op: "cancel" });
-  const job = start(request, (bytes) => {
+  const cancel = (): void => operation.tell({ op: "cancel" });
+  const operation = start(request, (bytes) => {
     if (size >= limit) return;
     pieces.push(bytes);
     size += bytes.length;
     if (size >= limit) cancel();
   });
-  const answer = job.ended.then((ending) => {
+  const answer = operation.ended.then((ending) => {
     if (ending.status !== 0 && size < limit) throw new Error(explain(ending));
     const whole = new Uint8Array(size);
     pieces.reduce((at, piece) => (whole.set(piece, at), at + piece.length), 0);

@@ -21,6 +21,8 @@ export type Panel = keyof typeof PANELS;
 export const run = signal<Run | null>(null);
 /** It comes a little after the run, since it takes reading the whole trace. */
 export const outline = signal<Outline | null>(null);
+/** The step that `rewind where RUN failure` shows, once it is known. */
+export const failure = signal<number | null>(null);
 export const compared = signal<Run | null>(null);
 export const comparison = signal<Comparison | null>(null);
 

@@ -24,14 +24,16 @@ export interface Run extends RunSummary {
   replayable: boolean;
 }
 
+/** As `rewind events --json` has it, with a description in words. */
 export interface RunEvent {
   step: number;
-  ns: number;
+  virtual_ns: number;
   pid: number;
   tid: number;
   kind: string;
-  text: string;
-  output?: string;
+  description: string;
+  /** Of output, this is as much as was asked for. */
+  text?: string;
   fd?: number;
 }
 
@@ -63,7 +65,8 @@ export interface Outline {
   files: { path: string; first: number; removed?: number }[];
   marks: RunEvent[];
   band: number[];
-  failure: number | null;
+  /** As far as the trace tells. An exit may only pass on the status of what really failed. */
+  failure: { step: number; isExit: boolean } | null;
   shortened: boolean;
 }
 
@@ -74,11 +77,12 @@ export interface Lane {
   turns: [number, number, string][];
 }
 
-export type Deed = RunEvent & { path: string };
+/** With the spawn path of its thread. */
+export type ComparedEvent = RunEvent & { thread: string };
 
 export interface Side {
-  deeds: Deed[];
-  own: Deed | null;
+  events: ComparedEvent[];
+  own: ComparedEvent | null;
 }
 
 export interface Comparison {
@@ -109,6 +113,7 @@ export interface Frame extends Place {
 }
 
 export interface Where {
+  step: number;
   tid: number;
   name: string;
   state: string;

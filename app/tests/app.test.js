@@ -1,6 +1,6 @@
 // Every part of the app, in Chromium. With SCREENSHOTS=DIRECTORY it also leaves pictures there.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
@@ -99,14 +99,54 @@ scenario("from the failure to the line that caused it", failing, async (page) =>
   await sees(page.getByRole("alert"), "there is no variable 'nothing'");
 });
 
+/** Under make, the exit that ends the run only passes the test's status on. */
+function recordExitUnderMake() {
+  const source = `#include <stdlib.h>\nint main(void) {\n    exit(1);\n}\n`;
+  writeFileSync(join(home.folder, "exits.c"), source);
+  writeFileSync(join(home.folder, "exits.mk"), "test:\n\t./exits\n");
+  home.execute("cc", "-g", "-o", "exits", "exits.c");
+  return home.json("run", "--", "make", "-f", "exits.mk", "test").run;
+}
+
+scenario(
+  "the failure is the step and thread that where gives",
+  () => home.serve(recordExitUnderMake(), "failure"),
+  async (page) => {
+    const { step, tid, frames } = home.json("where", "last", "failure");
+    assert.equal(frames[0].line, 3);
+    await isAt(page, step);
+    await markedLine(page, "exit(1)").waitFor();
+    await sees(panel(page), `thread ${tid}`);
+    await page.keyboard.press("Home");
+    await isAt(page, 0);
+    await page.keyboard.press("f");
+    await isAt(page, step);
+  },
+);
+
+scenario("the app's events are those of the commands", scripted, async (page) => {
+  const request = { id: 1, op: "near", run: script, step: 0, before: 1000, after: 5000 };
+  const answer = await page.evaluate(async (request) => {
+    const { host, pathname } = window.location;
+    const socket = new window.WebSocket(`ws://${host}${pathname}socket`);
+    await new Promise((resolve) => (socket.onopen = resolve));
+    socket.send(JSON.stringify(request));
+    const { data } = await new Promise((resolve) => (socket.onmessage = resolve));
+    return data.slice(5).text();
+  }, request);
+  const near = JSON.parse(answer);
+  const shown = [...near.before.toReversed(), ...near.after];
+  for (const event of shown) delete event.description;
+  const printed = events(script).filter(({ kind }) => kind !== "input");
+  assert.ok(printed.some(({ kind }) => kind === "output"));
+  assert.deepEqual(shown, printed);
+});
+
 scenario(
   "a variable in the list is blamed",
   () => failing("&step=0&panel=source"),
   async (page) => {
-    await page
-      .getByTitle(/^decision/)
-      .first()
-      .click();
+    await page.getByTitle(/^hold/).first().click();
     await sees(panel(page), /pool\.c:\d+/);
     await page.keyboard.press("f");
     await markedLine(page, "p->queue->").waitFor();

@@ -1,4 +1,4 @@
-/* Events around a step, and finding them. What is near costs the same in a trace of any length. */
+/* Events around a step, and search them. What is near costs the same in a trace of any length. */
 #include "serve/question.h"
 #include "trace/describe.h"
 
@@ -67,19 +67,16 @@ static bool add_event(json_t *list, struct trace *trace, uint64_t index, bool be
     const struct event *event = NULL;
     if (!trace_get(trace, index, &event, err))
         return false;
-    json_t *item = question_event(event);
+    size_t size = event->size;
     if (event->kind == EVENT_OUTPUT || event->kind == EVENT_CONSOLE) {
-        size_t size = event->size < *room ? event->size : *room;
-        json_object_set_new(item, "output",
-                            json_of_bytes(event->data + (before ? event->size - size : 0), size));
-        json_object_set_new(item, "fd", json_of_number(event->values[0]));
+        size = size < *room ? size : *room;
         *room -= size;
     }
-    json_array_append_new(list, item);
+    json_array_append_new(list, question_event_part(event, before ? event->size - size : 0, size));
     return true;
 }
 
-/* The nearest comes first. A trace is read forwards, so this looks at ever longer stretches. */
+/* The nearest comes first. A trace is read forwards, so this looks at ever longer ranges. */
 static bool add_before(json_t *list, const struct question *question, struct error *err) {
     size_t wanted = question_number(question, "before") % (MOST_NEAR + 1);
     size_t room = wanted * TEXT_FOR_EACH;
@@ -146,7 +143,7 @@ bool events_count(json_t **out, const struct question *question, struct error *e
     return ok;
 }
 
-struct finding {
+struct text_search {
     struct buffer wanted, folded;
     struct buffer unfinished[2]; /* the end of each stream, in case a match spans two writes */
     json_t *matches;
@@ -165,11 +162,11 @@ static void add_excerpt(json_t *item, const struct event *event, size_t at) {
         start--;
     while (end < event->size && end - start < EXCERPT && event->data[end] != '\n')
         end++;
-    json_object_set_new(item, "text", json_of_bytes(event->data + start, end - start));
+    json_object_set_new(item, "description", json_of_bytes(event->data + start, end - start));
 }
 
 static bool find(void *context, uint64_t index UNUSED, const struct event *event) {
-    struct finding *self = context;
+    struct text_search *self = context;
     bool is_output = event->kind == EVENT_OUTPUT;
     struct buffer *tail = &self->unfinished[event->values[0] == EVENT_STANDARD_ERROR];
     size_t carried = is_output ? tail->size : 0;
@@ -202,15 +199,15 @@ static bool find(void *context, uint64_t index UNUSED, const struct event *event
 
 bool events_search(json_t **out, const struct question *question, struct error *err) {
     const char *text = question_text(question, "text");
-    struct finding finding = {.matches = json_array()};
-    append_folded(&finding.wanted, (const uint8_t *)text, strlen(text));
+    struct text_search search = {.matches = json_array()};
+    append_folded(&search.wanted, (const uint8_t *)text, strlen(text));
     bool ok = !*text || trace_visit(question->run->trace, trace_query_kinds(TRACE_ALL_KINDS), find,
-                                    &finding, err);
-    *out = json_pack("{s:o, s:b}", "matches", finding.matches, "more",
-                     json_array_size(finding.matches) == MOST_FOUND);
-    buffer_free(&finding.wanted);
-    buffer_free(&finding.folded);
-    buffer_free(&finding.unfinished[0]);
-    buffer_free(&finding.unfinished[1]);
+                                    &search, err);
+    *out = json_pack("{s:o, s:b}", "matches", search.matches, "more",
+                     json_array_size(search.matches) == MOST_FOUND);
+    buffer_free(&search.wanted);
+    buffer_free(&search.folded);
+    buffer_free(&search.unfinished[0]);
+    buffer_free(&search.unfinished[1]);
     return ok;
 }

@@ -1,4 +1,4 @@
-serve_needs = [run_dep, dependency('jansson'), dependency('libwebsockets')]
+serve_needs = [report_dep, dependency('jansson'), dependency('libwebsockets')]
 
 # The assembler does not say which files it includes, so this one depends on them by name.
 assets = custom_target(
@@ -12,17 +12,17 @@ serve_dep = declare_dependency(
   link_with: static_library(
     'serve',
     assets,
+    'compare.c',
     'events.c',
     'guard.c',
-    'job.c',
     'lanes.c',
+    'operation.c',
     'outline.c',
     'peer.c',
     'question.c',
     'runs.c',
     'server.c',
     'tab.c',
-    'twins.c',
     dependencies: serve_needs,
   ),
   dependencies: serve_needs,

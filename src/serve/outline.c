@@ -1,6 +1,6 @@
 /* What the app keeps of a whole run: its threads, files and landmarks, and where threads switched.
  */
-#include "run/position.h"
+#include "debug/stack/focus.h"
 #include "serve/question.h"
 #include "trace/describe.h"
 #include "trace/mark.h"
@@ -95,6 +95,16 @@ static bool note_event(void *context, uint64_t index UNUSED, const struct event 
     return true;
 }
 
+/* The server runs no guest, so the app asks `rewind where` about a failure that is an exit. */
+static json_t *failure_json(const struct open_run *run) {
+    struct position position;
+    struct error passed;
+    bool is_exit = false;
+    if (!focus_failure_in_trace(&position, &is_exit, run->trace, &run->record, &passed))
+        return json_null();
+    return json_pack("{s:o, s:b}", "step", json_of_number(position.step), "isExit", is_exit);
+}
+
 bool outline_read(json_t **out, const struct question *question, struct error *err) {
     const struct open_run *run = question->run;
     struct outline self = {run->record.ending.steps, .threads = json_array(), .files = json_array(),
@@ -104,13 +114,9 @@ bool outline_read(json_t **out, const struct question *question, struct error *e
     json_t *band = json_array();
     for (size_t i = 0; i < BAND_WIDTH; i++)
         json_array_append_new(band, json_of_number(self.band[i]));
-    struct position failure;
-    struct error passed;
-    bool failed = position_parse(&failure, "failure", run->trace, &run->record, &passed);
-    *out =
-        json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "threads", self.threads, "files", self.files,
-                  "marks", self.marks, "band", band, "failure",
-                  failed ? json_of_number(failure.step) : json_null(), "shortened", self.shortened);
+    *out = json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "threads", self.threads, "files", self.files,
+                     "marks", self.marks, "band", band, "failure", failure_json(run), "shortened",
+                     self.shortened);
     thread_table_free(&self.table);
     u64_map_free(&self.file_numbers);
     return ok;

@@ -1,5 +1,6 @@
 #include "serve/question.h"
 
+#include "report/run/event.h"
 #include "store/names.h"
 #include "trace/describe.h"
 
@@ -9,11 +10,11 @@
 enum { SHOWN_BYTES = 400 };
 
 static const struct question_kind kinds[] = {
-    {"run", runs_describe, true, false},    {"bookmark", runs_bookmark, true, false},
-    {"near", events_near, true, false},     {"runs", runs_list, false, true},
-    {"count", events_count, true, true},    {"search", events_search, true, true},
-    {"outline", outline_read, true, true},  {"lanes", lanes_read, true, true},
-    {"compare", twins_compare, true, true}, {"match", twins_match, true, true},
+    {"run", runs_describe, true, false},   {"bookmark", runs_bookmark, true, false},
+    {"near", events_near, true, false},    {"runs", runs_list, false, true},
+    {"count", events_count, true, true},   {"search", events_search, true, true},
+    {"outline", outline_read, true, true}, {"lanes", lanes_read, true, true},
+    {"compare", compare_runs, true, true}, {"match", compare_match_step, true, true},
 };
 
 const struct question_kind *question_kind(const char *name) {
@@ -63,11 +64,20 @@ const char *question_text(const struct question *question, const char *key) {
     return text ? text : "";
 }
 
+json_t *question_event_part(const struct event *event, size_t start, size_t size) {
+    struct event part = *event;
+    AUTO_BUFFER struct buffer description = {0};
+    if (size < event->size) {
+        part.data += start;
+        part.size = (uint32_t)size;
+    }
+    json_t *object = event_to_json(&part);
+    event_describe(&description, event, SHOWN_BYTES);
+    json_object_set_new(object, "description", json_of_bytes(description.data, description.size));
+    return object;
+}
+
 json_t *question_event(const struct event *event) {
-    AUTO_BUFFER struct buffer text = {0};
-    event_describe(&text, event, SHOWN_BYTES);
-    return json_pack("{s:o, s:o, s:I, s:I, s:s, s:o}", "step", json_of_number(event->step), "ns",
-                     json_of_number(event->virtual_ns), "pid", (json_int_t)event->pid, "tid",
-                     (json_int_t)event->tid, "kind", event_layout(event->kind)->name, "text",
-                     json_of_bytes(text.data, text.size));
+    bool is_text = event->kind == EVENT_OUTPUT || event->kind == EVENT_CONSOLE;
+    return question_event_part(event, 0, is_text ? SHOWN_BYTES : event->size);
 }

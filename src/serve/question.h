@@ -47,11 +47,14 @@ bool question_answer(json_t **out, const struct question_kind *kind, const struc
 uint64_t question_number(const struct question *question, const char *key);
 const char *question_text(const struct question *question, const char *key);
 
-/* {step, ns, pid, tid, kind, text}, with the text of event_describe(). */
+/* The event as `rewind events --json` has it, with a "description" in words. Of long output, it has
+ * only the start. */
 json_t *question_event(const struct event *event);
+/* The same, with at most `size` bytes of the event's data, from `start`. */
+json_t *question_event_part(const struct event *event, size_t start, size_t size);
 
 answerer events_near, events_count, events_search; /* events.c */
 answerer outline_read;                             /* outline.c */
 answerer lanes_read;                               /* lanes.c */
-answerer twins_compare, twins_match;               /* twins.c */
+answerer compare_runs, compare_match_step;         /* compare.c */
 answerer runs_list, runs_describe, runs_bookmark;  /* runs.c */

@@ -1,5 +1,5 @@
 /* libwebsockets speaks the protocols. The loop is its own, with a thread beside it that only
- * watches the listener and the jobs, and wakes it. */
+ * watches the listener and the operations, and wakes it. */
 #include "serve/server.h"
 
 #include "serve/guard.h"

@@ -19,5 +19,5 @@ struct server_config {
 
 bool server_make_token(char out[SERVER_TOKEN_SIZE], struct error *err);
 
-/* Serves until it is asked to stop. No job is left running. */
+/* Serves until it is asked to stop. No operation is left running. */
 bool server_run(const struct server_config *config, struct error *err);

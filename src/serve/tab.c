@@ -11,14 +11,14 @@
 enum {
     REFUSED = 125,
     PIECE = 1 << 16,
-    BACKLOG = 1 << 20, /* with that much unsent, jobs wait */
+    BACKLOG = 1 << 20, /* with that much unsent, operations wait */
 };
 
 enum frame_kind { FRAME_DATA, FRAME_END };
 
 struct task {
     uint32_t id;
-    struct job job;
+    struct operation operation;
     struct buffer typed; /* what its terminal has had no room for yet */
     bool draining;       /* its descriptor is closed */
 };
@@ -26,7 +26,7 @@ struct task {
 struct tab {
     const struct store *store;
     struct open_run run;
-    struct task tasks[TAB_MAX_JOBS];
+    struct task tasks[TAB_MAX_OPERATIONS];
     size_t task_count;
     struct buffer frames; /* each after its size */
     size_t sent;
@@ -80,31 +80,31 @@ void tab_take_frame(struct tab *tab, struct buffer *out) {
 
 static void drain(struct task *task) {
     if (!task->draining)
-        close(task->job.fd);
+        close(task->operation.fd);
     task->draining = true;
     buffer_free(&task->typed);
 }
 
 static void stop(struct task *task) {
-    job_stop(&task->job);
+    operation_stop(&task->operation);
     drain(task);
 }
 
-static void tell_job(struct task *task, const char *op, const json_t *request) {
+static void tell_operation(struct task *task, const char *op, const json_t *request) {
     const json_t *text = json_object_get(request, "text");
     if (strcmp(op, "cancel") == 0)
         stop(task);
     else if (task->draining)
         return;
     else if (strcmp(op, "resize") == 0)
-        job_resize(&task->job, request);
-    else if (task->job.child && task->job.messages < 0)
+        operation_resize(&task->operation, request);
+    else if (task->operation.child && task->operation.messages < 0)
         buffer_append(&task->typed, json_string_value(text), json_string_length(text));
 }
 
 static void pass_typing(struct task *task) {
     struct buffer *typed = &task->typed;
-    ssize_t sent = typed->size ? write(task->job.fd, typed->data, typed->size) : 0;
+    ssize_t sent = typed->size ? write(task->operation.fd, typed->data, typed->size) : 0;
     if (sent <= 0)
         return;
     memmove(typed->data, typed->data + sent, typed->size - (size_t)sent);
@@ -117,10 +117,10 @@ void tab_take_upload(struct tab *tab, const uint8_t *data, size_t size) {
         file_write_fd(tab->upload, "the dropped file", data, size, err);
 }
 
-static bool start_job(struct tab *tab, uint32_t id, const struct question_kind *kind,
-                      json_t *request, struct error *err) {
-    if (tab->task_count == TAB_MAX_JOBS)
-        return error_set(err, "this page has %d jobs under way already", TAB_MAX_JOBS);
+static bool start_operation(struct tab *tab, uint32_t id, const struct question_kind *kind,
+                            json_t *request, struct error *err) {
+    if (tab->task_count == TAB_MAX_OPERATIONS)
+        return error_set(err, "this page has %d operations under way already", TAB_MAX_OPERATIONS);
     if (json_is_true(json_object_get(request, "uploaded"))) {
         *err = tab->upload_failure;
         if (*err->message || tab->upload < 0)
@@ -130,10 +130,10 @@ static bool start_job(struct tab *tab, uint32_t id, const struct question_kind *
     }
     struct task *task = &tab->tasks[tab->task_count];
     *task = (struct task){.id = id};
-    if (!(kind ? job_start_question(&task->job, kind, tab->store, request, err)
-               : job_start_command(&task->job, request, err)))
+    if (!(kind ? operation_start_question(&task->operation, kind, tab->store, request, err)
+               : operation_start_command(&task->operation, request, err)))
         return false;
-    fcntl(task->job.fd, F_SETFL, O_NONBLOCK);
+    fcntl(task->operation.fd, F_SETFL, O_NONBLOCK);
     tab->task_count++;
     return true;
 }
@@ -157,7 +157,7 @@ static bool serve(struct tab *tab, uint32_t id, const char *op, json_t *request,
     if (kind && !kind->is_slow && !may_scan)
         return answer_at_once(tab, id, kind, request, err);
     if (kind || strcmp(op, "command") == 0)
-        return start_job(tab, id, kind, request, err);
+        return start_operation(tab, id, kind, request, err);
     if (strcmp(op, "upload") == 0) {
         file_close_at(&tab->upload);
         tab->upload = -1;
@@ -168,7 +168,7 @@ static bool serve(struct tab *tab, uint32_t id, const char *op, json_t *request,
         return error_set(err, "there is no request '%s'", op);
     for (size_t i = 0; i < tab->task_count; i++)
         if (tab->tasks[i].id == id)
-            tell_job(&tab->tasks[i], op, request);
+            tell_operation(&tab->tasks[i], op, request);
     return true;
 }
 
@@ -187,7 +187,7 @@ bool tab_list_descriptors(const struct tab *tab, struct buffer *out) {
         ending |= tab->tasks[i].draining;
         if (!tab->tasks[i].draining && tab->frames.size < BACKLOG)
             buffer_append(out,
-                          &(struct pollfd){tab->tasks[i].job.fd,
+                          &(struct pollfd){tab->tasks[i].operation.fd,
                                            tab->tasks[i].typed.size ? POLLIN | POLLOUT : POLLIN, 0},
                           sizeof(struct pollfd));
     }
@@ -200,13 +200,13 @@ void tab_pump(struct tab *tab) {
         uint8_t piece[PIECE];
         pass_typing(task);
         if (!task->draining && tab->frames.size < BACKLOG) {
-            ssize_t size = read(task->job.fd, piece, sizeof piece);
+            ssize_t size = read(task->operation.fd, piece, sizeof piece);
             if (size > 0)
                 add_frame(tab, task->id, FRAME_DATA, piece, (size_t)size);
             else if (size == 0 || (errno != EAGAIN && errno != EINTR))
                 drain(task);
         }
-        json_t *ending = task->draining ? job_finish(&task->job, false) : NULL;
+        json_t *ending = task->draining ? operation_finish(&task->operation, false) : NULL;
         if (ending) {
             add_json(tab, task->id, FRAME_END, ending);
             *task = tab->tasks[--tab->task_count];
@@ -227,7 +227,7 @@ bool tab_is_over(const struct tab *tab) {
 void tab_destroy(struct tab *tab) {
     tab_abandon(tab);
     for (size_t i = 0; i < tab->task_count; i++)
-        json_decref(job_finish(&tab->tasks[i].job, true));
+        json_decref(operation_finish(&tab->tasks[i].operation, true));
     open_run_close(&tab->run);
     buffer_free(&tab->frames);
     file_close_at(&tab->upload);

@@ -1,29 +1,30 @@
-/* One open page of the app: its requests, their jobs, and the frames that it is owed. It knows
- * nothing of how those travel. docs/internals/app.md has the protocol. */
+/* One open page of the app: its requests, their operations, and the frames that it is owed. It
+ * knows nothing of how those travel. docs/internals/app.md has the protocol. */
 #pragma once
 
-#include "serve/job.h"
+#include "serve/operation.h"
 
 #include <poll.h>
 
-enum { TAB_MAX_REQUEST = 2 << 20, TAB_MAX_JOBS = 64 };
+enum { TAB_MAX_REQUEST = 2 << 20, TAB_MAX_OPERATIONS = 64 };
 
 struct tab;
 
 struct tab *tab_create(const struct store *store);
-/* Stops its jobs. It stays until tab_is_over(), so that they are waited for. */
+/* Stops its operations. It stays until tab_is_over(), so that they are waited for. */
 void tab_abandon(struct tab *tab);
 bool tab_is_over(const struct tab *tab);
-/* Waits for any jobs that are left. */
+/* Waits for any operations that are left. */
 void tab_destroy(struct tab *tab);
 
 void tab_take_request(struct tab *tab, const uint8_t *text, size_t size);
 /* Adds to the file that the next `import` without operands reads. */
 void tab_take_upload(struct tab *tab, const uint8_t *data, size_t size);
 
-/* Appends a struct pollfd for each job that may be read. Returns whether any is about to end. */
+/* Appends a struct pollfd for each operation that may be read. Returns whether any is about to end.
+ */
 bool tab_list_descriptors(const struct tab *tab, struct buffer *out);
-/* Reads what jobs have written, without waiting. */
+/* Reads what operations have written, without waiting. */
 void tab_pump(struct tab *tab);
 
 bool tab_has_frame(const struct tab *tab);

@@ -6,19 +6,20 @@ import { attempt, goTo, openRun, show, swapRuns } from "../actions";
 import { plain, shortId } from "../format";
 import { Empty, List, Outcome, Row } from "../parts/common";
 import { compared, comparison, step } from "../state";
-import type { Comparison, Deed, Run } from "../types";
+import type { Comparison, ComparedEvent, Run } from "../types";
 
 interface Pair {
-  ours?: Deed;
-  theirs?: Deed;
+  ours?: ComparedEvent;
+  theirs?: ComparedEvent;
   alike: boolean;
 }
 
 /** The ids of threads shift from one schedule to another, so they make no difference. */
-const gist = ({ path, kind, text }: Deed): string => `${path} ${kind === "fork" ? kind : text}`;
+const gist = ({ thread, kind, description }: ComparedEvent): string =>
+  `${thread} ${kind === "fork" ? kind : description}`;
 
 function align({ ours, theirs }: Comparison): Pair[] {
-  const [left, right] = [[...ours.deeds], [...theirs.deeds]];
+  const [left, right] = [[...ours.events], [...theirs.events]];
   return diffArrays(left.map(gist), right.map(gist)).flatMap(({ added, removed, value }) =>
     value.map(() => ({
       ours: added ? undefined : left.shift(),
@@ -29,30 +30,30 @@ function align({ ours, theirs }: Comparison): Pair[] {
 }
 
 function Cell({
-  deed,
+  event,
   mark,
   go,
 }: {
-  deed?: Deed;
+  event?: ComparedEvent;
   mark: string;
   go: (step: number) => void;
 }): JSX.Element {
-  if (!deed) return <div />;
+  if (!event) return <div />;
   return (
-    <Row class={mark} title={plain(deed.text)} onClick={() => go(deed.step)}>
-      <span class="step">{deed.step}</span>
-      <span class="quiet">{deed.path}</span>
-      <span class="text">{plain(deed.text)}</span>
+    <Row class={mark} title={plain(event.description)} onClick={() => go(event.step)}>
+      <span class="step">{event.step}</span>
+      <span class="quiet">{event.thread}</span>
+      <span class="text">{plain(event.description)}</span>
     </Row>
   );
 }
 
-function Only({ run, deed }: { run: Run; deed: Deed | null }): JSX.Element | null {
+function Only({ run, event }: { run: Run; event: ComparedEvent | null }): JSX.Element | null {
   return (
-    deed && (
+    event && (
       <div>
-        Only in <code>{shortId(run.id)}</code>, thread {deed.path} gets{" "}
-        <code class="strong">{plain(deed.text)}</code> at step {deed.step}.
+        Only in <code>{shortId(run.id)}</code>, thread {event.thread} gets{" "}
+        <code class="strong">{plain(event.description)}</code> at step {event.step}.
       </div>
     )
   );
@@ -72,8 +73,8 @@ export function Compare({ run }: { run: Run }): JSX.Element {
   return (
     <>
       <div class="card">
-        <Only run={run} deed={found.ours.own} />
-        <Only run={other} deed={found.theirs.own} />
+        <Only run={run} event={found.ours.own} />
+        <Only run={other} event={found.theirs.own} />
         {!found.ours.own && !found.theirs.own && "Every thread does the same in both runs."}
       </div>
       <div class="pair">
@@ -86,14 +87,14 @@ export function Compare({ run }: { run: Run }): JSX.Element {
           <button onClick={() => attempt(swapRuns())}>Swap</button>
         </div>
       </div>
-      <List class="mono twins">
+      <List class="mono side-by-side">
         {pairs.flatMap(({ ours, theirs, alike }) => [
           <Cell
-            deed={ours}
+            event={ours}
             mark={`${alike ? "" : "only-ours"} ${ours?.step === step.value ? "now" : ""}`}
             go={goTo}
           />,
-          <Cell deed={theirs} mark={alike ? "" : "only-theirs"} go={goOver} />,
+          <Cell event={theirs} mark={alike ? "" : "only-theirs"} go={goOver} />,
         ])}
       </List>
     </>

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { attempt, openRun } from "../actions";
 import { passed, shortId, stepText } from "../format";
-import { ask, command, explain, start, type Job } from "../link";
+import { ask, command, explain, start, type Operation } from "../link";
 import { playhead } from "../state";
 import type { Run } from "../types";
 
@@ -87,8 +87,8 @@ function Cells({ search }: { search: Search }): JSX.Element {
 export function Explore({ run }: { run: Run }): JSX.Element {
   const [size, setSize] = useState(16);
   const [search, setSearch] = useState<Search>();
-  const job = useRef<Job>();
-  const stop = (): void => job.current?.tell({ op: "cancel" });
+  const operation = useRef<Operation>();
+  const stop = (): void => operation.current?.tell({ op: "cancel" });
   useEffect(() => stop, []);
   const check = (): void => {
     const next: Search = { from: run.id, at: stepText(playhead.value), size, trials: [] };
@@ -106,13 +106,13 @@ export function Explore({ run }: { run: Run }): JSX.Element {
       "--no-narrow",
       "--keep-trials",
     );
-    job.current = start(request, (bytes) => {
+    operation.current = start(request, (bytes) => {
       text += decoder.decode(bytes, { stream: true });
       for (const [, number, outcome = "", id = ""] of text.matchAll(TRIAL_LINE))
         next.trials[Number(number)] = { outcome, id };
       setSearch({ ...next });
     });
-    void job.current.ended.then((ending) => {
+    void operation.current.ended.then((ending) => {
       const idle =
         next.trials.length <= 1
           ? "no two threads run from there, so there is no other schedule."

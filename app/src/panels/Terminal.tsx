@@ -28,21 +28,21 @@ export function Terminal({ run, program }: { run: Run; program: "shell" | "gdb" 
     screen.open(element);
     fit.fit();
     const size = (): object => ({ rows: screen.rows, columns: screen.cols });
-    const job = start({ ...command(program, session.id, session.at), ...size() }, (bytes) =>
+    const operation = start({ ...command(program, session.id, session.at), ...size() }, (bytes) =>
       screen.write(bytes),
     );
-    void job.ended.then(
+    void operation.ended.then(
       ({ status, message }) =>
         shown.current === screen && screen.write(`\r\n${message}[ended with status ${status}]`),
     );
-    screen.onData((text) => job.tell({ op: "input", text }));
-    screen.onResize(() => job.tell({ op: "resize", ...size() }));
+    screen.onData((text) => operation.tell({ op: "input", text }));
+    screen.onResize(() => operation.tell({ op: "resize", ...size() }));
     const watcher = new ResizeObserver(() => element.clientHeight && fit.fit());
     watcher.observe(element);
     shown.current = screen;
     return () => {
       shown.current = undefined;
-      job.tell({ op: "cancel" });
+      operation.tell({ op: "cancel" });
       watcher.disconnect();
       screen.dispose();
     };

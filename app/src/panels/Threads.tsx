@@ -7,8 +7,8 @@ import { across, Empty, Outcome, Playhead, stepUnder } from "../parts/common";
 import { chosenThread, compared, span } from "../state";
 import type { Lane, Run } from "../types";
 
-function bars(stretches: [number, number][], top: number, height: number): string {
-  return stretches
+function bars(ranges: [number, number][], top: number, height: number): string {
+  return ranges
     .map(
       ([from, to]) =>
         `M${across(from)} ${top}H${Math.max(across(to), across(from) + 0.15)}v${height}H${across(from)}z`,

@@ -20,7 +20,7 @@ export function Events({ run }: { run: Run }): JSX.Element {
   const { value, stale } = useQuickAnswer<Near>(request);
   const here = value?.before.filter((event) => event.step === step.value) ?? [];
   const text = here.map(
-    (event) => `${event.tid ? `thread ${event.tid}` : "kernel"}: ${plain(event.text)}`,
+    (event) => `${event.tid ? `thread ${event.tid}` : "kernel"}: ${plain(event.description)}`,
   );
   return (
     <Box title="Events">

@@ -21,8 +21,8 @@ const AHEAD = 12;
 function toLines(events: RunEvent[]): Line[] {
   const lines: Line[] = [];
   const unfinished = new Map<number | undefined, Line>();
-  for (const { output, fd, step } of events) {
-    for (const piece of output?.match(/[^\n]*\n|[^\n]+/g) ?? []) {
+  for (const { text, fd, step } of events) {
+    for (const piece of text?.match(/[^\n]*\n|[^\n]+/g) ?? []) {
       let line = unfinished.get(fd);
       if (!line) lines.push((line = { step, text: "", isError: fd === 2 }));
       line.text += piece.replace(/\r?\n$/, "");

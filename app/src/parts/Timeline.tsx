@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { goTo, setSpan, zoom } from "../actions";
 import { count, plain } from "../format";
-import { comparison, outline, span, step } from "../state";
+import { comparison, failure, outline, span, step } from "../state";
 import type { Position, Run } from "../types";
 import { across, Playhead, stepUnder } from "./common";
 
@@ -14,7 +14,7 @@ interface Landmark extends Position {
 const SYMBOLS: Record<string, string> = {
   failure: "✕",
   divergence: "≠",
-  decision: "▮",
+  hold: "▮",
   assertion: "!",
   bookmark: "★",
 };
@@ -27,15 +27,15 @@ function landmarks(run: Run): Landmark[] {
     after: 0,
     text,
   });
-  const [failure, own] = [outline.value?.failure, comparison.value?.ours.own];
+  const own = comparison.value?.ours.own;
   const marks = (outline.value?.marks ?? []).filter(({ kind }) => kind !== "phase");
   return [
     ...marks.map((mark) =>
-      at(mark.kind === "hold" ? "decision" : "assertion", mark.step, mark.text),
+      at(mark.kind === "hold" ? "hold" : "assertion", mark.step, mark.description),
     ),
-    ...(own ? [at("divergence", own.step, own.text)] : []),
+    ...(own ? [at("divergence", own.step, own.description)] : []),
     ...run.bookmarks.map((bookmark) => ({ ...bookmark, kind: "bookmark", text: bookmark.note })),
-    ...(typeof failure === "number" ? [at("failure", failure, run.outcome)] : []),
+    ...(failure.value !== null ? [at("failure", failure.value, run.outcome)] : []),
   ];
 }
 
@@ -88,7 +88,7 @@ function Phases({ run }: { run: Run }): JSX.Element | null {
             right: `${100 - across(phases[index + 1]?.step ?? run.steps)}%`,
           }}
         >
-          {plain(phase.text.replace(/^phase /, ""))}
+          {plain(phase.description.replace(/^phase /, ""))}
         </span>
       ))}
     </div>

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { goTo, goToEvent, zoom } from "../actions";
 import { useQuickAnswer, useSlowAnswer } from "../answers";
 import { count, duration, parseStep, plain, programAt, stepText } from "../format";
-import { filter, outline, playhead, step } from "../state";
+import { failure, filter, outline, playhead, step } from "../state";
 import type { Filter, Near, Run } from "../types";
 
 const KINDS =
@@ -63,7 +63,7 @@ function Clock({ run }: { run: Run }): JSX.Element {
         />
       </label>
       <span class="clock" title="Virtual time">
-        {duration(latest.value?.before[0]?.ns ?? 0)}
+        {duration(latest.value?.before[0]?.virtual_ns ?? 0)}
       </span>
     </>
   );
@@ -90,14 +90,14 @@ function Jumps({ run, children }: { run: Run; children: JSX.Element }): JSX.Elem
 }
 
 export function Transport({ run }: { run: Run }): JSX.Element {
-  const failure = outline.value?.failure;
+  const failedAt = failure.value;
   return (
     <div class="transport">
       <Clock run={run} />
       <Jumps run={run}>
         <FilterChoice />
       </Jumps>
-      {typeof failure === "number" && <button onClick={() => goTo(failure)}>To the failure</button>}
+      {failedAt !== null && <button onClick={() => goTo(failedAt)}>To the failure</button>}
       <span class="spacer" />
       <button aria-label="Zoom out" onClick={() => zoom(2)}>
         −

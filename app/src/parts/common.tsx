@@ -84,10 +84,10 @@ export function Row(props: {
 export function EventRow({ event }: { event: RunEvent }): JSX.Element {
   const when = event.step === step.value ? "now" : "";
   return (
-    <Row class={when} title={plain(event.text)} onClick={() => goTo(event.step)}>
+    <Row class={when} title={plain(event.description)} onClick={() => goTo(event.step)}>
       <span class="step">{event.step}</span>
       <span class="tid">{event.tid || ""}</span>
-      <span class="text">{plain(event.text)}</span>
+      <span class="text">{plain(event.description)}</span>
     </Row>
   );
 }

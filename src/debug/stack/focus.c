@@ -188,14 +188,22 @@ static bool has_event_at(void *found, uint64_t index UNUSED, const struct event 
     return false;
 }
 
+bool focus_failure_in_trace(struct position *out, bool *is_exit, struct trace *trace,
+                            const struct run_record *record, struct error *err) {
+    *is_exit = false;
+    return position_parse(out, "failure", trace, record, err) &&
+           trace_visit(trace, steps_before(*out, 0, event_kind_bit(EVENT_EXIT)), has_event_at,
+                       is_exit, err);
+}
+
 bool focus_parse_step(struct position *out, const char *text, struct symbols *symbols,
                       struct trace *trace, const struct run_record *record, struct error *err) {
     bool is_exit = false;
-    if (!position_parse(out, text, trace, record, err) ||
-        !trace_visit(trace, steps_before(*out, 0, event_kind_bit(EVENT_EXIT)), has_event_at,
-                     &is_exit, err))
+    if (strcmp(text, "failure") != 0)
+        return position_parse(out, text, trace, record, err);
+    if (!focus_failure_in_trace(out, &is_exit, trace, record, err))
         return false;
-    if (strcmp(text, "failure") != 0 || !is_exit)
+    if (!is_exit)
         return true;
     struct causes causes = {0};
     uint64_t kinds =

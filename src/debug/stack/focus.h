@@ -20,6 +20,11 @@ bool focus_enter_life(const struct view *view, struct timeline *timeline, struct
 bool focus_parse_step(struct position *out, const char *text, struct symbols *symbols,
                       struct trace *trace, const struct run_record *record, struct error *err);
 
+/* The part of that which needs no machine. Unless it sets *is_exit, *out is the step that
+ * focus_parse_step() gives for "failure". */
+bool focus_failure_in_trace(struct position *out, bool *is_exit, struct trace *trace,
+                            const struct run_record *record, struct error *err);
+
 /* What the trace says of a thread at a position: its fatal signal, say, or what it waits for at a
  * hang. NULL if there is nothing. It is safe for a terminal, and the caller frees it. */
 char *focus_explain(struct trace *trace, struct position position, uint32_t tid);

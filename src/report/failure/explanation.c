@@ -227,8 +227,8 @@ static struct perturbed_run *describe_trial(const struct explanation_request *re
     *perturbed = (struct perturbed_run){
         .run = describe_run(&trial->recording.record, &trial->verdict),
         .cause = trial->cause,
-        .flag = has_flag ? cause_flag(trial) : NULL,
-        .meaning = has_flag ? cause_describe(trial) : NULL,
+        .flag = has_flag ? perturbation_flag(&trial->perturbation) : NULL,
+        .meaning = has_flag ? perturbation_describe(&trial->perturbation, trial->cause) : NULL,
         .holds_before_narrowing = request->holds_before_narrowing,
         .replayed = !request->stopped,
         .cut_off = trial->timeout_ns != 0,

@@ -57,11 +57,3 @@ struct trial {
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                struct error *err);
 void trial_free(struct trial *trial);
-
-static inline char *cause_flag(const struct trial *trial) {
-    return perturbation_flag(&trial->perturbation);
-}
-
-static inline char *cause_describe(const struct trial *trial) {
-    return perturbation_describe(&trial->perturbation, trial->cause);
-}

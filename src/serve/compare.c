@@ -1,10 +1,11 @@
-/* Two runs of one program. Steps and ids shift between them, so threads go by their spawn paths. */
-#include "serve/question.h"
+/* Compares two runs of one program. Steps and ids shift between them, so threads go by their spawn
+ * paths. */
 #include "trace/compare.h"
+#include "serve/question.h"
 
 enum { SHOWN_BEFORE = 12, SHOWN_AFTER = 150 };
 
-static uint64_t deed_kinds(void) {
+static uint64_t compared_kinds(void) {
     return TRACE_ALL_KINDS & ~(event_kind_bit(EVENT_SWITCH) | event_kind_bit(EVENT_INPUT) |
                                event_kind_bit(EVENT_CONSOLE) | event_kind_bit(EVENT_READ));
 }
@@ -12,50 +13,50 @@ static uint64_t deed_kinds(void) {
 struct side {
     uint64_t parting; /* an index */
     struct thread_table table;
-    struct buffer earlier; /* indexes of deeds */
-    json_t *deeds;
+    struct buffer earlier; /* indexes of events */
+    json_t *events;
 };
 
-static json_t *deed_json(const struct side *side, const struct event *event) {
+static json_t *side_event(const struct side *side, const struct event *event) {
     const struct thread *thread = thread_table_find(&side->table, event->tid);
     json_t *item = question_event(event);
     AUTO_BUFFER struct buffer path = {0};
     if (thread)
         thread_table_path(&side->table, thread, &path);
-    json_object_set_new(item, "path", json_of_bytes(path.data, path.size));
+    json_object_set_new(item, "thread", json_of_bytes(path.data, path.size));
     return item;
 }
 
-static bool note_deed(void *context, uint64_t index, const struct event *event) {
+static bool note_event(void *context, uint64_t index, const struct event *event) {
     struct side *side = context;
     thread_table_add(&side->table, event);
     if (index < side->parting)
         buffer_append(&side->earlier, &index, sizeof index);
-    else if (index == side->parting || event_kind_bit(event->kind) & deed_kinds())
-        json_array_append_new(side->deeds, deed_json(side, event));
-    return json_array_size(side->deeds) < SHOWN_AFTER;
+    else if (index == side->parting || event_kind_bit(event->kind) & compared_kinds())
+        json_array_append_new(side->events, side_event(side, event));
+    return json_array_size(side->events) < SHOWN_AFTER;
 }
 
-/* `own` is its deed at the parting. If it has none, the list is around the index `instead`. */
+/* `own` is its event at the parting. If it has none, the list is around the index `instead`. */
 static bool read_side(json_t **out, struct trace *trace, uint64_t own, uint64_t instead,
                       struct error *err) {
-    struct side side = {own == TRACE_NO_EVENT ? instead : own, .deeds = json_array()};
+    struct side side = {own == TRACE_NO_EVENT ? instead : own, .events = json_array()};
     const struct event *event = NULL;
-    bool ok = trace_visit(trace, trace_query_kinds(deed_kinds()), note_deed, &side, err);
+    bool ok = trace_visit(trace, trace_query_kinds(compared_kinds()), note_event, &side, err);
     const uint64_t *earlier = (const uint64_t *)side.earlier.data;
     for (size_t i = BUFFER_COUNT(&side.earlier, *earlier), shown = 0;
          ok && i-- > 0 && shown++ < SHOWN_BEFORE;)
         if ((ok = trace_get(trace, earlier[i], &event, err)))
-            json_array_insert_new(side.deeds, 0, deed_json(&side, event));
+            json_array_insert_new(side.events, 0, side_event(&side, event));
     ok = ok && (own == TRACE_NO_EVENT || trace_get(trace, own, &event, err));
-    *out = json_pack("{s:o, s:o}", "deeds", side.deeds, "own",
-                     ok && own != TRACE_NO_EVENT ? deed_json(&side, event) : json_null());
+    *out = json_pack("{s:o, s:o}", "events", side.events, "own",
+                     ok && own != TRACE_NO_EVENT ? side_event(&side, event) : json_null());
     thread_table_free(&side.table);
     buffer_free(&side.earlier);
     return ok;
 }
 
-bool twins_compare(json_t **out, const struct question *question, struct error *err) {
+bool compare_runs(json_t **out, const struct question *question, struct error *err) {
     AUTO_OPEN_RUN struct open_run other = {.cancelled = question->run->cancelled};
     struct trace_parting parting;
     if (!open_run_change(&other, question->store, question_text(question, "other"), err) ||
@@ -69,16 +70,16 @@ bool twins_compare(json_t **out, const struct question *question, struct error *
     return ok;
 }
 
-/* A moment, as so many deeds of one thread and so many steps more. */
-struct moment {
+/* A moment in a run, as so many events of one thread and so many steps more. */
+struct thread_progress {
     struct thread_table table;
     struct u64_map counts;
     uint64_t key, count, step;
     bool seeking;
 };
 
-static bool count_deed(void *context, uint64_t index UNUSED, const struct event *event) {
-    struct moment *self = context;
+static bool count_event(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct thread_progress *self = context;
     thread_table_add(&self->table, event);
     const struct thread *thread = thread_table_find(&self->table, event->tid);
     if (!thread || event->kind == EVENT_HOLD || event->kind == EVENT_RELEASE ||
@@ -93,24 +94,24 @@ static bool count_deed(void *context, uint64_t index UNUSED, const struct event 
     return true;
 }
 
-static bool visit_moment(struct moment *moment, struct trace *trace, uint64_t end,
+static bool count_events(struct thread_progress *progress, struct trace *trace, uint64_t end,
                          struct error *err) {
-    bool ok =
-        trace_visit(trace, (struct trace_query){0, end, deed_kinds()}, count_deed, moment, err);
-    thread_table_free(&moment->table);
-    u64_map_free(&moment->counts);
+    bool ok = trace_visit(trace, (struct trace_query){0, end, compared_kinds()}, count_event,
+                          progress, err);
+    thread_table_free(&progress->table);
+    u64_map_free(&progress->counts);
     return ok;
 }
 
-bool twins_match(json_t **out, const struct question *question, struct error *err) {
+bool compare_match_step(json_t **out, const struct question *question, struct error *err) {
     AUTO_OPEN_RUN struct open_run other = {.cancelled = question->run->cancelled};
     uint64_t step = question_number(question, "step");
-    struct moment ours = {0};
+    struct thread_progress ours = {0};
     if (!open_run_change(&other, question->store, question_text(question, "other"), err) ||
-        !visit_moment(&ours, question->run->trace, step, err))
+        !count_events(&ours, question->run->trace, step, err))
         return false;
-    struct moment theirs = {.key = ours.key, .count = ours.count, .seeking = true};
-    if (!visit_moment(&theirs, other.trace, UINT64_MAX, err))
+    struct thread_progress theirs = {.key = ours.key, .count = ours.count, .seeking = true};
+    if (!count_events(&theirs, other.trace, UINT64_MAX, err))
         return false;
     uint64_t matching = theirs.step + (step - ours.step);
     *out =

@@ -1,4 +1,4 @@
-#include "serve/job.h"
+#include "serve/operation.h"
 
 #include "base/file.h"
 #include "base/program.h"
@@ -15,7 +15,7 @@
 
 enum { MAX_MESSAGES = 1 << 14, SIGNALED = 128, REFUSED = 125, TERMINAL_NAME_SIZE = 64 };
 
-struct inquirer {
+struct question_thread {
     const struct question_kind *kind;
     const struct store *store;
     json_t *request;
@@ -43,7 +43,7 @@ static bool read_words(struct string_list *out, const json_t *request, struct er
 }
 
 /* In a session of its own, so that all that it starts can be ended with it. */
-static bool spawn(struct job *job, struct subprocess request) {
+static bool spawn(struct operation *operation, struct subprocess request) {
     CLEANUP(string_list_free) struct string_list environment = {0};
     for (char **each = environ; *each; each++)
         if (strncmp(*each, "TERM=", strlen("TERM=")) != 0)
@@ -54,37 +54,39 @@ static bool spawn(struct job *job, struct subprocess request) {
     request.environment = environment.items;
     request.group = SUBPROCESS_NEW_SESSION;
     request.closes_other_fds = true;
-    return subprocess_start(&job->child, &request);
+    return subprocess_start(&operation->child, &request);
 }
 
-static bool start_on_terminal(struct job *job, char *const *words, const json_t *request) {
+static bool start_on_terminal(struct operation *operation, char *const *words,
+                              const json_t *request) {
     char name[TERMINAL_NAME_SIZE];
-    job->fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (job->fd < 0 || unlockpt(job->fd) != 0 || ptsname_r(job->fd, name, sizeof name) != 0)
+    operation->fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (operation->fd < 0 || unlockpt(operation->fd) != 0 ||
+        ptsname_r(operation->fd, name, sizeof name) != 0)
         return false;
-    job_resize(job, request);
-    return spawn(job,
+    operation_resize(operation, request);
+    return spawn(operation,
                  (struct subprocess){
                      .words = words, .input.path = name, .output.path = name, .errors.path = name});
 }
 
-static bool start_on_pipe(struct job *job, char *const *words) {
+static bool start_on_pipe(struct operation *operation, char *const *words) {
     int ends[2];
     struct error ignored;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    job->fd = ends[0];
+    operation->fd = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    return file_open_temporary(&job->messages, NULL, &ignored) &&
-           spawn(job, (struct subprocess){.words = words,
-                                          .input = SUBPROCESS_NULL,
-                                          .output.fd = theirs,
-                                          .errors.fd = job->messages});
+    return file_open_temporary(&operation->messages, NULL, &ignored) &&
+           spawn(operation, (struct subprocess){.words = words,
+                                                .input = SUBPROCESS_NULL,
+                                                .output.fd = theirs,
+                                                .errors.fd = operation->messages});
 }
 
-bool job_start_command(struct job *out, const json_t *request, struct error *err) {
+bool operation_start_command(struct operation *out, const json_t *request, struct error *err) {
     CLEANUP(string_list_free) struct string_list words = {0};
-    *out = (struct job){.fd = -1, .messages = -1};
+    *out = (struct operation){.fd = -1, .messages = -1};
     if (!read_words(&words, request, err))
         return false;
     bool ok = json_object_get(request, "rows") ? start_on_terminal(out, words.items, request)
@@ -97,8 +99,8 @@ bool job_start_command(struct job *out, const json_t *request, struct error *err
     return ok;
 }
 
-static void *inquire(void *context) {
-    struct inquirer *self = context;
+static void *answer_on_thread(void *context) {
+    struct question_thread *self = context;
     AUTO_OPEN_RUN struct open_run run = {.cancelled = &self->cancelled};
     json_auto_t *answer = NULL;
     self->ok = question_answer(&answer, self->kind, self->store, self->request, &run, &self->err);
@@ -108,57 +110,57 @@ static void *inquire(void *context) {
     return NULL;
 }
 
-bool job_start_question(struct job *out, const struct question_kind *kind,
-                        const struct store *store, const json_t *request, struct error *err) {
+bool operation_start_question(struct operation *out, const struct question_kind *kind,
+                              const struct store *store, const json_t *request, struct error *err) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno(err, "cannot make a pipe");
-    *out = (struct job){
-        .fd = ends[0], .messages = -1, .inquirer = memory_new(1, sizeof *out->inquirer)};
-    *out->inquirer = (struct inquirer){kind, store, json_deep_copy(request), .fd = ends[1]};
-    if (pthread_create(&out->thread, NULL, inquire, out->inquirer) == 0)
+    *out = (struct operation){
+        .fd = ends[0], .messages = -1, .question = memory_new(1, sizeof *out->question)};
+    *out->question = (struct question_thread){kind, store, json_deep_copy(request), .fd = ends[1]};
+    if (pthread_create(&out->thread, NULL, answer_on_thread, out->question) == 0)
         return true;
     close(ends[0]);
     close(ends[1]);
-    json_decref(out->inquirer->request);
-    free(out->inquirer);
+    json_decref(out->question->request);
+    free(out->question);
     return error_set(err, "cannot start a thread: this user may have too many processes");
 }
 
-void job_resize(const struct job *job, const json_t *request) {
+void operation_resize(const struct operation *operation, const json_t *request) {
     struct winsize size = {.ws_row = (uint16_t)json_integer_value(json_object_get(request, "rows")),
                            .ws_col =
                                (uint16_t)json_integer_value(json_object_get(request, "columns"))};
-    ioctl(job->fd, TIOCSWINSZ, &size);
+    ioctl(operation->fd, TIOCSWINSZ, &size);
 }
 
-void job_stop(const struct job *job) {
-    if (job->child)
-        kill(-job->child, SIGTERM);
+void operation_stop(const struct operation *operation) {
+    if (operation->child)
+        kill(-operation->child, SIGTERM);
     else
-        job->inquirer->cancelled = true;
+        operation->question->cancelled = true;
 }
 
-static json_t *finish_question(struct job *job, bool wait) {
-    if ((wait ? pthread_join : pthread_tryjoin_np)(job->thread, NULL) != 0)
+static json_t *finish_question(struct operation *operation, bool wait) {
+    if ((wait ? pthread_join : pthread_tryjoin_np)(operation->thread, NULL) != 0)
         return NULL;
-    AUTO_FREE struct inquirer *inquirer = job->inquirer;
-    json_decref(inquirer->request);
-    return json_pack("{s:i, s:o}", "status", inquirer->ok ? 0 : REFUSED, "message",
-                     json_of_text(inquirer->ok ? "" : inquirer->err.message));
+    AUTO_FREE struct question_thread *question = operation->question;
+    json_decref(question->request);
+    return json_pack("{s:i, s:o}", "status", question->ok ? 0 : REFUSED, "message",
+                     json_of_text(question->ok ? "" : question->err.message));
 }
 
-json_t *job_finish(struct job *job, bool wait) {
+json_t *operation_finish(struct operation *operation, bool wait) {
     int status = 0;
-    if (!job->child)
-        return finish_question(job, wait);
-    if (waitpid(job->child, &status, wait ? 0 : WNOHANG) == 0)
+    if (!operation->child)
+        return finish_question(operation, wait);
+    if (waitpid(operation->child, &status, wait ? 0 : WNOHANG) == 0)
         return NULL;
     uint8_t text[MAX_MESSAGES];
-    off_t end = lseek(job->messages, 0, SEEK_END);
+    off_t end = lseek(operation->messages, 0, SEEK_END);
     ssize_t size =
-        pread(job->messages, text, sizeof text, end > MAX_MESSAGES ? end - MAX_MESSAGES : 0);
-    file_close_at(&job->messages);
+        pread(operation->messages, text, sizeof text, end > MAX_MESSAGES ? end - MAX_MESSAGES : 0);
+    file_close_at(&operation->messages);
     return json_pack("{s:i, s:o}", "status",
                      WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALED + WTERMSIG(status),
                      "message", json_of_bytes(text, size > 0 ? (size_t)size : 0));
