@@ -90,12 +90,12 @@ size_t shard_set_name(struct buffer *out, const struct shard_set *set, shard_fil
     return shard_mask_describe(out, &mask);
 }
 
-struct input {
+struct shard_input {
     const char *name, *value;
 };
 
 static bool has_another(const struct shard_result *result, const void *context) {
-    const struct input *input = context;
+    const struct shard_input *input = context;
     return result->json && strcmp(value_of(result->inputs, input->name), input->value) != 0;
 }
 
@@ -117,7 +117,7 @@ void shard_set_warn_of_inputs(const struct shard_set *set) {
     json_object_foreach(names, name, value) {
         AUTO_BUFFER struct buffer others = {0};
         size_t count = shard_set_name(&others, set, has_another,
-                                      &(struct input){name, value_of(first->inputs, name)});
+                                      &(struct shard_input){name, value_of(first->inputs, name)});
         if (count)
             set->warn("warning: %s differ%s from shard %" PRIu64 " in %s%s",
                       (const char *)others.data, count == 1 ? "s" : "", first->shard.index, name,

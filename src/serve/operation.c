@@ -39,11 +39,11 @@ static bool read_words(struct string_list *out, const json_t *request, struct er
     for (size_t i = 0; out->count > 1 && i < ARRAY_LENGTH(commands); i++)
         if (strcmp(out->items[1], commands[i]) == 0)
             return true;
-    return error_set(err, "that is no command that the app runs");
+    return error_set(err, "the app may not run that command");
 }
 
 /* In a session of its own, so that all that it starts can be ended with it. */
-static bool spawn(struct operation *operation, struct subprocess request) {
+static bool spawn(struct app_operation *operation, struct subprocess request) {
     CLEANUP(string_list_free) struct string_list environment = {0};
     for (char **each = environ; *each; each++)
         if (strncmp(*each, "TERM=", strlen("TERM=")) != 0)
@@ -57,7 +57,7 @@ static bool spawn(struct operation *operation, struct subprocess request) {
     return subprocess_start(&operation->child, &request);
 }
 
-static bool start_on_terminal(struct operation *operation, char *const *words,
+static bool start_on_terminal(struct app_operation *operation, char *const *words,
                               const json_t *request) {
     char name[TERMINAL_NAME_SIZE];
     operation->fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -70,7 +70,7 @@ static bool start_on_terminal(struct operation *operation, char *const *words,
                      .words = words, .input.path = name, .output.path = name, .errors.path = name});
 }
 
-static bool start_on_pipe(struct operation *operation, char *const *words) {
+static bool start_on_pipe(struct app_operation *operation, char *const *words) {
     int ends[2];
     struct error ignored;
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -84,9 +84,9 @@ static bool start_on_pipe(struct operation *operation, char *const *words) {
                                                 .errors.fd = operation->messages});
 }
 
-bool operation_start_command(struct operation *out, const json_t *request, struct error *err) {
+bool operation_start_command(struct app_operation *out, const json_t *request, struct error *err) {
     CLEANUP(string_list_free) struct string_list words = {0};
-    *out = (struct operation){.fd = -1, .messages = -1};
+    *out = (struct app_operation){.fd = -1, .messages = -1};
     if (!read_words(&words, request, err))
         return false;
     bool ok = json_object_get(request, "rows") ? start_on_terminal(out, words.items, request)
@@ -110,12 +110,12 @@ static void *answer_on_thread(void *context) {
     return NULL;
 }
 
-bool operation_start_question(struct operation *out, const struct question_kind *kind,
+bool operation_start_question(struct app_operation *out, const struct question_kind *kind,
                               const struct store *store, const json_t *request, struct error *err) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno(err, "cannot make a pipe");
-    *out = (struct operation){
+    *out = (struct app_operation){
         .fd = ends[0], .messages = -1, .question = memory_new(1, sizeof *out->question)};
     *out->question = (struct question_thread){kind, store, json_deep_copy(request), .fd = ends[1]};
     if (pthread_create(&out->thread, NULL, answer_on_thread, out->question) == 0)
@@ -127,21 +127,21 @@ bool operation_start_question(struct operation *out, const struct question_kind 
     return error_set(err, "cannot start a thread: this user may have too many processes");
 }
 
-void operation_resize(const struct operation *operation, const json_t *request) {
+void operation_resize(const struct app_operation *operation, const json_t *request) {
     struct winsize size = {.ws_row = (uint16_t)json_integer_value(json_object_get(request, "rows")),
                            .ws_col =
                                (uint16_t)json_integer_value(json_object_get(request, "columns"))};
     ioctl(operation->fd, TIOCSWINSZ, &size);
 }
 
-void operation_stop(const struct operation *operation) {
+void operation_stop(const struct app_operation *operation) {
     if (operation->child)
         kill(-operation->child, SIGTERM);
     else
         operation->question->cancelled = true;
 }
 
-static json_t *finish_question(struct operation *operation, bool wait) {
+static json_t *finish_question(struct app_operation *operation, bool wait) {
     if ((wait ? pthread_join : pthread_tryjoin_np)(operation->thread, NULL) != 0)
         return NULL;
     AUTO_FREE struct question_thread *question = operation->question;
@@ -150,7 +150,7 @@ static json_t *finish_question(struct operation *operation, bool wait) {
                      json_of_text(question->ok ? "" : question->err.message));
 }
 
-json_t *operation_finish(struct operation *operation, bool wait) {
+json_t *operation_finish(struct app_operation *operation, bool wait) {
     int status = 0;
     if (!operation->child)
         return finish_question(operation, wait);

@@ -16,9 +16,9 @@ enum {
 
 enum frame_kind { FRAME_DATA, FRAME_END };
 
-struct task {
+struct tab_task {
     uint32_t id;
-    struct operation operation;
+    struct app_operation operation;
     struct buffer typed; /* what its terminal has had no room for yet */
     bool draining;       /* its descriptor is closed */
 };
@@ -26,7 +26,7 @@ struct task {
 struct tab {
     const struct store *store;
     struct open_run run;
-    struct task tasks[TAB_MAX_OPERATIONS];
+    struct tab_task tasks[TAB_MAX_OPERATIONS];
     size_t task_count;
     struct buffer frames; /* each after its size */
     size_t sent;
@@ -78,19 +78,19 @@ void tab_take_frame(struct tab *tab, struct buffer *out) {
     }
 }
 
-static void drain(struct task *task) {
+static void drain(struct tab_task *task) {
     if (!task->draining)
         close(task->operation.fd);
     task->draining = true;
     buffer_free(&task->typed);
 }
 
-static void stop(struct task *task) {
+static void stop(struct tab_task *task) {
     operation_stop(&task->operation);
     drain(task);
 }
 
-static void tell_operation(struct task *task, const char *op, const json_t *request) {
+static void tell_operation(struct tab_task *task, const char *op, const json_t *request) {
     const json_t *text = json_object_get(request, "text");
     if (strcmp(op, "cancel") == 0)
         stop(task);
@@ -102,7 +102,7 @@ static void tell_operation(struct task *task, const char *op, const json_t *requ
         buffer_append(&task->typed, json_string_value(text), json_string_length(text));
 }
 
-static void pass_typing(struct task *task) {
+static void pass_typing(struct tab_task *task) {
     struct buffer *typed = &task->typed;
     ssize_t sent = typed->size ? write(task->operation.fd, typed->data, typed->size) : 0;
     if (sent <= 0)
@@ -128,8 +128,8 @@ static bool start_operation(struct tab *tab, uint32_t id, const struct question_
         json_array_append_new(json_object_get(request, "words"),
                               json_sprintf("/proc/%d/fd/%d", getpid(), tab->upload));
     }
-    struct task *task = &tab->tasks[tab->task_count];
-    *task = (struct task){.id = id};
+    struct tab_task *task = &tab->tasks[tab->task_count];
+    *task = (struct tab_task){.id = id};
     if (!(kind ? operation_start_question(&task->operation, kind, tab->store, request, err)
                : operation_start_command(&task->operation, request, err)))
         return false;
@@ -196,7 +196,7 @@ bool tab_list_descriptors(const struct tab *tab, struct buffer *out) {
 
 void tab_pump(struct tab *tab) {
     for (size_t i = tab->task_count; i-- > 0;) {
-        struct task *task = &tab->tasks[i];
+        struct tab_task *task = &tab->tasks[i];
         uint8_t piece[PIECE];
         pass_typing(task);
         if (!task->draining && tab->frames.size < BACKLOG) {

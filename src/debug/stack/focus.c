@@ -222,14 +222,14 @@ bool focus_parse_step(struct position *out, const char *text, struct symbols *sy
     return ok;
 }
 
-struct explanation {
+struct thread_state_text {
     struct position position;
     uint32_t tid;
     struct buffer text;
 };
 
 static bool explain_event(void *context, uint64_t index UNUSED, const struct event *event) {
-    struct explanation *self = context;
+    struct thread_state_text *self = context;
     if (event->tid != self->tid)
         return true;
     buffer_truncate(&self->text, 0);
@@ -246,7 +246,7 @@ static bool explain_event(void *context, uint64_t index UNUSED, const struct eve
 }
 
 char *focus_explain(struct trace *trace, struct position position, uint32_t tid) {
-    struct explanation self = {position, tid, {0}};
+    struct thread_state_text self = {position, tid, {0}};
     struct error ignored;
     trace_visit(trace, steps_before(position, STEPS_BACK, TRACE_ALL_KINDS), explain_event, &self,
                 &ignored);

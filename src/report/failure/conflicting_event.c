@@ -16,7 +16,7 @@ struct neighbour {
     bool changes;
 };
 
-struct scan {
+struct event_ranking {
     const struct held_thread *held;
     struct neighbour neighbours[2 * NEIGHBOURS];
     size_t before, after;
@@ -45,21 +45,21 @@ static uint64_t path_key(const struct event *event) {
 }
 
 static bool note_neighbour(void *context, uint64_t index UNUSED, const struct event *event) {
-    struct scan *scan = context;
-    if (event->tid != scan->held->tid)
+    struct event_ranking *ranking = context;
+    if (event->tid != ranking->held->tid)
         return true;
-    size_t slot =
-        event->step < scan->held->step ? scan->before++ % NEIGHBOURS : NEIGHBOURS + scan->after++;
-    scan->neighbours[slot] = (struct neighbour){path_key(event), changes_file(event)};
-    return scan->after < NEIGHBOURS;
+    size_t slot = event->step < ranking->held->step ? ranking->before++ % NEIGHBOURS
+                                                    : NEIGHBOURS + ranking->after++;
+    ranking->neighbours[slot] = (struct neighbour){path_key(event), changes_file(event)};
+    return ranking->after < NEIGHBOURS;
 }
 
-static enum rank rank_of(const struct scan *scan, const struct event *event) {
+static enum rank rank_of(const struct event_ranking *ranking, const struct event *event) {
     struct mark mark;
     if (event_kind_bit(event->kind) & file_kinds()) {
-        for (size_t i = 0; i < ARRAY_LENGTH(scan->neighbours); i++)
-            if (scan->neighbours[i].path == path_key(event) &&
-                (scan->neighbours[i].changes || changes_file(event)))
+        for (size_t i = 0; i < ARRAY_LENGTH(ranking->neighbours); i++)
+            if (ranking->neighbours[i].path == path_key(event) &&
+                (ranking->neighbours[i].changes || changes_file(event)))
                 return RANK_SAME_FILE;
         return RANK_ANY;
     }
@@ -77,13 +77,13 @@ static enum rank rank_of(const struct scan *scan, const struct event *event) {
 }
 
 static bool consider(void *context, uint64_t index, const struct event *event) {
-    struct scan *scan = context;
-    if (event->tid == scan->held->tid)
+    struct event_ranking *ranking = context;
+    if (event->tid == ranking->held->tid)
         return event->kind != EVENT_RELEASE && event->kind != EVENT_EXIT;
-    enum rank rank = event->pid ? rank_of(scan, event) : RANK_NONE;
-    if (rank > scan->rank || (rank == scan->rank && rank == RANK_ANY)) {
-        scan->rank = rank;
-        *scan->found = (struct conflicting_access){event->tid, {event->step, 0}, .event = index};
+    enum rank rank = event->pid ? rank_of(ranking, event) : RANK_NONE;
+    if (rank > ranking->rank || (rank == ranking->rank && rank == RANK_ANY)) {
+        ranking->rank = rank;
+        *ranking->found = (struct conflicting_access){event->tid, {event->step, 0}, .event = index};
     }
     return true;
 }
@@ -91,8 +91,8 @@ static bool consider(void *context, uint64_t index, const struct event *event) {
 bool conflicting_access_in_trace(struct conflicting_access *out, struct trace *trace,
                                  const struct held_thread *held, struct error *err) {
     *out = (struct conflicting_access){.event = TRACE_NO_EVENT};
-    struct scan scan = {.held = held, .found = out};
-    return trace_visit(trace, trace_query_kinds(file_kinds()), note_neighbour, &scan, err) &&
+    struct event_ranking ranking = {.held = held, .found = out};
+    return trace_visit(trace, trace_query_kinds(file_kinds()), note_neighbour, &ranking, err) &&
            trace_visit(trace, (struct trace_query){held->step + 1, UINT64_MAX, TRACE_ALL_KINDS},
-                       consider, &scan, err);
+                       consider, &ranking, err);
 }

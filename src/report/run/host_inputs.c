@@ -13,7 +13,7 @@
 enum { SHOWN_DIGITS = 12 };
 
 /* A node with its parts, which in a parsed inventory follow one another. */
-struct input {
+struct host_input {
     const struct host_node *node;
     struct host_part *const *parts;
     size_t part_count;
@@ -21,9 +21,9 @@ struct input {
     uint64_t bytes_read;
 };
 
-static struct input take_input(const struct host_tree *tree, size_t index, size_t *next_part) {
-    struct input input = {tree->nodes[index], tree->parts + *next_part,
-                          .error = tree->nodes[index]->error};
+static struct host_input take_input(const struct host_tree *tree, size_t index, size_t *next_part) {
+    struct host_input input = {tree->nodes[index], tree->parts + *next_part,
+                               .error = tree->nodes[index]->error};
     for (; *next_part < tree->part_count && tree->parts[*next_part]->node == input.node;
          ++*next_part) {
         const struct host_part *part = tree->parts[*next_part];
@@ -35,7 +35,7 @@ static struct input take_input(const struct host_tree *tree, size_t index, size_
     return input;
 }
 
-static const char *access_of(const struct input *input) {
+static const char *access_of(const struct host_input *input) {
     if (input->error == HOST_NOT_RECORDED)
         return "unrecorded";
     if (input->error)
@@ -56,14 +56,14 @@ static const char *type_of(mode_t mode) {
 }
 
 /* NULL unless it is stored as a whole. */
-static const char *digest_of_input(const struct input *input, char hex[DIGEST_HEX_SIZE]) {
+static const char *digest_of_input(const struct host_input *input, char hex[DIGEST_HEX_SIZE]) {
     return input->part_count > 0 && host_part_has_contents(input->parts[0]) &&
                    host_part_count(input->node) == 1
                ? digest_to_hex(&input->parts[0]->digest, hex)
                : NULL;
 }
 
-static json_t *input_json(const struct input *input) {
+static json_t *input_json(const struct host_input *input) {
     const struct host_node *node = input->node;
     char hex[DIGEST_HEX_SIZE];
     return json_pack(
@@ -74,7 +74,7 @@ static json_t *input_json(const struct input *input) {
         json_of_text(digest_of_input(input, hex)), "target", json_of_text(node->target));
 }
 
-static void describe_input(struct buffer *out, const struct input *input) {
+static void describe_input(struct buffer *out, const struct host_input *input) {
     const struct host_node *node = input->node;
     char hex[DIGEST_HEX_SIZE];
     char size[UNITS_TEXT_SIZE];
@@ -112,7 +112,7 @@ bool host_inputs_text(struct buffer *out, const struct store *store,
     if (!load(&tree, store, record, err))
         return false;
     for (size_t i = 0, part = 0; i < tree.node_count; i++) {
-        struct input input = take_input(&tree, i, &part);
+        struct host_input input = take_input(&tree, i, &part);
         describe_input(out, &input);
     }
     return true;
@@ -125,7 +125,7 @@ bool host_inputs_json(json_t **out, const struct store *store, const struct run_
         return false;
     *out = json_array();
     for (size_t i = 0, part = 0; i < tree.node_count; i++) {
-        struct input input = take_input(&tree, i, &part);
+        struct host_input input = take_input(&tree, i, &part);
         json_array_append_new(*out, input_json(&input));
     }
     return true;
@@ -139,7 +139,7 @@ bool host_inputs_summarize(char **out, const struct store *store, const struct r
     if (!load(&tree, store, record, err))
         return false;
     for (size_t i = 0, part = 0; i < tree.node_count; i++) {
-        struct input input = take_input(&tree, i, &part);
+        struct host_input input = take_input(&tree, i, &part);
         read.count += strcmp(access_of(&input), "read") == 0;
         read.bytes += input.bytes_read;
     }

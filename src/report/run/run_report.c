@@ -13,7 +13,7 @@
 
 enum { SHOWN_CONSOLE_BYTES = 2000, SHOWN_REFUSALS = 5, SHOWN_ASSERTIONS = 10 };
 
-struct reader {
+struct run_reader {
     const struct run_record *record;
     struct run_report *report;
     struct thread_table table;
@@ -27,7 +27,7 @@ struct reader {
 
 /* The event's own number is of no use in a fork, which has several lists of holds. But one
  * thread's holds come in the order in which they were applied. */
-static const struct decision *find_decision(struct reader *reader, uint32_t tid) {
+static const struct decision *find_decision(struct run_reader *reader, uint32_t tid) {
     const struct holds *applied = &reader->record->applied;
     const struct thread *thread = thread_table_find(&reader->table, tid);
     AUTO_BUFFER struct buffer path = {0};
@@ -40,7 +40,7 @@ static const struct decision *find_decision(struct reader *reader, uint32_t tid)
     return NULL;
 }
 
-static void add_hold(struct reader *reader, const struct event *event) {
+static void add_hold(struct run_reader *reader, const struct event *event) {
     struct run_report *report = reader->report;
     const struct run_record *record = reader->record;
     const struct decision *decision = find_decision(reader, event->tid);
@@ -71,7 +71,7 @@ static void add_ending(struct run_report *report, const void *text, const struct
         memory_copy_string(text), event ? event->step : 0, event ? event->tid : 0};
 }
 
-static void add_wait(struct reader *reader, const struct event *event) {
+static void add_wait(struct run_reader *reader, const struct event *event) {
     struct event_part words = {0};
     event_next_part(event, &words); /* the thread's name */
     event_next_part(event, &words);
@@ -83,7 +83,7 @@ static void add_wait(struct reader *reader, const struct event *event) {
 }
 
 /* A build may try the same program thousands of times. */
-static void add_refusal(struct reader *reader, const struct event *event) {
+static void add_refusal(struct run_reader *reader, const struct event *event) {
     uint64_t *times = u64_map_at(&reader->refused, hash_bytes(0, event->data, event->size));
     if ((*times)++ > 0 || reader->refused.count > SHOWN_REFUSALS)
         return;
@@ -93,7 +93,7 @@ static void add_refusal(struct reader *reader, const struct event *event) {
     add_ending(reader->report, line.data, NULL);
 }
 
-static void add_mark(struct reader *reader, uint64_t index, const struct event *event) {
+static void add_mark(struct run_reader *reader, uint64_t index, const struct event *event) {
     struct mark mark;
     if (!mark_parse(&mark, event))
         return;
@@ -115,7 +115,7 @@ static bool stop_at_first(void *found, uint64_t index UNUSED, const struct event
 }
 
 static bool read_event(void *context, uint64_t index, const struct event *event) {
-    struct reader *reader = context;
+    struct run_reader *reader = context;
     thread_table_add(&reader->table, event);
     if (event->kind == EVENT_HOLD)
         add_hold(reader, event);
@@ -175,7 +175,7 @@ static bool add_illegal_instructions(struct run_report *report, const struct sto
     return true;
 }
 
-static bool add_points(const struct reader *reader, struct trace *trace, struct error *err) {
+static bool add_points(const struct run_reader *reader, struct trace *trace, struct error *err) {
     for (size_t i = 0; i < reader->report->hold_count; i++) {
         const struct event *event = NULL;
         struct mark mark;
@@ -189,7 +189,7 @@ static bool add_points(const struct reader *reader, struct trace *trace, struct 
     return true;
 }
 
-static void reader_free(struct reader *reader) {
+static void reader_free(struct run_reader *reader) {
     thread_table_free(&reader->table);
     u64_map_free(&reader->held);
     u64_map_free(&reader->matched);
@@ -211,8 +211,8 @@ bool run_report_read(struct run_report *out, const struct store *store,
         kinds |= event_kind_bit(EVENT_CONSOLE);
     AUTO_TRACE struct trace *trace = NULL;
     CLEANUP(reader_free)
-    struct reader reader = {record, out,
-                            .hold_points = memory_new(record->applied.count, sizeof(uint64_t))};
+    struct run_reader reader = {record, out,
+                                .hold_points = memory_new(record->applied.count, sizeof(uint64_t))};
     bool has_marks = false;
     if (!record_open_trace(&trace, store, record, err) ||
         !trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)), stop_at_first,

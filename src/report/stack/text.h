@@ -18,7 +18,7 @@ void stack_text(struct buffer *out, const struct stack *stack, const struct stac
 /* For stack_read_kernel()'s. */
 void stack_text_kernel(struct buffer *out, const struct stack *stack);
 
-/* Every thread of process `pid`, or of the job if that is 0, with its heading. A stack that is the
- * same as an earlier one only refers to it. */
+/* Every thread of process `pid`, or of the command if that is 0, with its heading. A stack that is
+ * the same as an earlier one only refers to it. */
 bool stack_text_threads(struct buffer *out, const struct view *view, struct trace *trace,
                         uint32_t pid, const struct stack_style *style, struct error *err);

@@ -1,0 +1,2 @@
+views_test = executable('views_test', 'views_test.c', dependencies: [support_dep, report_dep])
+test('views', views_test, suite: 'report', kwargs: cmocka)
