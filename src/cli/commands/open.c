@@ -73,7 +73,9 @@ static bool describe_view(struct buffer *out, struct session *session,
         if (!position_resolve(&position, operands->items[1], session->store, &record, err))
             return false;
         AUTO_FREE char *step = position_format(position);
-        buffer_format(out, "&step=%s", step);
+        /* Without a step, the app opens at the failure, which it finds as `where` does. */
+        if (strcmp(operands->items[1], "failure") != 0)
+            buffer_format(out, "&step=%s", step);
     }
     if (compared)
         buffer_format(out, "&panel=compare&compare=%s", names_shorten(&other.id, id));
