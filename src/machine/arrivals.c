@@ -55,13 +55,13 @@ static void add_address(struct buffer *list, uint64_t address) {
 static void list_planned(struct machine *machine, uint32_t number, struct buffer *out) {
     const struct thread *thread = threads_find(machine, number);
     size_t count = 0;
-    const struct planned_arrival *plan = schedule_arrivals_of(machine, thread->key, &count);
+    const struct planned_hold *planned = schedule_arrivals_of(machine, thread->key, &count);
     for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && plan[i + 1].place.address == plan[i].place.address)
+        if (i + 1 < count && planned[i + 1].hold.place.address == planned[i].hold.place.address)
             continue;
-        const struct arrival *seen = find(machine, number, plan[i].place.address, false);
-        if (!seen || seen->count < plan[i].place.arrival)
-            add_address(out, plan[i].place.address);
+        const struct arrival *seen = find(machine, number, planned[i].hold.place.address, false);
+        if (!seen || seen->count < planned[i].hold.place.arrival)
+            add_address(out, planned[i].hold.place.address);
     }
 }
 
@@ -106,11 +106,12 @@ static bool has_address(const struct buffer *list, uint64_t address) {
 static bool hold_as_planned(struct machine *machine, const struct arrival *arrival) {
     const struct thread *thread = threads_find(machine, arrival->thread);
     size_t count = 0;
-    const struct planned_arrival *plan = schedule_arrivals_of(machine, thread->key, &count);
+    const struct planned_hold *planned = schedule_arrivals_of(machine, thread->key, &count);
     for (size_t i = 0; i < count; i++) {
-        if (plan[i].place.address == arrival->address && plan[i].place.arrival == arrival->count) {
+        if (planned[i].hold.place.address == arrival->address &&
+            planned[i].hold.place.arrival == arrival->count) {
             machine->arrivals.stale = true;
-            return holds_request_at(machine, arrival->thread, plan[i].hold, plan[i].place);
+            return holds_request_at(machine, arrival->thread, planned[i].hold);
         }
     }
     return false;
@@ -125,11 +126,12 @@ static bool hold_for_hook(struct machine *machine, const struct arrival *arrival
     struct decision chosen = {0};
     bool holds =
         schedule->hook->arrive(schedule->hook->context, machine->engine, &thread, site, &chosen) &&
-        holds_request_at(machine, arrival->thread,
-                         (struct hold){.index = schedule->decision_count + schedule->hook_holds,
-                                       .min_ns = chosen.min_ns,
-                                       .max_ns = chosen.max_ns},
-                         (struct hold_place){arrival->address, arrival->count, TURN_UNDECIDED});
+        holds_request_at(
+            machine, arrival->thread,
+            (struct hold){.index = schedule->decision_count + schedule->hook_holds,
+                          .min_ns = chosen.min_ns,
+                          .max_ns = chosen.max_ns,
+                          .place = {arrival->address, arrival->count, TURN_UNDECIDED}});
     schedule->hook_holds += holds;
     schedule->site_arrivals[site]++;
     machine->arrivals.stale |= !hook_wants(schedule, site);

@@ -14,14 +14,6 @@ static size_t hold_count(const struct machine *machine) {
     return BUFFER_COUNT(&machine->holds, struct hold);
 }
 
-/* NULL unless the hold is at an address. */
-static struct hold_place *place_of(const struct machine *machine, const struct hold *hold) {
-    size_t index = (size_t)(hold - first_hold(machine));
-    struct hold_place *places = (struct hold_place *)machine->hold_places.data;
-    bool has = index < BUFFER_COUNT(&machine->hold_places, *places) && places[index].arrival;
-    return has ? &places[index] : NULL;
-}
-
 /* Returns the first hold after `previous`, or the first of all, that is in this state. */
 static struct hold *next_hold(const struct machine *machine, const struct hold *previous,
                               enum hold_state state) {
@@ -78,15 +70,12 @@ bool holds_request(struct machine *machine, uint32_t number) {
     return true;
 }
 
-bool holds_request_at(struct machine *machine, uint32_t number, struct hold hold,
-                      struct hold_place place) {
+bool holds_request_at(struct machine *machine, uint32_t number, struct hold hold) {
     const struct thread *thread = threads_find(machine, number);
     if (thread->first_place > thread->instructions)
         return false;
     hold.count = thread->count;
     hold.instructions = thread->instructions;
-    buffer_pad(&machine->hold_places, hold_count(machine) * sizeof place);
-    buffer_append(&machine->hold_places, &place, sizeof place);
     add_request(machine, number, hold);
     return true;
 }
@@ -117,15 +106,10 @@ void holds_expire(struct machine *machine) {
     }
 }
 
-static uint64_t turn_of(const struct machine *machine, const struct hold *hold) {
-    const struct hold_place *place = place_of(machine, hold);
-    return place ? place->turn : 0;
-}
-
 uint64_t holds_last_turn(const struct machine *machine) {
     uint64_t last = 0;
     for (size_t i = machine->state.first_open_hold; i < hold_count(machine); i++) {
-        uint64_t turn = turn_of(machine, &first_hold(machine)[i]);
+        uint64_t turn = first_hold(machine)[i].place.turn;
         last = turn > last && turn != TURN_UNDECIDED ? turn : last;
     }
     return last;
@@ -135,8 +119,8 @@ static uint64_t ripe_ns(const struct hold *hold) {
     return add_or_never(hold->parked_ns, hold->min_ns);
 }
 
-/* Only the pilot's holds are ripe. The one that it takes gets a turn before all that remain, so
- * that its decisions lead to the same choice. */
+/* Only the scheduler hook's holds are ripe. The one that it takes gets a turn before all that
+ * remain, so that its decisions lead to the same choice. */
 static struct hold *ask_hook(struct machine *machine, uint64_t now) {
     struct schedule *schedule = &machine->schedule;
     AUTO_BUFFER struct buffer numbers = {0};
@@ -150,7 +134,7 @@ static struct hold *ask_hook(struct machine *machine, uint64_t now) {
     struct hold *hold = next_hold(machine, NULL, HOLD_PARKED);
     while (hold->thread != chosen)
         hold = next_hold(machine, hold, HOLD_PARKED);
-    place_of(machine, hold)->turn = ++schedule->last_turn;
+    hold->place.turn = ++schedule->last_turn;
     return hold;
 }
 
@@ -162,13 +146,13 @@ uint64_t holds_relieve(struct machine *machine) {
         soonest = lesser(soonest, ripe_ns(hold));
         if (ripe_ns(hold) > now)
             continue;
-        if (!next || turn_of(machine, hold) < turn_of(machine, next) ||
-            (turn_of(machine, hold) == turn_of(machine, next) && hold->parked_ns < next->parked_ns))
+        if (!next || hold->place.turn < next->place.turn ||
+            (hold->place.turn == next->place.turn && hold->parked_ns < next->parked_ns))
             next = hold;
     }
     if (!next)
         return soonest;
-    if (turn_of(machine, next) == TURN_UNDECIDED && machine->schedule.hook)
+    if (next->place.turn == TURN_UNDECIDED && machine->schedule.hook)
         next = ask_hook(machine, now);
     release(machine, next, THREAD_RELEASED);
     return now;
@@ -177,7 +161,7 @@ uint64_t holds_relieve(struct machine *machine) {
 void holds_note_call(struct machine *machine, int32_t system_call) {
     const struct hold *hold = NULL;
     while (system_call == SYS_sched_yield && (hold = next_hold(machine, hold, HOLD_PARKED)) &&
-           !place_of(machine, hold))
+           !hold_is_at_address(hold))
         continue;
     machine->yields = hold ? machine->yields + 1 : 0;
     if (hold && machine->yields >= (uint64_t)YIELDS_IN_VAIN * machine_mailbox(machine)->runnable)
@@ -203,17 +187,17 @@ const struct decision *machine_decisions(struct machine *machine, size_t *count)
     buffer_truncate(&machine->lent_decisions, 0);
     for (size_t i = 0; i < *count; i++) {
         const struct hold *hold = &first_hold(machine)[i];
-        const struct hold_place *place = place_of(machine, hold);
+        bool at_address = hold_is_at_address(hold);
         struct decision decision = {
             .thread = threads_path(machine, hold->thread),
-            .place = place ? DECISION_AT_ADDRESS : DECISION_AFTER_SYSTEM_CALL,
-            .count = place ? place->arrival : hold->count,
-            .instructions = place ? 0 : hold->instructions,
+            .place = at_address ? DECISION_AT_ADDRESS : DECISION_AFTER_SYSTEM_CALL,
+            .count = at_address ? hold->place.arrival : hold->count,
+            .instructions = at_address ? 0 : hold->instructions,
             .min_ns = hold->min_ns,
             .max_ns = hold->max_ns,
-            .address = place ? place->address : 0,
-            .turn = turn_of(machine, hold) == TURN_UNDECIDED ? machine->schedule.last_turn + 1
-                                                             : turn_of(machine, hold),
+            .address = hold->place.address,
+            .turn = hold->place.turn == TURN_UNDECIDED ? machine->schedule.last_turn + 1
+                                                       : hold->place.turn,
         };
         buffer_append(&machine->lent_decisions, &decision, sizeof decision);
     }

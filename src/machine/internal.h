@@ -17,8 +17,8 @@ enum phase {
     PHASE_ENDED,
 };
 
-/* These three go into snapshots as they are, so they have fixed widths and no padding. Times are
- * in virtual nanoseconds since power-on. */
+/* This and the next two go into snapshots as they are, so they have fixed widths and no padding.
+ * Times are in virtual nanoseconds since power-on. */
 struct machine_state {
     uint64_t phase;
     uint64_t steps;
@@ -56,21 +56,27 @@ struct thread {
 
 enum hold_state { HOLD_REQUESTED, HOLD_PARKED, HOLD_RELEASING, HOLD_OVER };
 
+/* Where a hold at an address is. All zeros for any other hold. */
+struct hold_place {
+    uint64_t address, arrival, turn;
+};
+
 struct hold {
     uint32_t thread;
     uint32_t state;
     uint64_t index; /* of the decision */
     uint64_t count, instructions, min_ns, max_ns;
     uint64_t parked_ns;
+    struct hold_place place; /* last, as a snapshot has it apart from the rest */
 };
 
-/* What a hold at an address has besides. These two go into snapshots too. */
-struct hold_place {
-    uint64_t address, arrival, turn;
-};
+static inline bool hold_is_at_address(const struct hold *hold) {
+    return hold->place.arrival != 0;
+}
 
 #define TURN_UNDECIDED NEVER
 
+/* This goes into snapshots too. */
 struct arrival {
     uint64_t thread, address;
     uint64_t count;
@@ -84,12 +90,6 @@ struct arrivals {
     struct buffer armed, probes; /* addresses: the schedule's for one thread, and a debugger's */
     uint64_t armed_for;          /* that thread, or 0 */
     bool stale;
-};
-
-struct planned_arrival {
-    uint64_t key;
-    struct hold_place place;
-    struct hold hold;
 };
 
 /* A decision as it is looked up. */
@@ -121,9 +121,9 @@ struct host_history {
 };
 
 struct schedule {
-    struct planned_hold *plan; /* sorted by key, count, instructions and index */
-    size_t plan_count;
-    struct planned_arrival *arrivals; /* sorted by key, address, arrival and index */
+    struct planned_hold *after_calls; /* sorted by key, count, instructions and index */
+    size_t after_call_count;
+    struct planned_hold *arrivals; /* sorted by key, address, arrival and index */
     size_t arrival_count, decision_count;
     uint64_t seed;
     bool profile;
@@ -151,8 +151,6 @@ struct machine {
     struct buffer threads; /* of struct thread; number N is at N - 1 */
     struct buffer holds;   /* of struct hold, in the order they were requested */
 
-    struct buffer
-        hold_places; /* one for each of the first so many; zeros unless it is at an address */
     struct arrivals arrivals;
     uint64_t yields; /* in a row, while a thread is held at an address */
 
@@ -270,8 +268,8 @@ uint64_t schedule_child_key(uint64_t parent_key, uint64_t ordinal);
 bool schedule_next(const struct machine *machine, const struct thread *thread, struct hold *out);
 
 /* The decisions at addresses for the thread with this key. */
-const struct planned_arrival *schedule_arrivals_of(const struct machine *machine, uint64_t key,
-                                                   size_t *count);
+const struct planned_hold *schedule_arrivals_of(const struct machine *machine, uint64_t key,
+                                                size_t *count);
 void schedule_free(struct schedule *schedule);
 
 /* arrivals.c. Sets the engine's breakpoints for the current thread. */
@@ -292,8 +290,7 @@ void holds_limit(const struct machine *machine, struct engine_counts *limits);
 /* Records a request, and returns true, if the thread has a hold exactly where it now is. */
 bool holds_request(struct machine *machine, uint32_t number);
 /* The same for a hold at an address, which fails if the thread has just been held here. */
-bool holds_request_at(struct machine *machine, uint32_t number, struct hold hold,
-                      struct hold_place place);
+bool holds_request_at(struct machine *machine, uint32_t number, struct hold hold);
 /* The guest has parked the thread; returns NULL if nobody asked it to. */
 const struct hold *holds_park(struct machine *machine, uint32_t number);
 void holds_expire(struct machine *machine);

@@ -58,7 +58,6 @@ void machine_destroy(struct machine *machine) {
     };
     for (size_t i = 0; i < ARRAY_LENGTH(buffers); i++)
         buffer_free(buffers[i]);
-    buffer_free(&machine->hold_places);
     arrivals_free(&machine->arrivals);
     schedule_free(&machine->schedule);
     buffer_free(&machine->host.questions);

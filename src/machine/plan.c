@@ -12,17 +12,14 @@ bool machine_variation_is_empty(const struct abi_variation *variation) {
            !variation->disk;
 }
 
-/* An older guest would pass over the request, and the run would claim what it did not do. */
+/* The first release's kernel would pass over a request to vary the disk, and the run would claim
+ * what it did not do. */
 static bool check_guest(const struct machine *machine, const struct abi_variation *variation,
                         struct error *err) {
-    uint32_t features = machine_mailbox(machine)->features;
-    if (!(features & ABI_FEATURE_PLAN))
-        error_set(err,
-                  "this run's kernel is from before anything but the schedule and seed could vary");
-    else if (variation->disk && !(features & ABI_FEATURE_DISK))
-        error_set(err, "this run's kernel is from before the disk could vary");
-    else
+    if (!variation->disk || machine_mailbox(machine)->features & ABI_FEATURE_DISK)
         return true;
+    error_set(err,
+              "this run was recorded by an earlier release, whose kernel cannot vary the disk");
     return error_hint(err, RUN_AGAIN);
 }
 
@@ -30,7 +27,8 @@ static bool check_guest(const struct machine *machine, const struct abi_variatio
 bool plan_check_io(const struct machine *machine, struct error *err) {
     if (machine_mailbox(machine)->features & ABI_FEATURE_DISK)
         return true;
-    error_set(err, "this run's kernel raises false alarms under --vary io");
+    error_set(err, "this run was recorded by an earlier release, whose kernel raises false alarms "
+                   "under --vary io");
     return error_hint(err, RUN_AGAIN);
 }
 

@@ -44,7 +44,7 @@ static int compare_words(const uint64_t ours[4], const uint64_t theirs[4]) {
     return 0;
 }
 
-static int compare_plans(const void *first, const void *second) {
+static int compare_after_calls(const void *first, const void *second) {
     const struct planned_hold *a = first;
     const struct planned_hold *b = second;
     return compare_words((uint64_t[]){a->key, a->hold.count, a->hold.instructions, a->hold.index},
@@ -56,10 +56,11 @@ static uint64_t nearest_place(const struct machine *machine, uint64_t instructio
 }
 
 static int compare_arrivals(const void *first, const void *second) {
-    const struct planned_arrival *a = first;
-    const struct planned_arrival *b = second;
-    return compare_words((uint64_t[]){a->key, a->place.address, a->place.arrival, a->hold.index},
-                         (uint64_t[]){b->key, b->place.address, b->place.arrival, b->hold.index});
+    const struct planned_hold *a = first;
+    const struct planned_hold *b = second;
+    return compare_words(
+        (uint64_t[]){a->key, a->hold.place.address, a->hold.place.arrival, a->hold.index},
+        (uint64_t[]){b->key, b->hold.place.address, b->hold.place.arrival, b->hold.index});
 }
 
 static bool add_decision(struct schedule *out, const struct machine *machine,
@@ -74,7 +75,7 @@ static bool add_decision(struct schedule *out, const struct machine *machine,
     if (decision->place == DECISION_AFTER_SYSTEM_CALL) {
         hold.count = decision->count;
         hold.instructions = nearest_place(machine, decision->instructions);
-        out->plan[out->plan_count++] = (struct planned_hold){key, hold};
+        out->after_calls[out->after_call_count++] = (struct planned_hold){key, hold};
         return true;
     }
     if (decision->place != DECISION_AT_ADDRESS)
@@ -85,14 +86,14 @@ static bool add_decision(struct schedule *out, const struct machine *machine,
             err,
             "decision %zu needs an address of user space, an arrival from 1, and a turn below 2^53",
             index);
-    out->arrivals[out->arrival_count++] =
-        (struct planned_arrival){key, {decision->address, decision->count, decision->turn}, hold};
+    hold.place = (struct hold_place){decision->address, decision->count, decision->turn};
+    out->arrivals[out->arrival_count++] = (struct planned_hold){key, hold};
     out->last_turn = decision->turn > out->last_turn ? decision->turn : out->last_turn;
     return true;
 }
 
 void schedule_free(struct schedule *schedule) {
-    free(schedule->plan);
+    free(schedule->after_calls);
     free(schedule->arrivals);
     u64_map_free(&schedule->sites);
     free(schedule->site_arrivals);
@@ -105,7 +106,7 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
         return error_set(err, "a schedule has either a seed or decisions, not both");
     CLEANUP(schedule_free)
     struct schedule made = {
-        .plan = memory_new(count + 1, sizeof *made.plan),
+        .after_calls = memory_new(count + 1, sizeof *made.after_calls),
         .arrivals = memory_new(count + 1, sizeof *made.arrivals),
         .seed = schedule->seed,
         .profile = schedule->profile,
@@ -116,7 +117,7 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
     for (size_t i = 0; i < count; i++)
         if (!add_decision(&made, machine, &schedule->decisions[i], err))
             return false;
-    qsort(made.plan, made.plan_count, sizeof *made.plan, compare_plans);
+    qsort(made.after_calls, made.after_call_count, sizeof *made.after_calls, compare_after_calls);
     qsort(made.arrivals, made.arrival_count, sizeof *made.arrivals, compare_arrivals);
     size_t site_count = made.hook ? made.hook->site_count : 0;
     made.site_arrivals = memory_new(site_count + 1, sizeof *made.site_arrivals);
@@ -130,8 +131,8 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
     return true;
 }
 
-const struct planned_arrival *schedule_arrivals_of(const struct machine *machine, uint64_t key,
-                                                   size_t *count) {
+const struct planned_hold *schedule_arrivals_of(const struct machine *machine, uint64_t key,
+                                                size_t *count) {
     const struct schedule *schedule = &machine->schedule;
     size_t low = 0;
     for (size_t high = schedule->arrival_count; low < high;) {
@@ -150,17 +151,17 @@ const struct planned_arrival *schedule_arrivals_of(const struct machine *machine
 static bool look_up(const struct schedule *schedule, const struct planned_hold *first,
                     struct hold *out) {
     size_t low = 0;
-    for (size_t high = schedule->plan_count; low < high;) {
+    for (size_t high = schedule->after_call_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (compare_plans(&schedule->plan[middle], first) < 0)
+        if (compare_after_calls(&schedule->after_calls[middle], first) < 0)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low == schedule->plan_count)
+    if (low == schedule->after_call_count)
         return false;
-    *out = schedule->plan[low].hold;
-    return schedule->plan[low].key == first->key && out->count == first->hold.count;
+    *out = schedule->after_calls[low].hold;
+    return schedule->after_calls[low].key == first->key && out->count == first->hold.count;
 }
 
 /* A stretch's length is not known beforehand, so every order of magnitude gets the same chance. */

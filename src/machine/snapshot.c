@@ -8,12 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The size of the first lies in what once was the unused end of `kind`, so a snapshot that has no
- * questions of the host is as it always was. */
 enum section { QUESTIONS, STATE, THREADS, HOLDS, CPU, PAGES, SECTION_COUNT };
 
 #define MAGIC "rewindsn"
 enum { MAGIC_SIZE = sizeof MAGIC - 1, KIND_SIZE = 184 };
+enum { STORED_HOLD_SIZE = offsetof(struct hold, place) };
 
 struct header {
     char magic[MAGIC_SIZE];
@@ -22,7 +21,8 @@ struct header {
     uint64_t sizes[SECTION_COUNT];
 };
 
-/* Follows the state if a schedule has used addresses, and is followed by what it counts. */
+/* Follows the state if a schedule has used addresses. Then come the places of the holds, up to the
+ * last that is at an address, and the arrivals. */
 struct address_state {
     uint64_t yields, place_count, arrival_count;
 };
@@ -46,17 +46,28 @@ static struct digest name_of(const uint8_t *snapshot, size_t sections_end) {
     return digest_of(snapshot + start, sections_end - start);
 }
 
+static const struct hold *hold_at(const struct machine *machine, size_t index) {
+    return (const struct hold *)machine->holds.data + index;
+}
+
 static void append_state(const struct machine *machine, struct buffer *out) {
-    const struct buffer *places = &machine->hold_places;
     const struct buffer *arrivals = &machine->arrivals.counts;
-    struct address_state more = {machine->yields, BUFFER_COUNT(places, struct hold_place),
+    struct address_state more = {machine->yields, BUFFER_COUNT(&machine->holds, struct hold),
                                  BUFFER_COUNT(arrivals, struct arrival)};
+    while (more.place_count && !hold_is_at_address(hold_at(machine, more.place_count - 1)))
+        more.place_count--;
     buffer_append(out, &machine->state, sizeof machine->state);
-    if (!places->size && !arrivals->size)
+    if (!more.place_count && !more.arrival_count)
         return;
     buffer_append(out, &more, sizeof more);
-    buffer_append(out, places->data, places->size);
+    for (size_t i = 0; i < more.place_count; i++)
+        buffer_append(out, &hold_at(machine, i)->place, sizeof(struct hold_place));
     buffer_append(out, arrivals->data, arrivals->size);
+}
+
+static void append_holds(const struct machine *machine, struct buffer *out) {
+    for (size_t i = 0; i < BUFFER_COUNT(&machine->holds, struct hold); i++)
+        buffer_append(out, hold_at(machine, i), STORED_HOLD_SIZE);
 }
 
 /* Gives the parts that follow the state, which are empty if there are none. */
@@ -86,7 +97,7 @@ static void append_section(struct machine *machine, enum section section, struct
     else if (section == THREADS)
         buffer_append(out, machine->threads.data, machine->threads.size);
     else if (section == HOLDS)
-        buffer_append(out, machine->holds.data, machine->holds.size);
+        append_holds(machine, out);
     else if (section == CPU)
         engine_save(machine->engine, out);
     else
@@ -151,7 +162,7 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
     struct machine_bytes threads = snapshot->sections[THREADS];
     struct machine_bytes holds = snapshot->sections[HOLDS];
     struct machine_state state;
-    if (threads.size % sizeof(struct thread) || holds.size % sizeof(struct hold) ||
+    if (threads.size % sizeof(struct thread) || holds.size % STORED_HOLD_SIZE ||
         snapshot->sections[QUESTIONS].size % sizeof(struct host_question))
         return false;
     memcpy(&state, snapshot->sections[STATE].data, sizeof state);
@@ -166,9 +177,9 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
         if (thread.parent > i)
             return false;
     }
-    for (size_t offset = 0; offset < holds.size; offset += sizeof(struct hold)) {
+    for (size_t offset = 0; offset < holds.size; offset += STORED_HOLD_SIZE) {
         struct hold hold;
-        memcpy(&hold, holds.data + offset, sizeof hold);
+        memcpy(&hold, holds.data + offset, STORED_HOLD_SIZE);
         if (hold.thread < 1 || hold.thread > thread_count)
             return false;
     }
@@ -184,6 +195,18 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
 static void replace(struct buffer *buffer, struct machine_bytes bytes) {
     buffer_truncate(buffer, 0);
     buffer_append(buffer, bytes.data, bytes.size);
+}
+
+static void restore_holds(struct machine *machine, struct machine_bytes holds,
+                          struct machine_bytes places) {
+    buffer_truncate(&machine->holds, 0);
+    for (size_t i = 0; i < holds.size / STORED_HOLD_SIZE; i++) {
+        struct hold hold = {0};
+        memcpy(&hold, holds.data + i * STORED_HOLD_SIZE, STORED_HOLD_SIZE);
+        if (i < BUFFER_COUNT(&places, hold.place))
+            memcpy(&hold.place, places.data + i * sizeof hold.place, sizeof hold.place);
+        buffer_append(&machine->holds, &hold, sizeof hold);
+    }
 }
 
 static void fetch_page(void *context, uint64_t page, uint8_t *contents) {
@@ -223,7 +246,7 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     struct machine_bytes arrivals;
     if (!split_state(parsed->sections[STATE], &more, &places, &arrivals) ||
         !is_consistent(machine, parsed) ||
-        more.place_count > BUFFER_COUNT(&parsed->sections[HOLDS], struct hold))
+        more.place_count > parsed->sections[HOLDS].size / STORED_HOLD_SIZE)
         return damaged(err);
 
     if (!restore_memory(machine, parsed, source, err))
@@ -234,8 +257,7 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     replace(&machine->host.questions, parsed->sections[QUESTIONS]);
     host_forget_index(&machine->host);
     replace(&machine->threads, parsed->sections[THREADS]);
-    replace(&machine->holds, parsed->sections[HOLDS]);
-    replace(&machine->hold_places, places);
+    restore_holds(machine, parsed->sections[HOLDS], places);
     arrivals_restore(machine, arrivals);
     machine->yields = more.yields;
     machine->schedule.observer = NULL;

@@ -56,8 +56,7 @@ void threads_end_segment(struct machine *machine, struct thread *thread, int32_t
     thread->instructions = 0;
     thread->first_place = 0;
     thread->rip = 0;
-    if (machine->hold_places.size)
-        holds_note_call(machine, system_call);
+    holds_note_call(machine, system_call);
 }
 
 /* The engine stops whenever a thread is back in user mode after a system call. So there is at most

@@ -39,21 +39,15 @@ bool keyframes_load(struct keyframes *list, const struct store *store, const str
         return err->code == ENOENT;
     struct header header = {MAGIC, KEYFRAMES_VERSION, *run};
     struct keyframe keyframe = {0};
-    size_t item_size = sizeof keyframe;
-    if (size >= sizeof header &&
-        memcmp(file.data + MAGIC_SIZE, &(uint64_t){1}, sizeof header.version) == 0) {
-        header.version = 1;
-        item_size = offsetof(struct keyframe, written_span);
-    }
     if (size >= sizeof header && memcmp(file.data, &header, offsetof(struct header, run)) != 0)
         return true;
     if (size < sizeof header || memcmp(file.data, &header, sizeof header) != 0 ||
-        (size - sizeof header) % item_size) {
+        (size - sizeof header) % sizeof keyframe) {
         AUTO_FREE char *path = store_path(store, STORE_KEYFRAMES, run);
         return error_set(err, "%s is damaged: it does not hold this run's keyframes", path);
     }
-    for (size_t at = sizeof header; at < size; at += item_size) {
-        memcpy(&keyframe, file.data + at, item_size);
+    for (size_t at = sizeof header; at < size; at += sizeof keyframe) {
+        memcpy(&keyframe, file.data + at, sizeof keyframe);
         if (keyframe.instructions <= limit)
             keyframes_add(list, &keyframe);
     }

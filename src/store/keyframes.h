@@ -6,7 +6,7 @@
 
 enum {
     KEYFRAMES_VERSION = 2,
-    KEYFRAMES_STATE_VERSION = 1, /* of the snapshots in every version of a list that is read */
+    KEYFRAMES_STATE_VERSION = 1, /* of the snapshots in such a list */
 };
 
 struct keyframe {

@@ -14,9 +14,9 @@ static void a_cause_that_the_guest_lacks_is_refused(void **state UNUSED) {
     struct job made = {0};
     struct error err;
     assert_fails(machine_vary(guest_without_disk(), &job.variation, &err), &err,
-                 "before the disk could vary");
+                 "cannot vary the disk");
     assert_fails(plan_describe(&made, guest_without_disk(), &job, &err), &err,
-                 "before the disk could vary");
+                 "cannot vary the disk");
     assert_ok(machine_vary(guest_without_disk(), &(struct abi_variation){.io = 1}, &err), &err);
 }
 
