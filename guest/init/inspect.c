@@ -73,7 +73,8 @@ void inspect_serve(const struct init_state *init) {
              inspection.header.kind == ABI_INSPECT_SHELL_WITH)
         status = serve_shell(&inspection, &view);
     else
-        inspection_fail("the release that recorded this run cannot answer that");
+        inspection_fail(
+            "the release that recorded this run does not support this kind of inspection");
     inspection_reply(ABI_REPLY_DONE, status, NULL, 0);
     _exit(EXIT_FAILURE);
 }

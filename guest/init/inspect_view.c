@@ -36,7 +36,8 @@ static unsigned find_live_thread(unsigned pid) {
     }
     errno = 0;
     if (pid != 1)
-        inspection_fail(exists ? "process %u has exited by then" : "there is no process %u then",
+        inspection_fail(exists ? "process %u has already exited at this step"
+                               : "there is no process %u at this step",
                         pid);
     return pid;
 }
@@ -44,7 +45,8 @@ static unsigned find_live_thread(unsigned pid) {
 static int open_part(const struct inspection *inspection, unsigned tid, const char *name) {
     int fd = inspection_open_proc(inspection, tid, name, O_RDONLY);
     if (fd < 0)
-        inspection_fail("process %u is on its way out: /proc/%u/%s", tid, tid, name);
+        inspection_fail("process %u is exiting at this step: cannot open /proc/%u/%s", tid, tid,
+                        name);
     return fd;
 }
 

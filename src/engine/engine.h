@@ -63,8 +63,8 @@ enum engine_stop {
     ENGINE_STOP_CANCELLED,
     ENGINE_STOP_BREAKPOINT, /* see probes.h */
     ENGINE_STOP_WATCH,
-    ENGINE_STOP_SILENT, /* it has used up `patience_ns` */
-    ENGINE_STOP_FAILED, /* with `failure`; every further run stops in the same way */
+    ENGINE_STOP_TIMEOUT, /* it has used up `patience_ns` */
+    ENGINE_STOP_FAILED,  /* with `failure`; every further run stops in the same way */
 };
 
 struct engine_exit {

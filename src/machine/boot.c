@@ -180,7 +180,7 @@ bool machine_boot(struct machine *machine, struct machine_bytes kernel, struct m
     if (machine->state.phase != PHASE_RUNNING) {
         error_set(err, "the guest did not boot: %s", machine->state.message);
         if (machine->console.size > 0)
-            error_hint(err, "the kernel's last words were:\n%s", machine->console.data);
+            error_hint(err, "the kernel's last messages were:\n%s", machine->console.data);
         return false;
     }
     buffer_truncate(&machine->console, 0);

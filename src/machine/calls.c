@@ -196,7 +196,7 @@ static bool serve_host(struct call *call) {
 }
 
 static bool serve_standard_input(struct call *call) {
-    const struct job *job = &call->machine->job;
+    const struct job_inputs *job = &call->machine->job;
     const __u64 *arguments = call->request.arguments;
     struct feed_request request = {arguments[1], call->request.size, arguments[2], arguments[3]};
     struct feed_contents input = {job->input.data, job->input.size, job->pauses, job->pause_count};
@@ -213,7 +213,7 @@ static bool serve_standard_input(struct call *call) {
 }
 
 static bool serve_read_input(struct call *call) {
-    const struct job *job = &call->machine->job;
+    const struct job_inputs *job = &call->machine->job;
     struct machine_bytes source = {job->description.data, job->description.size};
     if (call->request.arguments[0] == ABI_INPUT_STDIN)
         return serve_standard_input(call);
@@ -225,7 +225,7 @@ static bool serve_read_input(struct call *call) {
     return true;
 }
 
-/* Under `steps` a stretch has two places: 0 is its start, and 1 is this call's entry. */
+/* Under `steps` a segment has two places: 0 is its start, and 1 is this call's entry. */
 static bool serve_system_call(struct call *call) {
     struct machine *machine = call->machine;
     struct thread *thread = threads_find(machine, call->request.thread);

@@ -1,4 +1,4 @@
-/* Keeps a schedule's observer and pilot told. */
+/* Keeps a schedule's observer and scheduler hook told. */
 #include "machine/internal.h"
 
 struct followed_thread follow_describe(const struct machine *machine, uint32_t number) {

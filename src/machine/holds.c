@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 
 /* Of each thread that could run, before they are all taken to be waiting. */
-enum { YIELDS_IN_VAIN = 2 };
+enum { FRUITLESS_YIELDS = 2 };
 
 static struct hold *first_hold(const struct machine *machine) {
     return (struct hold *)machine->holds.data;
@@ -115,21 +115,21 @@ uint64_t holds_last_turn(const struct machine *machine) {
     return last;
 }
 
-static uint64_t ripe_ns(const struct hold *hold) {
+static uint64_t releasable_ns(const struct hold *hold) {
     return add_or_never(hold->parked_ns, hold->min_ns);
 }
 
-/* Only the scheduler hook's holds are ripe. The one that it takes gets a turn before all that
- * remain, so that its decisions lead to the same choice. */
+/* Only the scheduler hook's holds can be released. The one that it takes gets a turn before all
+ * that remain, so that its decisions lead to the same choice. */
 static struct hold *ask_hook(struct machine *machine, uint64_t now) {
     struct schedule *schedule = &machine->schedule;
     AUTO_BUFFER struct buffer numbers = {0};
     for (const struct hold *hold = NULL; (hold = next_hold(machine, hold, HOLD_PARKED));)
-        if (ripe_ns(hold) <= now)
+        if (releasable_ns(hold) <= now)
             buffer_append(&numbers, &hold->thread, sizeof hold->thread);
     const uint32_t *list = (const uint32_t *)numbers.data;
     uint32_t chosen =
-        // NOLINTNEXTLINE(*NullDereference): it is called with a ripe hold
+        // NOLINTNEXTLINE(*NullDereference): it is called with a hold that can be released
         list[schedule->hook->choose(schedule->hook->context, list, BUFFER_COUNT(&numbers, *list))];
     struct hold *hold = next_hold(machine, NULL, HOLD_PARKED);
     while (hold->thread != chosen)
@@ -143,8 +143,8 @@ uint64_t holds_relieve(struct machine *machine) {
     uint64_t soonest = NEVER;
     struct hold *next = NULL;
     for (struct hold *hold = NULL; (hold = next_hold(machine, hold, HOLD_PARKED));) {
-        soonest = lesser(soonest, ripe_ns(hold));
-        if (ripe_ns(hold) > now)
+        soonest = lesser(soonest, releasable_ns(hold));
+        if (releasable_ns(hold) > now)
             continue;
         if (!next || hold->place.turn < next->place.turn ||
             (hold->place.turn == next->place.turn && hold->parked_ns < next->parked_ns))
@@ -164,7 +164,7 @@ void holds_note_call(struct machine *machine, int32_t system_call) {
            !hold_is_at_address(hold))
         continue;
     machine->yields = hold ? machine->yields + 1 : 0;
-    if (hold && machine->yields >= (uint64_t)YIELDS_IN_VAIN * machine_mailbox(machine)->runnable)
+    if (hold && machine->yields >= (uint64_t)FRUITLESS_YIELDS * machine_mailbox(machine)->runnable)
         holds_relieve(machine);
 }
 

@@ -41,8 +41,8 @@ struct machine_observer {
 
 enum { HOOK_MAX_ARRIVALS = 20000, HOOK_MAX_HOLDS = 4000 };
 
-/* Its holds become decisions at addresses, which make the very same run without it. It hears of the
- * first HOOK_MAX_ARRIVALS at each site, until it has made HOOK_MAX_HOLDS. */
+/* Its holds become decisions at addresses, which make the very same run without it. It is told of
+ * the first HOOK_MAX_ARRIVALS at each site, until it has made HOOK_MAX_HOLDS. */
 struct scheduler_hook {
     const uint64_t *sites; /* addresses, all different */
     size_t site_count;

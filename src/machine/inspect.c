@@ -13,10 +13,11 @@
 #define SLICE_INSTRUCTIONS 2000000ULL
 #define MAX_WAIT_NS (50 * NS_PER_MS)
 
-/* How long init may be silent, unless it is running a shell. It may be searching a large root. */
-#define PATIENCE_IDLE_NS (60 * NS_PER_SECOND)
-#define PATIENCE_INSTRUCTIONS 20000000000ULL
-#define PANIC_PATIENCE_INSTRUCTIONS 100000000ULL
+/* How long init may take to answer, unless it is running a shell. It may be searching a large root.
+ */
+#define TIMEOUT_IDLE_NS (60 * NS_PER_SECOND)
+#define TIMEOUT_INSTRUCTIONS 20000000000ULL
+#define PANIC_TIMEOUT_INSTRUCTIONS 100000000ULL
 
 struct inspector {
     struct machine *machine;
@@ -52,18 +53,19 @@ static uint64_t executed(const struct inspector *inspector) {
     return engine_counts(inspector->machine->engine).instructions;
 }
 
-static void renew_patience(struct inspector *inspector) {
+static void restart_timeouts(struct inspector *inspector) {
     bool endless = inspector->started && inspector->inspection->wait;
-    inspector->busy_limit = endless ? NEVER : executed(inspector) + PATIENCE_INSTRUCTIONS;
+    inspector->busy_limit = endless ? NEVER : executed(inspector) + TIMEOUT_INSTRUCTIONS;
     inspector->idle_limit_ns =
-        endless ? NEVER : inspector->machine->state.idle_ns + PATIENCE_IDLE_NS;
+        endless ? NEVER : inspector->machine->state.idle_ns + TIMEOUT_IDLE_NS;
 }
 
 static bool no_answer(const struct inspector *inspector) {
     if (inspector->machine->state.outcome_kind == OUTCOME_PANIC)
-        error_set(inspector->err, "the guest's kernel has panicked by then");
+        error_set(inspector->err,
+                  "the guest cannot be inspected at this step, because its kernel has panicked");
     else
-        error_set(inspector->err, "the guest does not answer");
+        error_set(inspector->err, "the guest does not answer at this step");
     return error_hint(inspector->err, "try an earlier step");
 }
 
@@ -84,7 +86,7 @@ static bool idle(struct inspector *inspector) {
     uint64_t now = machine_now(machine);
     if (engine_interrupt_pending(machine->engine) || now >= machine->state.timer_ns)
         return run_accepts_interrupts(machine) || no_answer(inspector);
-    uint64_t ns = lesser(machine->state.timer_ns - now, PATIENCE_IDLE_NS);
+    uint64_t ns = lesser(machine->state.timer_ns - now, TIMEOUT_IDLE_NS);
     if (inspector->started && inspector->inspection->wait) {
         ns = lesser(ns, MAX_WAIT_NS);
         uint64_t start = units_host_ns();
@@ -117,14 +119,14 @@ static uint64_t read_input(struct inspector *inspector, const struct abi_request
         source = (struct machine_bytes){typed->data, typed->size};
         offset = 0;
     }
-    renew_patience(inspector);
+    restart_timeouts(inspector);
     return calls_fill(inspector->machine, request, source, offset);
 }
 
 static bool take_reply(struct inspector *inspector, const struct abi_request *request,
                        struct machine_bytes data) {
     const struct machine_inspection *inspection = inspector->inspection;
-    renew_patience(inspector);
+    restart_timeouts(inspector);
     if (request->arguments[0] == ABI_REPLY_FAILED)
         return error_set(inspector->err, "%.*s", (int)data.size, (const char *)data.data);
     inspector->done = request->arguments[0] == ABI_REPLY_DONE;
@@ -169,11 +171,12 @@ static bool serve_call(struct inspector *inspector, uint32_t call) {
             return false;
         break;
     case ABI_CALL_OUT_OF_MEMORY:
-        return error_set(inspector->err, "the guest has no memory left for that");
+        error_set(inspector->err, "the guest ran out of memory while it was being inspected");
+        return error_hint(inspector->err, "try another step, or record the run with more --memory");
     case ABI_CALL_PANIC:
     case ABI_CALL_BROKEN:
-        return error_set(inspector->err, "the guest broke down: %.*s", (int)data.size,
-                         (const char *)data.data);
+        return error_set(inspector->err, "the guest failed while it was being inspected: %.*s",
+                         (int)data.size, (const char *)data.data);
     default:
         break;
     }
@@ -224,16 +227,17 @@ bool machine_inspect(struct machine *machine, const struct machine_inspection *i
     if (machine->state.phase == PHASE_BOOTING || machine->job.description.size == 0)
         return error_set(err, "the machine needs to be booted, and given a job, to be inspected");
     if (inspection->packages.size && machine->job.images[ABI_PACKAGES_IMAGE].size)
-        return error_set(err, "the run's mounts leave no disk for packages");
+        return error_set(
+            err, "packages cannot be added, because the run's mounts use all of the guest's disks");
     if (inspection->packages.size)
         machine->job.images[ABI_PACKAGES_IMAGE] = inspection->packages;
     CLEANUP(inspector_free)
     struct inspector inspector = {.machine = machine, .inspection = inspection, .err = err};
     make_request(&inspector.request, inspection);
-    renew_patience(&inspector);
+    restart_timeouts(&inspector);
     /* A kernel that was only shut down can still answer, but one that has panicked spins. */
     if (machine->state.outcome_kind == OUTCOME_PANIC)
-        inspector.busy_limit = executed(&inspector) + PANIC_PATIENCE_INSTRUCTIONS;
+        inspector.busy_limit = executed(&inspector) + PANIC_TIMEOUT_INSTRUCTIONS;
     machine->state.phase = PHASE_ENDED;
     machine_raise(machine, ABI_REASON_FREEZE);
     machine_raise(machine, ABI_REASON_INSPECT);

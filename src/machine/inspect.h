@@ -25,7 +25,7 @@ struct machine_inspection {
      * false ends the inspection with that error. */
     bool (*reply)(void *context, enum abi_reply reply, uint64_t value, struct machine_bytes data,
                   struct error *err);
-    /* For a shell, whose clock keeps pace with the host's while it is idle; otherwise NULL. Waits
+    /* For a shell, whose clock follows the host's while it is idle; otherwise NULL. Waits
      * for at most `ns`, and brings *keyboard up to date. It adds nothing once there are
      * MACHINE_TYPE_AHEAD bytes. */
     void (*wait)(void *context, uint64_t ns, struct machine_keyboard *keyboard);

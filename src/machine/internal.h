@@ -45,8 +45,8 @@ struct thread {
     uint64_t key;          /* stands for its spawn path */
     uint64_t count;        /* of its system calls */
     uint64_t instructions; /* since the last of them */
-    uint64_t first_place;  /* in this stretch, the first that has not had a hold */
-    uint64_t rip;          /* where this stretch began, or 0 if nobody asked */
+    uint64_t first_place;  /* in this segment, the first that has not had a hold */
+    uint64_t rip;          /* where this segment began, or 0 if nobody asked */
     uint32_t parent;       /* a smaller number, or 0 */
     uint32_t ordinal, children;
     uint32_t pid, tid;
@@ -98,7 +98,8 @@ struct planned_hold {
     struct hold hold;
 };
 
-struct job {
+/* A job in the form in which the device serves it to the guest. */
+struct job_inputs {
     struct buffer description; /* ABI_INPUT_JOB; empty until a job is set */
     struct buffer plan;        /* ABI_INPUT_PLAN, or empty */
     bool has_helpers;
@@ -131,7 +132,7 @@ struct schedule {
     const struct machine_observer *observer;
     const struct scheduler_hook *hook;
     bool introduced;         /* those two know of the threads that were there already */
-    struct u64_map sites;    /* the index of each of the pilot's, from 1 */
+    struct u64_map sites;    /* the index of each of the scheduler hook's, from 1 */
     uint64_t *site_arrivals; /* by all threads */
     uint64_t hook_holds;     /* holds */
     uint64_t last_turn;
@@ -156,7 +157,7 @@ struct machine {
 
     struct host_history host;
 
-    struct job job;
+    struct job_inputs job;
     struct schedule schedule;
     struct buffer segments; /* of struct machine_segment */
     struct buffer console;  /* the end of what the kernel said, for errors */
@@ -237,8 +238,8 @@ void host_forget_index(struct host_history *history);
 uint32_t job_add_list(struct buffer *out, const char *const *list);
 
 /* plan.c. Fills in the plan of *made, if the job has one. */
-bool plan_describe(struct job *made, const struct machine *machine, const struct machine_job *job,
-                   struct error *err);
+bool plan_describe(struct job_inputs *made, const struct machine *machine,
+                   const struct machine_job *job, struct error *err);
 /* Whether the command has yet to start, so that no thread may be held. */
 bool plan_is_preparing(const struct machine *machine);
 /* Gives a child of init its spawn path, so that the command is 1 however many came before it. */
@@ -264,7 +265,7 @@ void threads_forget_paths(struct machine *machine);
 
 /* schedule.c */
 uint64_t schedule_child_key(uint64_t parent_key, uint64_t ordinal);
-/* Finds the thread's next hold in its current stretch. Looking changes nothing. */
+/* Finds the thread's next hold in its current segment. Looking changes nothing. */
 bool schedule_next(const struct machine *machine, const struct thread *thread, struct hold *out);
 
 /* The decisions at addresses for the thread with this key. */

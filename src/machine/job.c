@@ -66,7 +66,8 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     header.flags |= job->is_builder ? ABI_JOB_NIX : 0;
     make_kernel_seed(job->seed, header.platform.seed);
 
-    struct job made = {.input = job->input, .seed = job->seed, .timeout_ns = job->timeout_ns};
+    struct job_inputs made = {
+        .input = job->input, .seed = job->seed, .timeout_ns = job->timeout_ns};
     made.host = job->host;
     made.pauses = job->pauses;
     made.pause_count = job->pause_count;

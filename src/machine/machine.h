@@ -149,7 +149,7 @@ struct machine_schedule {
 bool machine_set_schedule(struct machine *machine, const struct machine_schedule *schedule,
                           struct error *err);
 
-/* Gives back the schedule's observer and pilot. */
+/* Gives back the schedule's observer and scheduler hook. */
 void machine_stop_following(struct machine *machine);
 
 /* Counts arrivals at addresses from here, for a schedule that starts in the middle of a run. */

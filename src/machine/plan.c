@@ -39,8 +39,8 @@ static size_t variation_size(const struct machine *machine) {
                : offsetof(struct abi_variation, disk);
 }
 
-bool plan_describe(struct job *made, const struct machine *machine, const struct machine_job *job,
-                   struct error *err) {
+bool plan_describe(struct job_inputs *made, const struct machine *machine,
+                   const struct machine_job *job, struct error *err) {
     struct abi_plan header = {.variation = job->variation};
     AUTO_BUFFER struct buffer strings = {0};
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)

@@ -51,7 +51,7 @@ static uint64_t spin_allowance(const struct machine *machine) {
 }
 
 /* The moment at which we stop waiting for the guest to do something. */
-static uint64_t patience(const struct machine *machine) {
+static uint64_t give_up_at(const struct machine *machine) {
     if (machine->state.phase == PHASE_DESCRIBING)
         return machine->state.describe_until;
     return counts_steps(machine) && !models_hardware(machine)
@@ -77,7 +77,7 @@ static void time_out(struct machine *machine, const char *message) {
     machine_raise(machine, ABI_REASON_STALL);
 }
 
-static void lose_patience(struct machine *machine) {
+static void give_up_waiting(struct machine *machine) {
     if (machine->state.phase == PHASE_DESCRIBING) {
         machine->state.phase = PHASE_ENDED;
         return;
@@ -100,8 +100,8 @@ static void do_what_is_due(struct machine *machine) {
         holds_expire(machine);
     if (now >= deadline(machine))
         time_out(machine, "");
-    if (machine_this_moment(machine) >= patience(machine))
-        lose_patience(machine);
+    if (machine_this_moment(machine) >= give_up_at(machine))
+        give_up_waiting(machine);
 }
 
 void run_note_activity(struct machine *machine) {
@@ -201,7 +201,7 @@ static void reach_user_limit(struct machine *machine) {
 }
 
 /* This is no outcome, since it depends on how fast the host is. */
-static bool report_silence(const struct machine *machine, struct error *err) {
+static bool report_handoff_timeout(const struct machine *machine, struct error *err) {
     char time[UNITS_TEXT_SIZE];
     error_set(
         err,
@@ -210,7 +210,7 @@ static bool report_silence(const struct machine *machine, struct error *err) {
         machine_position(machine).step, units_format_time(machine->config.patience_ns, time));
     err->code = ETIME;
     return error_hint(err, "a thread may be spinning: use --engine soft, which can preempt it\n"
-                           "if it only has much to compute, raise --handoff-timeout");
+                           "if it is only busy computing, raise --handoff-timeout");
 }
 
 bool run_serve(struct machine *machine, const struct listener *listener, struct engine_exit exit) {
@@ -235,8 +235,8 @@ bool run_serve(struct machine *machine, const struct listener *listener, struct 
     case ENGINE_STOP_SHUTDOWN:
         panic(machine, "triple fault");
         break;
-    case ENGINE_STOP_SILENT:
-        return report_silence(machine, listener->err);
+    case ENGINE_STOP_TIMEOUT:
+        return report_handoff_timeout(machine, listener->err);
     case ENGINE_STOP_FAILED:
         *listener->err = *exit.failure;
         return false;
@@ -255,7 +255,7 @@ static struct engine_counts next_limits(const struct machine *machine, uint64_t 
         uint64_t busy_ns = due - machine->state.idle_ns;
         limit = lesser(limit, time_model_instructions(machine->config.time_model, busy_ns));
     }
-    struct engine_counts limits = {machine_count_at(machine, lesser(limit, patience(machine))),
+    struct engine_counts limits = {machine_count_at(machine, lesser(limit, give_up_at(machine))),
                                    NEVER, NEVER};
     holds_limit(machine, &limits);
     return limits;

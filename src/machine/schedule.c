@@ -5,11 +5,11 @@
 
 enum {
     DECIMAL = 10,
-    /* A seeded schedule holds in one stretch of 2, 4, ... 64, and more rarely the more it has. */
+    /* A seeded schedule holds in one segment of 2, 4, ... 64, and more rarely the more it has. */
     MAX_RARITY_BITS = 6,
     HOLDS_PER_THINNING = 4,
     MAX_PLACE_BITS = 24,
-    SLEEPERS_TURN_NS = 2000000,
+    SHORT_SLEEP_NS = 2000000,
 };
 
 uint64_t schedule_child_key(uint64_t parent_key, uint64_t ordinal) {
@@ -69,9 +69,9 @@ static bool add_decision(struct schedule *out, const struct machine *machine,
     uint64_t key = 0;
     struct hold hold = {.index = index, .min_ns = decision->min_ns, .max_ns = decision->max_ns};
     if (!decision->thread || !key_of_path(decision->thread, &key))
-        return error_set(err, "decision %zu does not name a thread by a path such as 1.2", index);
+        return error_set(err, "hold %zu does not name its thread by a path such as 1.2", index);
     if (decision->min_ns > decision->max_ns)
-        return error_set(err, "decision %zu must last longer than it may", index);
+        return error_set(err, "the min_ns of hold %zu is greater than its max_ns", index);
     if (decision->place == DECISION_AFTER_SYSTEM_CALL) {
         hold.count = decision->count;
         hold.instructions = nearest_place(machine, decision->instructions);
@@ -79,13 +79,13 @@ static bool add_decision(struct schedule *out, const struct machine *machine,
         return true;
     }
     if (decision->place != DECISION_AT_ADDRESS)
-        return error_set(err, "decision %zu has an unknown kind of place", index);
+        return error_set(err, "hold %zu has an unknown kind of place", index);
     if (decision->address >= DECISION_ADDRESS_END || decision->count == 0 ||
         decision->turn >= DECISION_TURN_END)
-        return error_set(
-            err,
-            "decision %zu needs an address of user space, an arrival from 1, and a turn below 2^53",
-            index);
+        return error_set(err,
+                         "hold %zu needs an address in user space, an arrival of 1 or more, and a "
+                         "turn below 2^53",
+                         index);
     hold.place = (struct hold_place){decision->address, decision->count, decision->turn};
     out->arrivals[out->arrival_count++] = (struct planned_hold){key, hold};
     out->last_turn = decision->turn > out->last_turn ? decision->turn : out->last_turn;
@@ -103,7 +103,7 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
                           struct error *err) {
     size_t count = schedule->decision_count;
     if (schedule->seed && (count > 0 || schedule->hook))
-        return error_set(err, "a schedule has either a seed or decisions, not both");
+        return error_set(err, "a schedule can have a seed or a list of holds, but not both");
     CLEANUP(schedule_free)
     struct schedule made = {
         .after_calls = memory_new(count + 1, sizeof *made.after_calls),
@@ -164,7 +164,7 @@ static bool look_up(const struct schedule *schedule, const struct planned_hold *
     return schedule->after_calls[low].key == first->key && out->count == first->hold.count;
 }
 
-/* A stretch's length is not known beforehand, so every order of magnitude gets the same chance. */
+/* A segment's length is not known beforehand, so every order of magnitude gets the same chance. */
 static bool draw(const struct machine *machine, const struct thread *thread, struct hold *out) {
     if (machine->state.alive < 2 || thread->first_place > 0)
         return false;
@@ -183,7 +183,7 @@ static bool draw(const struct machine *machine, const struct thread *thread, str
         .index = made,
         .count = thread->count,
         .instructions = at_edge ? 0 : nearest_place(machine, place),
-        .min_ns = random_below(&random, 2) * SLEEPERS_TURN_NS,
+        .min_ns = random_below(&random, 2) * SHORT_SLEEP_NS,
         .max_ns = DECISION_DEFAULT_MAX_NS,
     };
     return out->instructions >= thread->instructions;

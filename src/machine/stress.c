@@ -44,7 +44,7 @@ bool stress_run(struct machine *machine, const struct listener *listener, uint64
     do {
         if (!run_until(machine, listener, PHASE_ENDED, lesser(limit, next_stop(machine)), stop))
             return false;
-        /* What an observer or pilot has been told cannot be taken back. */
+        /* What an observer or scheduler hook has been told cannot be taken back. */
         if (*stop == MACHINE_PAUSED && machine_this_moment(machine) >= detour_at &&
             !machine->schedule.observer && !machine->schedule.hook) {
             if (!take_detour(machine, &snapshot, stop, listener->err))

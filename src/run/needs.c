@@ -81,7 +81,7 @@ bool needs_are_expected(const struct store *store, const struct run_record *reco
 bool needs_check(const struct store *store, const struct run_record *record, struct error *err) {
     if (needs_are_expected(store, record))
         return true;
-    error_set(err, "it was imported with its trace only, and this takes its kernel and files");
+    error_set(err, "it was imported with its trace only, but this needs its kernel and files too");
     return error_hint(err, "import a file made by `rewind export RUN --replayable`; "
                            "show, log, events, threads and diff work without one");
 }

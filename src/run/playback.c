@@ -30,7 +30,7 @@ static const struct store *store_of(const struct playback *playback) {
 }
 
 /* Those between steps are the translator's, whose machine is not quite KVM's. */
-static void forget_stand_ins(struct keyframes *list) {
+static void keep_those_at_steps(struct keyframes *list) {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].after_step == 0)
@@ -48,7 +48,7 @@ bool playback_load_keyframes(struct playback *playback, struct error *err) {
             return false;
     }
     if (machine_engine_kind(runner_machine(playback->runner)) == ENGINE_KVM)
-        forget_stand_ins(&playback->keyframes);
+        keep_those_at_steps(&playback->keyframes);
     return true;
 }
 
@@ -169,10 +169,10 @@ bool playback_explain(const struct playback *playback, uint64_t step, struct err
             "the translator cannot follow this run of KVM's: its events differ at step %" PRIu64,
             step);
         return error_hint(
-            err, PLAYBACK_STAND_IN_CAUSE "\n`rewind replay %s --translate` shows the difference",
+            err, PLAYBACK_EMULATION_CAUSE "\n`rewind replay %s --translate` shows the difference",
             id);
     }
     error_set(err, "the run does not repeat: it differs from its record at step %" PRIu64, step);
-    return error_hint(err, "`rewind replay %s%s` says more", id,
+    return error_hint(err, "`rewind replay %s%s` shows the difference", id,
                       spec_is_for_kvm(&playback->record->spec) ? "" : " --bisect");
 }

@@ -45,7 +45,7 @@ bool playback_reach(struct playback *playback, struct position position,
  * after one goes wrong. */
 bool playback_check_root(const struct playback *playback, struct error *err);
 
-#define PLAYBACK_STAND_IN_CAUSE                                                                    \
+#define PLAYBACK_EMULATION_CAUSE                                                                   \
     "the program may depend on the real CPU, through RDRAND, RCPPS or an instruction that CPUID "  \
     "does not offer; --engine soft records runs that cannot"
 

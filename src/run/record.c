@@ -89,7 +89,7 @@ bool record_parse(struct run_record *out, const uint8_t *at, size_t size, struct
         !spec_from_fields(&out->spec, &out->fields, err))
         return false;
     out->id = spec_id(&out->fields);
-    return at == end || error_set(err, "it goes on after its end");
+    return at == end || error_set(err, "it has extra bytes after its last field");
 }
 
 /* Importing empties the root's name, so only a run that was made here has one. */

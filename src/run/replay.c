@@ -111,7 +111,7 @@ bool replay(struct replay_report *out, const struct run_context *context,
         out->cause = memory_copy_string(damage.message);
         *err = damage;
     } else if (out->translated) {
-        out->cause = memory_copy_string(PLAYBACK_STAND_IN_CAUSE);
+        out->cause = memory_copy_string(PLAYBACK_EMULATION_CAUSE);
     } else if (spec_is_for_kvm(&record->spec)) {
         out->cause =
             memory_copy_string("on KVM, a run repeats only on the same kind of CPU, and if it asks "

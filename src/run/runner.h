@@ -60,8 +60,8 @@ struct run_request {
      * every other request with that number. It then starts from there, and its profile does too. */
     uint64_t shared_instructions;
     bool profile;
-    /* Either may be NULL. They follow the last of the run's schedules. The pilot's holds become
-     * part of the spec of a recording. */
+    /* Either may be NULL. They follow the last of the run's schedules. The scheduler hook's holds
+     * become part of the spec of a recording. */
     const struct machine_observer *observer;
     const struct scheduler_hook *hook;
     struct keyframer *keyframer; /* or NULL */

@@ -42,7 +42,7 @@ bool seek_to_continue(struct runner **out, const struct run_context *context,
         !jump_near(&playback, position, &from, err))
         return false;
 
-    /* Where nobody has been yet, the way is paved for the next time, even after Ctrl-C. */
+    /* Where there are no keyframes yet, some are kept for the next time, even after Ctrl-C. */
     const struct keyframes *known = &playback.keyframes;
     AUTO_KEYFRAMER struct keyframer *keyframer =
         keyframer_create(context->store, context->keyframe_interval_ns);

@@ -23,7 +23,7 @@ struct footer {
 };
 
 static bool damaged(const struct pack *pack, const char *part, struct error *err) {
-    return error_set(err, "%s is damaged: %s does not check out", pack->path, part);
+    return error_set(err, "%s is damaged: %s is not valid", pack->path, part);
 }
 
 bool pack_open(struct pack *out, const struct store *store, const struct digest *name,

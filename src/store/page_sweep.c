@@ -88,7 +88,7 @@ static bool check_open_pack(const struct pack *pack, struct error *err) {
     }
     for (const uint8_t *at = pack->file.data + end; at < (const uint8_t *)pack->entries; at++)
         if (*at)
-            return error_set(err, "%s is damaged: its padding does not check out", pack->path);
+            return error_set(err, "%s is damaged: its padding is not valid", pack->path);
     return true;
 }
 

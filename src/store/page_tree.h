@@ -31,7 +31,7 @@ struct page_visitor {
     bool (*visit)(void *context, unsigned level, uint64_t index, const struct digest *id,
                   struct error *err);
     void *context;
-    /* If not NULL, nodes that earlier walks with this tally have been through are passed over. */
+    /* If not NULL, nodes that earlier walks with this map have been through are passed over. */
     struct u64_map *walked;
 };
 

@@ -44,7 +44,7 @@ bool remake_try(const struct store *store, const struct digest *name) {
     pthread_mutex_lock(&all->lock);
     for (size_t i = 0; i < all->count && !succeeded; i++) {
         struct offer *offer = &all->offers[i];
-        struct error ignored; /* the damage is what the user has to hear of */
+        struct error ignored; /* the damage is what the user must be told of */
         if (!digest_equal(&offer->name, name))
             continue;
         if (!offer->tried)

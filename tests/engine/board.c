@@ -206,13 +206,13 @@ static void unwind(const struct engine *engine, struct ending *out) {
     cpu->general[RSP] = board_peek(engine, frame + 24);
 }
 
-void board_finish(struct engine *engine, uint64_t pace, struct ending *out) {
+void board_finish(struct engine *engine, uint64_t slice, struct ending *out) {
     struct engine_counts start = engine_counts(engine);
     struct engine_exit exit;
     do {
         uint64_t count = engine_counts(engine).instructions;
         assert_true(count - start.instructions < UNPACED);
-        exit = board_run(engine, count + pace);
+        exit = board_run(engine, count + slice);
         assert_int_not_equal(exit.stop, ENGINE_STOP_SHUTDOWN);
     } while (exit.stop != ENGINE_STOP_HALT);
 

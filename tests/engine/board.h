@@ -74,6 +74,6 @@ void board_relaunch(struct engine *engine, const struct scene *scene);
 /* Runs until the count of instructions is `limit`, answering what the guest asks. */
 struct engine_exit board_run(struct engine *engine, uint64_t limit);
 
-/* Runs to a handler, stopping after every `pace` instructions and checking that it did. */
+/* Runs to a handler, stopping after every `slice` instructions and checking that it did. */
 enum { UNPACED = 1 << 24 };
-void board_finish(struct engine *engine, uint64_t pace, struct ending *out);
+void board_finish(struct engine *engine, uint64_t slice, struct ending *out);

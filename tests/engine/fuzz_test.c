@@ -1,6 +1,6 @@
 /* Whatever a guest does, the monitor survives, and however it is run, it does the same. */
-#include "tests/engine/mischief.h"
 #include "tests/engine/opcodes.h"
+#include "tests/engine/random_guest.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -52,14 +52,14 @@ static struct engine_exit run_to(struct fuzzer *fuzzer, enum manner manner, uint
                                  struct random *random) {
     for (;;) {
         uint64_t count = engine_counts(fuzzer->engines[manner]).instructions;
-        uint64_t pace = manner == STEPPED ? 1
-                        : manner == MOVED ? 1 + random_below(random, one_in(random, 2) ? 16 : 400)
-                                          : UNPACED;
+        uint64_t slice = manner == STEPPED ? 1
+                         : manner == MOVED ? 1 + random_below(random, one_in(random, 2) ? 16 : 400)
+                                           : UNPACED;
         struct engine_exit exit =
-            board_run(fuzzer->engines[manner], count + pace < limit ? count + pace : limit);
+            board_run(fuzzer->engines[manner], count + slice < limit ? count + slice : limit);
         if (manner == MOVED)
             move(fuzzer, random);
-        if (exit.stop != ENGINE_STOP_LIMIT || count + pace >= limit)
+        if (exit.stop != ENGINE_STOP_LIMIT || count + slice >= limit)
             return exit;
     }
 }
@@ -143,7 +143,7 @@ static bool run(struct fuzzer *fuzzer, enum manner manner, struct random *random
 static bool try_case(struct fuzzer *fuzzer, uint64_t number) {
     static const char *const names[] = {"plain", "stressed", "single-stepped", "saved and loaded"};
     struct random random = random_seeded(number, 0);
-    mischief_write(&fuzzer->guest, fuzzer->engines[STEPPED], &random);
+    random_guest_write(&fuzzer->guest, fuzzer->engines[STEPPED], &random);
     fuzzer->timer_period = 100 + random_below(&random, 1500);
     for (enum manner manner = PLAIN; manner < MANNERS; manner++) {
         if (!run(fuzzer, manner, &random)) {

@@ -1,6 +1,6 @@
 /* Every form of instruction that the model has, alone, against the real CPU. */
 #include "tests/engine/rig.h"
-#include "tests/engine/solo.h"
+#include "tests/engine/single_instruction.h"
 #include "tests/support/support.h"
 
 #include <math.h>
@@ -10,13 +10,13 @@ enum { ATTEMPTS_TO_COMPLETE = 400, OPCODE_PREFETCH = 0x0d, OPCODE_MOVS = 0xa4, O
 /* Those that would harm this process or tell about the host, and those whose answers the model
  * pins in its own way. They are still compared between the engine's modes. */
 static bool runs_natively(const struct pattern *pattern, const struct scene *scene,
-                          const struct solo *solo) {
-    const struct decoded *decoded = &solo->decoded;
+                          const struct single_instruction *single) {
+    const struct decoded *decoded = &single->decoded;
     const struct form *form = &pattern->form;
     if (!native_has(form))
         return false;
     if (form->extension == CPU_SHA && pattern->memory) /* AMD's CPUs ask for no alignment */
-        return solo->address % form->memory_size == 0;
+        return single->address % form->memory_size == 0;
     /* AMD's CPUs refuse PREFETCH of a register, and take PAUSE with REX.B for XCHG. */
     if (form->kind == KIND_NOP && !pattern->memory)
         return form->mnemonic == ZYDIS_MNEMONIC_PAUSE ? !decoded->info.raw.rex.B
@@ -43,7 +43,7 @@ static bool runs_natively(const struct pattern *pattern, const struct scene *sce
             return false;
         /* They also cut the registers to 32 bits even if nothing is done. */
         return decoded->info.address_width == 64 || !form->encoding.repeat ||
-               (solo->inside && (uint32_t)scene->cpu.general[RCX] != 0);
+               (single->inside && (uint32_t)scene->cpu.general[RCX] != 0);
     case HELPER_move_segment:
         return (form->rm_use | form->memory_use) & USE_WRITE;
     case HELPER_narrow_stack:
@@ -70,8 +70,8 @@ static void forgive_bytes(struct rig *rig, uint64_t address, size_t first, size_
         memcpy(rig->native.data + offset + first, rig->model.data + offset + first, end - first);
 }
 
-static void forgive_approximations(struct rig *rig, const struct solo *solo) {
-    uint8_t number = (uint8_t)ZydisRegisterGetId(solo->decoded.operands[0].reg.value);
+static void forgive_approximations(struct rig *rig, const struct single_instruction *single) {
+    uint8_t number = (uint8_t)ZydisRegisterGetId(single->decoded.operands[0].reg.value);
     for (size_t at = 0; at < sizeof *rig->model.cpu.vector; at += sizeof(float)) {
         float native, model;
         memcpy(&native, rig->native.cpu.vector[number] + at, sizeof native);
@@ -81,9 +81,9 @@ static void forgive_approximations(struct rig *rig, const struct solo *solo) {
     }
 }
 
-static void forgive_choice_of_nan(struct rig *rig, const struct solo *solo) {
-    uint8_t number = (uint8_t)ZydisRegisterGetId(solo->decoded.operands[0].reg.value);
-    size_t size = solo->decoded.operands[0].element_size / 8;
+static void forgive_choice_of_nan(struct rig *rig, const struct single_instruction *single) {
+    uint8_t number = (uint8_t)ZydisRegisterGetId(single->decoded.operands[0].reg.value);
+    size_t size = single->decoded.operands[0].element_size / 8;
     uint64_t quiet = size == sizeof(float) ? 0x7fc00000 : 0x7ff8000000000000;
     for (size_t at = 0; at < sizeof *rig->model.cpu.vector; at += size) {
         uint64_t native = 0, model = 0;
@@ -95,28 +95,30 @@ static void forgive_choice_of_nan(struct rig *rig, const struct solo *solo) {
 }
 
 /* Takes from the model what the manuals leave to each CPU. */
-static void forgive_results(struct rig *rig, const struct form *form, const struct solo *solo) {
+static void forgive_results(struct rig *rig, const struct form *form,
+                            const struct single_instruction *single) {
     if (form->helper == HELPER_reciprocal)
-        forgive_approximations(rig, solo);
+        forgive_approximations(rig, single);
     if (form->helper == HELPER_dot_product)
-        forgive_choice_of_nan(rig, solo);
+        forgive_choice_of_nan(rig, single);
     if (form->helper == HELPER_save_state) {
-        forgive_bytes(rig, solo->address, offsetof(struct launch, header),
+        forgive_bytes(rig, single->address, offsetof(struct launch, header),
                       offsetof(struct launch, header) + 1);
-        forgive_bytes(rig, solo->address, offsetof(struct fxsave_area, pointers),
+        forgive_bytes(rig, single->address, offsetof(struct fxsave_area, pointers),
                       offsetof(struct fxsave_area, mxcsr));
-        forgive_bytes(rig, solo->address, offsetof(struct fxsave_area, mxcsr_mask),
+        forgive_bytes(rig, single->address, offsetof(struct fxsave_area, mxcsr_mask),
                       offsetof(struct fxsave_area, stack));
     }
     if (form->helper == HELPER_x87_environment && (form->memory_use & USE_WRITE)) {
-        size_t width = solo->decoded.info.operand_width == 16 ? 2 : 4;
-        forgive_bytes(rig, solo->address, 3 * width, 7 * width);
+        size_t width = single->decoded.info.operand_width == 16 ? 2 : 4;
+        forgive_bytes(rig, single->address, 3 * width, 7 * width);
     }
 }
 
 /* Which of two faults comes first, and how much of a long instruction is done before one, differ
  * between real CPUs too. */
-static bool fault_is_open(const struct rig *rig, const struct form *form, const struct solo *solo) {
+static bool fault_is_open(const struct rig *rig, const struct form *form,
+                          const struct single_instruction *single) {
     unsigned native = rig->native.vector, model = rig->model.vector;
     if (form->helper == HELPER_enter || form->helper == HELPER_masked_bytes ||
         form->helper == HELPER_save_state || form->helper == HELPER_restore_state)
@@ -132,37 +134,39 @@ static bool fault_is_open(const struct rig *rig, const struct form *form, const 
     if (form->helper == HELPER_gather || form->helper == HELPER_x87_environment ||
         form->helper == HELPER_masked_move || form->memory_size == sizeof *rig->model.cpu.x87.stack)
         return native == VECTOR_PAGE_FAULT || native == VECTOR_X87;
-    return !solo->inside && (native == VECTOR_PROTECTION || native == VECTOR_X87);
+    return !single->inside && (native == VECTOR_PROTECTION || native == VECTOR_X87);
 }
 
 /* Intel's CPUs read the operands of CMPS in the other order, and have made a start on two kinds of
  * store by the time they fault. */
-static void forgive_page_fault(struct rig *rig, const struct form *form, const struct solo *solo) {
+static void forgive_page_fault(struct rig *rig, const struct form *form,
+                               const struct single_instruction *single) {
     struct cpu *native = &rig->native.cpu;
     const struct cpu *model = &rig->model.cpu;
     if (form->helper == HELPER_string && (form->encoding.opcode & ~1) == OPCODE_CMPS)
         native->cr2 = model->cr2;
     if (form->mnemonic == ZYDIS_MNEMONIC_VCVTPS2PH)
         native->mxcsr = model->mxcsr;
-    if (scene_stores_mmx(&rig->scene, solo->rip))
+    if (scene_stores_mmx(&rig->scene, single->rip))
         native->x87 = rig->scene.cpu.x87;
 }
 
-static bool agrees_with_native(struct rig *rig, const struct form *form, const struct solo *solo) {
+static bool agrees_with_native(struct rig *rig, const struct form *form,
+                               const struct single_instruction *single) {
     native_run(&rig->scene, &rig->native);
-    if (fault_is_open(rig, form, solo))
+    if (fault_is_open(rig, form, single))
         return true;
     if (form->helper == HELPER_base_register &&
         !bytes_agree("FS and GS bases", &rig->native.cpu.msr[MSR_FS_BASE],
                      &rig->model.cpu.msr[MSR_FS_BASE], 2 * sizeof(uint64_t), &rig->report))
         return false;
     if (rig->native.vector == VECTOR_PAGE_FAULT)
-        forgive_page_fault(rig, form, solo);
-    if (rig->native.cpu.rip == solo->rip)
+        forgive_page_fault(rig, form, single);
+    if (rig->native.cpu.rip == single->rip)
         return rig_agrees_with_native(rig, 0, form->helper == HELPER_string ? FLAGS_STATUS : 0);
-    forgive_results(rig, form, solo);
-    uint16_t undefined = opcodes_undefined_flags(&solo->decoded, rig->scene.cpu.general[RCX]);
-    return rig_agrees_with_native(rig, solo->flags_replaced ? 0 : undefined, 0);
+    forgive_results(rig, form, single);
+    uint16_t undefined = opcodes_undefined_flags(&single->decoded, rig->scene.cpu.general[RCX]);
+    return rig_agrees_with_native(rig, single->flags_replaced ? 0 : undefined, 0);
 }
 
 static bool can_complete_in_ring_3(const struct form *form) {
@@ -181,16 +185,16 @@ static uint64_t check_pattern(struct rig *rig, const struct pattern *pattern, ui
         cases *= 8;
     bool completed = !can_complete_in_ring_3(&pattern->form);
     for (uint64_t i = 0; i < cases || (!completed && i < ATTEMPTS_TO_COMPLETE); i++) {
-        struct solo solo;
-        solo_write(&rig->scene, pattern, &random, &solo);
-        bool native = runs_natively(pattern, &rig->scene, &solo);
+        struct single_instruction single;
+        single_instruction_write(&rig->scene, pattern, &random, &single);
+        bool native = runs_natively(pattern, &rig->scene, &single);
         if (!rig_run_model(rig, native) ||
-            (native && !agrees_with_native(rig, &pattern->form, &solo))) {
+            (native && !agrees_with_native(rig, &pattern->form, &single))) {
             rig_fail(rig, number);
             return compared;
         }
         compared += native;
-        completed |= rig->model.cpu.rip != solo.rip;
+        completed |= rig->model.cpu.rip != single.rip;
     }
     if (!completed) {
         buffer_format(&rig->report, "always faults\n");

@@ -45,8 +45,8 @@ static void load(struct rig *rig, struct engine *engine) {
     board_load(engine, &rig->scene);
 }
 
-static bool repeats(struct rig *rig, struct engine *engine, uint64_t pace, const char *how) {
-    board_finish(engine, pace, &rig->other);
+static bool repeats(struct rig *rig, struct engine *engine, uint64_t slice, const char *how) {
+    board_finish(engine, slice, &rig->other);
     if (endings_agree(&rig->model, &rig->other, &rig->report))
         return true;
     buffer_format(&rig->report, "when %s\n", how);

@@ -182,7 +182,7 @@ static uint64_t add_look(struct script_writer *writer, uint64_t key, const char 
 }
 
 /* The monitor takes only keys that it has given out. */
-static void add_opening(struct script_writer *writer) {
+static void add_prologue(struct script_writer *writer) {
     writer->count = 1;
     writer->kernel.script[writer->count++] = (struct scripted_call){{.thread = 1}, ABI_CALL_EXEC};
     AUTO_FREE char *path = getcwd(NULL, 0);
@@ -281,14 +281,14 @@ static void random_calls_do_no_harm(void **state UNUSED) {
     unsigned made[ABI_CALL_COUNT] = {0}, answered[ABI_CALL_COUNT] = {0};
     for (uint64_t seed = 0; seed < property_cases(400); seed++) {
         struct script_writer writer = {.kernel = make_kernel(), .random = random_seeded(seed, 0)};
-        add_opening(&writer);
+        add_prologue(&writer);
         size_t first = writer.count;
         while (writer.count < MAX_CALLS)
             add_random_call(&writer);
         struct trial trial = {{.arguments = COMMAND("true"), .host = seed % 8 ? host : NULL},
                               .schedule = {.seed = seed, .profile = true}};
         trial.model.kind = seed % 2 ? TIME_MODEL_STEPS : TIME_MODEL_INSTRUCTIONS;
-        if (!trial.job.host) /* the opening would be refused */
+        if (!trial.job.host) /* the prologue would be refused */
             memmove(&writer.kernel.script[2], &writer.kernel.script[first],
                     (MAX_CALLS - first) * sizeof *writer.kernel.script);
         size_t last = play_to_the_end(&writer.kernel, &trial);

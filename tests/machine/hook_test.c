@@ -1,4 +1,5 @@
-/* Holds at addresses: chosen by a pilot as the run goes, and repeated from its decisions. */
+/* Holds at addresses: chosen by a scheduler hook as the run goes, and repeated from its decisions.
+ */
 #include "base/random.h"
 #include "base/u64_map.h"
 #include "tests/machine/fixture.h"

@@ -11,7 +11,7 @@ static struct machine *guest_without_disk(void) {
 
 static void a_cause_that_the_guest_lacks_is_refused(void **state UNUSED) {
     struct machine_job job = {.variation.disk = 1};
-    struct job made = {0};
+    struct job_inputs made = {0};
     struct error err;
     assert_fails(machine_vary(guest_without_disk(), &job.variation, &err), &err,
                  "cannot vary the disk");
@@ -34,7 +34,7 @@ static void an_older_guest_gets_the_plan_as_it_was_built_to_read_it(void **state
     } wanted = {.io = 7, .setups = 1, .strings_size = sizeof wanted.strings, .strings = "/a/b -c"};
     struct machine_job job = {.variation.io = wanted.io,
                               .helpers[ABI_HELPER_SETUP] = COMMAND(wanted.strings)};
-    struct job made = {0};
+    struct job_inputs made = {0};
     struct error err;
     assert_ok(plan_describe(&made, guest_without_disk(), &job, &err), &err);
     assert_int_equal(made.plan.size, sizeof wanted);

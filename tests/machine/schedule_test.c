@@ -24,7 +24,7 @@ static uint64_t held_ns(const struct observed *seen) {
                     NULL, 10);
 }
 
-/* Finds a thread's longest stretch, or the first that ends in `system_call`. */
+/* Finds a thread's longest segment, or the first that ends in `system_call`. */
 static struct machine_segment find_segment(struct trial trial, const char *path, int system_call) {
     struct machine *machine = fixture_ready(trial.model);
     struct observed seen = {0};

@@ -41,7 +41,7 @@ static enum abi_reply make_reply(struct buffer *out, struct random *random, bool
     return threads ? ABI_REPLY_THREAD : ABI_REPLY_FILE;
 }
 
-/* Stands in for the real one. The "machine" is the source of the answers. */
+/* Replaces the real one. The "machine" is the source of the answers. */
 bool machine_inspect(struct machine *machine, const struct machine_inspection *inspection,
                      int *status, struct error *err) {
     struct random *random = (struct random *)machine;

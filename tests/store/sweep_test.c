@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { RUNS = 5, PAGES_PER_RUN = 20, DISTINCT_PAGES = 50, PATIENCE_US = 100000 };
+enum { RUNS = 5, PAGES_PER_RUN = 20, DISTINCT_PAGES = 50, SETTLE_US = 100000 };
 
 static struct store *open_home(void) {
     struct error err;
@@ -50,7 +50,7 @@ static void a_claim_waits_while_things_are_removed(void **state UNUSED) {
     assert_ok(store_hold_claims(collector, &err), &err);
     store_claim(collector, CLAIM_PAGES, NULL); /* which must not let go */
     assert_int_equal(pthread_create(&thread, NULL, claim_pages, &claimer), 0);
-    usleep(PATIENCE_US);
+    usleep(SETTLE_US);
     bool early = claimer.done;
     store_admit_claims(collector);
     pthread_join(thread, NULL);

@@ -172,7 +172,7 @@ struct block *code_cache_add(struct code_cache *cache, uint16_t page, uint64_t r
     return block;
 }
 
-void code_cache_link(struct code_cache *cache, const struct site *site, uint16_t page,
+void code_cache_link(struct code_cache *cache, const struct exit_site *site, uint16_t page,
                      const uint8_t *code) {
     uint8_t *end = cache->memory + site->place;
     if (page != site->page) {
@@ -196,19 +196,19 @@ void code_cache_unlink(struct code_cache *cache, uint16_t page) {
 }
 
 void code_cache_emit_site(const struct code_cache *cache, struct emitter *out,
-                          const struct site *site) {
+                          const struct exit_site *site) {
     emit_call(out, cache->exit);
     memcpy(out->at, site, sizeof *site);
     out->at += sizeof *site;
 }
 
-void code_cache_add_trap(struct code_cache *cache, const struct site *site) {
+void code_cache_add_trap(struct code_cache *cache, const struct exit_site *site) {
     cache->traps = memory_grow(cache->traps, &cache->trap_capacity, cache->trap_count + 1,
                                sizeof *cache->traps);
     cache->traps[cache->trap_count++] = *site;
 }
 
-const struct site *code_cache_find_trap(const struct code_cache *cache, const uint8_t *code) {
+const struct exit_site *code_cache_find_trap(const struct code_cache *cache, const uint8_t *code) {
     uintptr_t place = (uintptr_t)code - (uintptr_t)cache->memory;
     if (place >= HOT_BYTES)
         return NULL;

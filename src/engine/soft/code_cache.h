@@ -65,7 +65,7 @@ struct code_cache {
     size_t index_size;
     struct link *links; /* 0 is not used */
     size_t link_count, link_capacity;
-    struct site *traps; /* instructions that can raise a host exception, in order of place */
+    struct exit_site *traps; /* instructions that can raise a host exception, in order of place */
     size_t trap_count, trap_capacity;
     FILE *perf_map;
 };
@@ -92,12 +92,12 @@ struct block *code_cache_add(struct code_cache *cache, uint16_t page, uint64_t r
                              enum block_mode mode);
 
 /* Points a SITE_LINK's jump at `code`, which belongs to `page`. */
-void code_cache_link(struct code_cache *cache, const struct site *site, uint16_t page,
+void code_cache_link(struct code_cache *cache, const struct exit_site *site, uint16_t page,
                      const uint8_t *code);
 void code_cache_unlink(struct code_cache *cache, uint16_t page);
 
 /* Writes a way out. */
 void code_cache_emit_site(const struct code_cache *cache, struct emitter *out,
-                          const struct site *site);
-void code_cache_add_trap(struct code_cache *cache, const struct site *site);
-const struct site *code_cache_find_trap(const struct code_cache *cache, const uint8_t *code);
+                          const struct exit_site *site);
+void code_cache_add_trap(struct code_cache *cache, const struct exit_site *site);
+const struct exit_site *code_cache_find_trap(const struct code_cache *cache, const uint8_t *code);

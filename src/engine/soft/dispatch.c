@@ -111,7 +111,7 @@ void dispatch_emulate(struct soft *engine, const struct emulation *emulation) {
 }
 
 /* A jump that has just run and is the last code written can fall into its target instead. */
-static bool drop_last_jump(struct code_cache *cache, const struct site *from, uint16_t page) {
+static bool drop_last_jump(struct code_cache *cache, const struct exit_site *from, uint16_t page) {
     if (!from || !from->last_jump || from->page != page ||
         from->place != code_cache_place(cache, cache->hot.at))
         return false;
@@ -120,7 +120,7 @@ static bool drop_last_jump(struct code_cache *cache, const struct site *from, ui
 }
 
 /* The block at rip, or NULL after a fault. May clear *from, if nothing is left to join. */
-static struct block *find_block(struct soft *engine, const struct site **from,
+static struct block *find_block(struct soft *engine, const struct exit_site **from,
                                 enum block_mode mode) {
     struct code_cache *cache = &engine->code;
     uint64_t rip = engine->cpu->rip;
@@ -154,7 +154,7 @@ static struct block *find_block(struct soft *engine, const struct site **from,
     return translate_block(engine, pages, &first, mode, entry);
 }
 
-static void join(struct soft *engine, const struct site *from, struct block *block) {
+static void join(struct soft *engine, const struct exit_site *from, struct block *block) {
     struct code_cache *cache = &engine->code;
     uint64_t rip = engine->cpu->rip;
     uint16_t page = block->page;
@@ -232,7 +232,7 @@ static const uint8_t *enter(struct soft *engine, const struct block *block, enum
     return engine->code.memory + block->entries[ENTRY_PLAIN] + (past_gate ? GATE_BYTES : 0);
 }
 
-const uint8_t *dispatch(struct soft *engine, const struct site *from, enum block_mode wanted) {
+const uint8_t *dispatch(struct soft *engine, const struct exit_site *from, enum block_mode wanted) {
     for (; !must_stop(engine); from = NULL, wanted = MODE_FAST) {
         if (deliver_due(engine))
             continue;

@@ -8,10 +8,10 @@ struct soft;
 /* Delivers what is due and runs what helpers must, until there is translated code to enter, which
  * it returns, or the run stops, when it returns NULL. `from` is the way out that led here, if its
  * block wants to be joined to the next. */
-const uint8_t *dispatch(struct soft *engine, const struct site *from, enum block_mode wanted);
+const uint8_t *dispatch(struct soft *engine, const struct exit_site *from, enum block_mode wanted);
 
 /* Called by trampoline_exit; returns as dispatch() does. */
-const uint8_t *dispatch_exit(struct soft *engine, const struct site *in_code);
+const uint8_t *dispatch_exit(struct soft *engine, const struct exit_site *in_code);
 
 /* Runs the instruction at rip with its helper. */
 void dispatch_emulate(struct soft *engine, const struct emulation *emulation);

@@ -9,7 +9,7 @@
 enum { WIDEST_ALIGNMENT = 64 };
 
 /* After this the block cannot go on. */
-static void leave_block(struct soft *engine, const struct site *site) {
+static void leave_block(struct soft *engine, const struct exit_site *site) {
     const struct context *context = &engine->arena->context;
     struct cpu *cpu = engine->cpu;
     int64_t done = engine->budget - (context->counter >> COUNTER_SHIFT) + site->counter_lag;
@@ -23,19 +23,21 @@ static void leave_block(struct soft *engine, const struct site *site) {
         cpu->status = context->host_status & ~status_pack(site->undefined_flags);
 }
 
-static const uint8_t *restart(struct soft *engine, const struct site *site, enum block_mode mode) {
+static const uint8_t *restart(struct soft *engine, const struct exit_site *site,
+                              enum block_mode mode) {
     engine->statistics[STATISTIC_group_failures] += mode == MODE_UNGROUPED;
     leave_block(engine, site);
     return dispatch(engine, NULL, mode);
 }
 
-static const uint8_t *take_fault(struct soft *engine, const struct site *site) {
+static const uint8_t *take_fault(struct soft *engine, const struct exit_site *site) {
     leave_block(engine, site);
     exception_deliver_fault(engine);
     return dispatch(engine, NULL, MODE_FAST);
 }
 
-static const uint8_t *resume(struct soft *engine, const struct site *site, const uint8_t *host) {
+static const uint8_t *resume(struct soft *engine, const struct exit_site *site,
+                             const uint8_t *host) {
     struct context *context = &engine->arena->context;
     context->pointer = (uintptr_t)host - (site->constant ? page_offset(context->pointer) : 0);
     return engine->code.memory + site->place;
@@ -48,7 +50,7 @@ static uint8_t *bounce_in(struct soft *engine, uint64_t address, const struct sp
     return bounce->bytes + bounce->start;
 }
 
-static const uint8_t *on_access(struct soft *engine, const struct site *site) {
+static const uint8_t *on_access(struct soft *engine, const struct exit_site *site) {
     uint64_t address = engine->arena->context.pointer;
     struct span span;
     if (!mmu_resolve(engine, address, site->size, site->write ? ACCESS_WRITE : ACCESS_READ,
@@ -61,7 +63,7 @@ static const uint8_t *on_access(struct soft *engine, const struct site *site) {
     return resume(engine, site, bounce_in(engine, address, &span));
 }
 
-static const uint8_t *on_stepped(struct soft *engine, const struct site *site) {
+static const uint8_t *on_stepped(struct soft *engine, const struct exit_site *site) {
     struct bounce *bounce = &engine->bounce;
     if (bounce->span.sizes[0])
         span_write(&bounce->span, bounce->bytes + bounce->start);
@@ -70,7 +72,8 @@ static const uint8_t *on_stepped(struct soft *engine, const struct site *site) {
     return dispatch(engine, NULL, MODE_FAST);
 }
 
-static const uint8_t *on_crossing(struct soft *engine, const struct site *site, uint64_t address) {
+static const uint8_t *on_crossing(struct soft *engine, const struct exit_site *site,
+                                  uint64_t address) {
     if (site->group) {
         leave_block(engine, site);
         return dispatch(engine, site, MODE_UNGROUPED);
@@ -86,7 +89,7 @@ static const uint8_t *on_crossing(struct soft *engine, const struct site *site, 
 }
 
 /* What is written may be read too, by the same instruction or by another of the group. */
-static bool is_watched(const struct soft *engine, const struct site *site,
+static bool is_watched(const struct soft *engine, const struct exit_site *site,
                        const struct walk *walk) {
     unsigned kinds = watches_kinds(&engine->watches, walk->address, walk->physical, site->size);
     return site->write ? kinds : kinds & ENGINE_WATCH_READ;
@@ -95,7 +98,7 @@ static bool is_watched(const struct soft *engine, const struct site *site,
 /* A group's check stands for accesses that may never happen, so it must leave no trace. When it
  * cannot pass quietly, the accesses are checked one by one. When one access cannot be allowed in
  * the middle of a block, its instruction is stepped. */
-static const uint8_t *on_miss(struct soft *engine, const struct site *site) {
+static const uint8_t *on_miss(struct soft *engine, const struct exit_site *site) {
     struct frames *frames = &engine->frames;
     uint64_t address = engine->arena->context.pointer;
     if (site->size > page_room(address))
@@ -133,7 +136,7 @@ static const uint8_t *on_miss(struct soft *engine, const struct site *site) {
     return resume(engine, site, frames->memory + walk.physical);
 }
 
-static const uint8_t *on_emulate(struct soft *engine, const struct site *site,
+static const uint8_t *on_emulate(struct soft *engine, const struct exit_site *site,
                                  const void *details) {
     struct emulation emulation;
     memcpy(&emulation, details, sizeof emulation);
@@ -142,7 +145,8 @@ static const uint8_t *on_emulate(struct soft *engine, const struct site *site,
     return dispatch(engine, NULL, MODE_FAST);
 }
 
-static const uint8_t *on_crypto(struct soft *engine, const struct site *site, const void *details) {
+static const uint8_t *on_crypto(struct soft *engine, const struct exit_site *site,
+                                const void *details) {
     struct crypto_operation operation;
     memcpy(&operation, details, sizeof operation);
     uintptr_t memory = engine->arena->context.pointer + (uint64_t)(int64_t)operation.displacement;
@@ -152,8 +156,8 @@ static const uint8_t *on_crypto(struct soft *engine, const struct site *site, co
     return take_fault(engine, site);
 }
 
-const uint8_t *dispatch_exit(struct soft *engine, const struct site *in_code) {
-    const struct site site = *in_code; /* the code cache may be emptied before this returns */
+const uint8_t *dispatch_exit(struct soft *engine, const struct exit_site *in_code) {
+    const struct exit_site site = *in_code; /* the code cache may be emptied before this returns */
     uint64_t *statistics = engine->statistics;
     statistics[STATISTIC_exits]++;
     switch (site.kind) {

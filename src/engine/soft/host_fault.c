@@ -35,7 +35,7 @@ static void pass_on(int signal, const siginfo_t *info) {
  * the thread's own, and translated code keeps nothing below rsp. */
 static void on_signal(int signal, siginfo_t *info, void *context) {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    const struct site *site = NULL;
+    const struct exit_site *site = NULL;
     if (running && info->si_code > 0)
         site = code_cache_find_trap(&running->code, (const uint8_t *)registers[REG_RIP]);
     if (!site || registers[REG_TRAPNO] == VECTOR_PAGE_FAULT) {
@@ -44,7 +44,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     }
     running->fault = (struct fault){vector_of(signal, info, registers), 0};
     registers[REG_RSP] -= (greg_t)sizeof(void *);
-    *(const struct site **)registers[REG_RSP] = site;
+    *(const struct exit_site **)registers[REG_RSP] = site;
     registers[REG_RIP] = (greg_t)trampoline_exit;
 }
 

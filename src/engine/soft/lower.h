@@ -9,7 +9,7 @@
 
 struct lowering {
     struct soft *engine;
-    const struct plan *plan;
+    const struct block_plan *plan;
     const struct planned *item; /* the instruction in hand */
     struct emitter *hot, *cold;
     bool user;
@@ -36,7 +36,7 @@ static inline struct operand guest_register(unsigned number) {
 
 /* translate.c */
 
-struct site lower_site(const struct lowering *lowering, enum site_kind kind, uint64_t rip);
+struct exit_site lower_site(const struct lowering *lowering, enum site_kind kind, uint64_t rip);
 /* Writes a way out to the helper of the instruction in hand, and returns it. */
 const uint8_t *lower_helper(struct lowering *lowering);
 void lower_gate(struct lowering *lowering, uint16_t page, uint64_t rip);

@@ -66,7 +66,7 @@ static void emit_miss(struct lowering *lowering, const struct planned_access *ac
         return;
     }
     const struct group *group = &lowering->plan->groups[access->group];
-    struct site site = lower_site(lowering, kind, lowering->item->insn.rip);
+    struct exit_site site = lower_site(lowering, kind, lowering->item->insn.rip);
     site.size = (uint16_t)(group->high - group->low);
     site.write = group->write;
     site.stack = access->stack;

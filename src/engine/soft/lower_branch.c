@@ -50,7 +50,8 @@ static void emit_link(struct lowering *lowering, unsigned condition, uint64_t ri
         return;
     if (entry == ENTRY_CALL)
         lookup_emit_call_arrival(lowering->engine, lowering->cold, lowering->user);
-    struct site site = lower_site(lowering, stepping(lowering) ? SITE_STEPPED : SITE_LINK, rip);
+    struct exit_site site =
+        lower_site(lowering, stepping(lowering) ? SITE_STEPPED : SITE_LINK, rip);
     site.entry = entry;
     site.last_jump = condition == ALWAYS && entry == ENTRY_PLAIN && in_page(lowering, rip);
     code_cache_emit_site(&lowering->engine->code, lowering->cold, &site);
@@ -102,7 +103,7 @@ void lower_branch(struct lowering *lowering) {
 }
 
 static void emit_stepped_to(struct lowering *lowering) {
-    struct site site = lower_site(lowering, SITE_STEPPED_TO, 0);
+    struct exit_site site = lower_site(lowering, SITE_STEPPED_TO, 0);
     code_cache_emit_site(&lowering->engine->code, lowering->hot, &site);
 }
 

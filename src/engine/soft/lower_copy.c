@@ -9,8 +9,8 @@ enum {
     MAX_STACK_LAG = 1 << 13,
 };
 
-/* Host registers standing in for guest registers that the instruction cannot name directly. */
-struct stand_ins {
+/* Host registers that hold guest registers that the instruction cannot name directly. */
+struct bindings {
     struct {
         uint8_t guest, host;
         bool loaded, written;
@@ -31,46 +31,46 @@ static bool uses_register(const struct instruction *insn, unsigned number) {
 }
 
 /* No instruction needs more than one beyond the spare ones, and none that does can trap. */
-static unsigned take_register(struct lowering *lowering, struct stand_ins *stand_ins) {
-    if (stand_ins->spare) {
-        unsigned number = (unsigned)__builtin_ctz(stand_ins->spare);
-        stand_ins->spare &= stand_ins->spare - 1;
+static unsigned take_register(struct lowering *lowering, struct bindings *bindings) {
+    if (bindings->spare) {
+        unsigned number = (unsigned)__builtin_ctz(bindings->spare);
+        bindings->spare &= bindings->spare - 1;
         return number;
     }
     unsigned number = RDI;
     while (uses_register(&lowering->item->insn, number))
         number--;
     emit_store(lowering->hot, frame_slot(FRAME_BORROWED), number);
-    stand_ins->borrowed = (uint8_t)number;
+    bindings->borrowed = (uint8_t)number;
     return number;
 }
 
-static unsigned bind(struct lowering *lowering, struct stand_ins *stand_ins, unsigned number,
+static unsigned bind(struct lowering *lowering, struct bindings *bindings, unsigned number,
                      unsigned use) {
     if (!use || instruction_high_byte(&lowering->item->insn, number, use))
         return number;
     struct operand place = guest_register(number);
-    if (!place.memory && !(stand_ins->high_byte && place.base >= R8))
+    if (!place.memory && !(bindings->high_byte && place.base >= R8))
         return place.base;
     unsigned i = 0;
-    while (i < stand_ins->count && stand_ins->list[i].guest != number)
+    while (i < bindings->count && bindings->list[i].guest != number)
         i++;
-    if (i == stand_ins->count) {
-        stand_ins->list[i].guest = (uint8_t)number;
-        stand_ins->list[i].host = (uint8_t)take_register(lowering, stand_ins);
-        stand_ins->count++;
+    if (i == bindings->count) {
+        bindings->list[i].guest = (uint8_t)number;
+        bindings->list[i].host = (uint8_t)take_register(lowering, bindings);
+        bindings->count++;
     }
-    if ((use & USE_READ) && !stand_ins->list[i].loaded) {
-        emit_load(lowering->hot, stand_ins->list[i].host, place);
-        stand_ins->list[i].loaded = true;
+    if ((use & USE_READ) && !bindings->list[i].loaded) {
+        emit_load(lowering->hot, bindings->list[i].host, place);
+        bindings->list[i].loaded = true;
     }
-    stand_ins->list[i].written |= (use & USE_WRITE) != 0;
-    return stand_ins->list[i].host;
+    bindings->list[i].written |= (use & USE_WRITE) != 0;
+    return bindings->list[i].host;
 }
 
-static struct stand_ins begin_binding(struct lowering *lowering, struct operand *memory) {
+static struct bindings begin_binding(struct lowering *lowering, struct operand *memory) {
     const struct instruction *insn = &lowering->item->insn;
-    struct stand_ins stand_ins = {
+    struct bindings bindings = {
         .spare = 1U << SCRATCH | (insn->memory ? 0 : 1U << POINTER),
         .borrowed = NO_REGISTER,
         .high_byte = instruction_high_byte(insn, insn->reg, insn->form.reg_use) ||
@@ -78,23 +78,23 @@ static struct stand_ins begin_binding(struct lowering *lowering, struct operand 
     };
     if (uses_register(insn, RSP))
         lower_settle_stack(lowering);
-    if (stand_ins.high_byte) {
-        stand_ins.spare = 0;
+    if (bindings.high_byte) {
+        bindings.spare = 0;
         if (insn->memory) {
-            memory->base = (uint8_t)take_register(lowering, &stand_ins);
+            memory->base = (uint8_t)take_register(lowering, &bindings);
             emit_load(lowering->hot, memory->base, operand_register(POINTER));
         }
     }
-    return stand_ins;
+    return bindings;
 }
 
-static void end_binding(struct lowering *lowering, const struct stand_ins *stand_ins) {
-    for (unsigned i = 0; i < stand_ins->count; i++)
-        if (stand_ins->list[i].written)
-            emit_store(lowering->hot, guest_register(stand_ins->list[i].guest),
-                       stand_ins->list[i].host);
-    if (stand_ins->borrowed != NO_REGISTER)
-        emit_load(lowering->hot, stand_ins->borrowed, frame_slot(FRAME_BORROWED));
+static void end_binding(struct lowering *lowering, const struct bindings *bindings) {
+    for (unsigned i = 0; i < bindings->count; i++)
+        if (bindings->list[i].written)
+            emit_store(lowering->hot, guest_register(bindings->list[i].guest),
+                       bindings->list[i].host);
+    if (bindings->borrowed != NO_REGISTER)
+        emit_load(lowering->hot, bindings->borrowed, frame_slot(FRAME_BORROWED));
 }
 
 /* Whether a frame slot can take the place of the register in the r/m field. A 32-bit write could
@@ -111,7 +111,7 @@ static bool has_mirror_form(const struct form *form) {
            (opcode <= OPCODE_LAST_ARITHMETIC || (opcode | 3) == OPCODE_LOAD);
 }
 
-/* Moves a spilled register from the reg field to r/m, where it may need no stand-in. */
+/* Moves a spilled register from the reg field to r/m, where it may need no host register. */
 static void mirror(struct instruction *insn) {
     const struct instruction was = *insn;
     insn->form.encoding.opcode ^= OPCODE_TO_REG;
@@ -122,7 +122,7 @@ static void mirror(struct instruction *insn) {
 }
 
 static void note_trap(struct lowering *lowering) {
-    struct site site = lower_site(lowering, SITE_HOST_FAULT, lowering->item->insn.rip);
+    struct exit_site site = lower_site(lowering, SITE_HOST_FAULT, lowering->item->insn.rip);
     code_cache_add_trap(&lowering->engine->code, &site);
 }
 
@@ -132,19 +132,19 @@ static void emit_renamed_as(struct lowering *lowering, struct encoding encoding,
     struct instruction insn = lowering->item->insn;
     const struct form *form = &insn.form;
     insn.form.encoding = encoding;
-    struct stand_ins stand_ins = begin_binding(lowering, &memory);
+    struct bindings bindings = begin_binding(lowering, &memory);
     if (has_mirror_form(form) && is_spilled(insn.reg) && works_in_frame(form, form->reg_use))
         mirror(&insn);
     bool in_frame = form->rm_use && is_spilled(insn.rm) && works_in_frame(form, form->rm_use) &&
                     !(form->reg_use & USE_WRITE && insn.reg == insn.rm && form->rm_use & USE_WRITE);
 
-    unsigned reg = bind(lowering, &stand_ins, insn.reg, form->reg_use);
-    unsigned vvvv = bind(lowering, &stand_ins, insn.vvvv, form->vvvv_use);
+    unsigned reg = bind(lowering, &bindings, insn.reg, form->reg_use);
+    unsigned vvvv = bind(lowering, &bindings, insn.vvvv, form->vvvv_use);
     struct operand rm = memory;
     if (in_frame)
         rm = guest_register(insn.rm);
     else if (!insn.memory)
-        rm = operand_register(bind(lowering, &stand_ins, insn.rm, form->rm_use));
+        rm = operand_register(bind(lowering, &bindings, insn.rm, form->rm_use));
 
     if (form->may_trap)
         note_trap(lowering);
@@ -162,7 +162,7 @@ static void emit_renamed_as(struct lowering *lowering, struct encoding encoding,
                     0);
     }
     emit_immediate(lowering->hot, insn.immediate, form->immediate_size);
-    end_binding(lowering, &stand_ins);
+    end_binding(lowering, &bindings);
 }
 
 static void emit_renamed(struct lowering *lowering, struct operand memory) {
@@ -196,7 +196,7 @@ static void lower_crypto(struct lowering *lowering, struct operand memory) {
     const struct instruction *insn = &lowering->item->insn;
     struct crypto_operation operation = crypto_describe(insn, memory.displacement);
     emit_jump(lowering->hot, lowering->cold->at);
-    struct site site = lower_site(lowering, SITE_CRYPTO, insn->rip);
+    struct exit_site site = lower_site(lowering, SITE_CRYPTO, insn->rip);
     code_cache_emit_site(&lowering->engine->code, lowering->cold, &site);
     memcpy(lowering->cold->at, &operation, sizeof operation);
     lowering->cold->at += sizeof operation;
@@ -294,15 +294,15 @@ void lower_exchange(struct lowering *lowering) {
     emit_op(out, OPCODE_LOAD, size, SCRATCH, memory);
     emit_store(out, frame_slot(FRAME_VALUE), SCRATCH);
 
-    struct stand_ins stand_ins = begin_binding(lowering, &memory);
-    unsigned reg = bind(lowering, &stand_ins, insn->reg, insn->form.reg_use);
+    struct bindings bindings = begin_binding(lowering, &memory);
+    unsigned reg = bind(lowering, &bindings, insn->reg, insn->form.reg_use);
     struct encoding move = insn->form.encoding;
     move.rex = insn->rex;
     move.opcode = OPCODE_STORE - (size == 1);
     emit_instruction(out, move, reg, 0, memory);
     move.opcode = OPCODE_LOAD - (size == 1);
     emit_instruction(out, move, reg, 0, frame_slot(FRAME_VALUE));
-    end_binding(lowering, &stand_ins);
+    end_binding(lowering, &bindings);
 }
 
 void lower_lea(struct lowering *lowering) {

@@ -26,7 +26,7 @@ static size_t length_limit(struct soft *engine, enum block_mode mode) {
 }
 
 static void collect(struct soft *engine, const struct code_page *page, struct frame *frame) {
-    struct plan *plan = &engine->plan;
+    struct block_plan *plan = &engine->plan;
     const uint8_t *bytes = engine->frames.memory + page->physical;
     bool short_blocks = frame->rewrites >= REWRITES_BEFORE_SHORT_BLOCKS;
     size_t limit = length_limit(engine, plan->mode);
@@ -60,7 +60,7 @@ static uint16_t live_at(struct soft *engine, const struct code_page *page, uint6
 
 /* Gives exactly what liveness_at() would, and marks every byte that the answers depend on. */
 static void find_live_flags(struct soft *engine, const struct code_page *page) {
-    struct plan *plan = &engine->plan;
+    struct block_plan *plan = &engine->plan;
     for (size_t i = plan->count; i-- > 0;) {
         struct planned *item = &plan->items[i];
         const struct instruction *insn = &item->insn;
@@ -85,7 +85,7 @@ static void find_live_flags(struct soft *engine, const struct code_page *page) {
 
 void plan_block(struct soft *engine, uint16_t page, const struct instruction *first,
                 enum block_mode mode) {
-    struct plan *plan = &engine->plan;
+    struct block_plan *plan = &engine->plan;
     const struct code_page *code_page = &engine->code.pages[page];
     plan->page = page;
     plan->mode = mode == MODE_FAST && code_page->logged ? MODE_UNGROUPED : mode;

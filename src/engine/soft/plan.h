@@ -43,7 +43,7 @@ struct planned {
     struct planned_access accesses[2]; /* in the order they happen; a write is never first of two */
 };
 
-struct plan {
+struct block_plan {
     uint16_t page;
     enum block_mode mode;
     size_t count, group_count;
@@ -60,10 +60,10 @@ void plan_block(struct soft *engine, uint16_t page, const struct instruction *fi
                 enum block_mode mode);
 
 /* Fills in the accesses and groups. */
-void plan_accesses(struct plan *plan, bool user);
+void plan_accesses(struct block_plan *plan, bool user);
 
 /* Whether accesses after this one rely on checks made before it. */
-bool plan_holds_pointers(const struct plan *plan, const struct planned_access *access);
+bool plan_holds_pointers(const struct block_plan *plan, const struct planned_access *access);
 
 /* Whether the instruction only adds a constant to a 64-bit register, and which. */
 bool plan_adds_constant(const struct instruction *insn, int64_t *constant);

@@ -13,7 +13,7 @@ struct value {
 };
 
 struct planner {
-    struct plan *plan;
+    struct block_plan *plan;
     struct value values[NO_REGISTER + 1];
     unsigned symbols, accesses, branches, slots;
     uint8_t in_pointer; /* the group whose pointer is in its register */
@@ -102,7 +102,7 @@ static struct group group_of_one(const struct planner *planner, struct planned_a
 
 static void add_access(struct planner *planner, struct planned *item, struct address address,
                        unsigned size, bool write) {
-    struct plan *plan = planner->plan;
+    struct block_plan *plan = planner->plan;
     struct planned_access *access = &item->accesses[item->access_count++];
     *access = (struct planned_access){
         .address = address,
@@ -209,7 +209,7 @@ static bool keeps_pointer(const struct instruction *insn) {
     return insn->memory || spilled < 2;
 }
 
-void plan_accesses(struct plan *plan, bool user) {
+void plan_accesses(struct block_plan *plan, bool user) {
     struct planner planner = {.plan = plan, .values[NO_REGISTER] = {NO_SYMBOL, 0}};
     plan->group_count = 0;
     start_afresh(&planner);
@@ -228,7 +228,7 @@ void plan_accesses(struct plan *plan, bool user) {
     }
 }
 
-bool plan_holds_pointers(const struct plan *plan, const struct planned_access *access) {
+bool plan_holds_pointers(const struct block_plan *plan, const struct planned_access *access) {
     for (size_t i = 0; i < access->group; i++)
         if (plan->groups[i].last > access->number)
             return true;

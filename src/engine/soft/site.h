@@ -1,5 +1,5 @@
-/* The ways out of translated code. Each is a call to trampoline_exit, followed by a struct site
- * that says why, and how to make the guest's state exact again. */
+/* The ways out of translated code. Each is a call to trampoline_exit, followed by a struct
+ * exit_site that says why, and how to make the guest's state exact again. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,7 +28,7 @@ enum entry {
     ENTRIES,
 };
 
-struct __attribute__((packed)) site {
+struct __attribute__((packed)) exit_site {
     uint64_t rip;
     /* Where in the code cache: the end of a link's jump, or where to go on after an access. */
     uint32_t place;

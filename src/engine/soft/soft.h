@@ -76,7 +76,7 @@ struct soft {
 
     struct decoder decoder;
     struct liveness liveness;
-    struct plan plan;
+    struct block_plan plan;
 };
 
 void trampoline_enter(struct context *context, const void *code);

@@ -22,7 +22,7 @@ trampoline_enter:
         ud2
         .size   trampoline_enter, . - trampoline_enter
 
-/* Translated code calls this, so the return address points at a struct site. dispatch_exit() says
+/* Translated code calls this, so the return address points at a struct exit_site. dispatch_exit() says
  * where to go on, or NULL to return from trampoline_enter(). Calls and returns stay paired, which
  * keeps the guest's own returns predicted. */
         .globl  trampoline_exit

@@ -3,8 +3,8 @@
 #include "engine/soft/lookup.h"
 #include "engine/soft/lower.h"
 
-struct site lower_site(const struct lowering *lowering, enum site_kind kind, uint64_t rip) {
-    return (struct site){
+struct exit_site lower_site(const struct lowering *lowering, enum site_kind kind, uint64_t rip) {
+    return (struct exit_site){
         .rip = rip,
         .place = code_cache_place(&lowering->engine->code, lowering->hot->at),
         .page = lowering->plan->page,
@@ -20,7 +20,7 @@ const uint8_t *lower_helper(struct lowering *lowering) {
     const struct planned *item = lowering->item;
     struct emitter *out = lowering->cold;
     const uint8_t *start = out->at;
-    struct site site = lower_site(lowering, SITE_EMULATE, item->insn.rip);
+    struct exit_site site = lower_site(lowering, SITE_EMULATE, item->insn.rip);
     struct emulation emulation = {item->insn, item->live_before};
     code_cache_emit_site(&lowering->engine->code, out, &site);
     memcpy(out->at, &emulation, sizeof emulation);
@@ -31,7 +31,7 @@ const uint8_t *lower_helper(struct lowering *lowering) {
 void lower_gate(struct lowering *lowering, uint16_t page, uint64_t rip) {
     const int64_t *gate = &lowering->engine->arena->gates[page];
     emit_arithmetic(lowering->hot, OP_CMP, 8, COUNTER, operand_variable(gate));
-    struct site site = lower_site(lowering, SITE_GATE, rip);
+    struct exit_site site = lower_site(lowering, SITE_GATE, rip);
     emit_branch(lowering->hot, IF_LESS, lowering->cold->at);
     code_cache_emit_site(&lowering->engine->code, lowering->cold, &site);
 }
@@ -91,7 +91,7 @@ static const struct {
 };
 
 static void lower_items(struct lowering *lowering) {
-    const struct plan *plan = lowering->plan;
+    const struct block_plan *plan = lowering->plan;
     const struct planned *last = &plan->items[plan->count - 1];
     for (const struct planned *item = plan->items; item <= last; item++) {
         lowering->item = item;
@@ -178,7 +178,8 @@ struct block *translate_block(struct soft *engine, struct code_pages pages,
     return block;
 }
 
-void translate_detour(struct soft *engine, const struct site *miss, const struct block *ungrouped) {
+void translate_detour(struct soft *engine, const struct exit_site *miss,
+                      const struct block *ungrouped) {
     struct code_cache *cache = &engine->code;
     struct emitter *out = &cache->cold;
     uint8_t *branch_end = cache->memory + miss->place - MISS_RESUME_DISTANCE;

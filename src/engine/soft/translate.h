@@ -30,4 +30,5 @@ const uint8_t *translate_entry(struct soft *engine, struct block *block, uint64_
                                enum entry entry);
 
 /* Makes a group's check go straight to `ungrouped` whenever its range crosses a page. */
-void translate_detour(struct soft *engine, const struct site *miss, const struct block *ungrouped);
+void translate_detour(struct soft *engine, const struct exit_site *miss,
+                      const struct block *ungrouped);

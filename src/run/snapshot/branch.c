@@ -147,7 +147,8 @@ static bool explain_end(const struct watcher *watcher, const struct branch_choic
                   choice->phase);
         return watcher->phases.size
                    ? error_hint(err, "its phases were:%s", (const char *)watcher->phases.data)
-                   : error_hint(err, "it announces no phases; --from-log takes a line instead");
+                   : error_hint(err, "this builder announces no phases; use --from-log to name a "
+                                     "line of its output instead");
     }
     if (watcher->awaits_line)
         error_set(err, "no line of the output matches '%s'; the command ended with %s", choice->log,
@@ -155,8 +156,8 @@ static bool explain_end(const struct watcher *watcher, const struct branch_choic
     else
         error_set(err, "there is nothing left to vary from there: the run ends at step %" PRIu64,
                   result->steps);
-    return error_hint(err,
-                      "`rewind run` it, and `rewind log last --steps` shows its lines and steps");
+    return error_hint(err, "to see its lines and their steps, record it with `rewind run` and use "
+                           "`rewind log last --steps`");
 }
 
 static void take_keyframe(struct branch *branch, struct runner *runner) {

@@ -14,7 +14,7 @@ struct keyframer;
 
 #define AUTO_KEYFRAMER CLEANUP(keyframer_destroy_at)
 
-/* It serves one stretch of execution, with no load in between. An interval of 0 gives NULL, which
+/* It serves one span of execution, with no load in between. An interval of 0 gives NULL, which
  * destroying accepts. */
 struct keyframer *keyframer_create(const struct store *store, uint64_t interval_ns);
 void keyframer_destroy(struct keyframer *keyframer);

@@ -1,4 +1,4 @@
-#include "tests/engine/solo.h"
+#include "tests/engine/single_instruction.h"
 
 #include "tests/engine/board.h"
 
@@ -13,7 +13,7 @@ enum {
 struct writer {
     struct scene *scene;
     struct random *random;
-    struct solo *solo;
+    struct single_instruction *single;
     uint8_t *bytes; /* of the instruction */
 };
 
@@ -70,12 +70,12 @@ static bool is_narrow(const struct decoded *decoded, const ZydisDecodedOperand *
 
 static uint64_t address_of(const struct writer *writer, const ZydisDecodedOperand *operand) {
     const struct cpu *cpu = &writer->scene->cpu;
-    const struct decoded *decoded = &writer->solo->decoded;
+    const struct decoded *decoded = &writer->single->decoded;
     const ZydisDecodedOperandMem *mem = &operand->mem;
     unsigned base = opcodes_general(mem->base), index = opcodes_general(mem->index);
     uint64_t offset = (uint64_t)mem->disp.value;
     if (mem->base == ZYDIS_REGISTER_RIP || mem->base == ZYDIS_REGISTER_EIP)
-        offset += writer->solo->rip + decoded->info.length;
+        offset += writer->single->rip + decoded->info.length;
     offset += base == NO_REGISTER ? 0 : cpu->general[base];
     offset += index == NO_REGISTER ? 0 : cpu->general[index] * mem->scale;
     if (is_bit_string(decoded)) {
@@ -107,7 +107,7 @@ static uint64_t choose_offset(struct random *random, unsigned size) {
 }
 
 static void aim(struct writer *writer, const ZydisDecodedOperand *operand) {
-    struct decoded *decoded = &writer->solo->decoded;
+    struct decoded *decoded = &writer->single->decoded;
     uint64_t *general = writer->scene->cpu.general;
     unsigned base = opcodes_general(operand->mem.base);
     unsigned index = opcodes_general(operand->mem.index);
@@ -143,7 +143,7 @@ static void limit_reach(struct writer *writer) {
     static const unsigned most[] = {3, 20, 300, 6000};
     struct cpu *cpu = &writer->scene->cpu;
     struct random *random = writer->random;
-    const struct decoded *decoded = &writer->solo->decoded;
+    const struct decoded *decoded = &writer->single->decoded;
     const ZydisDecodedOperand *operands = decoded->operands;
     if (is_bit_string(decoded))
         cpu_write_register(cpu, opcodes_general(operands[1].reg.value),
@@ -177,19 +177,19 @@ static uint64_t choose_landing(const struct writer *writer) {
 }
 
 static bool steer_branch(struct writer *writer) {
-    struct decoded *decoded = &writer->solo->decoded;
+    struct decoded *decoded = &writer->single->decoded;
     const ZydisDecodedInstruction *info = &decoded->info;
     uint64_t *general = writer->scene->cpu.general;
     uint64_t landing = choose_landing(writer);
     if (info->mnemonic == ZYDIS_MNEMONIC_RET) {
         put_word(writer->scene, general[RSP], landing, sizeof landing);
     } else if (is_accessed(decoded->operands)) {
-        put_word(writer->scene, writer->solo->address, landing, sizeof landing);
-        return writer->solo->inside;
+        put_word(writer->scene, writer->single->address, landing, sizeof landing);
+        return writer->single->inside;
     } else if (decoded->operands->type == ZYDIS_OPERAND_TYPE_REGISTER) {
         general[opcodes_general(decoded->operands->reg.value)] = landing;
     } else {
-        int64_t distance = (int32_t)(landing - writer->solo->rip - info->length);
+        int64_t distance = (int32_t)(landing - writer->single->rip - info->length);
         distance = sign_extend((uint64_t)distance, info->raw.imm[0].size / 8);
         memcpy(writer->bytes + info->raw.imm[0].offset, &distance, info->raw.imm[0].size / 8);
         return distance > 8 || distance < -ROOM;
@@ -201,9 +201,9 @@ static bool steer_branch(struct writer *writer) {
 static void tame_data(struct writer *writer) {
     struct scene *scene = writer->scene;
     struct random *random = writer->random;
-    uint64_t address = writer->solo->address;
+    uint64_t address = writer->single->address;
     uint64_t mxcsr = random_next(random) & (one_in(random, 8) ? 1U << 31 : MXCSR_MASK);
-    switch (writer->solo->decoded.info.mnemonic) {
+    switch (writer->single->decoded.info.mnemonic) {
     case ZYDIS_MNEMONIC_LDMXCSR:
     case ZYDIS_MNEMONIC_VLDMXCSR:
         put_word(scene, address, mxcsr, sizeof(uint32_t));
@@ -227,7 +227,7 @@ static void tame_data(struct writer *writer) {
     case ZYDIS_MNEMONIC_CMPXCHG8B:
     case ZYDIS_MNEMONIC_CMPXCHG16B:
         if (one_in(random, 2)) {
-            const ZydisDecodedInstruction *info = &writer->solo->decoded.info;
+            const ZydisDecodedInstruction *info = &writer->single->decoded.info;
             size_t half = info->mnemonic == ZYDIS_MNEMONIC_CMPXCHG8B ? 4 : 8;
             put_word(scene, address, scene->cpu.general[RAX], half);
             put_word(scene, address + half, scene->cpu.general[RDX], half);
@@ -240,9 +240,9 @@ static void tame_data(struct writer *writer) {
 
 /* Returns whether every operand is in the window. */
 static bool check_operands(struct writer *writer, bool refresh) {
-    struct solo *solo = writer->solo;
-    const struct decoded *decoded = &solo->decoded;
-    solo->inside = true;
+    struct single_instruction *single = writer->single;
+    const struct decoded *decoded = &single->decoded;
+    single->inside = true;
     for (size_t i = 0; i < decoded->info.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
         if (!is_accessed(operand))
@@ -252,8 +252,8 @@ static bool check_operands(struct writer *writer, bool refresh) {
         if (offset < DATA - MARGIN || offset > DATA + DATA_BYTES + MARGIN)
             return false;
         if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT)
-            solo->address = address;
-        solo->inside &= offset - DATA <= WRITABLE_BYTES - size_of(decoded, operand);
+            single->address = address;
+        single->inside &= offset - DATA <= WRITABLE_BYTES - size_of(decoded, operand);
         if (refresh)
             scene_fill(writer->random, data_at(writer->scene, address, FRESH_BYTES), FRESH_BYTES);
     }
@@ -265,22 +265,23 @@ static bool try_to_write(struct writer *writer, const struct pattern *pattern) {
     static const uint8_t compare[] = {0x48, 0x39, 0xc8};
     struct scene *scene = writer->scene;
     struct random *random = writer->random;
-    struct solo *solo = writer->solo;
+    struct single_instruction *single = writer->single;
     size_t start = one_in(random, 8) ? PAGE_BYTES - random_below(random, 12)
                                      : ROOM + random_below(random, CODE_BYTES - 2 * ROOM);
     size_t lead = random_below(random, 2);
     scene->cpu.rip = (one_in(random, 2) ? WINDOW_LOW : WINDOW_HIGH) + CODE + start;
-    *solo = (struct solo){.rip = scene->cpu.rip + lead, .flags_replaced = one_in(random, 3)};
+    *single = (struct single_instruction){.rip = scene->cpu.rip + lead,
+                                          .flags_replaced = one_in(random, 3)};
     memset(scene->code, INT3, CODE_BYTES);
     scene->code[start] = CMC;
     writer->bytes = scene->code + start + lead;
     write_instruction(pattern, random, writer->bytes);
 
-    struct decoded *decoded = &solo->decoded;
+    struct decoded *decoded = &single->decoded;
     if (!opcodes_decode(writer->bytes, decoded))
         return false;
     memset(writer->bytes + decoded->info.length, INT3, ROOM - MAX_INSTRUCTION_BYTES);
-    if (solo->flags_replaced)
+    if (single->flags_replaced)
         memcpy(writer->bytes + decoded->info.length, compare, sizeof compare);
     limit_reach(writer);
     for (size_t i = decoded->info.operand_count; i-- > 0;)
@@ -293,9 +294,9 @@ static bool try_to_write(struct writer *writer, const struct pattern *pattern) {
            (steer_branch(writer) && check_operands(writer, false));
 }
 
-void solo_write(struct scene *scene, const struct pattern *pattern, struct random *random,
-                struct solo *out) {
-    struct writer writer = {.scene = scene, .random = random, .solo = out};
+void single_instruction_write(struct scene *scene, const struct pattern *pattern,
+                              struct random *random, struct single_instruction *out) {
+    struct writer writer = {.scene = scene, .random = random, .single = out};
     do
         scene_shuffle(random, &scene->cpu);
     while (!try_to_write(&writer, pattern));

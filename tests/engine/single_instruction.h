@@ -3,7 +3,7 @@
 
 #include "tests/engine/opcodes.h"
 
-struct solo {
+struct single_instruction {
     struct decoded decoded;
     uint64_t rip;
     uint64_t address;    /* of the memory operand that the instruction names, if any */
@@ -12,5 +12,5 @@ struct solo {
 };
 
 /* Keeps most of scene->data, and all of scene->cpu that ring 3 cannot change. */
-void solo_write(struct scene *scene, const struct pattern *pattern, struct random *random,
-                struct solo *out);
+void single_instruction_write(struct scene *scene, const struct pattern *pattern,
+                              struct random *random, struct single_instruction *out);

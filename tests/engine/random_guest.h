@@ -9,5 +9,5 @@ struct guest {
     uint8_t memory[BOARD_BYTES];
 };
 
-/* `workshop` is a board whose contents are lost. */
-void mischief_write(struct guest *out, struct engine *workshop, struct random *random);
+/* `scratch` is a board whose contents are lost. */
+void random_guest_write(struct guest *out, struct engine *scratch, struct random *random);

@@ -1,4 +1,4 @@
-#include "tests/engine/mischief.h"
+#include "tests/engine/random_guest.h"
 
 #include "tests/engine/program.h"
 
@@ -259,7 +259,7 @@ static void loosen_tables(struct guest *guest, struct random *random) {
             PAGE_OPEN | PAGE_LARGE;
 }
 
-void mischief_write(struct guest *out, struct engine *workshop, struct random *random) {
+void random_guest_write(struct guest *out, struct engine *scratch, struct random *random) {
     static struct scene scene;
     static struct program program = {.intrude = intrude};
     scene.cpu = board_cpu(one_in(random, 3));
@@ -273,10 +273,10 @@ void mischief_write(struct guest *out, struct engine *workshop, struct random *r
     for (uint64_t count = one_in(random, 4) ? 1 + random_below(random, 8) : 0; count; count--)
         start[random_below(random, (uint64_t)(program.out.at - start))] = random_next(random);
 
-    board_reset(workshop);
-    board_load(workshop, &scene);
+    board_reset(scratch);
+    board_load(scratch, &scene);
     out->cpu = scene.cpu;
-    memcpy(out->memory, engine_memory(workshop, 0, BOARD_BYTES), BOARD_BYTES);
+    memcpy(out->memory, engine_memory(scratch, 0, BOARD_BYTES), BOARD_BYTES);
     loosen_tables(out, random);
     add_address_space(out, random);
 }
