@@ -17,7 +17,7 @@ bool session_start(struct session *session, const struct execution_request *requ
     if (!request->no_keyframes)
         context->keyframe_interval_ns =
             request->keyframe_interval_ns ?: KEYFRAMER_DEFAULT_INTERVAL_NS;
-    context->patience_ns = request->handoff_timeout_ns ?: SESSION_HANDOFF_TIMEOUT_NS;
+    context->handoff_timeout_ns = request->handoff_timeout_ns ?: SESSION_HANDOFF_TIMEOUT_NS;
     context->stress_seed = request->stress_seed;
     context->perf_map = request->perf_map;
     /* A reader that goes away must not take the run with it. */

@@ -2,6 +2,7 @@
 #include "engine/operations.h"
 
 #include "base/memory.h"
+#include "engine/kvm/host.h"
 
 #include <stdlib.h>
 
@@ -10,8 +11,35 @@ struct engine {
     void *self;
 };
 
+static const struct {
+    const char *name;
+    const struct engine_operations *operations;
+    struct engine_capabilities capabilities;
+} kinds[ENGINE_KIND_COUNT] = {
+    [ENGINE_SOFT] = {"soft",
+                     &soft_operations,
+                     {.counts_instructions = true, .hides_host_cpu = true}},
+    [ENGINE_KVM] = {"kvm", &kvm_operations, {0}},
+};
+
+struct engine_capabilities engine_capabilities(enum engine_kind kind) {
+    return kinds[kind].capabilities;
+}
+
+const char *engine_name(enum engine_kind kind) {
+    return kinds[kind].name;
+}
+
+enum engine_kind engine_of_model(enum cpu_model model) {
+    return cpu_model_is_hardware(model) ? ENGINE_KVM : ENGINE_SOFT;
+}
+
+bool engine_check_model(enum cpu_model model, struct error *err) {
+    return engine_of_model(model) != ENGINE_KVM || kvm_host_check(model, err);
+}
+
 bool engine_create(struct engine **out, const struct engine_config *config, struct error *err) {
-    struct engine made = {config->kind == ENGINE_KVM ? &kvm_operations : &soft_operations, NULL};
+    struct engine made = {kinds[config->kind].operations, NULL};
     if (!config->memory_size || config->memory_size > ENGINE_MAX_MEMORY ||
         config->memory_size % ENGINE_PAGE_SIZE)
         return error_set(err, "guest memory must be whole pages, and at most %llu GiB",

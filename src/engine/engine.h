@@ -17,17 +17,33 @@ struct engine;
 
 enum engine_kind {
     ENGINE_SOFT, /* the translator, which can be any CPU model */
-    /* The host's CPU, whose model is the one that kvm_host_model() gives. Its counts stay 0, so it
-     * reaches no limit, and it has neither probes nor accesses. Only where the guest has called out
-     * is its state repeatable. */
-    ENGINE_KVM,
+    ENGINE_KVM,  /* the host's CPU, whose model is the one that kvm_host_model() gives */
+    ENGINE_KIND_COUNT,
 };
+
+struct engine_capabilities {
+    /* It can stop at an exact instruction, and has probes and accesses. Otherwise its counts stay
+     * 0, it reaches no limit, and its state is repeatable only where the guest has called out. */
+    bool counts_instructions;
+    /* Nothing that the guest does can show it the host's CPU. */
+    bool hides_host_cpu;
+};
+
+struct engine_capabilities engine_capabilities(enum engine_kind kind);
+/* As --engine and a run's spec have it. */
+const char *engine_name(enum engine_kind kind);
+/* The engine that records the runs of a model. */
+enum engine_kind engine_of_model(enum cpu_model model);
+/* Fails, and says why, unless this host has that engine with that model. The translator can
+ * emulate a model for which it fails. */
+bool engine_check_model(enum cpu_model model, struct error *err);
 
 struct engine_config {
     enum engine_kind kind;
     enum cpu_model cpu_model;
-    /* Under KVM, how much CPU time the guest may take without calling out, or 0 for any. */
-    uint64_t patience_ns;
+    /* For an engine that does not count: how much CPU time the guest may take without calling
+     * out, or 0 for any. */
+    uint64_t handoff_timeout_ns;
     uint64_t memory_size; /* whole pages, from physical address 0 without holes; starts as zeros */
     /* A test mode: if not 0, seeds the moments at which every cache is dropped, blocks are cut
      * and optimisations are switched off. The guest must not be able to tell. */
@@ -63,7 +79,7 @@ enum engine_stop {
     ENGINE_STOP_CANCELLED,
     ENGINE_STOP_BREAKPOINT, /* see probes.h */
     ENGINE_STOP_WATCH,
-    ENGINE_STOP_TIMEOUT, /* it has used up `patience_ns` */
+    ENGINE_STOP_TIMEOUT, /* it has used up `handoff_timeout_ns` */
     ENGINE_STOP_FAILED,  /* with `failure`; every further run stops in the same way */
 };
 

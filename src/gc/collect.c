@@ -131,7 +131,7 @@ static void mark_run(struct collector *collector, const struct digest *id) {
     struct needs needs = needs_of(&record, true);
     for (size_t i = 0; i < needs.count; i++)
         need(collector, &needs.items[i].digest);
-    for (enum engine_kind engine = ENGINE_SOFT; engine <= ENGINE_KVM; engine++) {
+    for (enum engine_kind engine = 0; engine < ENGINE_KIND_COUNT; engine++) {
         struct digest boot = boot_cache_key(&record.spec, engine);
         need(collector, &boot);
     }

@@ -73,8 +73,9 @@ static bool hook_wants(const struct schedule *schedule, size_t site) {
 void arrivals_arm(struct machine *machine) {
     struct arrivals *arrivals = &machine->arrivals;
     const struct schedule *schedule = &machine->schedule;
-    bool counting = (schedule->arrival_count || schedule->hook) && !counts_steps(machine) &&
-                    !plan_is_preparing(machine) && machine->threads.size > sizeof(struct thread) &&
+    bool counting = (schedule->arrival_count || schedule->hook) &&
+                    machine->capabilities.holds_anywhere && !job_plan_is_preparing(machine) &&
+                    machine->threads.size > sizeof(struct thread) &&
                     threads_find(machine, machine->state.current);
     uint64_t number = counting ? machine->state.current : 0;
     if (!arrivals->stale && arrivals->armed_for == number)

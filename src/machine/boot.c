@@ -115,7 +115,7 @@ static void place_parameters(struct machine *machine, uint64_t archive_address,
 /* The kernel is entered with the first GiB mapped to itself. */
 static void enter_kernel(struct machine *machine, uint64_t entry) {
     /* A real CPU may set a clear accessed bit by speculation, which would not repeat. */
-    uint64_t flags = PRESENT_AND_WRITABLE | (models_hardware(machine) ? ACCESSED : 0);
+    uint64_t flags = PRESENT_AND_WRITABLE | (machine->capabilities.hides_host_cpu ? 0 : ACCESSED);
     uint64_t top = UPPER_TABLE_ADDRESS | flags;
     uint64_t upper = MIDDLE_TABLE_ADDRESS | flags;
     uint64_t middle[TABLE_ENTRIES];
@@ -139,8 +139,8 @@ static void enter_kernel(struct machine *machine, uint64_t entry) {
         .gdt_limit = sizeof gdt - 1,
         .cs = CODE_SELECTOR,
         .ss = DATA_SELECTOR,
-        /* Where QEMU emulates the CPU, KVM is not told of the guest's XSETBV. */
-        .vectors_on = models_hardware(machine),
+        /* A hypervisor that is itself emulated may not be told of the guest's XSETBV. */
+        .vectors_on = !machine->capabilities.hides_host_cpu,
     };
     engine_enter(machine->engine, &registers);
 }

@@ -41,7 +41,8 @@ static bool emit(const struct call *call, enum event_kind kind) {
     const struct machine *machine = call->machine;
     struct event event = {
         .step = machine->state.steps - machine->state.ready_steps,
-        .instructions = models_hardware(machine) ? 0 : machine_position(machine).instructions,
+        .instructions =
+            moment_instructions(machine->config.cpu_model, machine_position(machine).moment),
         .virtual_ns = machine_now(machine) - machine->state.ready_ns,
         .pid = call->request.pid,
         .tid = call->request.tid,
@@ -81,7 +82,7 @@ static bool serve_exec(struct call *call) {
     thread->pid = call->request.pid;
     thread->tid = call->request.tid;
     if (joins && machine->job.has_helpers)
-        plan_name_root(thread);
+        job_plan_name_root(thread);
 
     const char *path = (const char *)call->data;
     const char *end = path + strnlen(path, call->request.size);
@@ -105,7 +106,8 @@ static bool serve_fork(struct call *call) {
     child->pid = call->request.arguments[0];
     child->tid = call->request.arguments[1];
     follow_tell(call->machine, THREAD_BORN, number);
-    call->answer = counts_steps(call->machine) && holds_request(call->machine, number);
+    call->answer =
+        !call->machine->capabilities.holds_anywhere && holds_request(call->machine, number);
     return true;
 }
 
@@ -135,7 +137,7 @@ static bool serve_hello(struct call *call) {
         return error_set(call->listener->err, "the guest kernel has ABI %llu, not %d",
                          call->request.arguments[0], ABI_VERSION);
     call->answer = (counts_steps(call->machine) ? ABI_MODEL_STEPS : 0) |
-                   (models_hardware(call->machine) ? ABI_MODEL_HARDWARE : 0);
+                   (call->machine->capabilities.interrupts_anywhere ? 0 : ABI_MODEL_HARDWARE);
     return true;
 }
 
@@ -229,7 +231,7 @@ static bool serve_read_input(struct call *call) {
 static bool serve_system_call(struct call *call) {
     struct machine *machine = call->machine;
     struct thread *thread = threads_find(machine, call->request.thread);
-    if (!thread || !counts_steps(machine))
+    if (!thread || machine->capabilities.holds_anywhere)
         return reject(call);
     thread->instructions = 1;
     if (holds_request(machine, call->request.thread)) {

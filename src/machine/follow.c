@@ -1,4 +1,4 @@
-/* Keeps a schedule's observer and scheduler hook told. */
+/* Tells a schedule's observers and its scheduler hook what the threads do. */
 #include "machine/internal.h"
 
 struct followed_thread follow_describe(const struct machine *machine, uint32_t number) {
@@ -15,42 +15,69 @@ struct followed_thread follow_describe(const struct machine *machine, uint32_t n
 }
 
 void follow_tell(const struct machine *machine, enum thread_change change, uint32_t number) {
-    const struct machine_observer *observer = machine->schedule.observer;
-    const struct scheduler_hook *hook = machine->schedule.hook;
-    if (!observer && !hook)
+    const struct schedule *schedule = &machine->schedule;
+    if (!schedule->observer_count && !schedule->hook)
         return;
     struct followed_thread thread = follow_describe(machine, number);
-    if (observer)
-        observer->change(observer->context, change, &thread);
-    if (hook)
-        hook->change(hook->context, change, &thread);
+    for (size_t i = 0; i < schedule->observer_count; i++) {
+        const struct machine_observer *observer = schedule->observers[i].observer;
+        if (observer->change)
+            observer->change(observer->context, change, &thread);
+    }
+    if (schedule->hook)
+        schedule->hook->change(schedule->hook->context, change, &thread);
 }
 
 void machine_stop_following(struct machine *machine) {
-    if (machine->schedule.observer)
+    if (machine->schedule.observer_count)
         engine_observe(machine->engine, (struct engine_observer){0});
-    machine->schedule.observer = NULL;
+    machine->schedule.observer_count = 0;
     machine->schedule.hook = NULL;
     machine->arrivals.stale = true;
 }
 
 static void pass_accesses(void *context, const struct engine_access *accesses, size_t count) {
     const struct machine *machine = context;
-    const struct machine_observer *observer = machine->schedule.observer;
     struct followed_thread thread = follow_describe(machine, machine->state.current);
-    observer->accesses(observer->context, machine->engine, &thread, accesses, count);
+    for (size_t i = 0; i < machine->schedule.observer_count; i++) {
+        const struct machine_observer *observer = machine->schedule.observers[i].observer;
+        if (machine->schedule.observers[i].wants_accesses)
+            observer->accesses(observer->context, machine->engine, &thread, accesses, count);
+    }
 }
 
 static void pass_system_call(void *context, const struct engine_registers *registers) {
     const struct machine *machine = context;
-    const struct machine_observer *observer = machine->schedule.observer;
     struct followed_thread thread = follow_describe(machine, machine->state.current);
-    observer->system_call(observer->context, machine->engine, &thread, registers);
+    for (size_t i = 0; i < machine->schedule.observer_count; i++) {
+        const struct machine_observer *observer = machine->schedule.observers[i].observer;
+        if (observer->system_call)
+            observer->system_call(observer->context, machine->engine, &thread, registers);
+    }
+}
+
+/* The engine has one observer, which gets whatever any of ours wants of the current thread. */
+static struct engine_observer combine_observers(struct machine *machine) {
+    struct engine_observer combined = {.context = machine};
+    if (!threads_find(machine, machine->state.current))
+        return combined;
+    for (size_t i = 0; i < machine->schedule.observer_count; i++) {
+        struct observer_slot *slot = &machine->schedule.observers[i];
+        const struct machine_observer *observer = slot->observer;
+        slot->wants_accesses =
+            observer->accesses &&
+            (!observer->wants_accesses ||
+             observer->wants_accesses(observer->context, machine->state.current));
+        if (slot->wants_accesses)
+            combined.accesses = pass_accesses;
+        if (observer->system_call)
+            combined.system_call = pass_system_call;
+    }
+    return combined;
 }
 
 void follow_prepare(struct machine *machine) {
     struct schedule *schedule = &machine->schedule;
-    const struct machine_observer *observer = schedule->observer;
     if (!schedule->introduced) {
         schedule->introduced = true;
         engine_observe(machine->engine, (struct engine_observer){0});
@@ -59,13 +86,6 @@ void follow_prepare(struct machine *machine) {
             if (threads_find(machine, number))
                 follow_tell(machine, THREAD_FOUND, number);
     }
-    if (!observer)
-        return;
-    struct engine_observer wanted = {.context = machine};
-    if (threads_find(machine, machine->state.current)) {
-        wanted.system_call = pass_system_call;
-        if (observer->wants_accesses(observer->context, machine->state.current))
-            wanted.accesses = pass_accesses;
-    }
-    engine_observe(machine->engine, wanted);
+    if (schedule->observer_count)
+        engine_observe(machine->engine, combine_observers(machine));
 }

@@ -42,7 +42,7 @@ static void set_state(struct machine *machine, struct hold *changed, enum hold_s
 void holds_limit(const struct machine *machine, struct engine_counts *limits) {
     const struct machine_state *state = &machine->state;
     const struct thread *thread = threads_find(machine, state->current);
-    if (!thread || counts_steps(machine))
+    if (!thread || !machine->capabilities.holds_anywhere)
         return;
     limits->system_calls = state->counted_calls + 1;
     struct hold next;

@@ -1,5 +1,6 @@
-/* Following a run from close by, and choosing its holds as it goes. Both are given with a schedule.
- * They need the count of instructions, so under the time model `steps` they are never called. */
+/* Observers, which watch a run's threads, and the scheduler hook, which chooses its holds as it
+ * goes. They are given with a schedule, and are never called in a run that lacks the capability
+ * `holds_anywhere`. */
 #pragma once
 
 #include "engine/accesses.h"
@@ -26,7 +27,11 @@ enum thread_change {
     THREAD_OVERDUE, /* released because its hold reached its bound */
 };
 
-/* The guest cannot tell that it is there. The last two follow the rules of engine/accesses.h. */
+enum { MACHINE_MAX_OBSERVERS = 8 };
+
+/* Neither the guest nor another observer can tell that it is there. Any function may be NULL. It
+ * gets the accesses of the threads for which `wants_accesses` returns true, or of all if it has no
+ * such function. The last two functions follow the rules of engine/accesses.h. */
 struct machine_observer {
     void (*change)(void *context, enum thread_change change, const struct followed_thread *thread);
     bool (*wants_accesses)(void *context, uint32_t number);

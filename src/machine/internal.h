@@ -121,6 +121,11 @@ struct host_history {
     struct u64_map first_names; /* from a group of hard links to a key */
 };
 
+struct observer_slot {
+    const struct machine_observer *observer;
+    bool wants_accesses; /* of the thread that is on the CPU */
+};
+
 struct schedule {
     struct planned_hold *after_calls; /* sorted by key, count, instructions and index */
     size_t after_call_count;
@@ -129,9 +134,10 @@ struct schedule {
     uint64_t seed;
     bool profile;
 
-    const struct machine_observer *observer;
+    struct observer_slot observers[MACHINE_MAX_OBSERVERS];
+    size_t observer_count;
     const struct scheduler_hook *hook;
-    bool introduced;         /* those two know of the threads that were there already */
+    bool introduced;         /* those know of the threads that were there already */
     struct u64_map sites;    /* the index of each of the scheduler hook's, from 1 */
     uint64_t *site_arrivals; /* by all threads */
     uint64_t hook_holds;     /* holds */
@@ -140,6 +146,7 @@ struct schedule {
 
 struct machine {
     struct machine_config config;
+    struct capabilities capabilities;
     struct engine *engine;
     struct memory_tracker memory;
     struct page_source lazy_source;
@@ -178,10 +185,6 @@ static inline bool counts_steps(const struct machine *machine) {
     return machine->config.time_model.kind == TIME_MODEL_STEPS;
 }
 
-static inline bool models_hardware(const struct machine *machine) {
-    return cpu_model_is_hardware(machine->config.cpu_model);
-}
-
 static inline uint64_t lesser(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
@@ -192,7 +195,7 @@ static inline uint64_t add_or_never(uint64_t a, uint64_t b) {
 
 /* machine.c */
 uint64_t machine_now(const struct machine *machine);
-/* Since power-on: the engine's count, or see MACHINE_STEP_MOMENTS. */
+/* Since power-on: see moment.h. */
 uint64_t machine_this_moment(const struct machine *machine);
 /* The engine's count at a moment that is yet to come, or NEVER if that is after the next step. */
 uint64_t machine_count_at(const struct machine *machine, uint64_t moment);
@@ -237,13 +240,13 @@ void host_forget_index(struct host_history *history);
 /* job.c. Appends each string of a list that ends in NULL, with its NUL; returns how many. */
 uint32_t job_add_list(struct buffer *out, const char *const *list);
 
-/* plan.c. Fills in the plan of *made, if the job has one. */
-bool plan_describe(struct job_inputs *made, const struct machine *machine,
-                   const struct machine_job *job, struct error *err);
+/* job_plan.c. Fills in the plan of *made, if the job has one. */
+bool job_plan_describe(struct job_inputs *made, const struct machine *machine,
+                       const struct machine_job *job, struct error *err);
 /* Whether the command has yet to start, so that no thread may be held. */
-bool plan_is_preparing(const struct machine *machine);
+bool job_plan_is_preparing(const struct machine *machine);
 /* Gives a child of init its spawn path, so that the command is 1 however many came before it. */
-void plan_name_root(struct thread *thread);
+void job_plan_name_root(struct thread *thread);
 
 /* stress.c */
 bool stress_run(struct machine *machine, const struct listener *listener, uint64_t limit,

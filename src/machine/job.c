@@ -96,7 +96,7 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
         return error_set(err, "the command and its environment take %zu bytes, but at most %d fit",
                          strings.size, MACHINE_MAX_JOB_TEXT);
     header.strings_size = strings.size;
-    if (!plan_describe(&made, machine, job, err))
+    if (!job_plan_describe(&made, machine, job, err))
         return false;
     header.flags |= made.plan.size ? ABI_JOB_PLAN : 0;
 

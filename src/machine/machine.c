@@ -14,7 +14,8 @@ static bool check_config(const struct machine_config *config, struct error *err)
     if (size % ENGINE_PAGE_SIZE != 0)
         return error_set(err, "the guest's memory must be a multiple of %d bytes",
                          ENGINE_PAGE_SIZE);
-    if (cpu_model_is_hardware(config->cpu_model) && config->time_model.kind != TIME_MODEL_STEPS)
+    if (!capabilities_of(config->cpu_model, config->time_model).counts_instructions &&
+        config->time_model.kind != TIME_MODEL_STEPS)
         return error_set(err, "the CPU model %s needs the time model steps",
                          cpu_model_name(config->cpu_model));
     char name[TIME_MODEL_TEXT_SIZE];
@@ -26,7 +27,7 @@ bool machine_create(struct machine **out, const struct machine_config *config, s
     struct engine_config engine_config = {
         .kind = config->engine,
         .cpu_model = config->cpu_model,
-        .patience_ns = config->patience_ns,
+        .handoff_timeout_ns = config->handoff_timeout_ns,
         .memory_size = config->memory_size,
         .stress_seed = config->stress_seed,
         .perf_map = config->perf_map,
@@ -37,6 +38,7 @@ bool machine_create(struct machine **out, const struct machine_config *config, s
 
     struct machine *machine = memory_new(1, sizeof *machine);
     machine->config = *config;
+    machine->capabilities = capabilities_of(config->cpu_model, config->time_model);
     machine->engine = engine;
     machine->step_limit = NEVER;
     machine->state.timer_ns = NEVER;
@@ -71,6 +73,10 @@ enum engine_kind machine_engine_kind(const struct machine *machine) {
     return machine->config.engine;
 }
 
+bool machine_is_emulating(const struct machine *machine) {
+    return machine->config.engine != engine_of_model(machine->config.cpu_model);
+}
+
 uint64_t machine_now(const struct machine *machine) {
     return machine->state.idle_ns + time_model_elapsed(machine->config.time_model,
                                                        engine_counts(machine->engine).instructions,
@@ -79,17 +85,17 @@ uint64_t machine_now(const struct machine *machine) {
 
 uint64_t machine_this_moment(const struct machine *machine) {
     uint64_t count = engine_counts(machine->engine).instructions;
-    if (!models_hardware(machine))
+    if (machine->capabilities.counts_instructions)
         return count;
-    return machine->state.steps * MACHINE_STEP_MOMENTS +
-           lesser(count - machine->state.stepped_at, MACHINE_STEP_MOMENTS - 1);
+    return moment_join(machine->state.steps, count - machine->state.stepped_at);
 }
 
 uint64_t machine_count_at(const struct machine *machine, uint64_t moment) {
-    if (!models_hardware(machine))
+    if (machine->capabilities.counts_instructions)
         return moment;
-    uint64_t after_step = moment - machine->state.steps * MACHINE_STEP_MOMENTS;
-    return after_step < MACHINE_STEP_MOMENTS ? machine->state.stepped_at + after_step : NEVER;
+    return moment_step(moment) == machine->state.steps
+               ? machine->state.stepped_at + moment_after_step(moment)
+               : NEVER;
 }
 
 void machine_step(struct machine *machine) {
@@ -115,8 +121,8 @@ struct abi_mailbox *machine_mailbox_writable(struct machine *machine) {
 
 void machine_raise(struct machine *machine, enum abi_reason reason) {
     machine_mailbox_writable(machine)->reasons |= reason;
-    /* For hardware that waits for a handoff, but an inspection need not be repeatable. */
-    if (!models_hardware(machine) || machine->state.phase == PHASE_ENDED)
+    /* Otherwise it waits for a handoff. An inspection need not be repeatable. */
+    if (machine->capabilities.interrupts_anywhere || machine->state.phase == PHASE_ENDED)
         engine_interrupt(machine->engine, ABI_VECTOR);
 }
 
@@ -134,19 +140,19 @@ void machine_conclude(struct machine *machine, enum phase phase, struct outcome 
     state->phase = phase;
 }
 
-bool machine_run(struct machine *machine, const struct machine_sink *sink,
-                 uint64_t instruction_limit, struct machine_result *out, struct error *err) {
-    return machine_run_to(machine, sink, NEVER, instruction_limit, out, err);
+bool machine_run(struct machine *machine, const struct machine_sink *sink, uint64_t moment_limit,
+                 struct machine_result *out, struct error *err) {
+    return machine_run_to(machine, sink, NEVER, moment_limit, out, err);
 }
 
 bool machine_run_to(struct machine *machine, const struct machine_sink *sink, uint64_t step_limit,
-                    uint64_t instruction_limit, struct machine_result *out, struct error *err) {
+                    uint64_t moment_limit, struct machine_result *out, struct error *err) {
     const struct machine_state *state = &machine->state;
     if (state->phase == PHASE_BOOTING || machine->job.description.size == 0)
         return error_set(err, "the machine needs to be booted, and given a job, before it runs");
 
     struct listener listener = {sink, err};
-    uint64_t limit = add_or_never(state->ready_moment, instruction_limit);
+    uint64_t limit = add_or_never(state->ready_moment, moment_limit);
     enum machine_stop stop = MACHINE_ENDED;
     machine->step_limit = add_or_never(state->ready_steps, step_limit);
     bool ok = machine->config.stress_seed
@@ -160,7 +166,7 @@ bool machine_run_to(struct machine *machine, const struct machine_sink *sink, ui
         .stop = stop,
         .outcome = {(enum outcome_kind)state->outcome_kind, (int)state->outcome_code},
         .steps = state->steps - state->ready_steps,
-        .instructions = machine_this_moment(machine) - state->ready_moment,
+        .moment = machine_this_moment(machine) - state->ready_moment,
         .virtual_ns = machine_now(machine) - state->ready_ns,
         .not_started = state->not_started,
     };

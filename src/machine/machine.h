@@ -4,15 +4,17 @@
  *     machine_set_job, perhaps machine_set_schedule, machine_run, perhaps machine_hash.
  *
  * The job and the schedule are not part of a snapshot and outlast a load, so another trial is
- * machine_load, machine_set_schedule, machine_run. Steps, instructions and virtual time all count
+ * machine_load, machine_set_schedule, machine_run. Steps, moments and virtual time all count
  * from the end of boot. Nothing that the guest hands over is trusted. */
 #pragma once
 
 #include "base/digest.h"
 #include "engine/engine.h"
 #include "guest/plan.h"
+#include "machine/capabilities.h"
 #include "machine/decision.h"
 #include "machine/hooks.h"
+#include "machine/moment.h"
 #include "machine/time_model.h"
 #include "trace/event.h"
 #include "trace/outcome.h"
@@ -40,22 +42,11 @@ struct machine_bytes {
     size_t size;
 };
 
-/* A real CPU cannot count, so under its models "instructions" here are moments: step N is at N
- * times this, and the translator counts on from there, but never as far as the next. A limit that
- * falls in the gap after a step's last instruction is reached at the next step. Events have 0. */
-#define MACHINE_STEP_MOMENTS (1ULL << 34)
-#define MACHINE_MAX_HARDWARE_STEPS (UINT64_MAX / MACHINE_STEP_MOMENTS)
-
-/* Where an event with this step and count is, as machine_position() has it. */
-static inline uint64_t machine_moment(enum cpu_model model, uint64_t step, uint64_t instructions) {
-    return cpu_model_is_hardware(model) ? step * MACHINE_STEP_MOMENTS : instructions;
-}
-
 struct machine_config {
     enum engine_kind engine;
-    enum cpu_model cpu_model; /* one of hardware needs the time model `steps` */
-    uint64_t patience_ns;     /* as in engine_config; a run that uses it up fails with ETIME */
-    uint64_t memory_size;     /* whole pages */
+    enum cpu_model cpu_model;    /* needs the time model `steps` unless its engine counts */
+    uint64_t handoff_timeout_ns; /* as in engine_config; a run that uses it up fails with ETIME */
+    uint64_t memory_size;        /* whole pages */
     struct time_model time_model;
     /* A test mode: if not 0, seeds the engine's own, and the moments at which the machine stops,
      * takes a snapshot, runs ahead and goes back. No event or hash may change. */
@@ -67,6 +58,9 @@ struct machine_config {
 bool machine_create(struct machine **out, const struct machine_config *config, struct error *err);
 void machine_destroy(struct machine *machine);
 enum engine_kind machine_engine_kind(const struct machine *machine);
+/* Whether the translator is executing a CPU model that another engine records. That makes the same
+ * events, or shows that it does not, but never quite the same machine. */
+bool machine_is_emulating(const struct machine *machine);
 
 /* Takes a new machine to "ready for a job", which depends only on these bytes, the memory size and
  * the models. It makes no events. If cancelled it fails with err->code ECANCELED. */
@@ -128,10 +122,13 @@ void machine_reseed(struct machine *machine, uint64_t seed);
  * snapshot, and does nothing to the guest. */
 void machine_recall_seed(struct machine *machine, uint64_t seed);
 
-/* Varies more from here on, at any position. Fails if the guest is too old to. */
+/* Varies more from here on, at any position. Fails if the guest is too old for that cause. */
 bool machine_vary(struct machine *machine, const struct abi_variation *variation,
                   struct error *err);
 bool machine_variation_is_empty(const struct abi_variation *variation);
+/* Fails for a booted guest of the first release, whose --io makes up results that Linux would not
+ * give. Such a run replays, but a search that failed there could not be believed. */
+bool machine_check_io_variation(const struct machine *machine, struct error *err);
 
 struct machine_schedule {
     const struct decision *decisions;
@@ -140,8 +137,9 @@ struct machine_schedule {
      * machine_decisions() instead, the machine makes the very same run. */
     uint64_t seed;
     bool profile; /* collect machine_profile(), which the guest cannot tell */
-    /* Either may be NULL. They are borrowed until the next schedule, and do not survive a load. */
-    const struct machine_observer *observer;
+    /* Any of these may be NULL. They are borrowed until the next schedule, and do not survive a
+     * load. */
+    const struct machine_observer *observers[MACHINE_MAX_OBSERVERS];
     const struct scheduler_hook *hook; /* its holds follow the `decisions` in number */
 };
 
@@ -149,7 +147,7 @@ struct machine_schedule {
 bool machine_set_schedule(struct machine *machine, const struct machine_schedule *schedule,
                           struct error *err);
 
-/* Gives back the schedule's observer and scheduler hook. */
+/* Gives back the schedule's observers and scheduler hook. */
 void machine_stop_following(struct machine *machine);
 
 /* Counts arrivals at addresses from here, for a schedule that starts in the middle of a run. */
@@ -173,27 +171,27 @@ enum machine_stop {
 struct machine_result {
     enum machine_stop stop;
     struct outcome outcome;
-    uint64_t steps, instructions, virtual_ns;
+    uint64_t steps, moment, virtual_ns;
     bool not_started; /* the outcome is exited:126 or exited:127, and `message` says why */
     /* What the outcome alone does not say, or empty. It may hold any guest bytes but NUL. */
     char message[MACHINE_MESSAGE_SIZE];
 };
 
-/* Runs until the job ends or has used `instruction_limit` in all (ENGINE_NO_LIMIT for none).
+/* Runs until the job ends or reaches `moment_limit` (ENGINE_NO_LIMIT for none).
  * `sink` may be NULL. Fails if the sink does, or if the guest cannot mount an image. */
-bool machine_run(struct machine *machine, const struct machine_sink *sink,
-                 uint64_t instruction_limit, struct machine_result *out, struct error *err);
+bool machine_run(struct machine *machine, const struct machine_sink *sink, uint64_t moment_limit,
+                 struct machine_result *out, struct error *err);
 
 /* The same, but it also pauses as soon as it has made `step_limit` steps. */
 bool machine_run_to(struct machine *machine, const struct machine_sink *sink, uint64_t step_limit,
-                    uint64_t instruction_limit, struct machine_result *out, struct error *err);
+                    uint64_t moment_limit, struct machine_result *out, struct error *err);
 
 /* For a sink: has the run pause at the end of the step that is being made. */
 void machine_pause(struct machine *machine);
 
 struct machine_position {
     uint64_t step, after_step; /* the last step, and the instructions since */
-    uint64_t instructions;     /* in all */
+    uint64_t moment;
 };
 
 struct machine_position machine_position(const struct machine *machine);

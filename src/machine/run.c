@@ -54,7 +54,7 @@ static uint64_t spin_allowance(const struct machine *machine) {
 static uint64_t give_up_at(const struct machine *machine) {
     if (machine->state.phase == PHASE_DESCRIBING)
         return machine->state.describe_until;
-    return counts_steps(machine) && !models_hardware(machine)
+    return counts_steps(machine) && machine->capabilities.counts_instructions
                ? machine->state.stepped_at + spin_allowance(machine)
                : NEVER;
 }
@@ -67,7 +67,7 @@ static void begin_describing(struct machine *machine, enum outcome_kind kind, co
     machine_conclude(machine, PHASE_DESCRIBING, (struct outcome){kind, 0}, "%s", message);
     machine->state.describe_until = add_or_never(
         machine_this_moment(machine),
-        machine_moment(machine->config.cpu_model, DESCRIBING_STEPS, DESCRIBING_INSTRUCTIONS));
+        moment_of(machine->config.cpu_model, DESCRIBING_STEPS, DESCRIBING_INSTRUCTIONS));
 }
 
 static void time_out(struct machine *machine, const char *message) {
@@ -146,7 +146,7 @@ bool run_accepts_interrupts(struct machine *machine) {
 
 /* On a real CPU, a handoff is the only place that an interrupt is sure to land on again. */
 static void interrupt_at_handoff(struct machine *machine) {
-    if (models_hardware(machine) && machine_mailbox(machine)->reasons &&
+    if (!machine->capabilities.interrupts_anywhere && machine_mailbox(machine)->reasons &&
         run_accepts_interrupts(machine))
         engine_interrupt(machine->engine, ABI_VECTOR);
 }
@@ -207,7 +207,8 @@ static bool report_handoff_timeout(const struct machine *machine, struct error *
         err,
         "after step %" PRIu64
         " the guest computed for %s without a handoff, and KVM cannot interrupt it repeatably",
-        machine_position(machine).step, units_format_time(machine->config.patience_ns, time));
+        machine_position(machine).step,
+        units_format_time(machine->config.handoff_timeout_ns, time));
     err->code = ETIME;
     return error_hint(err, "a thread may be spinning: use --engine soft, which can preempt it\n"
                            "if it is only busy computing, raise --handoff-timeout");
@@ -261,10 +262,9 @@ static struct engine_counts next_limits(const struct machine *machine, uint64_t 
     return limits;
 }
 
-static bool finish_hardware_step(struct machine *machine, struct error *err) {
-    if (machine->state.steps >= MACHINE_MAX_HARDWARE_STEPS)
-        return error_set(err, "a run on KVM can have at most %llu steps",
-                         MACHINE_MAX_HARDWARE_STEPS);
+static bool finish_handoff(struct machine *machine, struct error *err) {
+    if (machine->state.steps >= MOMENT_MAX_STEPS)
+        return error_set(err, "a run on KVM can have at most %llu steps", MOMENT_MAX_STEPS);
     do_what_is_due(machine);
     interrupt_at_handoff(machine);
     return true;
@@ -296,8 +296,8 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
         if (!run_serve(machine, listener, exit))
             return false;
         bool is_call = exit.stop == ENGINE_STOP_OUT && exit.port == ABI_PORT;
-        if (is_call && models_hardware(machine) && machine->state.phase < goal &&
-            !finish_hardware_step(machine, listener->err))
+        if (is_call && !machine->capabilities.interrupts_anywhere && machine->state.phase < goal &&
+            !finish_handoff(machine, listener->err))
             return false;
         if (exit.stop == ENGINE_STOP_WATCH ||
             (exit.stop == ENGINE_STOP_BREAKPOINT && arrivals_serve(machine))) {

@@ -52,7 +52,7 @@ static int compare_after_calls(const void *first, const void *second) {
 }
 
 static uint64_t nearest_place(const struct machine *machine, uint64_t instructions) {
-    return counts_steps(machine) ? lesser(instructions, 1) : instructions;
+    return machine->capabilities.holds_anywhere ? instructions : lesser(instructions, 1);
 }
 
 static int compare_arrivals(const void *first, const void *second) {
@@ -110,10 +110,12 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
         .arrivals = memory_new(count + 1, sizeof *made.arrivals),
         .seed = schedule->seed,
         .profile = schedule->profile,
-        .observer = counts_steps(machine) ? NULL : schedule->observer,
-        .hook = counts_steps(machine) ? NULL : schedule->hook,
+        .hook = machine->capabilities.holds_anywhere ? schedule->hook : NULL,
         .last_turn = holds_last_turn(machine),
     };
+    for (size_t i = 0; machine->capabilities.holds_anywhere && i < MACHINE_MAX_OBSERVERS; i++)
+        if (schedule->observers[i])
+            made.observers[made.observer_count++].observer = schedule->observers[i];
     for (size_t i = 0; i < count; i++)
         if (!add_decision(&made, machine, &schedule->decisions[i], err))
             return false;
@@ -190,7 +192,7 @@ static bool draw(const struct machine *machine, const struct thread *thread, str
 }
 
 bool schedule_next(const struct machine *machine, const struct thread *thread, struct hold *out) {
-    if (plan_is_preparing(machine))
+    if (job_plan_is_preparing(machine))
         return false;
     if (machine->schedule.seed)
         return draw(machine, thread, out);

@@ -260,7 +260,7 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     restore_holds(machine, parsed->sections[HOLDS], places);
     arrivals_restore(machine, arrivals);
     machine->yields = more.yields;
-    machine->schedule.observer = NULL;
+    machine->schedule.observer_count = 0;
     machine->schedule.hook = NULL;
     machine->schedule.introduced = false;
     threads_forget_paths(machine);

@@ -8,7 +8,7 @@ enum { MAX_STRIDE_BITS = 22, STEP_BITS = 16, FIRST_DETOUR_WITHIN = 1 << 20 };
 static uint64_t draw_ahead(struct machine *machine, uint64_t instructions) {
     uint64_t ahead = random_below(&machine->stress, instructions);
     return machine_this_moment(machine) +
-           machine_moment(machine->config.cpu_model, ahead >> STEP_BITS, ahead);
+           moment_of(machine->config.cpu_model, ahead >> STEP_BITS, ahead);
 }
 
 static uint64_t next_stop(struct machine *machine) {
@@ -46,7 +46,7 @@ bool stress_run(struct machine *machine, const struct listener *listener, uint64
             return false;
         /* What an observer or scheduler hook has been told cannot be taken back. */
         if (*stop == MACHINE_PAUSED && machine_this_moment(machine) >= detour_at &&
-            !machine->schedule.observer && !machine->schedule.hook) {
+            !machine->schedule.observer_count && !machine->schedule.hook) {
             if (!take_detour(machine, &snapshot, stop, listener->err))
                 return false;
             /* Spaced by their size, snapshots take a steady share of the time. */

@@ -63,7 +63,7 @@ void threads_end_segment(struct machine *machine, struct thread *thread, int32_t
  * one here, and every instruction came before it. */
 void threads_account(struct machine *machine) {
     struct machine_state *state = &machine->state;
-    if (counts_steps(machine))
+    if (!machine->capabilities.holds_anywhere)
         return;
     struct engine_counts counts = engine_counts(machine->engine);
     struct thread *thread = threads_find(machine, state->current);

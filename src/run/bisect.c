@@ -41,7 +41,7 @@ static bool go_back(const struct bisect_side sides[SIDES], const struct buffer *
 bool bisect_pair(const struct bisect_side sides[SIDES], uint64_t limit, uint64_t *first,
                  struct error *err) {
     AUTO_BUFFER struct buffer snapshot = {0};
-    uint64_t same = machine_position(runner_machine(sides[0].runner)).instructions;
+    uint64_t same = machine_position(runner_machine(sides[0].runner)).moment;
     bool equal = false;
     save(&sides[0], &snapshot);
     if (!equal_at(sides, limit, &equal, err))
@@ -71,10 +71,10 @@ static bool compare_executions(struct bisection *out, struct playback *playback,
     const struct run_spec *spec = &playback->record->spec;
     uint64_t first = 0;
     if (!bisect_pair((struct bisect_side[]){{playback->runner, spec}, {second.runner, spec}},
-                     out->at.instructions, &first, err))
+                     out->at.moment, &first, err))
         return false;
     if (first) {
-        out->at.instructions = first;
+        out->at.moment = first;
         out->same_until = first - 1;
     }
     return true;
@@ -84,11 +84,11 @@ static bool locate(struct bisection *out, struct playback *playback, const struc
                    struct error *err) {
     struct bisect_side side = {playback->runner, &playback->record->spec};
     struct engine_registers registers;
-    if (!playback_jump(playback, matched, err) || !send_to(&side, out->at.instructions - 1, err))
+    if (!playback_jump(playback, matched, err) || !send_to(&side, out->at.moment - 1, err))
         return false;
     machine_registers(runner_machine(side.runner), &registers);
     out->rip = registers.rip;
-    if (!send_to(&side, out->at.instructions, err))
+    if (!send_to(&side, out->at.moment, err))
         return false;
     out->at = machine_position(runner_machine(side.runner));
     return true;
@@ -98,16 +98,16 @@ bool bisect(struct bisection *out, struct playback *playback, const struct keyfr
             const struct difference *difference, struct error *err) {
     *out = (struct bisection){
         .at = machine_position(runner_machine(playback->runner)),
-        .same_until = matched ? matched->instructions : 0,
+        .same_until = matched ? matched->moment : 0,
     };
     /* An event that fails to come is missed at the instruction where it was due. */
-    if (difference->due && difference->due < out->at.instructions)
-        out->at.instructions = difference->due;
-    if (out->at.instructions <= out->same_until)
+    if (difference->due && difference->due < out->at.moment)
+        out->at.moment = difference->due;
+    if (out->at.moment <= out->same_until)
         return true;
     /* Asked for the same bytes at the same moment, the host gave others: that is the very cause. */
     if (strcmp(difference->what, DIFFERENCE_INPUT) == 0)
-        out->same_until = out->at.instructions - 1;
+        out->same_until = out->at.moment - 1;
     else if (!compare_executions(out, playback, matched, err))
         return false;
     return locate(out, playback, matched, err);

@@ -13,7 +13,7 @@ struct bisection {
 };
 
 static inline bool bisection_is_exact(const struct bisection *bisection) {
-    return bisection->same_until + 1 >= bisection->at.instructions;
+    return bisection->same_until + 1 >= bisection->at.moment;
 }
 
 /* The playback has stopped at `difference`, and was the same at the keyframe `matched`, or at its

@@ -29,7 +29,7 @@ static const struct store *store_of(const struct playback *playback) {
     return runner_context(playback->runner)->store;
 }
 
-/* Those between steps are the translator's, whose machine is not quite KVM's. */
+/* Those between steps were taken while emulating, and only the translator can go on from them. */
 static void keep_those_at_steps(struct keyframes *list) {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -42,19 +42,20 @@ bool playback_load_keyframes(struct playback *playback, struct error *err) {
     const struct run_record *record = playback->record;
     store_claim(store_of(playback), CLAIM_PAGES, NULL);
     for (size_t points = 0; points <= record->spec.forks.count; points++) {
-        struct digest id = forks_ancestor(&record->fields, points);
+        struct digest id = spec_ancestor_id(&record->fields, points);
         if (!keyframes_load(&playback->keyframes, store_of(playback), &id,
                             forks_shared(&record->spec.forks, points), err))
             return false;
     }
-    if (machine_engine_kind(runner_machine(playback->runner)) == ENGINE_KVM)
+    if (!engine_capabilities(machine_engine_kind(runner_machine(playback->runner)))
+             .counts_instructions)
         keep_those_at_steps(&playback->keyframes);
     return true;
 }
 
 void playback_drop_keyframes(struct playback *playback) {
     for (size_t points = 0; points <= playback->record->spec.forks.count; points++) {
-        struct digest id = forks_ancestor(&playback->record->fields, points);
+        struct digest id = spec_ancestor_id(&playback->record->fields, points);
         keyframes_drop(store_of(playback), &id);
     }
     keyframes_free(&playback->keyframes);
@@ -135,7 +136,7 @@ bool playback_reach(struct playback *playback, struct position position,
     if (playback->difference.what)
         return true;
     struct machine_position at = machine_position(runner_machine(playback->runner));
-    uint64_t at_step = at.instructions - at.after_step;
+    uint64_t at_step = at.moment - at.after_step;
     if (position.instructions > record_last_moment(playback->record) - at_step)
         return beyond_end(playback, position, err);
     return playback_run(playback,
@@ -163,7 +164,7 @@ bool playback_explain(const struct playback *playback, uint64_t step, struct err
     names_shorten(&playback->record->id, id);
     if (!playback_check_root(playback, err))
         return false;
-    if (runner_emulates_kvm(playback->runner)) {
+    if (runner_is_emulating(playback->runner)) {
         error_set(
             err,
             "the translator cannot follow this run of KVM's: its events differ at step %" PRIu64,
@@ -174,5 +175,6 @@ bool playback_explain(const struct playback *playback, uint64_t step, struct err
     }
     error_set(err, "the run does not repeat: it differs from its record at step %" PRIu64, step);
     return error_hint(err, "`rewind replay %s%s` shows the difference", id,
-                      spec_is_for_kvm(&playback->record->spec) ? "" : " --bisect");
+                      spec_capabilities(&playback->record->spec).counts_instructions ? " --bisect"
+                                                                                     : "");
 }

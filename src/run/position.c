@@ -133,7 +133,7 @@ char *position_format(struct position position) {
 }
 
 bool position_check_fork(struct position position, const struct run_spec *spec, struct error *err) {
-    if (!position.instructions || !spec_is_for_kvm(spec))
+    if (!position.instructions || spec_capabilities(spec).counts_instructions)
         return true;
     error_set(err, "KVM counts no instructions, so its runs can be forked only at a step");
     return error_hint(err, "use step %" PRIu64 " or %" PRIu64, position.step, position.step + 1);

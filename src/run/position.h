@@ -1,4 +1,4 @@
-/* Moments in a recorded run. */
+/* Positions in a recorded run, as users write them. */
 #pragma once
 
 #include "run/record.h"

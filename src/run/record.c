@@ -122,14 +122,13 @@ void record_free(struct run_record *record) {
 }
 
 uint64_t record_last_moment(const struct run_record *record) {
-    return machine_moment(record->spec.cpu_model, record->ending.steps,
-                          record->ending.instructions);
+    return moment_of(record->spec.cpu_model, record->ending.steps, record->ending.instructions);
 }
 
 bool record_parent(const struct run_record *record, struct digest *parent) {
     size_t count = record->spec.forks.count;
     if (count > 0)
-        *parent = forks_ancestor(&record->fields, count - 1);
+        *parent = spec_ancestor_id(&record->fields, count - 1);
     return count > 0;
 }
 
@@ -186,7 +185,8 @@ bool record_check_spec(const struct run_record *record, const struct run_spec *s
     }
     if (fields_differ(&record->fields, &wanted, &difference)) {
         refuse(&difference, err);
-        if (strcmp(difference.name, "engine") == 0 && spec_is_for_kvm(&record->spec))
+        if (strcmp(difference.name, "engine") == 0 &&
+            engine_of_model(record->spec.cpu_model) != ENGINE_SOFT)
             return error_hint(err, "drop --engine: the translator is used to look inside any run, "
                                    "and to replay one with --translate");
         return error_hint(err, "drop --%s to use the recorded one", difference.name);

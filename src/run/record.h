@@ -46,7 +46,7 @@ bool record_load(struct run_record *out, const struct store *store, const struct
                  struct error *err);
 void record_free(struct run_record *record);
 
-/* Where the run ends, as machine_position() counts. */
+/* Where the run ends: see machine/moment.h. */
 uint64_t record_last_moment(const struct run_record *record);
 
 /* Returns whether the run is a fork, and if so gives the id of the run that it was forked from. */

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "input/feed.h"
 #include "machine/host.h"
-#include "run/snapshot/branch.h"
+#include "run/seek.h"
 #include "store/blob.h"
 #include "store/names.h"
 #include "trace/writer.h"
@@ -61,7 +61,7 @@ static bool describe_run(struct recording *recording, struct runner *runner,
     holds_add_all(&record->applied, applied, count);
     spec_copy(&record->spec, spec);
     if (request->hook)
-        add_hook_holds(record, request->branch ? request->branch->holds : 0);
+        add_hook_holds(record, request->from ? request->from->holds : 0);
     if (spec->host) {
         if (!machine_take_inventory(runner_machine(runner), &recording->inventory, err))
             return false;
@@ -103,13 +103,11 @@ static bool execute(struct runner *runner, const struct run_request *request, st
                           result, err);
 }
 
-bool recording_make(struct recording *out, struct runner *runner, const struct run_request *request,
-                    struct error *err) {
-    return recording_branch(out, runner, request, NULL, err);
-}
-
-bool recording_branch(struct recording *out, struct runner *runner,
-                      const struct run_request *request, struct trace *history, struct error *err) {
+/* With `history`, the machine is at its last fork point. The events up to there are copied from it,
+ * and do not go to the sink. */
+static bool record_run(struct recording *out, struct runner *runner,
+                       const struct run_request *request, struct trace *history,
+                       struct error *err) {
     const struct store *store = runner_context(runner)->store;
     *out = (struct recording){.keyframer = request->keyframer};
     if (!store_begin(store, &out->trace, err))
@@ -125,11 +123,42 @@ bool recording_branch(struct recording *out, struct runner *runner,
         keyframer_stop(out->keyframer, runner_machine(runner));
     if (!executed || !describe_run(out, runner, request, &result, err))
         return false;
-    out->record.has_trace_base = request->branch != NULL;
-    if (request->branch)
-        out->record.trace_base = request->branch->events;
+    out->record.has_trace_base = request->from && request->from->kept == PREFIX_EVENTS_STORED;
+    if (out->record.has_trace_base)
+        out->record.trace_base = request->from->trace;
     out->cut_off = result.stop == MACHINE_PAUSED;
     return trace_writer_finish(recorder.writer, &out->record.trace, err);
+}
+
+bool recording_make(struct recording *out, struct runner *runner, const struct run_request *request,
+                    struct error *err) {
+    return record_run(out, runner, request, NULL, err);
+}
+
+bool recording_make_fork(struct recording *out, const struct run_context *context,
+                         const struct run_record *parent, struct position position,
+                         const struct fork_point *change, struct error *err) {
+    struct run_context frugal = *context;
+    frugal.keyframe_interval_ns = 0;
+    frugal.root_name = parent->root_name;
+    AUTO_RUNNER struct runner *runner = NULL;
+    AUTO_TRACE struct trace *history = NULL;
+    *out = (struct recording){0};
+    if (!position_check_fork(position, &parent->spec, err) ||
+        !seek_to_continue(&runner, &frugal, parent, position, err) ||
+        !record_open_trace(&history, context->store, parent, err))
+        return false;
+
+    /* One moment has many spellings, as N+I may pass later steps, but must give one id. */
+    struct machine_position at = machine_position(runner_machine(runner));
+    struct fork_point point = *change;
+    point.step = at.step;
+    point.after_step = at.after_step;
+    point.moment = at.moment;
+    AUTO_SPEC struct run_spec spec;
+    spec_copy(&spec, &parent->spec);
+    forks_add(&spec.forks, &point);
+    return record_run(out, runner, &(struct run_request){.spec = &spec}, history, err);
 }
 
 /* The same events are stored in other bytes if their start is shared with other runs. */
@@ -175,7 +204,7 @@ static bool check_agreement(const struct recording *recording, const struct stor
     return error_hint(err,
                       "%s\nthe earlier record is kept: `rewind replay %s` tests it, and `rewind "
                       "remove %s` makes way for another",
-                      spec_is_for_kvm(&stored->spec)
+                      !spec_capabilities(&stored->spec).hides_host_cpu
                           ? "on KVM, a run repeats only if it asks the CPU for no randomness"
                           : "one of the two is wrong, through faulty hardware or a bug in Rewind",
                       id, id);

@@ -1,6 +1,7 @@
 /* Executing a run and writing its trace. Nothing shows in the store until it is kept. */
 #pragma once
 
+#include "run/position.h"
 #include "run/runner.h"
 
 /* A zeroed one is empty. */
@@ -20,10 +21,12 @@ struct recording {
 bool recording_make(struct recording *out, struct runner *runner, const struct run_request *request,
                     struct error *err);
 
-/* The same for a fork, whose machine is at its last fork point. The events up to there are copied
- * from `history`, and do not go to the sink. */
-bool recording_branch(struct recording *out, struct runner *runner,
-                      const struct run_request *request, struct trace *history, struct error *err);
+/* Makes a new run that is the same as `parent` up to a position. `change` says what differs from
+ * there on; its own position is ignored. No keyframes are taken. The caller releases *out, even
+ * after a failure. */
+bool recording_make_fork(struct recording *out, const struct run_context *context,
+                         const struct run_record *parent, struct position position,
+                         const struct fork_point *change, struct error *err);
 
 /* Renews an earlier record of the same run, but fails if that one disagrees, which no correct
  * machine could cause. Keeping it again does no harm. */

@@ -42,7 +42,7 @@ static bool check_keyframes(struct playback *playback, struct position from, str
 static void compare_ending(struct playback *playback) {
     const struct run_ending *expected = &playback->record->ending;
     struct run_ending ending = runner_ending(playback->runner, &playback->result);
-    if (runner_emulates_kvm(playback->runner))
+    if (runner_is_emulating(playback->runner))
         ending.machine_hash = expected->machine_hash;
     AUTO_FIELDS struct fields recorded = {0};
     AUTO_FIELDS struct fields replayed = {0};
@@ -58,11 +58,11 @@ static void compare_ending(struct playback *playback) {
 static bool play_to_end(struct playback *playback, const struct keyframe **matched,
                         struct buffer *steps, struct error *err) {
     struct machine *machine = runner_machine(playback->runner);
-    for (size_t i = 0; !runner_emulates_kvm(playback->runner) && i < playback->keyframes.count;
+    for (size_t i = 0; !runner_is_emulating(playback->runner) && i < playback->keyframes.count;
          i++) {
         const struct keyframe *keyframe = &playback->keyframes.items[i];
-        struct run_limit limit = {ENGINE_NO_LIMIT, keyframe->instructions};
-        if (keyframe->instructions < machine_position(machine).instructions)
+        struct run_limit limit = {ENGINE_NO_LIMIT, keyframe->moment};
+        if (keyframe->moment < machine_position(machine).moment)
             continue;
         if (!playback_run(playback, limit, NULL, err) ||
             (!playback->difference.what &&
@@ -86,7 +86,7 @@ bool replay(struct replay_report *out, const struct run_context *context,
             struct error *err) {
     *out = (struct replay_report){0};
     AUTO_PLAYBACK struct playback playback = {0};
-    if (options->bisect && spec_is_for_kvm(&record->spec))
+    if (options->bisect && !spec_capabilities(&record->spec).counts_instructions)
         return error_set(err, "--bisect needs counts of instructions, which KVM does not keep");
     /* A cached boot would hide that the run cannot be made again from what is stored. */
     if (!playback_open(&playback, context, record, err) ||
@@ -100,7 +100,7 @@ bool replay(struct replay_report *out, const struct run_context *context,
               playback_reach(&playback, options->from, NULL, err);
     uint64_t first_event = playback.next_event;
     ok = ok && play_to_end(&playback, &matched, &out->keyframe_steps, err);
-    out->translated = runner_emulates_kvm(playback.runner);
+    out->translated = runner_is_emulating(playback.runner);
     out->events = playback.next_event - first_event;
     out->identical = ok && !playback.difference.what;
     if (out->identical || (!ok && err->code == ECANCELED))
@@ -112,7 +112,7 @@ bool replay(struct replay_report *out, const struct run_context *context,
         *err = damage;
     } else if (out->translated) {
         out->cause = memory_copy_string(PLAYBACK_EMULATION_CAUSE);
-    } else if (spec_is_for_kvm(&record->spec)) {
+    } else if (!spec_capabilities(&record->spec).hides_host_cpu) {
         out->cause =
             memory_copy_string("on KVM, a run repeats only on the same kind of CPU, and if it asks "
                                "the CPU for no randomness; --translate compares the events alone");

@@ -12,7 +12,8 @@ struct replay_options {
 /* A zeroed one is empty. */
 struct replay_report {
     bool identical;
-    bool translated; /* the run is KVM's, so only its events and ending could be compared */
+    bool translated; /* the translator emulated another engine, so only its events and ending could
+                        be compared */
     uint64_t events; /* how many were the same */
     struct buffer keyframe_steps; /* a uint64_t for each keyframe that was */
     struct difference difference;

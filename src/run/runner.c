@@ -4,24 +4,24 @@
 #include "input/feed.h"
 #include "input/host/view.h"
 #include "run/snapshot/boot.h"
-#include "run/snapshot/branch.h"
 #include "run/snapshot/keyframe.h"
-#include "run/snapshot/opening.h"
 #include "store/blob.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A few milliseconds of a guest at full speed, and a few dozen of one whose code is all new. */
-enum { INSTRUCTIONS_PER_PAUSE = 1 << 22, HARDWARE_PAUSES_PER_SHED = 256 };
+enum { MOMENTS_PER_PAUSE = 1 << 22, STEPS_PER_SHED = 256 };
 
 struct runner {
     struct run_context context;
     struct stop_watch watch; /* holds the machine, and is added to the context's stop if it does */
+    enum cpu_model cpu_model;
     struct boot_snapshot ready;
-    bool used; /* the machine has left that state */
-    bool pausing, emulates_kvm;
+    bool used;         /* the machine has left that state */
+    bool has_keyframe; /* its pages may be missing, or not fetched yet */
+    bool pausing;
     uint64_t pauses;
-    struct opening opening;
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
     struct feed *feed;      /* in place of the input, or NULL */
@@ -71,15 +71,16 @@ static void drop_machine(struct runner *runner) {
 static bool make_machine(struct runner *runner, const struct run_spec *spec, struct error *err) {
     const struct run_context *context = &runner->context;
     struct machine_config config = {
-        .engine = spec_is_for_kvm(spec) && !runner->emulates_kvm ? ENGINE_KVM : ENGINE_SOFT,
+        .engine = context->translate ? ENGINE_SOFT : engine_of_model(spec->cpu_model),
         .cpu_model = spec->cpu_model,
-        .patience_ns = context->patience_ns,
+        .handoff_timeout_ns = context->handoff_timeout_ns,
         .memory_size = spec->memory,
         .time_model = spec->time_model,
         .stress_seed = context->stress_seed,
         .perf_map = context->perf_map,
     };
     drop_machine(runner);
+    runner->has_keyframe = false;
     if (!machine_create(&runner->watch.machine, &config, err))
         return false;
     stop_add(context->stop, &runner->watch);
@@ -90,7 +91,7 @@ bool runner_open(struct runner **out, const struct run_context *context,
                  const struct run_spec *spec, struct error *err) {
     struct runner *runner = memory_new(1, sizeof *runner);
     runner->context = *context;
-    runner->emulates_kvm = spec_is_for_kvm(spec) && context->translate;
+    runner->cpu_model = spec->cpu_model;
     runner->pages = page_store_open(context->store);
     if (!attach_files(runner, spec, err) || !make_machine(runner, spec, err)) {
         runner_destroy(runner);
@@ -111,7 +112,6 @@ void runner_destroy(struct runner *runner) {
     feed_release(runner->feed);
     buffer_free(&runner->input_pauses);
     boot_snapshot_free(&runner->ready);
-    opening_free(&runner->opening);
     page_store_close(runner->pages);
     image_reader_close(&runner->root);
     file_unmap(&runner->input);
@@ -132,8 +132,8 @@ struct machine *runner_machine(struct runner *runner) {
     return runner->watch.machine;
 }
 
-bool runner_emulates_kvm(const struct runner *runner) {
-    return runner->emulates_kvm;
+bool runner_is_emulating(const struct runner *runner) {
+    return machine_is_emulating(runner->watch.machine);
 }
 
 struct page_store *runner_pages(struct runner *runner) {
@@ -190,8 +190,9 @@ static bool set_schedule(struct runner *runner, const struct run_request *reques
                                         .decision_count = holds->count,
                                         .seed = point ? point->schedule : spec->schedule,
                                         .profile = request->profile,
-                                        .observer = last ? request->observer : NULL,
                                         .hook = last ? request->hook : NULL};
+    if (last)
+        memcpy(schedule.observers, request->observers, sizeof schedule.observers);
     return machine_set_schedule(runner->watch.machine, &schedule, err);
 }
 
@@ -200,11 +201,11 @@ static bool apply_forks(struct runner *runner, const struct run_request *request
                         struct error *err) {
     const struct forks *forks = &request->spec->forks;
     struct machine *machine = runner->watch.machine;
-    uint64_t now = machine_position(machine).instructions;
+    uint64_t now = machine_position(machine).moment;
     for (size_t i = 0; i < forks->count; i++) {
         const struct fork_point *point = &forks->items[i];
-        if ((leaving ? point->instructions != now : point->instructions >= now) ||
-            point->instructions > forks_shared(forks, i + 1))
+        if ((leaving ? point->moment != now : point->moment >= now) ||
+            point->moment > forks_shared(forks, i + 1))
             continue;
         if (point->has_schedule && !set_schedule(runner, request, point, err))
             return false;
@@ -237,7 +238,7 @@ static bool make_ready(struct runner *runner, const struct run_spec *spec, struc
     runner->used = true;
     if (runner->ready.bytes.size)
         return !was_used || machine_load(runner->watch.machine, runner->ready.bytes, err);
-    if (was_used && !make_machine(runner, spec, err))
+    if (runner->has_keyframe && !make_machine(runner, spec, err))
         return false;
     const struct store *store = runner->context.store;
     if (boot_from_cache(&runner->ready, runner->watch.machine, store, spec))
@@ -258,33 +259,16 @@ bool runner_create(struct runner **out, const struct run_context *context,
     return true;
 }
 
-static bool make_opening(struct runner *runner, const struct run_spec *spec, uint64_t instructions,
-                         struct error *err) {
-    struct machine *machine = runner->watch.machine;
-    opening_free(&runner->opening);
-    return make_ready(runner, spec, err) && set_job(runner, spec, err) &&
-           machine_set_schedule(machine, &(struct machine_schedule){.profile = true}, err) &&
-           opening_make(&runner->opening, machine, instructions, err);
-}
-
 static bool go_to_start(struct runner *runner, const struct run_request *request,
                         struct error *err) {
-    const struct opening *opening = &runner->opening;
-    uint64_t shared = request->shared_instructions;
-    if (request->branch) {
-        const struct buffer *saved = &request->branch->snapshot;
-        runner->used = true;
-        return machine_load(runner->watch.machine, (struct machine_bytes){saved->data, saved->size},
-                            err);
-    }
-    if (shared && opening->instructions != shared &&
-        !make_opening(runner, request->spec, shared, err))
-        return false;
-    if (!shared || opening->snapshot.size == 0)
+    const struct prefix_snapshot *from = request->from;
+    if (prefix_snapshot_is_empty(from))
         return make_ready(runner, request->spec, err);
-    struct machine_bytes snapshot = {opening->snapshot.data, opening->snapshot.size};
-    return machine_load(runner->watch.machine, snapshot, err) &&
-           (!request->sink.event || opening_tell(opening, &request->sink, err));
+    runner->used = true;
+    struct machine_bytes saved = {from->machine.data, from->machine.size};
+    return machine_load(runner->watch.machine, saved, err) &&
+           (!request->sink.event || from->kept == PREFIX_EVENTS_STORED ||
+            prefix_snapshot_send_events(from, runner->context.store, &request->sink, err));
 }
 
 bool runner_rewind(struct runner *runner, const struct run_request *request, struct error *err) {
@@ -295,7 +279,7 @@ bool runner_rewind(struct runner *runner, const struct run_request *request, str
 
 bool runner_load(struct runner *runner, const struct run_spec *spec,
                  const struct keyframe *keyframe, struct error *err) {
-    runner->used = true;
+    runner->used = runner->has_keyframe = true;
     if (keyframe_load(keyframe, runner->pages, runner->watch.machine, runner->context.briefly, err))
         return runner_resume(runner, spec, err);
     boot_snapshot_free(&runner->ready); /* so that rewinding makes a new machine */
@@ -304,16 +288,16 @@ bool runner_load(struct runner *runner, const struct run_spec *spec,
 
 static uint64_t next_pause(const struct run_request *request, uint64_t now, uint64_t limit) {
     const struct forks *forks = &request->spec->forks;
-    if (limit - now > INSTRUCTIONS_PER_PAUSE)
-        limit = now + INSTRUCTIONS_PER_PAUSE;
+    if (limit - now > MOMENTS_PER_PAUSE)
+        limit = now + MOMENTS_PER_PAUSE;
     for (size_t i = 0; i < forks->count; i++)
-        if (forks->items[i].instructions > now && forks->items[i].instructions < limit)
-            limit = forks->items[i].instructions;
+        if (forks->items[i].moment > now && forks->items[i].moment < limit)
+            limit = forks->items[i].moment;
     return limit;
 }
 
 static bool is_before(struct machine_position at, struct run_limit limit) {
-    return at.step < limit.step && at.instructions < limit.instructions;
+    return at.step < limit.step && at.moment < limit.moment;
 }
 
 /* The guest has its own copy of what it has read. */
@@ -324,12 +308,14 @@ static void shed_files(struct runner *runner) {
         file_shed(&runner->mounts[i].image);
 }
 
-/* KVM's keyframes are all at steps. A stand-in's never are, which is how they are told apart. */
+/* An engine that does not count takes keyframes only at steps. The translator never does while it
+ * emulates that engine, which is how their keyframes are told apart. */
 static void offer_keyframe(struct runner *runner, struct keyframer *keyframer, uint64_t *pause) {
     struct machine_position at = machine_position(runner->watch.machine);
-    if (runner->emulates_kvm && at.after_step == 0)
-        *pause = at.instructions + 1;
-    else if (!runner->emulates_kvm || at.after_step < MACHINE_STEP_MOMENTS)
+    bool emulating = runner_is_emulating(runner);
+    if (emulating && at.after_step == 0)
+        *pause = at.moment + 1;
+    else if (!emulating || at.after_step < MOMENTS_PER_STEP)
         keyframer_offer(keyframer, runner->watch.machine);
 }
 
@@ -343,11 +329,11 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
     runner->pausing = false;
     while (out->stop == MACHINE_PAUSED && !runner->pausing &&
            is_before(machine_position(machine), limit)) {
-        uint64_t pause = next_pause(request, out->instructions, limit.instructions);
+        uint64_t pause = next_pause(request, out->moment, limit.moment);
         if (stop_requested(runner->context.stop))
             return stop_error(err);
-        /* Under a model of hardware there is a pause at every step. */
-        if (!spec_is_for_kvm(request->spec) || runner->pauses++ % HARDWARE_PAUSES_PER_SHED == 0)
+        /* Where moments are sparse there is a pause at every step. */
+        if (!moments_are_sparse(runner->cpu_model) || runner->pauses++ % STEPS_PER_SHED == 0)
             shed_files(runner);
         if (request->keyframer)
             offer_keyframe(runner, request->keyframer, &pause);
@@ -365,14 +351,13 @@ void runner_pause(struct runner *runner) {
 
 bool runner_execute(struct runner *runner, const struct run_request *request,
                     struct machine_result *out, struct error *err) {
-    uint64_t limit = request->instruction_limit ? request->instruction_limit : ENGINE_NO_LIMIT;
+    uint64_t limit = request->moment_limit ? request->moment_limit : ENGINE_NO_LIMIT;
     return runner_rewind(runner, request, err) &&
            runner_advance(runner, request, (struct run_limit){ENGINE_NO_LIMIT, limit}, out, err);
 }
 
 struct run_ending runner_ending(struct runner *runner, const struct machine_result *result) {
-    bool counts =
-        machine_engine_kind(runner->watch.machine) == ENGINE_SOFT && !runner->emulates_kvm;
-    return (struct run_ending){result->outcome, result->steps, counts ? result->instructions : 0,
+    return (struct run_ending){result->outcome, result->steps,
+                               moment_instructions(runner->cpu_model, result->moment),
                                result->virtual_ns, machine_hash(runner->watch.machine)};
 }

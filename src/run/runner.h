@@ -4,9 +4,9 @@
 
 #include "run/record.h"
 #include "run/snapshot/keyframer.h"
+#include "run/snapshot/prefix_snapshot.h"
 #include "run/stop.h"
 
-struct branch;
 struct runner;
 
 /* What a command gives to all its runners. None of it changes a run. */
@@ -16,10 +16,10 @@ struct run_context {
     const char *root_name; /* for records */
     uint64_t stress_seed;  /* as in machine_config */
     bool perf_map;
-    /* Execute a run of KVM's in the translator. That makes the same events, or shows that it does
-     * not, but never quite the same machine, so nothing may be recorded. */
+    /* Execute in the translator, whatever engine records the run. Nothing may then be recorded: see
+     * machine_is_emulating(). */
     bool translate;
-    uint64_t patience_ns; /* as in machine_config */
+    uint64_t handoff_timeout_ns; /* as in machine_config */
     /* Serve stored files without checking each block. The caller compares every input with a trace,
      * and so can say where damage first shows. */
     bool compares_inputs;
@@ -43,26 +43,23 @@ void runner_destroy_at(struct runner **runner);
 const struct run_context *runner_context(const struct runner *runner);
 /* For asking about the latest execution. */
 struct machine *runner_machine(struct runner *runner);
-/* Whether the translator is standing in for KVM. */
-bool runner_emulates_kvm(const struct runner *runner);
+/* As machine_is_emulating(). */
+bool runner_is_emulating(const struct runner *runner);
 /* For reading. */
 struct page_store *runner_pages(struct runner *runner);
 
 struct run_request {
     /* It has the files, memory size and time model of the spec that the runner was made for. */
     const struct run_spec *spec;
-    struct machine_sink sink;   /* may be zeroed */
-    uint64_t instruction_limit; /* or 0 for none */
-    /* If not NULL, the run is the same as that one up to there. It then starts from there, and so
-     * do its profile and what its sink is told. */
-    const struct branch *branch;
-    /* Otherwise, if not 0, the run reaches no hold in this many instructions, and has the job of
-     * every other request with that number. It then starts from there, and its profile does too. */
-    uint64_t shared_instructions;
+    struct machine_sink sink; /* may be zeroed */
+    uint64_t moment_limit;    /* or 0 for none */
+    /* If not NULL, the run is the same as this prefix up to its end. It then starts from there, and
+     * so does its profile. The sink is given the prefix's events only if they are in memory. */
+    const struct prefix_snapshot *from;
     bool profile;
-    /* Either may be NULL. They follow the last of the run's schedules. The scheduler hook's holds
-     * become part of the spec of a recording. */
-    const struct machine_observer *observer;
+    /* Any of these may be NULL. They follow the last of the run's schedules. The scheduler hook's
+     * holds become part of the spec of a recording. */
+    const struct machine_observer *observers[MACHINE_MAX_OBSERVERS];
     const struct scheduler_hook *hook;
     struct keyframer *keyframer; /* or NULL */
 };
@@ -81,7 +78,7 @@ bool runner_resume(struct runner *runner, const struct run_spec *spec, struct er
 
 /* It pauses at whichever comes first. Either may be ENGINE_NO_LIMIT. */
 struct run_limit {
-    uint64_t step, instructions;
+    uint64_t step, moment;
 };
 
 /* Goes on from where the machine is, to `limit` instead of the request's. A fork point takes effect

@@ -77,7 +77,7 @@ static bool play_on(struct playback *playback, struct error *err) {
     while (playback->result.stop == MACHINE_PAUSED && !playback->difference.what &&
            engine_counts(machine_engine(machine)).instructions < end) {
         struct run_limit limit = {ENGINE_NO_LIMIT,
-                                  machine_position(machine).instructions + LOOK_AHEAD_SLICE};
+                                  machine_position(machine).moment + LOOK_AHEAD_SLICE};
         if (!playback_run(playback, limit, NULL, err))
             return false;
     }
@@ -92,7 +92,7 @@ void seek_look_ahead(const struct run_context *context, const struct run_record 
     const struct keyframe *from = NULL;
     struct error doubt;
     looking.translate = looking.briefly = true;
-    if (!spec_is_for_kvm(&record->spec) || !context->warn ||
+    if (spec_capabilities(&record->spec).hides_host_cpu || !context->warn ||
         !playback_open(&playback, &looking, record, &doubt) ||
         !jump_near(&playback, position, &from, &doubt) ||
         !playback_reach(&playback, position, NULL, &doubt) || playback.difference.what ||

@@ -14,11 +14,12 @@ bool seek(struct runner **out, const struct run_context *context, const struct r
 bool seek_text(struct runner **out, const struct run_context *context,
                const struct run_record *record, const char *step, struct error *err);
 
-/* As seek(), but a run of KVM's is then on KVM, so that the rest can be recorded. */
+/* As seek(), but the run is then on the engine that recorded it, so that the rest can be recorded.
+ */
 bool seek_to_continue(struct runner **out, const struct run_context *context,
                       const struct run_record *record, struct position position, struct error *err);
 
-/* A value that the translator got otherwise than KVM shows only when an event depends on it. So for
- * such a run this goes on for a while from `position`, and warns if an event differs. */
+/* A value that the translator got otherwise than the real CPU shows only when an event depends on
+ * it. So for such a run this goes on for a while from `position`, and warns if an event differs. */
 void seek_look_ahead(const struct run_context *context, const struct run_record *record,
                      struct position position);

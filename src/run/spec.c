@@ -152,7 +152,7 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add_digest(out, "kernel", &spec->kernel);
     fields_add_digest(out, "init", &spec->init);
     fields_add_number(out, "abi", ABI_VERSION);
-    fields_add(out, "engine", spec_is_for_kvm(spec) ? "kvm" : "soft");
+    fields_add(out, "engine", engine_name(engine_of_model(spec->cpu_model)));
     fields_add(out, "cpu-model", cpu_model_name(spec->cpu_model));
     fields_add(out, "time-model", time_model_format(spec->time_model, text));
     fields_add_number(out, "time-model-version", TIME_MODEL_VERSION);
@@ -266,4 +266,10 @@ struct digest spec_id(const struct fields *fields) {
     AUTO_BUFFER struct buffer text = {0};
     fields_format(fields, &text);
     return digest_of(text.data, text.size);
+}
+
+struct digest spec_ancestor_id(const struct fields *fields, size_t count) {
+    AUTO_FIELDS struct fields ancestor = {0};
+    forks_ancestor_fields(fields, count, &ancestor);
+    return spec_id(&ancestor);
 }

@@ -2,9 +2,8 @@
  * about the host belongs here: files are named by their contents. */
 #pragma once
 
-#include "engine/cpu_model.h"
-#include "machine/time_model.h"
-#include "run/forks.h"
+#include "machine/capabilities.h"
+#include "run/fork.h"
 #include "run/mounts.h"
 
 struct feed;
@@ -59,8 +58,8 @@ const char *spec_variable(const struct run_spec *spec, const char *name);
 const struct digest *spec_inventory(const struct run_spec *spec);
 void spec_set_inventory(struct run_spec *spec, const struct digest *inventory);
 
-static inline bool spec_is_for_kvm(const struct run_spec *spec) {
-    return cpu_model_is_hardware(spec->cpu_model);
+static inline struct capabilities spec_capabilities(const struct run_spec *spec) {
+    return capabilities_of(spec->cpu_model, spec->time_model);
 }
 
 /* The name of their flag and their fields. */
@@ -74,3 +73,6 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out);
  * takes more: see record_check_spec(). */
 bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct error *err);
 struct digest spec_id(const struct fields *fields);
+/* Takes the fields of a run, and gives the id of its ancestor with the first `count` fork points.
+ */
+struct digest spec_ancestor_id(const struct fields *fields, size_t count);

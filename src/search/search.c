@@ -24,7 +24,7 @@ struct search {
     const struct search_config *config;
     struct search_result *result;
     struct trial_rules rules;
-    struct branch branch;
+    struct prefix_snapshot branch;
     struct runner *runner;
     struct rotation rotation;
     uint64_t assigned; /* how many trials have been assigned, to this shard or another */
@@ -48,11 +48,13 @@ static bool reach_branch(struct search *search, struct error *err) {
     const struct search_config *config = search->config;
     if (!runner_create(&search->runner, search->context, config->spec, err))
         return false;
-    if (!branch_is_needed(config->spec, &config->from))
+    if (!prefix_is_needed(config->spec, &config->from))
         return true;
     enter_stage(search, SEARCH_SHARING);
     search->rules.branch = &search->branch;
-    return branch_make(&search->branch, search->runner, config->spec, &config->from, err);
+    struct prefix_request request = {config->spec, .end = config->from,
+                                     .events = PREFIX_EVENTS_STORED};
+    return prefix_take_snapshot(&search->branch, search->runner, &request, err);
 }
 
 static bool keep_unperturbed(struct search *search, struct error *err) {
@@ -71,9 +73,9 @@ static bool run_unperturbed(struct search *search, struct run_analysis *analysis
     bool surveys = search->config->causes.listed[CAUSE_SCHEDULE] && !search->config->defers;
     AUTO_SURVEY struct survey *survey = surveys ? survey_create(SURVEYED_ACCESSES) : NULL;
     struct run_request request = {.spec = search->config->spec,
-                                  .branch = search->rules.branch,
+                                  .from = search->rules.branch,
                                   .profile = true,
-                                  .observer = survey ? survey_observer(survey) : NULL};
+                                  .observers = {survey ? survey_observer(survey) : NULL}};
     enter_stage(search, SEARCH_UNPERTURBED);
     bool ok = recording_make(recording, search->runner, &request, err);
     machine_stop_following(runner_machine(search->runner));
@@ -179,10 +181,10 @@ static bool run_trials(struct search *search, struct error *err) {
 /* The unperturbed run as if it had begun at the branch. It borrows its parts. */
 static struct run_record explored_part(const struct search *search) {
     struct run_record part = *search->rules.unperturbed;
-    const struct branch *branch = &search->branch;
+    const struct prefix_snapshot *branch = &search->branch;
     part.ending.steps -= branch->at.step;
-    if (!spec_is_for_kvm(&part.spec))
-        part.ending.instructions -= branch->at.instructions;
+    if (spec_capabilities(&part.spec).counts_instructions)
+        part.ending.instructions -= branch->at.moment;
     part.ending.virtual_ns -= branch->virtual_ns;
     if (branch->holds) {
         part.applied.items += branch->holds;
@@ -210,7 +212,9 @@ static bool explore(struct search *search, struct run_analysis *analysis, struct
     struct workers_config workers = {&search->rules, search->context, workers_count(config->jobs)};
     enter_stage(search, SEARCH_TRIALS);
     struct run_record explored = explored_part(search);
-    if (!prepare_causes(search, err))
+    if (!prepare_causes(search, err) ||
+        (search->rotation.left[CAUSE_SCHEDULE] &&
+         !trial_rules_take_serial_prefix(&search->rules, search->runner, err)))
         return false;
     if (search->rotation.left[CAUSE_SCHEDULE])
         search->strategy = strategy_create(config->strategy, config->seed, config->shard.count > 1,
@@ -255,8 +259,8 @@ static bool confirm_both(struct search *search, struct error *err) {
     return confirm(search, different, err) && confirm(search, search->rules.unperturbed, err);
 }
 
-/* Whether the error ends the search without failing it. A KVM guest that stops responding must not
- * discard a difference that was found earlier. */
+/* Whether the error ends the search without failing it. A run that reaches the handoff timeout must
+ * not discard a difference that was found earlier. */
 static bool is_stop(struct search_result *result, const struct error *err) {
     if (err->code != ETIME || !result->found)
         return err->code == ECANCELED;
@@ -309,7 +313,8 @@ bool search_run(struct search_result *out, const struct run_context *context,
     bool ok = reach_branch(&search, err) && run_unperturbed(&search, &analysis, err) &&
               follow_up(&search, &analysis, err);
     runner_destroy(search.runner);
-    branch_free(&search.branch);
+    prefix_snapshot_free(&search.branch);
+    prefix_snapshot_free(&search.rules.serial_prefix);
     buffer_free(&search.points);
     if (!out->found)
         out->tried = out->runs;

@@ -36,7 +36,7 @@ struct search_config {
     uint64_t seed;
     enum strategy_kind strategy;
     struct cause_limits causes;
-    struct branch_choice from;
+    struct prefix_end from;
     struct shard shard;
     uint64_t budget_ns; /* real time for the trials, or 0 for no limit */
     uint64_t jobs;      /* or 0 for as many as fit */
@@ -71,7 +71,7 @@ struct search_result {
     struct trial different;
     size_t holds_before_narrowing;
     uint64_t narrowing_runs;
-    /* If its code is set, a later run on KVM stopped responding, which ended the search. */
+    /* If its code is set, a later run reached the handoff timeout, which ended the search. */
     struct error silence;
 };
 

@@ -17,9 +17,9 @@ struct header {
 
 void keyframes_add(struct keyframes *list, const struct keyframe *keyframe) {
     size_t at = list->count;
-    while (at > 0 && list->items[at - 1].instructions >= keyframe->instructions)
+    while (at > 0 && list->items[at - 1].moment >= keyframe->moment)
         at--;
-    if (at == list->count || list->items[at].instructions != keyframe->instructions) {
+    if (at == list->count || list->items[at].moment != keyframe->moment) {
         list->items = memory_grow(list->items, &list->capacity, list->count + 1, sizeof *keyframe);
         memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof *keyframe);
     }
@@ -48,7 +48,7 @@ bool keyframes_load(struct keyframes *list, const struct store *store, const str
     }
     for (size_t at = sizeof header; at < size; at += sizeof keyframe) {
         memcpy(&keyframe, file.data + at, sizeof keyframe);
-        if (keyframe.instructions <= limit)
+        if (keyframe.moment <= limit)
             keyframes_add(list, &keyframe);
     }
     return true;

@@ -11,17 +11,17 @@ enum {
 
 struct keyframe {
     uint64_t step, after_step; /* its position */
-    uint64_t instructions;     /* in all */
+    uint64_t moment;           /* see machine/moment.h */
     uint64_t state_size;
     struct digest state;  /* a page tree of everything but memory, padded with zeros */
     struct digest memory; /* a page tree */
     /* A page tree with a bit for each page that may have been written in the last `written_span`
-     * instructions. That is 0 if nothing is known. */
+     * moments. That is 0 if nothing is known. */
     uint64_t written_span;
     struct digest written;
 };
 
-/* In rising order of instructions. A zeroed list is empty. */
+/* In rising order of moment. A zeroed list is empty. */
 struct keyframes {
     struct keyframe *items;
     size_t count, capacity;
@@ -33,7 +33,7 @@ struct keyframes {
 void keyframes_add(struct keyframes *list, const struct keyframe *keyframe);
 void keyframes_free(struct keyframes *list);
 
-/* Adds those stored under a run's id that come after at most `limit` instructions. A run that has
+/* Adds those stored under a run's id up to the moment `limit`. A run that has
  * none, or only in another version, is no failure. */
 bool keyframes_load(struct keyframes *list, const struct store *store, const struct digest *run,
                     uint64_t limit, struct error *err);

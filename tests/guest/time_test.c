@@ -76,7 +76,7 @@ static void a_long_sleep_is_jumped_over(void **state UNUSED) {
     const struct observed *seen = RUN("/probe", "nap", "600");
     assert_outcome(seen, "exited:0");
     assert_in_range(seen->result.virtual_ns, 600 * NS_PER_SECOND, 601 * NS_PER_SECOND);
-    assert_in_range(seen->result.instructions, 0, 100000000);
+    assert_in_range(seen->result.moment, 0, 100000000);
 }
 
 static void a_spinning_thread_is_preempted(void **state UNUSED) {

@@ -152,7 +152,7 @@ void assert_outcome(const struct observed *seen, const char *outcome) {
 
 void assert_same_run(const struct observed *a, const struct observed *b) {
     assert_true(outcome_equal(a->result.outcome, b->result.outcome));
-    assert_int_equal(a->result.instructions, b->result.instructions);
+    assert_int_equal(a->result.moment, b->result.moment);
     assert_int_equal(a->result.steps, b->result.steps);
     assert_int_equal(a->result.virtual_ns, b->result.virtual_ns);
     struct hasher histories[] = {a->history, b->history};

@@ -58,7 +58,7 @@ static void find_sites(struct sites *out, const char *const *command) {
                                         out};
     struct observed plain = *run_trial((struct trial){.job.arguments = command});
     assert_same_run(
-        run_trial((struct trial){.job.arguments = command, .schedule.observer = &observer}),
+        run_trial((struct trial){.job.arguments = command, .schedule.observers = {&observer}}),
         &plain);
     u64_map_free(&out->seen);
 }

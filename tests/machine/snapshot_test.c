@@ -41,7 +41,7 @@ static void a_run_can_move_to_a_new_machine_at_any_instruction(void **state UNUS
     struct trial trial = busy_trial((struct time_model){0});
     const struct observed *whole = run_trial(trial);
     struct random random = random_seeded(1, 0);
-    uint64_t stride = 2 * whole->result.instructions / property_cases(12);
+    uint64_t stride = 2 * whole->result.moment / property_cases(12);
 
     AUTO_BUFFER struct buffer snapshot = {0};
     machine_save(fixture_ready(trial.model), &snapshot);
@@ -51,10 +51,10 @@ static void a_run_can_move_to_a_new_machine_at_any_instruction(void **state UNUS
         struct error err;
         assert_ok(machine_load(machine, bytes_of(&snapshot), &err), &err);
         fixture_give(machine, &trial);
-        uint64_t limit = pieces.result.instructions + random_below(&random, stride);
+        uint64_t limit = pieces.result.moment + random_below(&random, stride);
         fixture_observe(machine, limit, &pieces);
         if (pieces.result.stop == MACHINE_PAUSED)
-            assert_int_equal(pieces.result.instructions, limit);
+            assert_int_equal(pieces.result.moment, limit);
         buffer_truncate(&snapshot, 0);
         machine_save(machine, &snapshot);
         machine_destroy(machine);
@@ -68,7 +68,7 @@ static void the_hash_sees_one_byte_of_memory(void **state UNUSED) {
     struct observed first = *run_trial((struct trial){.job = job});
     job.environment = COMMAND("A=2");
     const struct observed *second = run_trial((struct trial){.job = job});
-    assert_int_equal(first.result.instructions, second->result.instructions);
+    assert_int_equal(first.result.moment, second->result.moment);
     assert_false(digest_equal(&first.hash, &second->hash));
 }
 
@@ -84,7 +84,7 @@ static void a_cancelled_run_can_go_on(void **state UNUSED) {
     const struct observed *whole = run_trial(trial);
     struct machine *machine = fixture_ready(trial.model);
     struct observed seen = {0};
-    fixture_observe(machine, whole->result.instructions / 2, &seen);
+    fixture_observe(machine, whole->result.moment / 2, &seen);
     machine_cancel(machine);
     fixture_observe(machine, ENGINE_NO_LIMIT, &seen);
     assert_int_equal(seen.result.stop, MACHINE_CANCELLED);

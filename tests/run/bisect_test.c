@@ -1,25 +1,7 @@
-#include "input/root.h"
 #include "run/bisect.h"
-#include "store/blob.h"
-#include "tests/machine/fixture.h"
+#include "tests/run/spec_fixture.h"
 
 static struct error err;
-
-static void put_blob(const struct store *store, struct machine_bytes bytes, struct digest *id) {
-    assert_ok(blob_put(store, bytes.data, bytes.size, id, &err), &err);
-}
-
-static void make_spec(struct run_spec *spec, const struct store *store) {
-    AUTO_ROOT_IMAGE struct root_image root = {0};
-    put_file("root.erofs", fixture_image(false).data, fixture_image(false).size);
-    assert_ok(root_prepare(&root, "home", "root.erofs", (struct root_progress){0}, &err), &err);
-    spec_init(spec, 0);
-    spec->memory = FIXTURE_MEMORY;
-    spec->root = root.digest;
-    put_blob(store, fixture_kernel(), &spec->kernel);
-    put_blob(store, fixture_init(), &spec->init);
-    string_list_add(&spec->arguments, "ls");
-}
 
 /* A fork point alters the machine as it leaves one instruction, like a fault in the translator. */
 static void two_executions_part_at_the_very_instruction(void **state UNUSED) {
@@ -28,7 +10,7 @@ static void two_executions_part_at_the_very_instruction(void **state UNUSED) {
     struct stop stop = STOP_INIT;
     struct run_context context = {.store = store, .stop = &stop};
     AUTO_SPEC struct run_spec plain;
-    make_spec(&plain, store);
+    fixture_spec(&plain, store, COMMAND("ls"));
     AUTO_RUNNER struct runner *one = NULL;
     AUTO_RUNNER struct runner *other = NULL;
     assert_ok(runner_create(&one, &context, &plain, &err) &&
@@ -40,8 +22,7 @@ static void two_executions_part_at_the_very_instruction(void **state UNUSED) {
     for (size_t i = 0; i < ARRAY_LENGTH(moments); i++) {
         AUTO_SPEC struct run_spec altered;
         spec_copy(&altered, &plain);
-        forks_add(&altered.forks,
-                  &(struct fork_point){.instructions = moments[i], .has_seed = true});
+        forks_add(&altered.forks, &(struct fork_point){.moment = moments[i], .has_seed = true});
         uint64_t first = 0;
         assert_ok(runner_rewind(one, &(struct run_request){.spec = &plain}, &err) &&
                       runner_rewind(other, &(struct run_request){.spec = &altered}, &err) &&

@@ -3,5 +3,12 @@ foreach name : ['fields', 'inspect', 'record']
   test(name, program, suite: 'run', kwargs: cmocka)
 endforeach
 
-bisect_test = executable('bisect_test', 'bisect_test.c', dependencies: [machine_fixture_dep, run_dep])
-test('bisect', bisect_test, suite: 'run', depends: machine_fixture_files, kwargs: cmocka)
+foreach name : ['bisect', 'prefix']
+  program = executable(
+    name + '_test',
+    name + '_test.c',
+    'spec_fixture.c',
+    dependencies: [machine_fixture_dep, run_dep],
+  )
+  test(name, program, suite: 'run', depends: machine_fixture_files, kwargs: cmocka)
+endforeach

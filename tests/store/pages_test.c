@@ -179,12 +179,12 @@ static void a_list_of_keyframes_is_ordered_and_sealed(void **state UNUSED) {
     assert_ok(keyframes_load(&loaded, store, &run, UINT64_MAX, &err), &err);
     static const uint64_t moments[] = {30, 10, 20, 10};
     for (size_t i = 0; i < ARRAY_LENGTH(moments); i++)
-        keyframes_add(&saved, &(struct keyframe){.step = i, .instructions = moments[i]});
+        keyframes_add(&saved, &(struct keyframe){.step = i, .moment = moments[i]});
     assert_ok(keyframes_save(&saved, store, &run, &err), &err);
     assert_ok(keyframes_load(&loaded, store, &run, 20, &err), &err);
     assert_true(loaded.count == 2);
     assert_int_equal(loaded.items[0].step, 3);
-    assert_int_equal(loaded.items[1].instructions, 20);
+    assert_int_equal(loaded.items[1].moment, 20);
 
     AUTO_FREE char *path = only_file(store, STORE_KEYFRAMES);
     AUTO_BUFFER struct buffer bytes = get_file(path);

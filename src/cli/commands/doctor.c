@@ -73,7 +73,7 @@ static bool examine_guest(struct session *session UNUSED, struct error *err) {
 static bool examine_kvm(struct error *err) {
     struct machine_config config = {.engine = ENGINE_KVM,
                                     .time_model.kind = TIME_MODEL_STEPS,
-                                    .patience_ns = SESSION_HANDOFF_TIMEOUT_NS};
+                                    .handoff_timeout_ns = SESSION_HANDOFF_TIMEOUT_NS};
     return kvm_host_model(&config.cpu_model, err) && boot_guest(config, err);
 }
 

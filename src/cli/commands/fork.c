@@ -1,10 +1,10 @@
-#include "run/fork.h"
 #include "cli/commands/commands.h"
 #include "cli/common/live.h"
 #include "cli/common/stored_run.h"
 #include "cli/options/execution.h"
 #include "cli/print.h"
 #include "report/run/summary.h"
+#include "run/recording.h"
 #include "store/names.h"
 
 #include <inttypes.h>
@@ -51,7 +51,7 @@ static void print_result(const struct run_record *fork, const struct run_record 
     AUTO_FREE char *line = summary_line(fork);
     AUTO_FREE char *origin = summary_origin(fork);
     printf("%s; %s\n", line, origin);
-    if (point->instructions == record_last_moment(parent))
+    if (point->moment == record_last_moment(parent))
         print_note("the run had already ended at that step, so nothing could change");
     else if (digest_equal(&fork->ending.machine_hash, &parent->ending.machine_hash))
         print_note("that changed nothing: the fork is the same as its parent throughout");
@@ -69,7 +69,7 @@ static bool fork_main(struct session *session, const struct arguments *arguments
         !stored_run_load(&parent, session, &at.run, "fork", err))
         return false;
     if (!position_resolve(&position, at.step, session->store, &parent, err) ||
-        !fork_make(&recording, &session->context, &parent, position, &change, err))
+        !recording_make_fork(&recording, &session->context, &parent, position, &change, err))
         return error_wrap(err, "cannot fork %s", names_shorten(&parent.id, id));
     if (!live_keep(&recording, session->store, err) ||
         !live_explain(session->store, &recording.record, err))

@@ -4,7 +4,6 @@
 #include "cli/exit_status.h"
 #include "cli/options/execution.h"
 #include "cli/print.h"
-#include "engine/kvm/host.h"
 #include "report/run/summary.h"
 #include "store/names.h"
 
@@ -13,7 +12,7 @@
 
 static json_t *bisection_json(const struct bisection *found) {
     return json_pack("{s:o, s:o, s:o, s:o, s:b, s:o}", "instruction",
-                     json_of_number(found->at.instructions), "step", json_of_number(found->at.step),
+                     json_of_number(found->at.moment), "step", json_of_number(found->at.step),
                      "after_step", json_of_number(found->at.after_step), "rip",
                      json_of_address(found->rip), "exact", bisection_is_exact(found), "same_until",
                      json_of_number(found->same_until));
@@ -66,7 +65,7 @@ static void print_bisection(const struct bisection *found) {
     AUTO_FREE char *step = position_format((struct position){found->at.step, found->at.after_step});
     printf("  the first instruction %s is number %" PRIu64 ", at address %#" PRIx64
            ", which leads to step %s\n",
-           bisection_is_exact(found) ? "that differs" : "known to differ", found->at.instructions,
+           bisection_is_exact(found) ? "that differs" : "known to differ", found->at.moment,
            found->rip, step);
     if (!bisection_is_exact(found))
         printf("  two executions here agree up to there, and the recording has no whole machine "
@@ -92,7 +91,7 @@ static void print_different(const struct run_record *record, const struct replay
 
 static bool needs_translator(const struct run_record *record) {
     struct error why;
-    if (!spec_is_for_kvm(&record->spec) || kvm_host_check(record->spec.cpu_model, &why))
+    if (engine_check_model(record->spec.cpu_model, &why))
         return false;
     print_note("replaying in the translator: %s", why.message);
     return true;

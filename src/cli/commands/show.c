@@ -109,7 +109,7 @@ static void print_ending(const struct run_record *record, const struct run_repor
     run_report_ending_text(&lines, run_report);
     print_buffer(stdout, &lines);
     print_row("steps", "%" PRIu64, ending->steps);
-    if (!spec_is_for_kvm(&record->spec))
+    if (spec_capabilities(&record->spec).counts_instructions)
         print_row("instructions", "%" PRIu64, ending->instructions);
     print_row("virtual time", "%s", units_describe_time(ending->virtual_ns, text));
     print_row("machine hash", "%s", digest_to_hex(&ending->machine_hash, text));
@@ -162,7 +162,7 @@ static void print_inputs(const struct run_record *record, const struct run_repor
     print_row("timeout", "%s", units_format_time(spec->timeout_ns, text));
     print_row("schedule", "%" PRIu64, spec->schedule);
     for (size_t i = 0; i < spec->forks.count; i++)
-        if (spec->forks.items[i].instructions <= forks_shared(&spec->forks, i + 1))
+        if (spec->forks.items[i].moment <= forks_shared(&spec->forks, i + 1))
             print_fork_point(&spec->forks.items[i]);
     print_row("holds", "%zu", run_report->hold_count);
     AUTO_BUFFER struct buffer lines = {0};

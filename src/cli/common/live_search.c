@@ -110,13 +110,13 @@ static bool prepare(struct live_search *search, struct session *session, struct 
     };
     if (!report_output_prepare(&request->report, err) || !make_spec(search, session, err))
         return false;
-    struct branch_choice *from = &search->config.from;
+    struct prefix_end *from = &search->config.from;
     if (from->phase && !search->spec.derivation) {
         error_set(err, "--from-phase is for a Nix derivation, and a command has no phases");
         return error_hint(
             err, "use --from-log REGEX to start from a line of the command's output instead");
     }
-    from->prefers_tests = search->spec.derivation && !branch_is_needed(&search->spec, from);
+    from->prefers_tests = search->spec.derivation && !prefix_is_needed(&search->spec, from);
     return artifact_request_prepare(&request->artifacts, err);
 }
 

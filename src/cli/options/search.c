@@ -113,7 +113,7 @@ static bool read_scope(struct scope_request *out, const struct budget_request *b
                        const struct arguments *arguments, struct error *err) {
     if (!read_causes(&out->causes, budget, arguments, err))
         return false;
-    struct branch_choice *from = &out->from;
+    struct prefix_end *from = &out->from;
     const char *step = arguments_value(arguments, "schedule-from");
     out->has_causes = arguments_has(arguments, "vary");
     out->run = arguments_value(arguments, "run");
@@ -129,7 +129,7 @@ static bool read_scope(struct scope_request *out, const struct budget_request *b
         if (!position_parse(&from->position, step, NULL, &(struct run_record){0}, err))
             return error_wrap(err, "--schedule-from");
     }
-    return branch_check_choice(from, err) || error_wrap(err, "--from-log");
+    return prefix_check_end(from, err) || error_wrap(err, "--from-log");
 }
 
 static bool has_other_target(const struct arguments *arguments) {

@@ -29,7 +29,7 @@ struct budget_request {
 struct scope_request {
     bool has_causes; /* --vary was given */
     struct cause_limits causes;
-    struct branch_choice from;
+    struct prefix_end from;
     const char *run;  /* to search around, or NULL */
     const char *step; /* of that run, to be resolved into from.position, or NULL */
 };

@@ -36,13 +36,13 @@ static void set_variables(struct run_spec *spec, const struct string_list *assig
 
 /* A recorded run keeps its own CPU model, whatever this machine has. */
 static bool apply_engine(struct run_spec *spec, enum engine_choice engine, struct error *err) {
-    if (engine == ENGINE_CHOSEN_SOFT && spec_is_for_kvm(spec))
+    if (engine == ENGINE_CHOSEN_SOFT && engine_of_model(spec->cpu_model) == ENGINE_KVM)
         spec->cpu_model = CPU_MODEL_SOFT;
     if (engine != ENGINE_CHOSEN_KVM)
         return true;
     spec->time_model = (struct time_model){.kind = TIME_MODEL_STEPS};
-    return spec_is_for_kvm(spec) || kvm_host_model(&spec->cpu_model, err) ||
-           error_wrap(err, "--engine kvm");
+    return engine_of_model(spec->cpu_model) == ENGINE_KVM ||
+           kvm_host_model(&spec->cpu_model, err) || error_wrap(err, "--engine kvm");
 }
 
 static bool apply_machine(struct run_spec *spec, const struct input_request *inputs,
@@ -57,7 +57,7 @@ static bool apply_machine(struct run_spec *spec, const struct input_request *inp
         return false;
     if (inputs->has_time_model)
         spec->time_model = inputs->time_model;
-    if (!spec_is_for_kvm(spec) || spec->time_model.kind == TIME_MODEL_STEPS)
+    if (spec_capabilities(spec).counts_instructions || spec->time_model.kind == TIME_MODEL_STEPS)
         return true;
     time_model_format(spec->time_model, model);
     error_set(err, "KVM counts no instructions, so its time model is steps, not %s", model);

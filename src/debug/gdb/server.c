@@ -204,8 +204,7 @@ static void show_output(void *server, const uint8_t *data, size_t size) {
 static bool note_event(void *context, uint64_t index UNUSED, const struct event *event) {
     struct gdb_server *server = context;
     const struct timeline *timeline = server->motion.timeline;
-    uint64_t time =
-        machine_moment(timeline_spec(timeline)->cpu_model, event->step, event->instructions);
+    uint64_t time = moment_of(timeline_spec(timeline)->cpu_model, event->step, event->instructions);
     if (event->tid == server->tid && time == timeline_now(timeline))
         server->halt =
             (struct halt){.cause = event->kind == EVENT_SIGNAL ? HALT_SIGNAL : HALT_STEPPED,

@@ -14,7 +14,7 @@ struct reading {
 
 static bool note_event(void *context, uint64_t index UNUSED, const struct event *event) {
     struct reading *self = context;
-    uint64_t time = machine_moment(self->model, event->step, event->instructions);
+    uint64_t time = moment_of(self->model, event->step, event->instructions);
     bool is_birth = event->kind == EVENT_FORK && event->values[0] != event->pid;
     uint64_t pid = is_birth ? event->values[0] : event->pid;
     bool begins = is_birth || event->kind == EVENT_EXEC;

@@ -96,7 +96,7 @@ static bool comes_after(const struct checkpoint *a, const struct checkpoint *b) 
 void checkpoints_take(struct checkpoints *list, struct machine *machine, uint64_t next_event,
                       bool altered) {
     struct checkpoint taken = {
-        .time = machine_position(machine).instructions,
+        .time = machine_position(machine).moment,
         .next_event = next_event,
         .altered = altered,
     };

@@ -38,7 +38,7 @@ const struct run_spec *timeline_spec(const struct timeline *timeline) {
 }
 
 uint64_t timeline_now(const struct timeline *timeline) {
-    return machine_position(machine_of(timeline)).instructions;
+    return machine_position(machine_of(timeline)).moment;
 }
 
 struct position timeline_position(const struct timeline *timeline) {
@@ -63,9 +63,9 @@ struct timeline_base timeline_find_base(struct timeline *timeline, uint64_t time
     struct timeline_base base = {checkpoint ? checkpoint->time : 0, checkpoint, NULL};
     for (size_t i = timeline->altered ? 0 : keyframes->count; i-- > 0;) {
         const struct keyframe *keyframe = &keyframes->items[i];
-        if (keyframe->instructions <= time)
-            return keyframe->instructions > base.time
-                       ? (struct timeline_base){keyframe->instructions, NULL, keyframe}
+        if (keyframe->moment <= time)
+            return keyframe->moment > base.time
+                       ? (struct timeline_base){keyframe->moment, NULL, keyframe}
                        : base;
     }
     return base;
@@ -135,12 +135,12 @@ static bool take_event(void *context, const struct event *event, struct error *e
 /* Whether each of so many instructions after a step has a time of its own. */
 static bool check_stride(const struct timeline *timeline, uint64_t instructions,
                          struct error *err) {
-    if (!runner_emulates_kvm(timeline->playback.runner) || instructions < MACHINE_STEP_MOMENTS)
+    if (!runner_is_emulating(timeline->playback.runner) || instructions < MOMENTS_PER_STEP)
         return true;
     error_set(err,
               "this run of KVM's computes for more than %llu instructions between two steps, which "
               "is too far to move in",
-              MACHINE_STEP_MOMENTS);
+              MOMENTS_PER_STEP);
     return error_hint(err, "record it with --engine soft");
 }
 
@@ -156,9 +156,9 @@ static bool run_slice(struct timeline_scan *scan, uint64_t until, bool *ended, s
     if (!check_stride(timeline, timeline_position(timeline).instructions, err))
         return false;
     if (result.stop == MACHINE_AT_BREAKPOINT)
-        offer(scan, (struct timeline_hit){.cause = TIMELINE_BREAKPOINT, result.instructions});
+        offer(scan, (struct timeline_hit){.cause = TIMELINE_BREAKPOINT, result.moment});
     if (result.stop == MACHINE_AT_WATCH)
-        offer(scan, (struct timeline_hit){TIMELINE_WATCH, result.instructions,
+        offer(scan, (struct timeline_hit){TIMELINE_WATCH, result.moment,
                                           .watch = machine_watch_hit(machine_of(timeline))});
     return true;
 }
@@ -204,12 +204,12 @@ bool timeline_scan(struct timeline_scan *scan, uint64_t until, enum timeline_cau
 }
 
 static uint64_t waypoint(const struct timeline *timeline, uint64_t now, uint64_t time) {
-    uint64_t last_step = time - time % MACHINE_STEP_MOMENTS;
-    bool has_gaps = runner_emulates_kvm(timeline->playback.runner);
+    uint64_t last_step = moment_join(moment_step(time), 0);
+    bool has_gaps = runner_is_emulating(timeline->playback.runner);
     return has_gaps && now < last_step ? last_step : time - (time - now) / APPROACH;
 }
 
-/* Goes on to the next step if `time` is in the gap before one: see MACHINE_STEP_MOMENTS. */
+/* Goes on to the next step if `time` is in the gap before one: see machine/moment.h. */
 static bool run_to(struct timeline *timeline, uint64_t time, struct error *err) {
     struct timeline_scan scan = {.timeline = timeline, .search = &nothing};
     enum timeline_cause cause = TIMELINE_LIMIT;
@@ -239,7 +239,7 @@ bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
         return true;
     uint64_t stride = machine_last_stride(machine_of(timeline));
     return check_stride(timeline, stride, err) &&
-           go(timeline, timeline_now(timeline) - MACHINE_STEP_MOMENTS + stride - 1, err);
+           go(timeline, timeline_now(timeline) - MOMENTS_PER_STEP + stride - 1, err);
 }
 
 bool timeline_forward(struct timeline *timeline, const struct timeline_search *search,
@@ -285,7 +285,7 @@ bool timeline_restore(struct timeline *timeline, struct error *err) {
     timeline->altered = false;
     timeline->unsaved = false;
     timeline->start = 0;
-    uint64_t time = timeline->left_at.instructions;
+    uint64_t time = timeline->left_at.moment;
     return timeline_load(timeline, timeline_find_base(timeline, time), err) &&
            run_to(timeline, time, err);
 }
@@ -297,7 +297,7 @@ static bool store_missing_keyframes(struct playback *playback, struct position p
     const struct keyframes *known = &playback->keyframes;
     const struct keyframe *last = known->count ? &known->items[known->count - 1] : NULL;
     if (!context->keyframe_interval_ns || playback_keyframe_before(playback, position) != last ||
-        record_last_moment(playback->record) - (last ? last->instructions : 0) < LONG_GAP)
+        record_last_moment(playback->record) - (last ? last->moment : 0) < LONG_GAP)
         return true;
     AUTO_RUNNER struct runner *runner = NULL;
     return seek(&runner, context, playback->record, position, err) &&

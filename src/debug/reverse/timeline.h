@@ -2,7 +2,7 @@
  * keyframe or a checkpoint and running on from there. Checkpoints are made in memory on the way,
  * closer together towards where it stops, so that the next step back is cheap.
  *
- * A time is a count of instructions, as machine_position() gives it. In a run of KVM's, some
+ * A time is a moment, as machine/moment.h defines it. Where moments are sparse, some
  * times before each step do not exist. */
 #pragma once
 

@@ -19,9 +19,9 @@ static bool list_written_pages(const struct timeline_search *search, struct buff
 static uint64_t skip_unwritten(struct timeline *timeline, const struct buffer *pages,
                                uint64_t time) {
     const struct keyframes *keyframes = &timeline->playback.keyframes;
-    for (size_t i = keyframes->count; i-- > 0 && keyframes->items[i].instructions >= time;) {
+    for (size_t i = keyframes->count; i-- > 0 && keyframes->items[i].moment >= time;) {
         const struct keyframe *keyframe = &keyframes->items[i];
-        uint64_t start = keyframe->instructions - keyframe->written_span;
+        uint64_t start = keyframe->moment - keyframe->written_span;
         bool written = true;
         struct error ignored;
         if (start < time &&

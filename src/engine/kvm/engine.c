@@ -16,7 +16,7 @@ static void kvm_destroy(void *self) {
 
 static bool kvm_create(void **out, const struct engine_config *config, struct error *err) {
     struct kvm *kvm = memory_new(1, sizeof *kvm);
-    kvm->patience_ns = config->patience_ns;
+    kvm->handoff_timeout_ns = config->handoff_timeout_ns;
     if (!kvm_device_open(kvm, config->cpu_model, err) ||
         !kvm_memory_create(kvm, config->memory_size, err)) {
         kvm_destroy(kvm);

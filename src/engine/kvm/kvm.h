@@ -27,7 +27,7 @@ struct kvm {
     bool unfinished; /* the instruction that stopped the last run is still to be completed */
 
     struct ticker ticker;
-    uint64_t patience_ns;
+    uint64_t handoff_timeout_ns;
     atomic_bool cancelled;
     uint64_t exits, interrupts;
 };

@@ -138,7 +138,7 @@ struct engine_exit kvm_run(void *self, const struct engine_counts *limits UNUSED
         }
         uint64_t now_ns = ticker_take();
         first_tick_ns = first_tick_ns ? first_tick_ns : now_ns;
-        if (kvm->patience_ns && now_ns - first_tick_ns > kvm->patience_ns)
+        if (kvm->handoff_timeout_ns && now_ns - first_tick_ns > kvm->handoff_timeout_ns)
             return (struct engine_exit){.stop = ENGINE_STOP_TIMEOUT};
     }
 }

@@ -110,9 +110,9 @@ static bool watch_hold(struct observer *observer, struct runner *runner,
     observer->engine = machine_engine(machine);
     engine_observe(machine_engine(machine),
                    (struct engine_observer){.accesses = observe, .context = observer});
-    uint64_t end = result.instructions + MAX_INSTRUCTIONS;
-    while (result.stop == MACHINE_PAUSED && !observer->done && result.instructions < end) {
-        limit = (struct run_limit){ENGINE_NO_LIMIT, result.instructions + SLICE};
+    uint64_t end = result.moment + MAX_INSTRUCTIONS;
+    while (result.stop == MACHINE_PAUSED && !observer->done && result.moment < end) {
+        limit = (struct run_limit){ENGINE_NO_LIMIT, result.moment + SLICE};
         if (!runner_advance(runner, &request, limit, &result, err))
             return false;
     }
@@ -132,7 +132,7 @@ static bool find_position(struct position *out, const struct run_context *contex
         uint64_t done = engine_counts(machine_engine(machine)).user_instructions;
         if (done >= access->position)
             break;
-        uint64_t until = machine_position(machine).instructions + access->position - done;
+        uint64_t until = machine_position(machine).moment + access->position - done;
         if (!runner_advance(runner, &request, (struct run_limit){ENGINE_NO_LIMIT, until}, &result,
                             err))
             return false;
@@ -145,7 +145,7 @@ bool conflicting_access_in_memory(struct conflicting_access *out, const struct r
                                   const struct run_record *record, const struct held_thread *held,
                                   struct error *err) {
     *out = (struct conflicting_access){.event = TRACE_NO_EVENT};
-    if (record->spec.time_model.kind == TIME_MODEL_STEPS)
+    if (!spec_capabilities(&record->spec).holds_anywhere)
         return true;
     CLEANUP(observer_free) struct observer observer = {.held = held};
     struct runner *runner = NULL;

@@ -55,9 +55,10 @@ static char *advise(const struct invalid_opcode *opcode, enum cpu_model model) {
     if (!opcode->new_runs_have_it)
         return memory_copy_string("build that code with -march=x86-64-v3 or the like instead of "
                                   "-march=native, or install a build for older CPUs");
-    return memory_format(
-        "this run has the CPU model %s: run the command again%s to get %s", cpu_model_name(model),
-        cpu_model_is_hardware(model) ? " with --engine soft" : "", cpu_model_name(CPU_MODEL_SOFT));
+    return memory_format("this run has the CPU model %s: run the command again%s to get %s",
+                         cpu_model_name(model),
+                         engine_of_model(model) != ENGINE_SOFT ? " with --engine soft" : "",
+                         cpu_model_name(CPU_MODEL_SOFT));
 }
 
 static bool put_into_words(struct illegal *item, struct trace *trace, enum cpu_model model,

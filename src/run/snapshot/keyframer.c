@@ -66,7 +66,7 @@ void keyframer_build_on(struct keyframer *keyframer, struct machine *machine) {
     for (size_t i = 0; i < BUFFER_COUNT(&list, *entries); i++)
         page_tree_set(&keyframer->memory, entries[i].page, &entries[i].digest);
     machine_follow_changes(machine, true);
-    keyframer->written_since = machine_position(machine).instructions;
+    keyframer->written_since = machine_position(machine).moment;
     keyframer->following = true;
 }
 
@@ -174,11 +174,11 @@ static void take(struct keyframer *keyframer, struct machine *machine) {
     uint64_t started_ns = units_thread_ns();
     struct machine_position at = machine_position(machine);
     keyframer->taken_ns = units_host_ns();
-    keyframer->next = (struct keyframe){
-        .step = at.step, .after_step = at.after_step, .instructions = at.instructions};
+    keyframer->next =
+        (struct keyframe){.step = at.step, .after_step = at.after_step, .moment = at.moment};
     if (keyframer->written_since != NEVER)
-        keyframer->next.written_span = at.instructions - keyframer->written_since;
-    keyframer->written_since = at.instructions;
+        keyframer->next.written_span = at.moment - keyframer->written_since;
+    keyframer->written_since = at.moment;
     buffer_truncate(&keyframer->state, 0);
     buffer_truncate(&keyframer->numbers, 0);
     machine_save_state(machine, &keyframer->state);

@@ -26,7 +26,7 @@ void keyframer_build_on(struct keyframer *keyframer, struct machine *machine);
 /* Takes the first only after this many intervals. */
 void keyframer_delay(struct keyframer *keyframer, uint64_t intervals);
 
-/* Takes one if it is time to. The machine has paused at a limit of instructions. */
+/* Takes one if it is time to. The machine has paused at its limit. */
 void keyframer_offer(struct keyframer *keyframer, struct machine *machine);
 
 /* Tells the machine the digests. Nobody waits for the keyframe in hand, which is given up, unless a

@@ -77,10 +77,11 @@ static uint64_t timeout_for(const struct narrowing *narrowing, const struct hold
 }
 
 /* In instructions, or in what stands for them where there is no count. */
-static uint64_t work_of(const struct run_record *run, const struct branch *branch) {
+static uint64_t work_of(const struct run_record *run, const struct prefix_snapshot *branch) {
     struct machine_position start = branch ? branch->at : (struct machine_position){0};
-    return spec_is_for_kvm(&run->spec) ? (run->ending.steps - start.step) * TIME_MODEL_STEP_NS
-                                       : run->ending.instructions - start.instructions;
+    return spec_capabilities(&run->spec).counts_instructions
+               ? run->ending.instructions - start.moment
+               : (run->ending.steps - start.step) * TIME_MODEL_STEP_NS;
 }
 
 /* Runs a trial with `holds`, which it takes over, and makes it the best if it fails alike. */

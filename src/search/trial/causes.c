@@ -1,7 +1,5 @@
 #include "search/trial/causes.h"
 
-#include "machine/plan.h"
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -154,7 +152,7 @@ static const struct cause_type types[] = {
             .hang_factor = HANG_FACTOR,
             .draw = draw_variation,
             .apply = apply_variation,
-            .check_guest = plan_check_io,
+            .check_guest = machine_check_io_variation,
             .subject = "A short or interrupted read or write",
             .effect = "data comes in other pieces, and signals interrupt calls that wait",
         },

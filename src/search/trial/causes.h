@@ -5,7 +5,7 @@
  * line to VARIATION_LIST in run/variation.h, which gives it a flag, a field and an enumerator. */
 #pragma once
 
-#include "run/forks.h"
+#include "run/fork.h"
 #include "search/trial/clock.h"
 
 #define CAUSE_ENUMERATOR(id, ...) CAUSE_##id,

@@ -18,7 +18,7 @@ static uint64_t instructions_in(struct time_model model, uint64_t ns) {
     return model.kind == TIME_MODEL_STEPS ? ns : time_model_instructions(model, ns);
 }
 
-/* As instruction_limit(), for an engine that counts steps but not instructions. */
+/* As moment_limit(), for an engine that counts steps but not instructions. */
 static uint64_t step_limit(const struct trial *trial, const struct trial_rules *rules,
                            uint64_t factor) {
     uint64_t shared = rules->branch ? rules->branch->at.step : 0;
@@ -27,16 +27,16 @@ static uint64_t step_limit(const struct trial *trial, const struct trial_rules *
     for (size_t i = 0; i < trial->perturbation.holds.count; i++)
         limit =
             saturating_add(limit, trial->perturbation.holds.items[i].max_ns / TIME_MODEL_STEP_NS);
-    return limit < MACHINE_MAX_HARDWARE_STEPS ? limit : MACHINE_MAX_HARDWARE_STEPS;
+    return limit;
 }
 
 /* Other threads may spin for the whole of each hold, so the limit allows for that. */
-static uint64_t instruction_limit(const struct trial *trial, const struct trial_rules *rules) {
+static uint64_t moment_limit(const struct trial *trial, const struct trial_rules *rules) {
     struct time_model model = rules->unperturbed->spec.time_model;
     uint64_t factor = cause_type(trial->cause)->hang_factor;
-    if (spec_is_for_kvm(&rules->unperturbed->spec))
-        return step_limit(trial, rules, factor) * MACHINE_STEP_MOMENTS;
-    uint64_t shared = rules->branch ? rules->branch->at.instructions : 0;
+    if (!spec_capabilities(&rules->unperturbed->spec).counts_instructions)
+        return moment_join(step_limit(trial, rules, factor), 0);
+    uint64_t shared = rules->branch ? rules->branch->at.moment : 0;
     uint64_t own = rules->unperturbed->ending.instructions - shared;
     uint64_t limit = shared + own * factor + HANG_MARGIN;
     for (size_t i = 0; i < trial->perturbation.holds.count; i++)
@@ -48,8 +48,8 @@ static uint64_t instruction_limit(const struct trial *trial, const struct trial_
 
 static bool note_prefix_end(void *context, uint64_t index UNUSED, const struct event *event) {
     struct trial_rules *rules = context;
-    rules->serial_instructions =
-        machine_moment(rules->unperturbed->spec.cpu_model, event->step, event->instructions);
+    rules->serial_end =
+        moment_of(rules->unperturbed->spec.cpu_model, event->step, event->instructions);
     return true;
 }
 
@@ -73,16 +73,30 @@ bool trial_rules_find_serial_prefix(struct trial_rules *rules,
                        rules, err);
 }
 
-static uint64_t shared_instructions(const struct trial *trial, const struct trial_rules *rules) {
-    for (size_t i = 0; i < trial->perturbation.holds.count; i++)
-        if (trial->perturbation.holds.items[i].place == DECISION_AFTER_SYSTEM_CALL &&
-            trial->perturbation.holds.items[i].count < rules->serial_calls &&
-            strcmp(trial->perturbation.holds.items[i].thread, "1") == 0)
-            return 0;
-    /* The user's own holds may have changed the length of the serial prefix. */
-    return trial->cause != CAUSE_SCHEDULE || rules->unperturbed->applied.count
-               ? 0
-               : rules->serial_instructions;
+bool trial_rules_take_serial_prefix(struct trial_rules *rules, struct runner *runner,
+                                    struct error *err) {
+    /* The user's own holds may have changed the length of the prefix. */
+    if (!rules->serial_end || rules->unperturbed->applied.count)
+        return true;
+    AUTO_SPEC struct run_spec spec;
+    spec_copy(&spec, &rules->unperturbed->spec);
+    spec.schedule = 0;
+    holds_free(&spec.holds);
+    struct prefix_request request = {&spec, .end.moment = rules->serial_end, .profile = true};
+    return prefix_take_snapshot(&rules->serial_prefix, runner, &request, err);
+}
+
+/* Returns NULL if the trial must be executed from the beginning. */
+static const struct prefix_snapshot *start_of(const struct trial *trial,
+                                              const struct trial_rules *rules) {
+    const struct holds *holds = &trial->perturbation.holds;
+    if (rules->branch || trial->cause != CAUSE_SCHEDULE)
+        return rules->branch;
+    for (size_t i = 0; i < holds->count; i++)
+        if (holds->items[i].place == DECISION_AFTER_SYSTEM_CALL &&
+            holds->items[i].count < rules->serial_calls && strcmp(holds->items[i].thread, "1") == 0)
+            return NULL;
+    return &rules->serial_prefix;
 }
 
 static void change_from_start(struct run_spec *spec, const struct fork_point *change) {
@@ -96,7 +110,8 @@ static void change_from_start(struct run_spec *spec, const struct fork_point *ch
     spec->timeout_ns = change->timeout_ns ? change->timeout_ns : spec->timeout_ns;
 }
 
-static void perturb(struct run_spec *spec, const struct trial *trial, const struct branch *branch) {
+static void perturb(struct run_spec *spec, const struct trial *trial,
+                    const struct prefix_snapshot *branch) {
     struct fork_point change = {.timeout_ns = trial->timeout_ns};
     cause_type(trial->cause)->apply(&trial->perturbation, &change);
     if (!branch) {
@@ -105,7 +120,7 @@ static void perturb(struct run_spec *spec, const struct trial *trial, const stru
     }
     change.step = branch->at.step;
     change.after_step = branch->at.after_step;
-    change.instructions = branch->at.instructions;
+    change.moment = branch->at.moment;
     forks_add(&spec->forks, &change);
 }
 
@@ -128,13 +143,12 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
     AUTO_SURVEY struct survey *survey =
         trial->survey_accesses ? survey_create(trial->survey_accesses) : NULL;
     struct run_request request = {.spec = &spec,
-                                  .branch = rules->branch,
-                                  .shared_instructions = shared_instructions(trial, rules),
+                                  .from = start_of(trial, rules),
                                   .profile = trial->wants_places,
-                                  .observer = survey ? survey_observer(survey) : NULL,
+                                  .observers = {survey ? survey_observer(survey) : NULL},
                                   .hook = steering ? steering_hook(steering) : trial->passive_hook};
     if (rules->cut_off && !trial->timeout_ns)
-        request.instruction_limit = instruction_limit(trial, rules);
+        request.moment_limit = moment_limit(trial, rules);
     bool ok = recording_make(&trial->recording, runner, &request, err);
     machine_stop_following(runner_machine(runner));
     const struct cause_type *type = cause_type(trial->cause);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "judge/verdict.h"
-#include "run/snapshot/branch.h"
+#include "run/prefix.h"
 #include "search/analysis/places.h"
 #include "search/trial/causes.h"
 #include "search/trial/steering.h"
@@ -16,16 +16,20 @@ struct trial_rules {
     /* The serial prefix: the command has a single thread for this many instructions, and makes
      * fewer than this many system calls in them. Trials with no hold in it start from a snapshot at
      * its end. */
-    uint64_t serial_instructions, serial_calls;
+    uint64_t serial_end, serial_calls;
+    struct prefix_snapshot serial_prefix; /* at that moment, or empty */
     struct verdict_rules judging;
     /* If not NULL, trials fork from the unperturbed run here, and have no serial prefix. */
-    const struct branch *branch;
+    const struct prefix_snapshot *branch;
 };
 
 /* Fills in the serial prefix, from the unperturbed run's profile and stored trace. */
 bool trial_rules_find_serial_prefix(struct trial_rules *rules,
                                     const struct machine_profile *profile,
                                     const struct store *store, struct error *err);
+/* Fills in `serial_prefix`, which the caller releases, before any trial varies the schedule. */
+bool trial_rules_take_serial_prefix(struct trial_rules *rules, struct runner *runner,
+                                    struct error *err);
 
 /* What a run has shown about where holds are worth trying. A zeroed one is empty. */
 struct run_analysis {

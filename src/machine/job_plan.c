@@ -1,6 +1,5 @@
-/* What comes before a job's command, and what is varied from then on. */
-#include "machine/plan.h"
-
+/* A job's plan, as guest/plan.h has it: what comes before the command, and what is varied from
+ * then on. A stored run brings the kernel of its own release, which may know fewer causes. */
 #include "machine/internal.h"
 
 #include <string.h>
@@ -24,7 +23,7 @@ static bool check_guest(const struct machine *machine, const struct abi_variatio
 }
 
 /* The kernels that lack `disk` are the ones that made up results. */
-bool plan_check_io(const struct machine *machine, struct error *err) {
+bool machine_check_io_variation(const struct machine *machine, struct error *err) {
     if (machine_mailbox(machine)->features & ABI_FEATURE_DISK)
         return true;
     error_set(err, "this run was recorded by an earlier release, whose kernel raises false alarms "
@@ -39,8 +38,8 @@ static size_t variation_size(const struct machine *machine) {
                : offsetof(struct abi_variation, disk);
 }
 
-bool plan_describe(struct job_inputs *made, const struct machine *machine,
-                   const struct machine_job *job, struct error *err) {
+bool job_plan_describe(struct job_inputs *made, const struct machine *machine,
+                       const struct machine_job *job, struct error *err) {
     struct abi_plan header = {.variation = job->variation};
     AUTO_BUFFER struct buffer strings = {0};
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -61,11 +60,11 @@ bool plan_describe(struct job_inputs *made, const struct machine *machine,
     return true;
 }
 
-bool plan_is_preparing(const struct machine *machine) {
+bool job_plan_is_preparing(const struct machine *machine) {
     return machine->job.has_helpers && !machine_mailbox(machine)->begun;
 }
 
-void plan_name_root(struct thread *thread) {
+void job_plan_name_root(struct thread *thread) {
     thread->ordinal = thread->pid - ABI_COMMAND_PID + 1;
     thread->key = schedule_child_key(0, thread->ordinal);
 }

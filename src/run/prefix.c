@@ -1,21 +1,18 @@
-#include "run/snapshot/branch.h"
+#include "run/prefix.h"
 
 #include "trace/build.h"
-#include "trace/writer.h"
 
 #include <inttypes.h>
 #include <regex.h>
 #include <string.h>
 
-/* Less than this is executed again faster than a keyframe is stored. */
-#define KEYFRAME_WORTHY_INSTRUCTIONS 100000000ULL
-
 enum { MAX_LINE = 1 << 16 };
 
+/* Looks at each event for what the end of the prefix waits for. */
 struct watcher {
     struct runner *runner;
-    struct trace_writer *writer;
-    const struct branch_choice *choice;
+    struct prefix_builder *builder;
+    const struct prefix_end *end;
     bool awaits_helpers, awaits_line, awaits_phase, has_pattern;
     struct buffer phases; /* the names of those that have begun */
     regex_t pattern;
@@ -23,7 +20,6 @@ struct watcher {
 };
 
 static void watcher_free(struct watcher *watcher) {
-    trace_writer_destroy(watcher->writer);
     buffer_free(&watcher->phases);
     if (watcher->has_pattern)
         regfree(&watcher->pattern);
@@ -41,9 +37,9 @@ static bool compile(struct watcher *watcher, const char *pattern, struct error *
     return error_set(err, "'%s' is not an extended regular expression: %s", pattern, why);
 }
 
-bool branch_check_choice(const struct branch_choice *choice, struct error *err) {
+bool prefix_check_end(const struct prefix_end *end, struct error *err) {
     CLEANUP(watcher_free) struct watcher watcher = {0};
-    return compile(&watcher, choice->log, err);
+    return compile(&watcher, end->log, err);
 }
 
 static bool has_helpers(const struct run_spec *spec) {
@@ -53,8 +49,8 @@ static bool has_helpers(const struct run_spec *spec) {
     return false;
 }
 
-bool branch_is_needed(const struct run_spec *spec, const struct branch_choice *choice) {
-    return choice->has_position || choice->log || choice->phase || choice->prefers_tests ||
+bool prefix_is_needed(const struct run_spec *spec, const struct prefix_end *end) {
+    return end->has_position || end->moment || end->log || end->phase || end->prefers_tests ||
            has_helpers(spec) || spec->forks.count;
 }
 
@@ -69,20 +65,20 @@ static bool matches(const struct watcher *watcher, const struct buffer *line, bo
 /* A test runner may print a test's name, and end the line only when the test is over. */
 static bool shows_line(struct watcher *watcher, const struct event *event) {
     struct buffer *line = &watcher->lines[event->values[0] == EVENT_STANDARD_ERROR];
-    for (const uint8_t *at = event->data, *end = at + event->size; at < end;) {
-        const uint8_t *newline = memchr(at, '\n', (size_t)(end - at));
-        buffer_append(line, at, (size_t)((newline ? newline : end) - at));
+    for (const uint8_t *at = event->data, *last = at + event->size; at < last;) {
+        const uint8_t *newline = memchr(at, '\n', (size_t)(last - at));
+        buffer_append(line, at, (size_t)((newline ? newline : last) - at));
         if (matches(watcher, line, newline))
             return true;
         if (newline || line->size > MAX_LINE)
             buffer_truncate(line, 0);
-        at = newline ? newline + 1 : end;
+        at = newline ? newline + 1 : last;
     }
     return false;
 }
 
 static bool begins_phase(struct watcher *watcher, const struct event *event) {
-    const char *wanted = watcher->choice->phase;
+    const char *wanted = watcher->end->phase;
     buffer_format(&watcher->phases, " %.*s", (int)event->size, event->data);
     return wanted ? build_phase_is(event->data, event->size, wanted)
                   : build_phase_runs_tests(event->data, event->size);
@@ -104,7 +100,7 @@ static bool watch(void *context, const struct event *event, struct error *err) {
         watcher->awaits_phase = false;
     if (was_waiting && !is_waiting(watcher))
         runner_pause(watcher->runner);
-    return trace_writer_add(watcher->writer, event, err);
+    return prefix_builder_add(watcher->builder, event, err);
 }
 
 static bool advance_to_position(struct runner *runner, const struct run_request *request,
@@ -116,42 +112,47 @@ static bool advance_to_position(struct runner *runner, const struct run_request 
     struct machine_position at = machine_position(runner_machine(runner));
     if (at.step != position.step)
         return true;
-    limit = (struct run_limit){ENGINE_NO_LIMIT, at.instructions - at.after_step};
-    if (__builtin_add_overflow(limit.instructions, position.instructions, &limit.instructions))
-        limit.instructions = ENGINE_NO_LIMIT;
+    limit = (struct run_limit){ENGINE_NO_LIMIT, at.moment - at.after_step};
+    if (__builtin_add_overflow(limit.moment, position.instructions, &limit.moment))
+        limit.moment = ENGINE_NO_LIMIT;
     return runner_advance(runner, request, limit, result, err);
 }
 
-static bool advance(struct watcher *watcher, const struct run_spec *spec,
-                    const struct branch_choice *choice, struct machine_result *result,
-                    struct error *err) {
+static bool advance(struct watcher *watcher, const struct prefix_request *wanted,
+                    struct machine_result *result, struct error *err) {
     struct runner *runner = watcher->runner;
-    struct run_request request = {.spec = spec, .sink = {watch, watcher}};
+    const struct prefix_end *end = &wanted->end;
+    const struct forks *forks = &wanted->spec->forks;
+    struct run_request request = {
+        .spec = wanted->spec, .from = wanted->from, .profile = wanted->profile};
     struct run_limit limit = {ENGINE_NO_LIMIT, ENGINE_NO_LIMIT};
-    if (!runner_rewind(runner, &request, err) ||
-        (is_waiting(watcher) && !runner_advance(runner, &request, limit, result, err)))
+    if (!runner_rewind(runner, &request, err))
         return false;
-    if (choice->has_position)
-        return position_check_fork(choice->position, spec, err) &&
-               advance_to_position(runner, &request, choice->position, result, err);
-    limit.instructions = spec->forks.count ? forks_shared(&spec->forks, spec->forks.count - 1) : 0;
+    request.sink = (struct machine_sink){watch, watcher};
+    if (is_waiting(watcher) && !runner_advance(runner, &request, limit, result, err))
+        return false;
+    if (end->has_position && (!position_check_fork(end->position, wanted->spec, err) ||
+                              !advance_to_position(runner, &request, end->position, result, err)))
+        return false;
+    uint64_t forked =
+        forks->count && !end->has_position ? forks_shared(forks, forks->count - 1) : 0;
+    limit.moment = forked > end->moment ? forked : end->moment;
     return runner_advance(runner, &request, limit, result, err);
 }
 
-static bool explain_end(const struct watcher *watcher, const struct branch_choice *choice,
+static bool explain_end(const struct watcher *watcher, const struct prefix_end *end,
                         const struct machine_result *result, struct error *err) {
     char outcome[OUTCOME_TEXT_SIZE];
     outcome_format(result->outcome, outcome);
     if (watcher->awaits_phase) {
-        error_set(err, "the builder ended with %s, and began no phase '%s'", outcome,
-                  choice->phase);
+        error_set(err, "the builder ended with %s, and began no phase '%s'", outcome, end->phase);
         return watcher->phases.size
                    ? error_hint(err, "its phases were:%s", (const char *)watcher->phases.data)
                    : error_hint(err, "this builder announces no phases; use --from-log to name a "
                                      "line of its output instead");
     }
     if (watcher->awaits_line)
-        error_set(err, "no line of the output matches '%s'; the command ended with %s", choice->log,
+        error_set(err, "no line of the output matches '%s'; the command ended with %s", end->log,
                   outcome);
     else
         error_set(err, "there is nothing left to vary from there: the run ends at step %" PRIu64,
@@ -160,48 +161,54 @@ static bool explain_end(const struct watcher *watcher, const struct branch_choic
                            "`rewind log last --steps`");
 }
 
-static void take_keyframe(struct branch *branch, struct runner *runner) {
+static bool take(struct prefix_snapshot *out, struct runner *runner,
+                 const struct prefix_request *request, bool *ended, struct error *err) {
     const struct run_context *context = runner_context(runner);
-    if (!branch->ended && branch->at.instructions >= KEYFRAME_WORTHY_INSTRUCTIONS)
-        branch->keyframer = keyframer_create(context->store, context->keyframe_interval_ns);
-    if (branch->keyframer)
-        keyframer_take_last(branch->keyframer, runner_machine(runner));
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): once, for a builder that turns out to have no tests
-bool branch_make(struct branch *out, struct runner *runner, const struct run_spec *spec,
-                 const struct branch_choice *choice, struct error *err) {
-    const struct store *store = runner_context(runner)->store;
-    *out = (struct branch){0};
-    CLEANUP(pending_file_discard) struct pending_file file = {0};
-    if (!store_begin(store, &file, err))
-        return false;
-    AUTO_FREE char *name = memory_format("the run's events to %s", store_home(store));
+    const struct prefix_end *end = &request->end;
+    bool continues = !prefix_snapshot_is_empty(request->from);
+    AUTO_PREFIX_BUILDER struct prefix_builder builder = {0};
     CLEANUP(watcher_free)
-    struct watcher watcher = {runner, trace_writer_create(file.fd, name), choice,
-                              .awaits_helpers = has_helpers(spec),
-                              .awaits_phase = choice->phase || choice->prefers_tests};
+    struct watcher watcher = {runner, &builder, end,
+                              .awaits_helpers = !continues && has_helpers(request->spec),
+                              .awaits_phase = end->phase || end->prefers_tests};
+    struct machine_sink earlier = {prefix_builder_add, &builder};
     struct machine_result result;
-    if (!compile(&watcher, choice->log, err) || !advance(&watcher, spec, choice, &result, err))
+    if (!prefix_builder_begin(&builder, context->store, request->events, err) ||
+        !compile(&watcher, end->log, err) ||
+        (continues && !prefix_snapshot_send_events(request->from, context->store, &earlier, err)) ||
+        !advance(&watcher, request, &result, err))
         return false;
-    out->ended = result.stop == MACHINE_ENDED;
-    if (out->ended && choice->prefers_tests)
-        return branch_make(out, runner, spec, &(struct branch_choice){0}, err);
-    if (out->ended && !watcher.awaits_helpers && !result.not_started)
-        return explain_end(&watcher, choice, &result, err);
-
-    struct machine *machine = runner_machine(runner);
-    out->at = machine_position(machine);
-    out->virtual_ns = result.virtual_ns;
-    machine_decisions(machine, &out->holds);
-    take_keyframe(out, runner);
-    machine_save(machine, &out->snapshot);
-    return trace_writer_finish(watcher.writer, &out->events, err) &&
-           store_commit(store, &file, STORE_BLOBS, &out->events, true, err);
+    *ended = result.stop == MACHINE_ENDED;
+    if (*ended && (end->prefers_tests || (!watcher.awaits_helpers && !result.not_started)))
+        return explain_end(&watcher, end, &result, err);
+    uint64_t interval_ns =
+        request->events == PREFIX_EVENTS_STORED ? context->keyframe_interval_ns : 0;
+    return prefix_builder_finish(&builder, runner_machine(runner), &result, interval_ns, out, err);
 }
 
-void branch_free(struct branch *branch) {
-    keyframer_destroy(branch->keyframer);
-    buffer_free(&branch->snapshot);
-    *branch = (struct branch){0};
+static bool check_order(const struct prefix_request *request, struct error *err) {
+    if (prefix_snapshot_is_empty(request->from) || !request->end.has_position)
+        return true;
+    struct machine_position start = request->from->at;
+    struct position end = request->end.position;
+    bool is_earlier =
+        end.step == start.step ? end.instructions < start.after_step : end.step < start.step;
+    return !is_earlier || error_set(err,
+                                    "cannot go back to step %" PRIu64
+                                    " from a snapshot at step %" PRIu64 "+%" PRIu64,
+                                    end.step, start.step, start.after_step);
+}
+
+bool prefix_take_snapshot(struct prefix_snapshot *out, struct runner *runner,
+                          const struct prefix_request *request, struct error *err) {
+    *out = (struct prefix_snapshot){0};
+    bool ended = false;
+    if (check_order(request, err) && take(out, runner, request, &ended, err))
+        return true;
+    if (!ended || !request->end.prefers_tests)
+        return false;
+    /* The builder has no tests, so all of it is varied. */
+    struct prefix_request whole = *request;
+    whole.end = (struct prefix_end){0};
+    return take(out, runner, &whole, &ended, err);
 }

@@ -1,6 +1,5 @@
 /* A stored run brings its own kernel and init, which may know fewer causes. */
 #include "machine/internal.h"
-#include "machine/plan.h"
 #include "tests/machine/fixture.h"
 
 static struct machine *guest_without_disk(void) {
@@ -15,15 +14,15 @@ static void a_cause_that_the_guest_lacks_is_refused(void **state UNUSED) {
     struct error err;
     assert_fails(machine_vary(guest_without_disk(), &job.variation, &err), &err,
                  "cannot vary the disk");
-    assert_fails(plan_describe(&made, guest_without_disk(), &job, &err), &err,
+    assert_fails(job_plan_describe(&made, guest_without_disk(), &job, &err), &err,
                  "cannot vary the disk");
     assert_ok(machine_vary(guest_without_disk(), &(struct abi_variation){.io = 1}, &err), &err);
 }
 
 static void only_a_guest_that_makes_nothing_up_is_searched_for_io(void **state UNUSED) {
     struct error err;
-    assert_fails(plan_check_io(guest_without_disk(), &err), &err, "false alarms");
-    assert_ok(plan_check_io(fixture_ready((struct time_model){0}), &err), &err);
+    assert_fails(machine_check_io_variation(guest_without_disk(), &err), &err, "false alarms");
+    assert_ok(machine_check_io_variation(fixture_ready((struct time_model){0}), &err), &err);
 }
 
 static void an_older_guest_gets_the_plan_as_it_was_built_to_read_it(void **state UNUSED) {
@@ -36,7 +35,7 @@ static void an_older_guest_gets_the_plan_as_it_was_built_to_read_it(void **state
                               .helpers[ABI_HELPER_SETUP] = COMMAND(wanted.strings)};
     struct job_inputs made = {0};
     struct error err;
-    assert_ok(plan_describe(&made, guest_without_disk(), &job, &err), &err);
+    assert_ok(job_plan_describe(&made, guest_without_disk(), &job, &err), &err);
     assert_int_equal(made.plan.size, sizeof wanted);
     assert_memory_equal(made.plan.data, &wanted, sizeof wanted);
     buffer_free(&made.plan);

@@ -1,0 +1,94 @@
+#include "run/snapshot/prefix_snapshot.h"
+
+#include "trace/format.h"
+#include "trace/reader.h"
+
+/* Less than this is executed again faster than a keyframe is stored. */
+#define KEYFRAME_WORTHY_MOMENTS 100000000ULL
+
+enum { MAX_EVENT_BYTES = 64 << 20 };
+
+void prefix_snapshot_free(struct prefix_snapshot *snapshot) {
+    keyframer_destroy(snapshot->keyframer);
+    buffer_free(&snapshot->machine);
+    buffer_free(&snapshot->events);
+    *snapshot = (struct prefix_snapshot){0};
+}
+
+static bool send_stored(const struct digest *blob, const struct store *store,
+                        const struct machine_sink *sink, struct error *err) {
+    AUTO_FREE char *path = store_path(store, STORE_BLOBS, blob);
+    AUTO_TRACE struct trace *trace = NULL;
+    if (!trace_open(&trace, path, err))
+        return false;
+    const struct event *event = NULL;
+    for (uint64_t i = 0; i < trace_length(trace); i++)
+        if (!trace_get(trace, i, &event, err) || !sink->event(sink->context, event, err))
+            return false;
+    return true;
+}
+
+bool prefix_snapshot_send_events(const struct prefix_snapshot *snapshot, const struct store *store,
+                                 const struct machine_sink *sink, struct error *err) {
+    if (snapshot->kept == PREFIX_EVENTS_STORED)
+        return send_stored(&snapshot->trace, store, sink, err);
+    struct event event = {0};
+    const uint8_t *at = snapshot->events.data;
+    while (at && event_decode(&at, snapshot->events.data + snapshot->events.size, &event))
+        if (!sink->event(sink->context, &event, err))
+            return false;
+    return true;
+}
+
+bool prefix_builder_begin(struct prefix_builder *out, const struct store *store,
+                          enum prefix_events kept, struct error *err) {
+    *out = (struct prefix_builder){.store = store};
+    if (kept == PREFIX_EVENTS_IN_MEMORY)
+        return true;
+    if (!store_begin(store, &out->file, err))
+        return false;
+    AUTO_FREE char *name = memory_format("the run's events to %s", store_home(store));
+    out->writer = trace_writer_create(out->file.fd, name);
+    return true;
+}
+
+bool prefix_builder_add(void *context, const struct event *event, struct error *err) {
+    struct prefix_builder *builder = context;
+    if (builder->writer)
+        return trace_writer_add(builder->writer, event, err);
+    if (builder->events.size <= MAX_EVENT_BYTES)
+        event_encode(&builder->events, &builder->previous, event);
+    builder->previous = *event;
+    return true;
+}
+
+bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machine,
+                           const struct machine_result *result, uint64_t keyframe_interval_ns,
+                           struct prefix_snapshot *out, struct error *err) {
+    *out = (struct prefix_snapshot){0};
+    if (builder->events.size > MAX_EVENT_BYTES)
+        return true;
+    out->at = machine_position(machine);
+    out->virtual_ns = result->virtual_ns;
+    out->ended = result->stop == MACHINE_ENDED;
+    machine_decisions(machine, &out->holds);
+    if (!out->ended && out->at.moment >= KEYFRAME_WORTHY_MOMENTS)
+        out->keyframer = keyframer_create(builder->store, keyframe_interval_ns);
+    if (out->keyframer)
+        keyframer_take_last(out->keyframer, machine);
+    machine_save(machine, &out->machine);
+
+    out->kept = builder->writer ? PREFIX_EVENTS_STORED : PREFIX_EVENTS_IN_MEMORY;
+    out->events = builder->events;
+    builder->events = (struct buffer){0};
+    return !builder->writer ||
+           (trace_writer_finish(builder->writer, &out->trace, err) &&
+            store_commit(builder->store, &builder->file, STORE_BLOBS, &out->trace, true, err));
+}
+
+void prefix_builder_free(struct prefix_builder *builder) {
+    trace_writer_destroy(builder->writer);
+    pending_file_discard(&builder->file);
+    buffer_free(&builder->events);
+    *builder = (struct prefix_builder){0};
+}

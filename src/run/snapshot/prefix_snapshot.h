@@ -1,0 +1,65 @@
+/* The start of a run that other runs share: executed once, and kept as a snapshot of the machine
+ * with the events that led to it. Any number of runners, on any threads, can start from one by
+ * naming it in their requests. run/prefix.h takes them. */
+#pragma once
+
+#include "run/snapshot/keyframer.h"
+#include "trace/writer.h"
+
+/* Where the events of a prefix are kept. */
+enum prefix_events {
+    /* Each run that starts from it is given them again, and so has a whole trace of its own, as if
+     * it had been executed from the start. A prefix with too many is not kept. */
+    PREFIX_EVENTS_IN_MEMORY,
+    /* They are stored once, as the base of those runs' traces, and there may be any number. */
+    PREFIX_EVENTS_STORED,
+};
+
+/* A zeroed one is empty, and to start from it is to start from the beginning. */
+struct prefix_snapshot {
+    struct machine_position at;
+    uint64_t virtual_ns;
+    size_t holds; /* how many had been applied */
+    bool ended;   /* the command was not started, so there is nothing more to run */
+    struct buffer machine;
+
+    enum prefix_events kept;
+    struct buffer events;        /* if they are in memory */
+    struct digest trace;         /* a blob, if they are stored */
+    struct keyframer *keyframer; /* has a keyframe of the machine, or is NULL */
+};
+
+#define AUTO_PREFIX_SNAPSHOT CLEANUP(prefix_snapshot_free)
+
+void prefix_snapshot_free(struct prefix_snapshot *snapshot);
+
+/* Accepts NULL. */
+static inline bool prefix_snapshot_is_empty(const struct prefix_snapshot *snapshot) {
+    return !snapshot || snapshot->machine.size == 0;
+}
+
+/* Gives `sink` the events that led to the snapshot. */
+bool prefix_snapshot_send_events(const struct prefix_snapshot *snapshot, const struct store *store,
+                                 const struct machine_sink *sink, struct error *err);
+
+/* Collects the events of a prefix while it is executed. A zeroed one is empty. */
+struct prefix_builder {
+    const struct store *store;
+    struct pending_file file;
+    struct trace_writer *writer; /* NULL if the events stay in memory */
+    struct buffer events;
+    struct event previous;
+};
+
+#define AUTO_PREFIX_BUILDER CLEANUP(prefix_builder_free)
+
+/* The caller releases *out in any case. */
+bool prefix_builder_begin(struct prefix_builder *out, const struct store *store,
+                          enum prefix_events kept, struct error *err);
+/* It has the form of a sink. */
+bool prefix_builder_add(void *context, const struct event *event, struct error *err);
+/* Saves the machine, which has just stopped with `result`. An interval of 0 takes no keyframe. */
+bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machine,
+                           const struct machine_result *result, uint64_t keyframe_interval_ns,
+                           struct prefix_snapshot *out, struct error *err);
+void prefix_builder_free(struct prefix_builder *builder);
