@@ -55,6 +55,7 @@ foreach name : [
   'damage',
   'determinism',
   'fidelity',
+  'fixtures',
   'harness',
   'host',
   'host_runs',
