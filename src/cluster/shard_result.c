@@ -41,8 +41,9 @@ static json_t *search_json(const struct search_config *config,
     set_text(object, "vary", &causes);
     set_text(object, "property", &properties);
     set_number(object, "search-seed", config->seed);
-    set_number(object, "seeds", config->causes.extra[CAUSE_SEED]);
-    set_number(object, "dirents", config->causes.extra[CAUSE_DIRENTS]);
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause_type(cause)->count_flag)
+            set_number(object, cause_type(cause)->count_flag, config->causes.extra[cause]);
     return object;
 }
 

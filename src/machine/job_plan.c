@@ -7,8 +7,7 @@
 #define RUN_AGAIN "run the command again with this release, and use that run"
 
 bool machine_variation_is_empty(const struct abi_variation *variation) {
-    return !variation->dir_order && !variation->io && !variation->speed && !variation->clock_edge &&
-           !variation->disk;
+    return memcmp(variation, &(struct abi_variation){0}, sizeof *variation) == 0;
 }
 
 /* The first release's kernel would pass over a request to vary the disk, and the run would claim

@@ -264,7 +264,7 @@ static bool confirm_both(struct search *search, struct error *err) {
 static bool is_stop(struct search_result *result, const struct error *err) {
     if (err->code != ETIME || !result->found)
         return err->code == ECANCELED;
-    result->silence = *err;
+    result->unresponsive = *err;
     return true;
 }
 

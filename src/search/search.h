@@ -72,7 +72,7 @@ struct search_result {
     size_t holds_before_narrowing;
     uint64_t narrowing_runs;
     /* If its code is set, a later run reached the handoff timeout, which ended the search. */
-    struct error silence;
+    struct error unresponsive;
 };
 
 #define AUTO_SEARCH_RESULT CLEANUP(search_result_free)

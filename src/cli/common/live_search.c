@@ -125,9 +125,9 @@ bool live_search_run(struct live_search *search, struct session *session, struct
         return false;
     bool ok = search_run(&search->result, &session->context, &search->config, err);
     print_progress_end();
-    if (search->result.silence.code)
+    if (search->result.unresponsive.code)
         print_note("warning: the search stops, because in another run, %s",
-                   search->result.silence.message);
+                   search->result.unresponsive.message);
     return ok;
 }
 
