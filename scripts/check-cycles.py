@@ -15,7 +15,7 @@ from pathlib import Path
 # These still have circles, so only their subfolders are checked. Take one out once it is untied.
 TIED = """
     src/debug src/debug/gdb src/debug/guest src/debug/reverse src/debug/stack src/debug/symbols
-    src/engine src/engine/kvm src/engine/soft src/input src/judge src/machine src/run src/serve
+    src/engine src/engine/kvm src/engine/soft src/input src/judge src/machine src/serve
     src/share src/store src/trace
 """.split()
 

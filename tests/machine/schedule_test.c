@@ -182,7 +182,7 @@ static void a_malformed_decision_is_refused(void **state UNUSED) {
         assert_fails(machine_set_schedule(machine, &schedule, &err), &err, "path");
     }
     hold = (struct decision){.thread = "1", .min_ns = 1};
-    assert_fails(machine_set_schedule(machine, &schedule, &err), &err, "longer");
+    assert_fails(machine_set_schedule(machine, &schedule, &err), &err, "greater than its max_ns");
 }
 
 int main(void) {

@@ -33,13 +33,14 @@ static struct digest hash_events(const struct setup *setup, const struct recordi
     return hasher_finish(&hasher);
 }
 
-static void setup_open(struct setup *setup, struct time_model model) {
+static void setup_open(struct setup *setup, enum cpu_model cpu, struct time_model model) {
     *setup = (struct setup){.stop = STOP_INIT};
     assert_ok(store_open(&setup->store, "home", STORE_WRITE, &err), &err);
-    setup->context =
-        (struct run_context){.store = setup->store, .stop = &setup->stop, .root_name = ""};
+    setup->context = (struct run_context){
+        .store = setup->store, .stop = &setup->stop, .root_name = "", .translate = true};
     fixture_spec(&setup->spec, setup->store,
                  COMMAND("sh", "-c", "for i in 1 2 3; do echo test $i; ls | wc -l; done"));
+    setup->spec.cpu_model = cpu;
     setup->spec.time_model = model;
     AUTO_RECORDING struct recording whole = {0};
     assert_ok(runner_create(&setup->runner, &setup->context, &setup->spec, &err) &&
@@ -76,7 +77,7 @@ static void assert_whole_run(const struct setup *setup, struct runner *runner,
 /* Each snapshot goes on from the one before, through every pair of ways to keep events. */
 static void take_a_chain(struct time_model model) {
     CLEANUP(setup_close) struct setup setup;
-    setup_open(&setup, model);
+    setup_open(&setup, CPU_MODEL_SOFT, model);
     const struct prefix_request requests[] = {
         {.end.moment = setup.ending.instructions / 100},
         {.end.log = "^test"},
@@ -107,9 +108,31 @@ static void a_snapshot_can_be_taken_from_an_earlier_one(void **state UNUSED) {
     take_a_chain(STEPS);
 }
 
+/* The translator emulates the model, so this needs no other engine. */
+static void a_run_that_does_not_count_has_sparse_moments(void **state UNUSED) {
+    CLEANUP(setup_close) struct setup setup;
+    setup_open(&setup, CPU_MODEL_KVM_AMD, STEPS);
+    assert_true(runner_is_emulating(setup.runner));
+    assert_false(spec_capabilities(&setup.spec).counts_instructions);
+    assert_int_equal(setup.ending.instructions, 0);
+
+    /* The last moment before a step is in the gap after the instructions of the step before. */
+    uint64_t step = setup.ending.steps / 2;
+    AUTO_PREFIX_SNAPSHOT struct prefix_snapshot snapshot = {0};
+    struct prefix_request request = {.end.moment = moment_of(CPU_MODEL_KVM_AMD, step, 0) - 1};
+    assert_ok(take(&snapshot, &setup, request), &err);
+    assert_int_equal(snapshot.at.step, step);
+    assert_int_equal(snapshot.at.moment, step << 34);
+    assert_whole_run(&setup, setup.runner, &snapshot);
+
+    AUTO_PREFIX_SNAPSHOT struct prefix_snapshot refused = {0};
+    request.end = (struct prefix_end){.has_position = true, .position = {step, 1}};
+    assert_fails(take(&refused, &setup, request), &err, "only at a step");
+}
+
 static void an_end_that_does_not_come_later_is_refused(void **state UNUSED) {
     CLEANUP(setup_close) struct setup setup;
-    setup_open(&setup, (struct time_model){0});
+    setup_open(&setup, CPU_MODEL_SOFT, (struct time_model){0});
     AUTO_PREFIX_SNAPSHOT struct prefix_snapshot first = {0};
     AUTO_PREFIX_SNAPSHOT struct prefix_snapshot second = {0};
     assert_ok(take(&first, &setup, (struct prefix_request){.end.log = "test 2"}), &err);
@@ -125,6 +148,7 @@ static void an_end_that_does_not_come_later_is_refused(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_snapshot_can_be_taken_from_an_earlier_one),
+        SCRATCH_TEST(a_run_that_does_not_count_has_sparse_moments),
         SCRATCH_TEST(an_end_that_does_not_come_later_is_refused),
     };
     return cmocka_run_group_tests(tests, fixture_open, fixture_close);
