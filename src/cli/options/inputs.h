@@ -12,7 +12,7 @@ extern const struct operand command_operand;
 
 /* Rows for input_options, and for `fork`. Each ends in a comma. */
 #define OPTION_OF_VARIATION(id, cause, flag, placeholder, text, member)                            \
-    {flag, placeholder, .help = text},
+    {flag, placeholder, .help = (text)},
 #define OPTIONS_OF_VARIATION VARIATION_LIST(OPTION_OF_VARIATION)
 
 enum engine_choice { ENGINE_NOT_CHOSEN, ENGINE_CHOSEN_SOFT, ENGINE_CHOSEN_KVM };
