@@ -112,7 +112,11 @@ enum abi_input {
     ABI_INPUT_TOOLBOX, /* a static BusyBox */
     ABI_INPUT_TYPED, /* a shell's input so far; what is before the offset is not asked for again */
     ABI_INPUT_PLAN,  /* see plan.h */
+    ABI_INPUT_SELECTION, /* what reading the device gives; see tests.h */
 };
+
+/* In the answer to a mark or an exit: the run is to end there, with the wait status beside it. */
+#define ABI_FINISH (1ULL << 32)
 
 /* For ABI_INPUT_STDIN, [2] says that the caller can retry, and [3] how often it has found nothing
  * at this offset. With this bit, a short answer is not the end, and a retry is due after so long.
@@ -181,6 +185,7 @@ enum {
     ABI_JOB_TTY = 1 << 0,
     ABI_JOB_STDIN = 1 << 1,
     ABI_JOB_ACCOUNTS = 1 << 2,
+    ABI_JOB_AGENTS = 1 << 3, /* see tests.h */
     ABI_JOB_PLAN = 1 << 8,
 };
 
@@ -226,10 +231,10 @@ struct abi_host_entry {
 
 #define ABI_HOST_ENTRY_SIZE(name_size) ((sizeof(struct abi_host_entry) + (name_size) + 7) & ~7UL)
 
-/* Between the kernel and init. Anyone may write a mark to the device; the rest is for PID 1, which
+/* Between the kernel and init. Anyone may read or write the device; the rest is for PID 1, which
  * can poll it for ABI_REASON_STALL (POLLIN), ABI_REASON_INSPECT (POLLPRI), ABI_REASON_VARY
- * (POLLRDBAND) and the job's first use of its terminal's input (POLLWRBAND). Image N is the block
- * device ABI_DISK_NAME followed by N. */
+ * (POLLRDBAND), the job's first use of its terminal's input (POLLWRBAND) and ABI_FINISH
+ * (POLLRDNORM). Image N is the block device ABI_DISK_NAME followed by N. */
 #define ABI_DEVICE_NAME "rewind"
 #define ABI_DISK_NAME "image"
 
@@ -281,6 +286,12 @@ struct abi_thread {
 #define ABI_IOCTL_INPUT _IOW('R', 0xe6, __s32)
 /* Acknowledges that the job wants its terminal's input. */
 #define ABI_IOCTL_TYPE _IO('R', 0xe7)
+/* From now on init's own program is the launcher, as tests.h describes. */
+#define ABI_IOCTL_LAUNCHER _IO('R', 0xe8)
+/* Returns the wait status that came with ABI_FINISH. */
+#define ABI_IOCTL_FINISH _IO('R', 0xe9)
+/* For a launcher: from now on it runs ahead of all the job's ordinary threads. */
+#define ABI_IOCTL_GO_FIRST _IO('R', 0xea)
 /* Acknowledges ABI_REASON_VARY. */
 #define ABI_IOCTL_VARIATION _IOR('R', 0xf0, struct abi_variation)
 #define ABI_IOCTL_VARY _IOW('R', 0xf1, struct abi_change)

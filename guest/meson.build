@@ -24,6 +24,7 @@ guest_kernel = custom_target(
     'linux/platform/host.c',
     'linux/platform/input.c',
     'linux/platform/interrupt.c',
+    'linux/platform/launcher.c',
     'linux/platform/layout.c',
     'linux/platform/listing.c',
     'linux/platform/output.c',
@@ -58,8 +59,11 @@ guest_program = {
   'include_directories': includes,
 }
 
+subdir('runners')
+
 guest_init = executable(
   'init',
+  launcher_sources,
   'init/builder.c',
   'init/builder_log.c',
   'init/builder_outputs.c',

@@ -3,6 +3,7 @@
 #include "builder_outputs.h"
 #include "command.h"
 #include "guest/nix.h"
+#include "guest/runners/launcher.h"
 #include "helpers.h"
 #include "inspect.h"
 #include "job.h"
@@ -20,6 +21,7 @@
 #include <sys/ioctl.h>
 #include <sys/klog.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,7 +61,17 @@ static void serve_inspection(void *init) {
     inspect_serve(init);
 }
 
-int main(void) {
+static void set_up_agents(void) {
+    if (!launcher_install_agents())
+        monitor_broken("cannot install the agents");
+    MUST(chmod("/proc/self/exe", 0755));
+    MUST(ioctl(MONITOR_FD, ABI_IOCTL_LAUNCHER));
+}
+
+int main(int count, char **arguments) {
+    if (launcher_is_this_process())
+        launcher_main(count, arguments);
+
     struct init_state *init = &(struct init_state){.user = {.home = "/"}};
     monitor_set_end_handler(serve_inspection, init);
     system_prepare();
@@ -73,6 +85,8 @@ int main(void) {
     job_read(job);
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_PLATFORM, &job->header.platform));
     root_enter(job);
+    if (job->header.flags & ABI_JOB_AGENTS)
+        set_up_agents();
     init->user = user_resolve(job->user);
     bool is_builder = job->header.flags & ABI_JOB_NIX;
     struct streams streams = is_builder ? builder_prepare() : streams_open(job, &init->user);

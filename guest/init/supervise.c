@@ -52,13 +52,15 @@ pid_t supervise(const struct init_state *init, struct streams *streams, int64_t 
         enum { CHILDREN, MONITOR, INPUT, TERMINAL };
         struct pollfd watched[] = {
             [CHILDREN] = {init->children, POLLIN, 0},
-            [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI | POLLRDBAND | POLLWRBAND, 0},
+            [MONITOR] = {MONITOR_FD, POLLIN | POLLPRI | POLLRDBAND | POLLWRBAND | POLLRDNORM, 0},
             [INPUT] = {streams->input, POLLOUT, 0},
             [TERMINAL] = {streams->terminal, POLLIN, 0},
         };
         poll(watched, LENGTH(watched), (int)left_ms);
         if (watched[MONITOR].revents & POLLPRI)
             inspect_serve(init);
+        if (watched[MONITOR].revents & POLLRDNORM)
+            monitor_finish((int)MUST(ioctl(MONITOR_FD, ABI_IOCTL_FINISH)));
         if (watched[MONITOR].revents & POLLRDBAND)
             take_variation(&init->job);
         if (watched[MONITOR].revents & POLLWRBAND) {

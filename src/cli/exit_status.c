@@ -25,3 +25,11 @@ int exit_status_of_check(const struct check_report *report) {
         return EXIT_HUNG;
     return report->failure ? EXIT_ALL_FAILED : 0;
 }
+
+int exit_status_of_suite(const struct suite_report *report) {
+    if (suite_report_count(report, VERDICT_FLAKY))
+        return EXIT_DIFFERENT;
+    if (report->end == SUITE_STOPPED)
+        return EXIT_HUNG;
+    return suite_report_is_clean(report) ? 0 : EXIT_ALL_FAILED;
+}

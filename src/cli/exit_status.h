@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/check/check_report.h"
+#include "report/suite/suite_report.h"
 #include "trace/outcome.h"
 
 enum {
@@ -15,3 +16,4 @@ enum {
 /* As a shell would report the command. */
 int exit_status_of_outcome(struct outcome outcome);
 int exit_status_of_check(const struct check_report *report);
+int exit_status_of_suite(const struct suite_report *report);

@@ -16,10 +16,6 @@ struct listener {
     size_t count, capacity;
 };
 
-static char *copy_part(struct event_part part) {
-    return memory_format("%.*s", (int)part.size, (const char *)part.data);
-}
-
 /* The latest test of the same thread, or else of the same process, or else of any. */
 static struct open_test *find_test(struct listener *listener, const struct event *event,
                                    const char *name) {
@@ -87,7 +83,7 @@ static bool on_mark(void *context, uint64_t index UNUSED, const struct event *ev
     struct mark mark;
     if (!mark_parse(&mark, event))
         return true;
-    AUTO_FREE char *name = copy_part(mark.name);
+    AUTO_FREE char *name = event_part_copy(mark.name);
     if (mark_is_broken_assertion(&mark))
         break_assertion(listener, event, &mark);
     else if (mark.kind == MARK_TEST_BEGIN)

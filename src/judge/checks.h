@@ -17,6 +17,7 @@ struct judged_run {
 };
 
 bool check_assertions(const struct judged_run *run, struct error *err);
+bool check_requested_tests(const struct judged_run *run, struct error *err);
 bool check_processes(const struct judged_run *run, struct error *err);
 bool check_files(const struct judged_run *run, struct error *err);
 bool check_built(const struct judged_run *run, struct error *err);

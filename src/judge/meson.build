@@ -14,6 +14,7 @@ judge_dep = declare_dependency(
     'output.c',
     'processes.c',
     'properties.c',
+    'requested_tests.c',
     'script.c',
     'script_line.c',
     'test_runners.c',

@@ -106,22 +106,20 @@ static bool run_checks(struct verdict *out, const struct verdict_rules *rules,
                      &run.first_step, err))
         return false;
     return (record->not_started ||
-            (check_assertions(&run, err) && check_files(&run, err) && check_processes(&run, err) &&
-             check_built(&run, err) &&
+            (check_assertions(&run, err) && check_requested_tests(&run, err) &&
+             check_files(&run, err) && check_processes(&run, err) && check_built(&run, err) &&
              (!runner || check_final_state(&run, runner_machine(runner), err)) &&
-             check_streams(&run, err) && (rules->reference || check_untested(&run, err)))) &&
+             check_streams(&run, err) &&
+             (rules->reference || record->spec.has_agents || check_untested(&run, err)))) &&
            conclude(out, rules->reference, trace, record, err);
 }
 
 bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,
                    const struct recording *recording, struct runner *runner, struct error *err) {
     const struct run_record *record = &recording->record;
-    const char *pending = recording->trace.temporary_path;
     *out = (struct verdict){.outcome = record->ending.outcome};
     AUTO_TRACE struct trace *trace = NULL;
-    return (pending
-                ? record_open_trace_at(&trace, runner_context(runner)->store, record, pending, err)
-                : record_open_trace(&trace, runner_context(runner)->store, record, err)) &&
+    return record_open_trace(&trace, runner_context(runner)->store, record, err) &&
            run_checks(out, rules, record, trace,
                       needs_machine(rules->properties, out->outcome) ? runner : NULL, err);
 }

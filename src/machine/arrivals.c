@@ -84,7 +84,9 @@ void arrivals_arm(struct machine *machine) {
     AUTO_BUFFER struct buffer wanted = {0};
     if (counting)
         list_planned(machine, number, &wanted);
-    for (size_t i = 0; counting && schedule->hook && i < schedule->hook->site_count; i++)
+    bool is_hooked =
+        counting && schedule->hook && !follow_ignores(machine, threads_find(machine, number));
+    for (size_t i = 0; is_hooked && i < schedule->hook->site_count; i++)
         if (hook_wants(schedule, i))
             add_address(&wanted, schedule->hook->sites[i]);
     arrivals->armed_for = number;

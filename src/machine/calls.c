@@ -115,6 +115,9 @@ static bool serve_exit(struct call *call) {
     threads_account(call->machine);
     threads_end(call->machine, call->request.thread);
     holds_drop(call->machine, call->request.thread);
+    if (call->request.arguments[1])
+        call->answer = test_request_answer_exit(&call->machine->job.tests, call->request.pid,
+                                                (uint32_t)call->request.arguments[0]);
     return true;
 }
 
@@ -128,6 +131,8 @@ static bool serve_switch(struct call *call) {
 static bool serve_mark(struct call *call) {
     uint64_t manner = call->request.arguments[3];
     enum event_kind kind = manner == ABI_MARK_PHASE ? EVENT_PHASE : EVENT_MARK;
+    call->answer = test_request_answer_mark(&call->machine->job.tests, call->request.pid,
+                                            call->data, call->request.size);
     return call->machine->state.phase == PHASE_ENDED ||
            emit(call, manner == ABI_MARK_BUILT ? EVENT_BUILT : kind);
 }
@@ -221,6 +226,8 @@ static bool serve_read_input(struct call *call) {
         return serve_standard_input(call);
     if (call->request.arguments[0] == ABI_INPUT_PLAN)
         source = (struct machine_bytes){job->plan.data, job->plan.size};
+    if (call->request.arguments[0] == ABI_INPUT_SELECTION)
+        source = (struct machine_bytes){job->tests.selection.data, job->tests.selection.size};
     if (call->request.size > 0)
         call->answer =
             calls_fill(call->machine, &call->request, source, call->request.arguments[1]);

@@ -7,11 +7,16 @@ struct followed_thread follow_describe(const struct machine *machine, uint32_t n
         .number = number,
         .parent = thread->parent,
         .pid = thread->pid,
+        .tid = thread->tid,
         .key = thread->key,
         .calls = thread->count,
         .origin = machine->state.counted_user - thread->instructions,
         .switched_ns = machine->state.quiet_since_ns,
     };
+}
+
+bool follow_ignores(const struct machine *machine, const struct thread *thread) {
+    return is_runner_thread(machine->schedule.runner_threads, thread->pid, thread->tid);
 }
 
 void follow_tell(const struct machine *machine, enum thread_change change, uint32_t number) {
@@ -33,6 +38,7 @@ void machine_stop_following(struct machine *machine) {
         engine_observe(machine->engine, (struct engine_observer){0});
     machine->schedule.observer_count = 0;
     machine->schedule.hook = NULL;
+    machine->schedule.runner_threads = NULL;
     machine->arrivals.stale = true;
 }
 
@@ -59,7 +65,8 @@ static void pass_system_call(void *context, const struct engine_registers *regis
 /* The engine has one observer, which gets whatever any of ours wants of the current thread. */
 static struct engine_observer combine_observers(struct machine *machine) {
     struct engine_observer combined = {.context = machine};
-    if (!threads_find(machine, machine->state.current))
+    const struct thread *thread = threads_find(machine, machine->state.current);
+    if (!thread || follow_ignores(machine, thread))
         return combined;
     for (size_t i = 0; i < machine->schedule.observer_count; i++) {
         struct observer_slot *slot = &machine->schedule.observers[i];

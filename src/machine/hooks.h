@@ -3,19 +3,30 @@
  * `holds_anywhere`. */
 #pragma once
 
+#include "base/u64_map.h"
 #include "engine/accesses.h"
 #include "machine/decision.h"
 
 struct followed_thread {
     uint32_t number; /* from 1, in order of creation */
     uint32_t parent; /* a number, or 0 */
-    uint32_t pid;
+    uint32_t pid, tid;
     uint64_t key;   /* stands for its spawn path */
     uint64_t calls; /* the system calls that it has made */
     /* What an access's position would be at the return from the last of them. */
     uint64_t origin;
     uint64_t switched_ns; /* when a thread of the job last came or went on the CPU */
 };
+
+/* The threads of a test runner itself are a set of thread ids, and of these keys for whole
+ * processes. */
+static inline uint64_t runner_process_key(uint32_t pid) {
+    return (uint64_t)pid << 32;
+}
+
+static inline bool is_runner_thread(const struct u64_map *set, uint32_t pid, uint32_t tid) {
+    return set && (u64_map_get(set, tid) || u64_map_get(set, runner_process_key(pid)));
+}
 
 enum thread_change {
     THREAD_FOUND, /* it was there before the schedule */

@@ -5,6 +5,7 @@
 #include "base/u64_map.h"
 #include "machine/machine.h"
 #include "machine/memory.h"
+#include "machine/test_request.h"
 
 #include <stddef.h>
 
@@ -103,6 +104,8 @@ struct job_inputs {
     struct buffer description; /* ABI_INPUT_JOB; empty until a job is set */
     struct buffer plan;        /* ABI_INPUT_PLAN, or empty */
     bool has_helpers;
+    char *test_text;           /* or NULL */
+    struct test_request tests; /* borrows from that */
     struct machine_bytes input;
     const struct feed_pause *pauses;
     size_t pause_count;
@@ -137,6 +140,7 @@ struct schedule {
     struct observer_slot observers[MACHINE_MAX_OBSERVERS];
     size_t observer_count;
     const struct scheduler_hook *hook;
+    const struct u64_map *runner_threads;
     bool introduced;         /* those know of the threads that were there already */
     struct u64_map sites;    /* the index of each of the scheduler hook's, from 1 */
     uint64_t *site_arrivals; /* by all threads */
@@ -285,6 +289,7 @@ void arrivals_free(struct arrivals *arrivals);
 
 /* follow.c */
 struct followed_thread follow_describe(const struct machine *machine, uint32_t number);
+bool follow_ignores(const struct machine *machine, const struct thread *thread);
 void follow_tell(const struct machine *machine, enum thread_change change, uint32_t number);
 /* Before each run of the engine. */
 void follow_prepare(struct machine *machine);

@@ -3,6 +3,7 @@
 #include "guest/nix.h"
 #include "machine/internal.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { KERNEL_SEED_STREAM = 0 };
@@ -64,6 +65,7 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
         .flags = (job->tty ? ABI_JOB_TTY : 0) | (job->has_input ? ABI_JOB_STDIN : 0),
     };
     header.flags |= job->is_builder ? ABI_JOB_NIX : 0;
+    header.flags |= job->has_agents ? ABI_JOB_AGENTS : 0;
     make_kernel_seed(job->seed, header.platform.seed);
 
     struct job_inputs made = {
@@ -104,6 +106,17 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     buffer_append(&made.description, strings.data, strings.size);
     buffer_free(&machine->job.description);
     buffer_free(&machine->job.plan);
+    free(machine->job.test_text);
     machine->job = made;
     return true;
+}
+
+bool machine_set_test_request(struct machine *machine, const char *text, struct error *err) {
+    struct job_inputs *job = &machine->job;
+    free(job->test_text);
+    job->test_text = memory_copy_string(text);
+    if (test_request_parse(&job->tests, job->test_text))
+        return true;
+    job->tests = (struct test_request){0};
+    return error_set(err, "the run's selection of tests is malformed");
 }

@@ -103,6 +103,7 @@ struct machine_job {
     struct feed *feed; /* borrowed; if it is not NULL, it replaces both */
     bool tty;          /* all three streams are one terminal, whose output is standard output */
     bool is_builder;   /* as ABI_JOB_NIX */
+    bool has_agents;   /* as ABI_JOB_AGENTS */
     uint64_t seed;
     uint64_t epoch; /* seconds */
     uint32_t cores;
@@ -130,6 +131,9 @@ bool machine_variation_is_empty(const struct abi_variation *variation);
  * give. Such a run replays, but a search that failed there could not be believed. */
 bool machine_check_io_variation(const struct machine *machine, struct error *err);
 
+/* Takes a text as test_request.h describes it, until the next job. The guest cannot tell when. */
+bool machine_set_test_request(struct machine *machine, const char *text, struct error *err);
+
 struct machine_schedule {
     const struct decision *decisions;
     size_t decision_count;
@@ -141,6 +145,9 @@ struct machine_schedule {
      * load. */
     const struct machine_observer *observers[MACHINE_MAX_OBSERVERS];
     const struct scheduler_hook *hook; /* its holds follow the `decisions` in number */
+    /* As for is_runner_thread(), and borrowed likewise. Observers, the hook and the profile learn
+     * only when these threads come and go, and nothing of what they do. */
+    const struct u64_map *runner_threads;
 };
 
 /* Copies the schedule. Until this is called there is an empty one. */

@@ -94,6 +94,12 @@ uint64_t memory_tracker_count_untaken(struct memory_tracker *memory) {
     return count;
 }
 
+void memory_tracker_list_changed(struct memory_tracker *memory, struct buffer *numbers) {
+    collect_writes(memory);
+    for (uint64_t page = 0; find_bit(memory, memory->changed, &page); page++)
+        buffer_append(numbers, &page, sizeof page);
+}
+
 void memory_tracker_take(struct memory_tracker *memory, struct buffer *numbers) {
     collect_writes(memory);
     for (uint64_t page = 0; find_bit(memory, memory->untaken, &page); page++)

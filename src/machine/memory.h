@@ -70,6 +70,7 @@ void memory_tracker_finish_restore(struct memory_tracker *memory, const struct d
 /* machine/parts.h describes these. */
 void memory_tracker_follow(struct memory_tracker *memory, bool known);
 uint64_t memory_tracker_count_untaken(struct memory_tracker *memory);
+void memory_tracker_list_changed(struct memory_tracker *memory, struct buffer *numbers);
 void memory_tracker_take(struct memory_tracker *memory, struct buffer *numbers);
 void memory_tracker_adopt(struct memory_tracker *memory, const uint64_t *pages,
                           const struct digest *digests, size_t count);

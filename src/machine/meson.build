@@ -19,6 +19,7 @@ machine_dep = declare_dependency(
     'schedule.c',
     'snapshot.c',
     'stress.c',
+    'test_request.c',
     'threads.c',
     'time_model.c',
     dependencies: machine_needs,

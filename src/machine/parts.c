@@ -26,3 +26,7 @@ void machine_adopt_digests(struct machine *machine, const uint64_t *pages,
                            const struct digest *digests, size_t count) {
     memory_tracker_adopt(&machine->memory, pages, digests, count);
 }
+
+void machine_list_written_pages(struct machine *machine, struct buffer *out) {
+    memory_tracker_list_changed(&machine->memory, out);
+}

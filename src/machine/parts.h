@@ -11,6 +11,9 @@ void machine_save_state(struct machine *machine, struct buffer *out);
 /* Appends a struct page_entry for each page that is not all zeros, in rising order. */
 void machine_list_pages(struct machine *machine, struct buffer *out);
 
+/* Appends the numbers, as uint64_t, of the pages written since the last save or load. */
+void machine_list_written_pages(struct machine *machine, struct buffer *out);
+
 /* Good until the machine next runs or loads. */
 const uint8_t *machine_page(const struct machine *machine, uint64_t page);
 

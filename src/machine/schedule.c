@@ -111,6 +111,7 @@ bool machine_set_schedule(struct machine *machine, const struct machine_schedule
         .seed = schedule->seed,
         .profile = schedule->profile,
         .hook = machine->capabilities.holds_anywhere ? schedule->hook : NULL,
+        .runner_threads = schedule->runner_threads,
         .last_turn = holds_last_turn(machine),
     };
     for (size_t i = 0; machine->capabilities.holds_anywhere && i < MACHINE_MAX_OBSERVERS; i++)

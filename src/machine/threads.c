@@ -37,7 +37,7 @@ struct thread *threads_add(struct machine *machine, uint64_t number, uint32_t pa
 }
 
 void threads_end_segment(struct machine *machine, struct thread *thread, int32_t system_call) {
-    if (machine->schedule.profile &&
+    if (machine->schedule.profile && !follow_ignores(machine, thread) &&
         BUFFER_COUNT(&machine->segments, struct machine_segment) < MACHINE_MAX_SEGMENTS) {
         uint32_t runnable = machine_mailbox(machine)->runnable;
         struct machine_segment segment = {

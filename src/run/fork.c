@@ -7,6 +7,7 @@
 
 void forks_add(struct forks *forks, const struct fork_point *point) {
     struct fork_point copy = *point;
+    copy.tests = point->tests ? memory_copy_string(point->tests) : NULL;
     copy.holds = (struct holds){0};
     holds_add_all(&copy.holds, point->holds.items, point->holds.count);
     forks->items = memory_grow(forks->items, &forks->capacity, forks->count + 1, sizeof copy);
@@ -14,8 +15,10 @@ void forks_add(struct forks *forks, const struct fork_point *point) {
 }
 
 void forks_free(struct forks *forks) {
-    for (size_t i = 0; i < forks->count; i++)
+    for (size_t i = 0; i < forks->count; i++) {
         holds_free(&forks->items[i].holds);
+        free(forks->items[i].tests);
+    }
     free(forks->items);
     *forks = (struct forks){0};
 }
@@ -24,6 +27,13 @@ struct fork_point *forks_last_schedule(const struct forks *forks) {
     for (size_t i = forks->count; i-- > 0;)
         if (forks->items[i].has_schedule)
             return &forks->items[i];
+    return NULL;
+}
+
+const char *forks_test_request(const struct forks *forks) {
+    for (size_t i = forks->count; i-- > 0;)
+        if (forks->items[i].tests && forks->items[i].moment <= forks_shared(forks, i + 1))
+            return forks->items[i].tests;
     return NULL;
 }
 
@@ -51,6 +61,8 @@ void forks_to_fields(const struct forks *forks, struct fields *out) {
         variation_to_fields(&point->variation, "fork-", out);
         if (point->timeout_ns)
             fields_add_number(out, "fork-timeout", point->timeout_ns);
+        if (point->tests)
+            fields_add(out, "fork-tests", point->tests);
     }
 }
 
@@ -74,6 +86,8 @@ static bool take_optional(const struct fields *section, const char *name, bool *
 static bool add_section(struct forks *out, const struct fields *section, struct error *err) {
     forks_add(out, &(struct fork_point){0});
     struct fork_point *point = &out->items[out->count - 1];
+    const char *tests = fields_next(section, "fork-tests", &(size_t){0});
+    point->tests = tests ? memory_copy_string(tests) : NULL;
     point->has_inventory = fields_next(section, "fork-root", &(size_t){0}) != NULL;
     return fields_number(section, FIRST_FIELD, &point->step, err) &&
            (!point->has_inventory || fields_digest(section, "fork-root", &point->inventory, err)) &&

@@ -16,6 +16,7 @@ struct fork_point {
     struct digest inventory; /* of the host's files, for the run whose last point this is */
     struct abi_variation variation;
     uint64_t timeout_ns; /* a new one for the whole run, or 0 */
+    char *tests;         /* as machine/test_request.h describes it, or NULL */
 };
 
 /* The eldest first. A zeroed list is empty. */
@@ -33,6 +34,9 @@ uint64_t forks_shared(const struct forks *forks, size_t count);
 
 /* The last point that brings a schedule, or NULL. */
 struct fork_point *forks_last_schedule(const struct forks *forks);
+
+/* The request of the last point that has one, or NULL. */
+const char *forks_test_request(const struct forks *forks);
 
 void forks_to_fields(const struct forks *forks, struct fields *out);
 bool forks_from_fields(struct forks *out, const struct fields *fields, struct error *err);

@@ -212,3 +212,13 @@ bool prefix_take_snapshot(struct prefix_snapshot *out, struct runner *runner,
     whole.end = (struct prefix_end){0};
     return take(out, runner, &whole, &ended, err);
 }
+
+bool prefix_store_events(struct digest *out, const struct store *store,
+                         const struct run_record *record, uint64_t last_step, struct error *err) {
+    AUTO_PREFIX_BUILDER struct prefix_builder builder = {0};
+    AUTO_TRACE struct trace *trace = NULL;
+    return prefix_builder_begin(&builder, store, PREFIX_EVENTS_STORED, err) &&
+           record_open_trace(&trace, store, record, err) &&
+           trace_writer_copy(builder.writer, trace, last_step, err) &&
+           prefix_builder_store(&builder, out, err);
+}

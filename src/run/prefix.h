@@ -32,3 +32,8 @@ struct prefix_request {
 /* Fails if the command ends first. The caller releases *out in any case. */
 bool prefix_take_snapshot(struct prefix_snapshot *out, struct runner *runner,
                           const struct prefix_request *request, struct error *err);
+
+/* Stores a recorded run's events up to a step, as the base for the traces of its forks from there.
+ */
+bool prefix_store_events(struct digest *out, const struct store *store,
+                         const struct run_record *record, uint64_t last_step, struct error *err);

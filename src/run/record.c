@@ -135,7 +135,7 @@ bool record_parent(const struct run_record *record, struct digest *parent) {
 bool record_open_trace(struct trace **out, const struct store *store,
                        const struct run_record *record, struct error *err) {
     AUTO_FREE char *path = store_path(store, STORE_BLOBS, &record->trace);
-    return record_open_trace_at(out, store, record, path, err);
+    return record_open_trace_at(out, store, record, record->pending_trace ?: path, err);
 }
 
 bool record_open_trace_at(struct trace **out, const struct store *store,

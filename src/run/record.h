@@ -26,7 +26,8 @@ struct run_record {
     struct digest trace;
     bool has_trace_base; /* its first events are in a blob that it shares with other runs */
     struct digest trace_base;
-    bool trace_only; /* it was imported without its kernel and files */
+    const char *pending_trace; /* the path of its events until it is kept, borrowed; or NULL */
+    bool trace_only;           /* it was imported without its kernel and files */
 
     /* For people only. */
     uint64_t recorded_ns; /* the host's time, since 1970 */

@@ -80,25 +80,11 @@ static bool describe_run(struct recording *recording, struct runner *runner,
     return true;
 }
 
-static bool copy_history(struct trace_writer *writer, struct trace *history, uint64_t last_step,
-                         struct error *err) {
-    const struct event *event = NULL;
-    for (uint64_t i = 0; i < trace_length(history); i++) {
-        if (!trace_get(history, i, &event, err))
-            return false;
-        if (event->step > last_step)
-            break;
-        if (!trace_writer_add(writer, event, err))
-            return false;
-    }
-    return true;
-}
-
 static bool execute(struct runner *runner, const struct run_request *request, struct trace *history,
                     struct trace_writer *writer, struct machine_result *result, struct error *err) {
     if (!history)
         return runner_execute(runner, request, result, err);
-    return copy_history(writer, history, machine_position(runner_machine(runner)).step, err) &&
+    return trace_writer_copy(writer, history, machine_position(runner_machine(runner)).step, err) &&
            runner_advance(runner, request, (struct run_limit){ENGINE_NO_LIMIT, ENGINE_NO_LIMIT},
                           result, err);
 }
@@ -126,6 +112,7 @@ static bool record_run(struct recording *out, struct runner *runner,
     out->record.has_trace_base = request->from && request->from->kept == PREFIX_EVENTS_STORED;
     if (out->record.has_trace_base)
         out->record.trace_base = request->from->trace;
+    out->record.pending_trace = out->trace.temporary_path;
     out->cut_off = result.stop == MACHINE_PAUSED;
     return trace_writer_finish(recorder.writer, &out->record.trace, err);
 }
@@ -170,7 +157,7 @@ static bool has_other_events(const struct recording *recording, const struct sto
     AUTO_TRACE struct trace *theirs = NULL;
     struct error ignored; /* a damaged trace is no evidence, and is mended by ours */
     if (!pending || digest_equal(&record->trace, &stored->trace) ||
-        !record_open_trace_at(&ours, store, record, pending, &ignored) ||
+        !record_open_trace(&ours, store, record, &ignored) ||
         !record_open_trace(&theirs, store, stored, &ignored))
         return false;
     if (trace_length(ours) != trace_length(theirs))
@@ -222,6 +209,7 @@ bool recording_keep(struct recording *recording, const struct store *store, bool
             return false;
         durable = true; /* or a power cut could take the earlier record too */
     }
+    record->pending_trace = NULL;
     record->recorded_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
     if ((durable && record->spec.host && !host_view_sync(record->spec.host, err)) ||
         (recording->inventory.size &&

@@ -169,6 +169,7 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
         .input = {runner->input.data, runner->input.size},
         .tty = spec->tty,
         .is_builder = spec->derivation != NULL,
+        .has_agents = spec->has_agents,
         .seed = spec->seed,
         .epoch = spec->epoch,
         .cores = spec->cores > UINT32_MAX ? UINT32_MAX : (uint32_t)spec->cores,
@@ -190,7 +191,8 @@ static bool set_schedule(struct runner *runner, const struct run_request *reques
                                         .decision_count = holds->count,
                                         .seed = point ? point->schedule : spec->schedule,
                                         .profile = request->profile,
-                                        .hook = last ? request->hook : NULL};
+                                        .hook = last ? request->hook : NULL,
+                                        .runner_threads = request->runner_threads};
     if (last)
         memcpy(schedule.observers, request->observers, sizeof schedule.observers);
     return machine_set_schedule(runner->watch.machine, &schedule, err);
@@ -207,6 +209,8 @@ static bool apply_forks(struct runner *runner, const struct run_request *request
         if ((leaving ? point->moment != now : point->moment >= now) ||
             point->moment > forks_shared(forks, i + 1))
             continue;
+        if (point->tests && !machine_set_test_request(machine, point->tests, err))
+            return false;
         if (point->has_schedule && !set_schedule(runner, request, point, err))
             return false;
         if (point->has_schedule && leaving)
@@ -267,7 +271,7 @@ static bool go_to_start(struct runner *runner, const struct run_request *request
     runner->used = true;
     struct machine_bytes saved = {from->machine.data, from->machine.size};
     return machine_load(runner->watch.machine, saved, err) &&
-           (!request->sink.event || from->kept == PREFIX_EVENTS_STORED ||
+           (!request->sink.event || from->kept != PREFIX_EVENTS_IN_MEMORY ||
             prefix_snapshot_send_events(from, runner->context.store, &request->sink, err));
 }
 

@@ -61,7 +61,8 @@ struct run_request {
      * holds become part of the spec of a recording. */
     const struct machine_observer *observers[MACHINE_MAX_OBSERVERS];
     const struct scheduler_hook *hook;
-    struct keyframer *keyframer; /* or NULL */
+    const struct u64_map *runner_threads; /* as in machine_schedule */
+    struct keyframer *keyframer;          /* or NULL */
 };
 
 /* The machine has ended or paused at the limit. A request to stop is a failure: see stop_error().

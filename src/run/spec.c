@@ -171,6 +171,8 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     add_pauses(out, &spec->pauses);
     if (spec->derivation)
         fields_add(out, "derivation", spec->derivation);
+    if (spec->has_agents)
+        fields_add(out, "agents", "yes");
     add_list(out, "argument", &spec->arguments);
     add_list(out, "env", &spec->environment);
     for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -233,6 +235,7 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
     out->has_input = strcmp(text, NO_INPUT) != 0;
     const char *derivation = fields_next(fields, "derivation", &(size_t){0});
     out->derivation = derivation ? memory_copy_string(derivation) : NULL;
+    out->has_agents = fields_next(fields, "agents", &(size_t){0}) != NULL;
     take_list(&out->passwd_lines, fields, "passwd");
     take_list(&out->group_lines, fields, "group");
     take_list(&out->arguments, fields, "argument");

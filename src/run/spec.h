@@ -33,6 +33,7 @@ struct run_spec {
     struct string_list arguments, environment;
     struct string_list helpers[ABI_HELPER_KINDS]; /* shell commands */
     char *derivation; /* NULL unless the command is a Nix builder, in a root made for one */
+    bool has_agents;  /* test runners get agents, as guest/tests.h describes */
 
     uint64_t seed, epoch, timeout_ns;
     struct abi_variation variation;

@@ -8,6 +8,7 @@ search_dep = declare_dependency(
     'analysis/access_sites.c',
     'analysis/calls.c',
     'analysis/conflicts.c',
+    'analysis/features.c',
     'analysis/file_suspects.c',
     'analysis/places.c',
     'analysis/sampling.c',

@@ -24,8 +24,9 @@ struct search {
     const struct search_config *config;
     struct search_result *result;
     struct trial_rules rules;
-    struct prefix_snapshot branch;
+    const struct prefix_snapshot *branch; /* may be empty */
     struct runner *runner;
+    bool is_embedded; /* in a caller that has given those two, and stores what it wants */
     struct rotation rotation;
     uint64_t assigned; /* how many trials have been assigned, to this shard or another */
     struct cause_context cause_context;
@@ -35,35 +36,40 @@ struct search {
 };
 
 static void enter_stage(const struct search *search, enum search_stage stage) {
-    search->config->listener.stage(search->config->listener.context, stage);
+    if (search->config->listener.stage)
+        search->config->listener.stage(search->config->listener.context, stage);
 }
 
 static void count_run(struct search *search, enum cause cause, const struct run_record *record,
                       bool is_kept) {
     const struct search_listener *listener = &search->config->listener;
-    listener->run(listener->context, search->result->runs++, cause, record, is_kept);
+    if (listener->run)
+        listener->run(listener->context, search->result->runs, cause, record, is_kept);
+    search->result->runs++;
 }
 
-static bool reach_branch(struct search *search, struct error *err) {
+static bool reach_branch(struct search *search, struct prefix_snapshot *out, struct error *err) {
     const struct search_config *config = search->config;
     if (!runner_create(&search->runner, search->context, config->spec, err))
         return false;
     if (!prefix_is_needed(config->spec, &config->from))
         return true;
     enter_stage(search, SEARCH_SHARING);
-    search->rules.branch = &search->branch;
+    search->rules.branch = out;
     struct prefix_request request = {config->spec, .end = config->from,
                                      .events = PREFIX_EVENTS_STORED};
-    return prefix_take_snapshot(&search->branch, search->runner, &request, err);
+    return prefix_take_snapshot(out, search->runner, &request, err);
 }
 
 static bool keep_unperturbed(struct search *search, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
     const struct store *store = search->context->store;
+    if (search->is_embedded)
+        return true;
     if (!recording_keep(recording, store, true, err))
         return false;
-    if (search->branch.keyframer)
-        keyframer_keep(search->branch.keyframer, &recording->record.id, true);
+    if (search->branch->keyframer)
+        keyframer_keep(search->branch->keyframer, &recording->record.id, true);
     return names_set_last(store, &recording->record.id, err);
 }
 
@@ -75,6 +81,7 @@ static bool run_unperturbed(struct search *search, struct run_analysis *analysis
     struct run_request request = {.spec = search->config->spec,
                                   .from = search->rules.branch,
                                   .profile = true,
+                                  .runner_threads = search->rules.runner_threads,
                                   .observers = {survey ? survey_observer(survey) : NULL}};
     enter_stage(search, SEARCH_UNPERTURBED);
     bool ok = recording_make(recording, search->runner, &request, err);
@@ -106,7 +113,7 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     bool first_to_differ = !result->found && trial->verdict.differs;
     verdict_counts_add(&result->verdicts, &record->id, &trial->verdict);
     bool is_named = first_to_differ || verdict_counts_names(&result->verdicts, &record->id);
-    bool is_kept = is_named || search->config->keeps_trials;
+    bool is_kept = !search->is_embedded && (is_named || search->config->keeps_trials);
     /* Only the runs that the report names are worth syncing to disk. */
     if (is_kept && !recording_keep(&trial->recording, search->context->store, is_named, err))
         return false;
@@ -181,7 +188,7 @@ static bool run_trials(struct search *search, struct error *err) {
 /* The unperturbed run as if it had begun at the branch. It borrows its parts. */
 static struct run_record explored_part(const struct search *search) {
     struct run_record part = *search->rules.unperturbed;
-    const struct prefix_snapshot *branch = &search->branch;
+    const struct prefix_snapshot *branch = search->branch;
     part.ending.steps -= branch->at.step;
     if (spec_capabilities(&part.spec).counts_instructions)
         part.ending.instructions -= branch->at.moment;
@@ -197,7 +204,7 @@ static bool prepare_causes(struct search *search, struct error *err) {
     const struct cause_limits *limits = &search->config->causes;
     search->cause_context = (struct cause_context){.search_seed = search->config->seed,
                                                    .unperturbed = search->rules.unperturbed,
-                                                   .branch_step = search->branch.at.step};
+                                                   .branch_step = search->branch->at.step};
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const struct cause_type *type = cause_type(cause);
         if ((limits->listed[cause] || limits->extra[cause]) && type->prepare &&
@@ -209,7 +216,11 @@ static bool prepare_causes(struct search *search, struct error *err) {
 
 static bool explore(struct search *search, struct run_analysis *analysis, struct error *err) {
     const struct search_config *config = search->config;
-    struct workers_config workers = {&search->rules, search->context, workers_count(config->jobs)};
+    struct workers_config workers = {.rules = &search->rules, .context = search->context};
+    if (search->is_embedded)
+        workers.runner = search->runner;
+    else
+        workers.count = workers_count(config->jobs);
     enter_stage(search, SEARCH_TRIALS);
     struct run_record explored = explored_part(search);
     if (!prepare_causes(search, err) ||
@@ -232,13 +243,12 @@ static bool explore(struct search *search, struct run_analysis *analysis, struct
     return ok;
 }
 
-static bool confirm(const struct search *search, const struct run_record *record,
-                    struct error *err) {
-    struct replay_options options = {
-        .from = {search->branch.at.step, search->branch.at.after_step}};
+static bool confirm(const struct run_context *context, const struct run_record *record,
+                    struct position from, struct error *err) {
+    struct replay_options options = {.from = from};
     AUTO_REPLAY_REPORT struct replay_report report;
     char id[DIGEST_HEX_SIZE];
-    if (!replay(&report, search->context, record, &options, err))
+    if (!replay(&report, context, record, &options, err))
         return false;
     if (report.identical)
         return true;
@@ -250,13 +260,20 @@ static bool confirm(const struct search *search, const struct run_record *record
     return error_hint(err, "%s", report.cause ? report.cause : "this is a bug in Rewind");
 }
 
-/* Replays both runs on a new machine, as `rewind replay` will, but only from the branch on. */
+bool search_confirm(const struct run_context *context, const struct search_result *result,
+                    struct position from, struct error *err) {
+    return confirm(context, &result->different.recording.record, from, err) &&
+           confirm(context, &result->unperturbed.record, from, err);
+}
+
 static bool confirm_both(struct search *search, struct error *err) {
-    const struct run_record *different = &search->result->different.recording.record;
+    if (search->is_embedded)
+        return true;
     enter_stage(search, SEARCH_REPLAYING);
     runner_destroy(search->runner);
     search->runner = NULL;
-    return confirm(search, different, err) && confirm(search, search->rules.unperturbed, err);
+    struct position from = {search->branch->at.step, search->branch->at.after_step};
+    return search_confirm(search->context, search->result, from, err);
 }
 
 /* Whether the error ends the search without failing it. A run that reaches the handoff timeout must
@@ -275,14 +292,15 @@ static bool narrow(struct search *search, struct error *err) {
                            &result->narrowing_runs, err);
     if (!ok && !is_stop(result, err))
         return false;
-    return recording_keep(&result->different.recording, search->context->store, true, err) &&
+    return (search->is_embedded ||
+            recording_keep(&result->different.recording, search->context->store, true, err)) &&
            (ok || stop_error(err));
 }
 
 static bool follow_up(struct search *search, struct run_analysis *analysis, struct error *err) {
     struct search_result *result = search->result;
     const struct verdict *verdict = &result->unperturbed_verdict;
-    if (search->branch.ended || verdict->untested || (verdict->decisive && !search->config->all)) {
+    if (search->branch->ended || verdict->untested || (verdict->decisive && !search->config->all)) {
         result->end = SEARCH_DECIDED;
         return true;
     }
@@ -304,21 +322,42 @@ static bool follow_up(struct search *search, struct run_analysis *analysis, stru
     return is_stop(result, err);
 }
 
+static bool search_from_branch(struct search *search, struct error *err) {
+    struct search_result *result = search->result;
+    CLEANUP(run_analysis_free) struct run_analysis analysis = {0};
+    search->rules.unperturbed = &result->unperturbed.record;
+    search->rules.cut_off = search->config->cut_off;
+    search->rules.runner_threads = search->config->runner_threads;
+    bool ok = run_unperturbed(search, &analysis, err) && follow_up(search, &analysis, err);
+    prefix_snapshot_free(&search->rules.serial_prefix);
+    buffer_free(&search->points);
+    if (!result->found)
+        result->tried = result->runs;
+    return ok;
+}
+
 bool search_run(struct search_result *out, const struct run_context *context,
                 const struct search_config *config, struct error *err) {
     *out = (struct search_result){0};
-    struct search search = {context, config, out,
-                            .rules = {&out->unperturbed.record, config->cut_off}};
-    CLEANUP(run_analysis_free) struct run_analysis analysis = {0};
-    bool ok = reach_branch(&search, err) && run_unperturbed(&search, &analysis, err) &&
-              follow_up(&search, &analysis, err);
+    AUTO_PREFIX_SNAPSHOT struct prefix_snapshot branch = {0};
+    struct search search = {context, config, out, .branch = &branch};
+    bool ok = reach_branch(&search, &branch, err) && search_from_branch(&search, err);
     runner_destroy(search.runner);
-    prefix_snapshot_free(&search.branch);
-    prefix_snapshot_free(&search.rules.serial_prefix);
-    buffer_free(&search.points);
-    if (!out->found)
-        out->tried = out->runs;
     return ok;
+}
+
+bool search_run_from(struct search_result *out, struct runner *runner,
+                     const struct prefix_snapshot *snapshot, const struct search_config *config,
+                     struct error *err) {
+    *out = (struct search_result){0};
+    struct search search = {runner_context(runner),
+                            config,
+                            out,
+                            .rules.branch = snapshot,
+                            .branch = snapshot,
+                            .runner = runner,
+                            .is_embedded = true};
+    return search_from_branch(&search, err);
 }
 
 void search_result_free(struct search_result *result) {

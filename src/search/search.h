@@ -22,6 +22,7 @@ enum search_stage {
     SEARCH_REPLAYING
 };
 
+/* Each function may be NULL. */
 struct search_listener {
     void (*stage)(void *context, enum search_stage stage);
     /* Called for each run in order, with whether it was stored. Number 0 is the unperturbed run. */
@@ -45,6 +46,7 @@ struct search_config {
     bool narrow;        /* drop the holds that do not matter */
     bool cut_off;       /* as in trial_rules */
     bool defers;        /* make only the unperturbed run, since the trials will be made elsewhere */
+    const struct u64_map *runner_threads; /* as in trial_rules */
     struct search_listener listener;
 };
 
@@ -80,4 +82,13 @@ struct search_result {
 /* The caller releases *out, even after a failure. */
 bool search_run(struct search_result *out, const struct run_context *context,
                 const struct search_config *config, struct error *err);
+/* The same on the caller's thread and runner, with every run starting from the snapshot. It stores
+ * and replays nothing, and ignores the config's `from` and `jobs`. */
+bool search_run_from(struct search_result *out, struct runner *runner,
+                     const struct prefix_snapshot *snapshot, const struct search_config *config,
+                     struct error *err);
+/* Replays both stored runs of a result that has found a difference, on a new machine as `rewind
+ * replay` will, but only from where they part. Fails if either differs. */
+bool search_confirm(const struct run_context *context, const struct search_result *result,
+                    struct position from, struct error *err);
 void search_result_free(struct search_result *result);

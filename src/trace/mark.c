@@ -18,33 +18,21 @@ static const struct {
     [MARK_POINT] = {"point", {"", ""}},
 };
 
-static bool take_field(struct event_part *rest, struct event_part *field) {
-    const uint8_t *tab = rest->size ? memchr(rest->data, '\t', rest->size) : NULL;
-    if (!tab)
-        return false;
-    *field = (struct event_part){rest->data, (size_t)(tab - rest->data)};
-    *rest = (struct event_part){tab + 1, rest->size - field->size - 1};
-    return true;
-}
-
-static bool is(struct event_part field, const char *text) {
-    return field.size == strlen(text) && memcmp(field.data, text, field.size) == 0;
-}
-
 bool mark_parse(struct mark *out, const struct event *event) {
     struct event_part version;
     struct event_part kind;
     struct event_part value;
     *out = (struct mark){.name = {event->data, event->size}};
-    if (event->kind != EVENT_MARK || !take_field(&out->name, &version) ||
-        !is(version, "rewind/1") || !take_field(&out->name, &kind) ||
-        !take_field(&out->name, &value) || !(is(value, "0") || is(value, "1")) ||
-        !take_field(&out->name, &out->place))
+    if (event->kind != EVENT_MARK || !event_part_cut(&out->name, '\t', &version) ||
+        !event_part_is(version, "rewind/1") || !event_part_cut(&out->name, '\t', &kind) ||
+        !event_part_cut(&out->name, '\t', &value) ||
+        !(event_part_is(value, "0") || event_part_is(value, "1")) ||
+        !event_part_cut(&out->name, '\t', &out->place))
         return false;
-    out->ok = is(value, "1");
+    out->ok = event_part_is(value, "1");
     if (out->name.size > 0 && out->name.data[out->name.size - 1] == '\n')
         out->name.size--;
-    while (out->kind < MARK_KIND_COUNT && !is(kind, kinds[out->kind].name))
+    while (out->kind < MARK_KIND_COUNT && !event_part_is(kind, kinds[out->kind].name))
         out->kind++;
     return out->kind < MARK_KIND_COUNT;
 }

@@ -11,6 +11,7 @@ trace_dep = declare_dependency(
     'mark.c',
     'outcome.c',
     'reader.c',
+    'test_mark.c',
     'threads.c',
     'turns.c',
     'writer.c',

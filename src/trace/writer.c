@@ -102,3 +102,17 @@ bool trace_writer_finish(struct trace_writer *writer, struct digest *content, st
     *content = hasher_finish(&writer->content);
     return true;
 }
+
+bool trace_writer_copy(struct trace_writer *writer, struct trace *trace, uint64_t last_step,
+                       struct error *err) {
+    const struct event *event = NULL;
+    for (uint64_t i = 0; i < trace_length(trace); i++) {
+        if (!trace_get(trace, i, &event, err))
+            return false;
+        if (event->step > last_step)
+            break;
+        if (!trace_writer_add(writer, event, err))
+            return false;
+    }
+    return true;
+}

@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "trace/event.h"
+#include "trace/reader.h"
 
 struct trace_writer;
 
@@ -16,3 +17,7 @@ bool trace_writer_add(struct trace_writer *writer, const struct event *event, st
 
 /* Completes the file, and gives the SHA-256 of all of it. */
 bool trace_writer_finish(struct trace_writer *writer, struct digest *content, struct error *err);
+
+/* Adds the events of a trace up to and including a step. */
+bool trace_writer_copy(struct trace_writer *writer, struct trace *trace, uint64_t last_step,
+                       struct error *err);

@@ -10,8 +10,11 @@ static void every_cause_has_a_complete_row(void **state UNUSED) {
         assert_true(cause_parse(&parsed, cause_name(cause)));
         assert_int_equal(parsed, cause);
         assert_non_null(strstr(CAUSE_NAMES, cause_name(cause)));
-        assert_in_range(type->turns, 1, (1U << CAUSE_ROUND_LENGTH) - 1);
         assert_true(type->hang_factor && type->apply && type->subject && type->effect);
+        if (type->needs_suite)
+            continue;
+        assert_in_range(type->turns, 1, (1U << CAUSE_ROUND_LENGTH) - 1);
+        assert_true(type->acts_on);
         assert_true(type->draw || cause == CAUSE_SCHEDULE);
     }
 }
@@ -24,7 +27,7 @@ static void each_cause_changes_only_its_own_input(void **state UNUSED) {
     struct run_record unperturbed = {0};
     struct cause_context context = {.search_seed = 3, .unperturbed = &unperturbed};
     for (enum cause cause = CAUSE_SEED; cause < CAUSE_COUNT; cause++) {
-        for (uint64_t number = 0; number < 100; number++) {
+        for (uint64_t number = 0; !cause_type(cause)->needs_suite && number < 100; number++) {
             struct perturbation drawn = {0};
             struct fork_point change = {0};
             AUTO_FIELDS struct fields fields = {0};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /dev/rewind: marks from anyone, and init's way to the monitor. */
+/* /dev/rewind: marks from anyone, the selection of tests, and init's way to the monitor. */
 #include "platform.h"
 
 #include <linux/miscdevice.h>
@@ -10,10 +10,18 @@
 
 static DECLARE_WAIT_QUEUE_HEAD(init_queue);
 static __poll_t init_events;
+static int finish_status;
 
 void rewind_wake_init(__poll_t events) {
     init_events |= events;
     wake_up(&init_queue);
+}
+
+void rewind_finish_if_told(u64 answer) {
+    if (!(answer & ABI_FINISH))
+        return;
+    finish_status = lower_32_bits(answer);
+    rewind_wake_init(EPOLLRDNORM);
 }
 
 static void acknowledge(__poll_t events) {
@@ -36,9 +44,28 @@ static ssize_t write_mark(struct file *file, const char __user *text, size_t siz
     copy = memdup_user(text, size);
     if (IS_ERR(copy))
         return PTR_ERR(copy);
-    rewind_call(ABI_CALL_MARK, .data = copy, .size = size);
+    rewind_finish_if_told(rewind_call(ABI_CALL_MARK, .data = copy, .size = size));
     kfree(copy);
     return size;
+}
+
+static ssize_t read_selection(struct file *file, char __user *text, size_t size, loff_t *offset) {
+    void *piece;
+    ssize_t got;
+
+    size = min_t(size_t, size, PAGE_SIZE);
+    piece = kmalloc(size, GFP_KERNEL);
+    if (!piece)
+        return -ENOMEM;
+    rewind_launcher_note_agent();
+    got = rewind_call(ABI_CALL_READ_INPUT, .arguments = {ABI_INPUT_SELECTION, *offset},
+                      .data = piece, .size = size);
+    if (copy_to_user(text, piece, got))
+        got = -EFAULT;
+    else
+        *offset += got;
+    kfree(piece);
+    return got;
 }
 
 static long pass_call(struct abi_user_call *call) {
@@ -87,6 +114,8 @@ static long control(struct file *file, unsigned int command, unsigned long addre
     } argument;
     void __user *user = (void __user *)address;
 
+    if (command == ABI_IOCTL_GO_FIRST)
+        return rewind_launcher_go_first();
     if (!(is_global_init(current) || rewind_thread(current)->inspector) ||
         _IOC_SIZE(command) > sizeof(argument))
         return -ENOTTY;
@@ -117,6 +146,11 @@ static long control(struct file *file, unsigned int command, unsigned long addre
     case ABI_IOCTL_VARY:
         rewind_vary(&argument.change);
         return 0;
+    case ABI_IOCTL_LAUNCHER:
+        rewind_set_launcher();
+        return 0;
+    case ABI_IOCTL_FINISH:
+        return finish_status;
     case ABI_IOCTL_NEXT_THREAD:
         if (rewind_next_thread(&argument.thread))
             return -ESRCH;
@@ -127,6 +161,7 @@ static long control(struct file *file, unsigned int command, unsigned long addre
 }
 
 static const struct file_operations operations = {
+    .read = read_selection,
     .write = write_mark,
     .poll = poll_device,
     .unlocked_ioctl = control,
@@ -136,6 +171,6 @@ static struct miscdevice device = {
     .minor = MISC_DYNAMIC_MINOR,
     .name = ABI_DEVICE_NAME,
     .fops = &operations,
-    .mode = 0622,
+    .mode = 0666,
 };
 builtin_misc_device(device);

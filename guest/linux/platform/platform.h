@@ -27,6 +27,8 @@ struct rewind_thread {
         u8 state_index;
     } frozen;
     bool of_command;      /* rather than of a set-up command or a service */
+    bool is_launcher;     /* so its next program is started as it asks */
+    bool is_under_agent;  /* its process, or an ancestor, runs tests */
     bool lagging;         /* in a write whose reader is to go first */
     bool interrupted;     /* by a variation, and it has not waited in peace since */
     bool found_disk_full; /* at its last write to a file */
@@ -66,6 +68,14 @@ void rewind_clock_interrupt(void);
 void rewind_release_threads(void);
 /* `events` are what init's poll of the device is to return. */
 void rewind_wake_init(__poll_t events);
+
+/* Has init end the run if the monitor's answer says so. */
+void rewind_finish_if_told(u64 answer);
+
+void rewind_set_launcher(void);
+void rewind_launcher_note_exec(const struct linux_binprm *binary);
+void rewind_launcher_note_agent(void);
+int rewind_launcher_go_first(void);
 
 void rewind_freeze(void);
 /* For /proc: without the one that freezing adds. */

@@ -88,6 +88,7 @@ void rewind_exec(const struct linux_binprm *binary, pid_t old_tid) {
                 .size = text ? size : path_size - 1);
     kfree(text);
     tell_of_snap(binary);
+    rewind_launcher_note_exec(binary);
 }
 
 /* A shell would go on to read the file as a script, and complain of its syntax. */
@@ -109,7 +110,7 @@ void rewind_exit(long status, bool last) {
         return;
     if (current->signal->flags & SIGNAL_GROUP_EXIT)
         status = current->signal->group_exit_code;
-    rewind_call(ABI_CALL_EXIT, .arguments = {status, last});
+    rewind_finish_if_told(rewind_call(ABI_CALL_EXIT, .arguments = {status, last}));
 }
 
 void rewind_switch(const struct task_struct *next, bool blocked) {

@@ -9,4 +9,4 @@ extern const struct command blame_command, bugreport_command, cat_command, check
     gc_command, gdb_command, import_command, log_command, ls_command, merge_command,
     nix_builder_command, nix_command, open_command, pmu_command, prune_command, ps_command,
     remove_command, replay_command, run_command, shell_command, show_command, slurm_task_command,
-    threads_command, where_command;
+    suite_command, threads_command, where_command;

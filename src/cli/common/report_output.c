@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/print.h"
 #include "report/check/views.h"
+#include "report/suite/views.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -28,15 +29,12 @@ bool report_output_prepare(const struct report_request *request, struct error *e
 }
 
 /* Written in place, since it may be a pipe, or a file that a CI system has mounted. */
-static bool write_file(const char *path, void format(struct buffer *, const struct check_report *),
-                       const struct check_report *report, struct error *err) {
+static bool write_file(const char *path, const struct buffer *contents, struct error *err) {
     if (!path)
         return true;
-    AUTO_BUFFER struct buffer contents = {0};
-    format(&contents, report);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
     return (fd >= 0 || error_errno(err, "cannot write %s", path)) &&
-           file_write_fd(fd, path, contents.data, contents.size, err);
+           file_write_fd(fd, path, contents->data, contents->size, err);
 }
 
 bool report_output(const struct check_report *report, const struct searched_shard *shard,
@@ -49,6 +47,26 @@ bool report_output(const struct check_report *report, const struct searched_shar
         print_buffer(stdout, &text);
     }
     fflush(stdout);
-    return write_file(request->junit, check_report_junit, report, err) &&
-           write_file(request->summary, check_report_markdown, report, err);
+    AUTO_BUFFER struct buffer junit = {0};
+    AUTO_BUFFER struct buffer summary = {0};
+    check_report_junit(&junit, report);
+    check_report_markdown(&summary, report);
+    return write_file(request->junit, &junit, err) && write_file(request->summary, &summary, err);
+}
+
+bool report_output_suite(const struct suite_report *report, const struct report_request *request,
+                         struct error *err) {
+    if (request->json) {
+        print_json(suite_report_json(report));
+    } else {
+        AUTO_BUFFER struct buffer text = {0};
+        suite_report_text(&text, report);
+        print_buffer(stdout, &text);
+    }
+    fflush(stdout);
+    AUTO_BUFFER struct buffer junit = {0};
+    AUTO_BUFFER struct buffer summary = {0};
+    suite_report_junit(&junit, report);
+    suite_report_markdown(&summary, report);
+    return write_file(request->junit, &junit, err) && write_file(request->summary, &summary, err);
 }

@@ -1,8 +1,9 @@
-/* Prints the report of `check` or `merge`, and writes its files for CI. */
+/* Prints the report of `check`, `suite` or `merge`, and writes its files for CI. */
 #pragma once
 
 #include "cli/options/reports.h"
 #include "cluster/shard_result.h"
+#include "report/suite/suite_report.h"
 
 /* Refuses a file that could not be written, before any time is spent. */
 bool report_output_prepare(const struct report_request *request, struct error *err);
@@ -10,3 +11,5 @@ bool report_output_prepare(const struct report_request *request, struct error *e
 /* `shard` is NULL, unless the report is of one shard, whose JSON is for `merge` to read. */
 bool report_output(const struct check_report *report, const struct searched_shard *shard,
                    const struct report_request *request, struct error *err);
+bool report_output_suite(const struct suite_report *report, const struct report_request *request,
+                         struct error *err);

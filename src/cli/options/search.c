@@ -14,18 +14,13 @@ const struct option_group budget_options = {
          .help = "Make at most N trials, not counting those of --seeds and --dirents. Default: up "
                  "to 256 for each cause, or no limit with "
                  "--budget."},
-        {"jobs", "N", .letter = 'j', .copies = COPY_TO_TASKS,
-         .help = "Run N trials at once. Default: one for each CPU that Rewind may use, as far as "
-                 "memory allows, and at most 32."},
+        OPTION_JOBS,
         {"all", .copies = COPY_TO_TASKS,
          .help = "Do not stop at the first failure, but make every trial and count each outcome."},
-        {"no-narrow", .copies = COPY_TO_TASKS,
-         .help = "Report all of a failing trial's holds. By default, Rewind makes more runs to "
-                 "drop the holds that the failure does not need."},
+        OPTION_NO_NARROW,
         {"keep-trials", .copies = COPY_TO_TASKS,
          .help = "Store every trial, and not only the runs that the report names."},
-        {"search-seed", "N", .copies = COPY_TO_TASKS,
-         .help = "Try a different sequence of trials, with N as the random seed. Default: 0."},
+        OPTION_SEARCH_SEED,
         {"strategy", "NAME", .copies = COPY_TO_TASKS,
          .help = "Choose holds in only one way, to measure it against the default mix. NAME is "
                  "suspects, steered, blind or coin."},
@@ -71,7 +66,8 @@ const struct option_group scope_options = {
     },
 };
 
-static bool list_causes(struct cause_limits *limits, const char *list, struct error *err) {
+static bool list_causes(struct cause_limits *limits, const char *list, bool for_suite,
+                        struct error *err) {
     AUTO_FREE char *copy = memory_copy_string(list);
     char *rest = copy;
     for (const char *word; (word = strsep(&rest, ","));) {
@@ -79,9 +75,17 @@ static bool list_causes(struct cause_limits *limits, const char *list, struct er
         word += strspn(word, " ");
         if (strcmp(word, "all") == 0) {
             for (; cause < CAUSE_COUNT; cause++)
-                limits->listed[cause] |= cause_is_in_all(cause);
+                limits->listed[cause] |=
+                    cause_is_in_all(cause) && (for_suite || !cause_type(cause)->needs_suite);
         } else if (cause_parse(&cause, word)) {
             limits->listed[cause] = true;
+            if (cause_type(cause)->needs_suite && !for_suite) {
+                error_set(
+                    err,
+                    "--vary %s needs to know the tests, and this searches a command as a whole",
+                    word);
+                return error_hint(err, "use `rewind suite`");
+            }
         } else {
             error_set(err, "--vary has no cause '%s'", word);
             return error_hint(err, "give any of " CAUSE_NAMES ", or all");
@@ -90,12 +94,13 @@ static bool list_causes(struct cause_limits *limits, const char *list, struct er
     return true;
 }
 
-static bool read_causes(struct cause_limits *limits, const struct budget_request *budget,
-                        const struct arguments *arguments, struct error *err) {
+static bool read_causes(struct cause_limits *limits, bool for_suite,
+                        const struct budget_request *budget, const struct arguments *arguments,
+                        struct error *err) {
     size_t index = 0;
     limits->listed[CAUSE_SCHEDULE] = !arguments_has(arguments, "vary");
     for (const char *list; (list = arguments_next(arguments, "vary", &index));)
-        if (!list_causes(limits, list, err))
+        if (!list_causes(limits, list, for_suite, err))
             return false;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const char *flag = cause_type(cause)->count_flag;
@@ -111,7 +116,7 @@ static bool read_causes(struct cause_limits *limits, const struct budget_request
 
 static bool read_scope(struct scope_request *out, const struct budget_request *budget,
                        const struct arguments *arguments, struct error *err) {
-    if (!read_causes(&out->causes, budget, arguments, err))
+    if (!read_causes(&out->causes, out->is_for_suite, budget, arguments, err))
         return false;
     struct prefix_end *from = &out->from;
     const char *step = arguments_value(arguments, "schedule-from");

@@ -11,6 +11,29 @@
 #include "cli/options/reports.h"
 #include "cluster/shard_result.h"
 
+#define OPTION_JOBS                                                                                \
+    {                                                                                              \
+        "jobs", "N",                                                                               \
+            .letter = 'j', .copies = COPY_TO_TASKS,                                                \
+            .help =                                                                                \
+                "Run N trials at once. Default: one for each CPU that Rewind may use, as far as "  \
+                "memory allows, and at most 32."                                                   \
+    }
+#define OPTION_NO_NARROW                                                                           \
+    {                                                                                              \
+        "no-narrow",                                                                               \
+            .copies = COPY_TO_TASKS,                                                               \
+            .help =                                                                                \
+                "Report all of a failing trial's holds. By default, Rewind makes more runs to "    \
+                "drop the holds that the failure does not need."                                   \
+    }
+#define OPTION_SEARCH_SEED                                                                         \
+    {                                                                                              \
+        "search-seed", "N",                                                                        \
+            .copies = COPY_TO_TASKS,                                                               \
+            .help = "Try a different sequence of trials, with N as the random seed. Default: 0."   \
+    }
+
 extern const struct option_group budget_options, scope_options;
 /* "-- COMMAND", or in its place a Nix installable or --run. */
 extern const struct operand search_operand;
@@ -27,7 +50,8 @@ struct budget_request {
 
 /* What is varied, and from where. */
 struct scope_request {
-    bool has_causes; /* --vary was given */
+    bool is_for_suite; /* the command sets this before the request is read */
+    bool has_causes;   /* --vary was given */
     struct cause_limits causes;
     struct prefix_end from;
     const char *run;  /* to search around, or NULL */

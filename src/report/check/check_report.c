@@ -121,10 +121,7 @@ void check_report_add_counts(struct check_report *report, const struct verdict_c
 
 static struct redaction make_redaction(const struct run_spec *spec,
                                        const struct recipe_inputs *inputs) {
-    CLEANUP(string_list_free) struct string_list variables = {0};
-    for (size_t i = 0; i < inputs->option_count; i++)
-        if (strcmp(inputs->options[i].name, "env") == 0)
-            string_list_add(&variables, inputs->options[i].value);
+    CLEANUP(string_list_free) struct string_list variables = recipe_variables(inputs);
     return redaction_make(spec, &variables);
 }
 

@@ -4,6 +4,7 @@
 #include "report/failure/conflicting_access.h"
 #include "report/run/build.h"
 #include "report/run/event.h"
+#include "report/run/output.h"
 #include "report/run/summary.h"
 #include "search/trial/causes.h"
 #include "trace/compare.h"
@@ -14,8 +15,6 @@
 #include <string.h>
 
 enum {
-    TAIL_LINES = 12, /* enough to get past a test runner's summary */
-    TAIL_BYTES = 2000,
     MAX_SYMPTOMS = 12,
     MAX_LOCATED_HOLDS = 64,
     MAX_HOLDS_FOR_CONFLICTS = 4, /* each costs executing a part of the run again */
@@ -172,35 +171,6 @@ static bool find_symptoms(struct explanation *out, struct examined_run *run, str
     return true;
 }
 
-static bool keep_tail(void *context, uint64_t index UNUSED, const struct event *event) {
-    struct buffer *tail = context;
-    buffer_append(tail, event->data, event->size);
-    if (tail->size > TAIL_BYTES) {
-        memmove(tail->data, tail->data + tail->size - TAIL_BYTES, TAIL_BYTES);
-        buffer_truncate(tail, TAIL_BYTES);
-    }
-    return true;
-}
-
-static bool find_output(struct string_list *out, struct trace *trace, struct error *err) {
-    AUTO_BUFFER struct buffer tail = {0};
-    if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_OUTPUT)), keep_tail, &tail, err))
-        return false;
-    size_t end = tail.size - (tail.size && tail.data[tail.size - 1] == '\n');
-    size_t start = end;
-    for (size_t lines = 1; start > 0 && (tail.data[start - 1] != '\n' || lines++ < TAIL_LINES);)
-        start--;
-    while (start < end) {
-        const uint8_t *newline = memchr(tail.data + start, '\n', end - start);
-        size_t length = newline ? (size_t)(newline - tail.data) - start : end - start;
-        AUTO_BUFFER struct buffer line = {0};
-        text_escape(&line, tail.data + start, length);
-        string_list_add(out, (const char *)line.data);
-        start += length + 1;
-    }
-    return true;
-}
-
 /* A search that was stopped has no time left to execute its runs again. */
 static bool find_differences(struct explanation *out, const struct run_context *context,
                              const struct explanation_request *request, struct error *err) {
@@ -254,6 +224,9 @@ bool explanation_make(struct explanation *out, const struct run_context *context
     bool trial_fails = trial && !trial->verdict.passed;
     struct examined_run *failing = trial_fails ? &perturbed : &unperturbed;
     take_verdict(out, trial_fails ? &trial->verdict : request->unperturbed_verdict);
+    if (request->is_brief)
+        return examined_run_open(&perturbed, context, &trial->recording.record, err) &&
+               find_holds(out->perturbed, &perturbed, err);
     if (!examined_run_open(&unperturbed, context, request->unperturbed, err))
         return false;
     if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
@@ -263,7 +236,7 @@ bool explanation_make(struct explanation *out, const struct run_context *context
         return false;
     if (request->inputs)
         out->recipe = recipe_text(failing->locator.record, request->unperturbed, request->inputs);
-    return find_symptoms(out, failing, err) && find_output(&out->output, failing->trace, err);
+    return find_symptoms(out, failing, err) && output_last_lines(&out->output, failing->trace, err);
 }
 
 static const struct explained_run *choose_run(const struct explanation *explanation, bool passed) {

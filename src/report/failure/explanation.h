@@ -71,6 +71,7 @@ struct explanation_request {
     size_t holds_before_narrowing;
     bool stopped; /* the search was, so no run has been or will be executed again */
     bool with_stacks;
+    bool is_brief; /* explain only what was varied in the trial, which there must be */
     const struct recipe_inputs *inputs; /* or NULL for no recipe */
 };
 

@@ -173,3 +173,11 @@ char *recipe_text(const struct run_record *failing, const struct run_record *unp
     add_run_command(&text, failing, unperturbed, inputs);
     return (char *)text.data;
 }
+
+struct string_list recipe_variables(const struct recipe_inputs *inputs) {
+    struct string_list variables = {0};
+    for (size_t i = 0; i < inputs->option_count; i++)
+        if (strcmp(inputs->options[i].name, "env") == 0)
+            string_list_add(&variables, inputs->options[i].value);
+    return variables;
+}

@@ -20,3 +20,6 @@ struct recipe_inputs {
 /* A section of a report, which has no secret in it. The caller frees it. */
 char *recipe_text(const struct run_record *failing, const struct run_record *unperturbed,
                   const struct recipe_inputs *inputs);
+
+/* The value of each --env. The caller releases the list. */
+struct string_list recipe_variables(const struct recipe_inputs *inputs);

@@ -62,6 +62,14 @@ static void say_holds(struct buffer *out, const struct perturbed_run *perturbed,
     say_stall(out, perturbed);
 }
 
+void explanation_cause_text(struct buffer *out, const struct explanation *explanation) {
+    const struct perturbed_run *perturbed = explanation->perturbed;
+    if (perturbed->flag)
+        buffer_format(out, "\nIt takes only %s: %s.\n", perturbed->flag, perturbed->meaning);
+    else
+        say_holds(out, perturbed, explanation->with_stacks);
+}
+
 static void say_comparison(struct buffer *out, const struct explanation *explanation) {
     const struct perturbed_run *perturbed = explanation->perturbed;
     const char *labels[] = {"unperturbed  ", perturbed->flag ? "varied       " : "with holds   "};
@@ -73,10 +81,7 @@ static void say_comparison(struct buffer *out, const struct explanation *explana
         buffer_format(out, "It is the unperturbed run that fails.\n");
     else if (!explanation->unperturbed.passed)
         buffer_format(out, "Both fail, but not alike. The second has: %s\n", explanation->title);
-    if (perturbed->flag)
-        buffer_format(out, "\nIt takes only %s: %s.\n", perturbed->flag, perturbed->meaning);
-    else
-        say_holds(out, perturbed, explanation->with_stacks);
+    explanation_cause_text(out, explanation);
     if (!perturbed->parting[0].text && !perturbed->parting[1].text)
         return;
     buffer_format(out, "\nWhere they part:\n");

@@ -5,6 +5,8 @@
 
 /* Appends whole lines: all but the recipe. */
 void explanation_text(struct buffer *out, const struct explanation *explanation);
+/* Only the holds or the flag of a perturbed run. */
+void explanation_cause_text(struct buffer *out, const struct explanation *explanation);
 
 /* Sets the keys from "passing" to "epoch" of what `check --json` prints. */
 void explanation_add_json(json_t *object, const struct explanation *explanation);

@@ -15,6 +15,17 @@ void prefix_snapshot_free(struct prefix_snapshot *snapshot) {
     *snapshot = (struct prefix_snapshot){0};
 }
 
+void prefix_snapshot_retake(struct prefix_snapshot *snapshot, struct machine *machine,
+                            const struct machine_result *result) {
+    snapshot->at = machine_position(machine);
+    snapshot->virtual_ns = result->virtual_ns;
+    snapshot->ended = result->stop == MACHINE_ENDED;
+    snapshot->kept = PREFIX_EVENTS_DROPPED;
+    machine_decisions(machine, &snapshot->holds);
+    buffer_truncate(&snapshot->machine, 0);
+    machine_save(machine, &snapshot->machine);
+}
+
 static bool send_stored(const struct digest *blob, const struct store *store,
                         const struct machine_sink *sink, struct error *err) {
     AUTO_FREE char *path = store_path(store, STORE_BLOBS, blob);
@@ -68,22 +79,22 @@ bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machi
     *out = (struct prefix_snapshot){0};
     if (builder->events.size > MAX_EVENT_BYTES)
         return true;
-    out->at = machine_position(machine);
-    out->virtual_ns = result->virtual_ns;
-    out->ended = result->stop == MACHINE_ENDED;
-    machine_decisions(machine, &out->holds);
-    if (!out->ended && out->at.moment >= KEYFRAME_WORTHY_MOMENTS)
+    if (result->stop != MACHINE_ENDED &&
+        machine_position(machine).moment >= KEYFRAME_WORTHY_MOMENTS)
         out->keyframer = keyframer_create(builder->store, keyframe_interval_ns);
     if (out->keyframer)
         keyframer_take_last(out->keyframer, machine);
-    machine_save(machine, &out->machine);
+    prefix_snapshot_retake(out, machine, result);
 
     out->kept = builder->writer ? PREFIX_EVENTS_STORED : PREFIX_EVENTS_IN_MEMORY;
     out->events = builder->events;
     builder->events = (struct buffer){0};
-    return !builder->writer ||
-           (trace_writer_finish(builder->writer, &out->trace, err) &&
-            store_commit(builder->store, &builder->file, STORE_BLOBS, &out->trace, true, err));
+    return !builder->writer || prefix_builder_store(builder, &out->trace, err);
+}
+
+bool prefix_builder_store(struct prefix_builder *builder, struct digest *out, struct error *err) {
+    return trace_writer_finish(builder->writer, out, err) &&
+           store_commit(builder->store, &builder->file, STORE_BLOBS, out, true, err);
 }
 
 void prefix_builder_free(struct prefix_builder *builder) {

@@ -13,6 +13,9 @@ enum prefix_events {
     PREFIX_EVENTS_IN_MEMORY,
     /* They are stored once, as the base of those runs' traces, and there may be any number. */
     PREFIX_EVENTS_STORED,
+    /* Those runs' traces have only their own events. To be kept, such a run needs a base from
+     * prefix_store_events(). */
+    PREFIX_EVENTS_DROPPED,
 };
 
 /* A zeroed one is empty, and to start from it is to start from the beginning. */
@@ -38,6 +41,11 @@ static inline bool prefix_snapshot_is_empty(const struct prefix_snapshot *snapsh
     return !snapshot || snapshot->machine.size == 0;
 }
 
+/* Makes it a snapshot of the machine, which has just stopped with `result`, with no events. It
+ * reuses the memory of the one before. */
+void prefix_snapshot_retake(struct prefix_snapshot *snapshot, struct machine *machine,
+                            const struct machine_result *result);
+
 /* Gives `sink` the events that led to the snapshot. */
 bool prefix_snapshot_send_events(const struct prefix_snapshot *snapshot, const struct store *store,
                                  const struct machine_sink *sink, struct error *err);
@@ -62,4 +70,6 @@ bool prefix_builder_add(void *context, const struct event *event, struct error *
 bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machine,
                            const struct machine_result *result, uint64_t keyframe_interval_ns,
                            struct prefix_snapshot *out, struct error *err);
+/* Stores only the events, of a builder that was begun to store them. */
+bool prefix_builder_store(struct prefix_builder *builder, struct digest *out, struct error *err);
 void prefix_builder_free(struct prefix_builder *builder);

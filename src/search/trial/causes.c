@@ -1,6 +1,9 @@
 #include "search/trial/causes.h"
 
+#include "search/analysis/features.h"
+
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -77,9 +80,15 @@ static char *describe_clock(const struct perturbation *perturbation) {
     return clock_describe(&perturbation->variation);
 }
 
+static void apply_tests(const struct perturbation *perturbation, struct fork_point *change) {
+    change->tests = perturbation->tests;
+}
+
 #define NAME(id, text, ...) [CAUSE_##id] = text,
-static const char *const names[CAUSE_COUNT] = {
-    [CAUSE_SCHEDULE] = "schedule", [CAUSE_SEED] = "seed", VARIATION_LIST(NAME)};
+static const char *const names[CAUSE_COUNT] = {[CAUSE_SCHEDULE] = "schedule",
+                                               [CAUSE_SEED] = "seed",
+                                               [CAUSE_ORDER] = "order",
+                                               VARIATION_LIST(NAME)};
 #undef NAME
 
 #define TURN(position) (1U << (position))
@@ -87,6 +96,7 @@ static const char *const names[CAUSE_COUNT] = {
 static const struct cause_type types[] = {
     [CAUSE_SCHEDULE] =
         {
+            .acts_on = FEATURE_THREADS,
             .is_in_all = true,
             .turns = TURN(0) | TURN(6) | TURN(10),
             .needs_many_trials = true,
@@ -97,6 +107,7 @@ static const struct cause_type types[] = {
         },
     [CAUSE_SEED] =
         {
+            .acts_on = FEATURE_RANDOMNESS,
             .count_flag = "seeds",
             .is_in_all = true,
             .turns = TURN(4) | TURN(7) | TURN(9) | TURN(11),
@@ -109,6 +120,7 @@ static const struct cause_type types[] = {
         },
     [CAUSE_DIRENTS] =
         {
+            .acts_on = FEATURE_LISTINGS,
             .count_flag = "dirents",
             .is_in_all = true,
             .turns = TURN(1),
@@ -121,6 +133,7 @@ static const struct cause_type types[] = {
         },
     [CAUSE_CLOCK] =
         {
+            .acts_on = FEATURE_DATE,
             .is_in_all = true,
             .turns = TURN(5),
             .hang_factor = HANG_FACTOR,
@@ -134,6 +147,7 @@ static const struct cause_type types[] = {
         },
     [CAUSE_SPEED] =
         {
+            .acts_on = FEATURE_THREADS | FEATURE_SLEEPS,
             .is_in_all = true,
             .turns = TURN(8),
             /* Slow threads also bring out races, which a few holds explain better. */
@@ -147,6 +161,7 @@ static const struct cause_type types[] = {
         },
     [CAUSE_IO] =
         {
+            .acts_on = FEATURE_STREAMS,
             .is_in_all = true,
             .turns = TURN(2),
             .hang_factor = HANG_FACTOR,
@@ -158,6 +173,7 @@ static const struct cause_type types[] = {
         },
     [CAUSE_DISK] =
         {
+            .acts_on = FEATURE_FILE_WRITES,
             /* A correct program may give up when the disk is full. */
             .is_in_all = false,
             .turns = TURN(3),
@@ -166,6 +182,15 @@ static const struct cause_type types[] = {
             .apply = apply_variation,
             .subject = "A full disk",
             .effect = "the disk is full now and then, so a write to a file may be short",
+        },
+    [CAUSE_ORDER] =
+        {
+            .is_in_all = true,
+            .needs_suite = true,
+            .hang_factor = HANG_FACTOR,
+            .apply = apply_tests,
+            .subject = "The order of the tests",
+            .effect = "the tests run in another order",
         },
 };
 _Static_assert(ARRAY_LENGTH(types) == CAUSE_COUNT, "every cause needs a row");
@@ -193,7 +218,23 @@ bool cause_parse(enum cause *out, const char *name) {
     return false;
 }
 
+struct perturbation perturbation_copy(const struct perturbation *perturbation) {
+    struct perturbation copy = *perturbation;
+    copy.tests = perturbation->tests ? memory_copy_string(perturbation->tests) : NULL;
+    copy.holds = (struct holds){0};
+    holds_add_all(&copy.holds, perturbation->holds.items, perturbation->holds.count);
+    return copy;
+}
+
+void perturbation_free(struct perturbation *perturbation) {
+    holds_free(&perturbation->holds);
+    free(perturbation->tests);
+    *perturbation = (struct perturbation){0};
+}
+
 char *perturbation_flag(const struct perturbation *perturbation) {
+    if (perturbation->tests)
+        return NULL;
     for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
         AUTO_FREE char *value = variation_format(&perturbation->variation, part);
         if (value)

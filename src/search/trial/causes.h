@@ -9,19 +9,29 @@
 #include "search/trial/clock.h"
 
 #define CAUSE_ENUMERATOR(id, ...) CAUSE_##id,
-enum cause { CAUSE_SCHEDULE, CAUSE_SEED, VARIATION_LIST(CAUSE_ENUMERATOR) CAUSE_COUNT };
+enum cause {
+    CAUSE_SCHEDULE,
+    CAUSE_SEED,
+    VARIATION_LIST(CAUSE_ENUMERATOR) CAUSE_ORDER,
+    CAUSE_COUNT
+};
 #undef CAUSE_ENUMERATOR
 
 /* Every name that --vary takes, as a string literal for help and messages. */
 #define CAUSE_NAME_IN_LIST(id, name, ...) ", " name
-#define CAUSE_NAMES "schedule, seed" VARIATION_LIST(CAUSE_NAME_IN_LIST)
+#define CAUSE_NAMES "schedule, seed" VARIATION_LIST(CAUSE_NAME_IN_LIST) ", order"
 
 /* How a trial differs from the unperturbed run. Only the member for its cause is set. */
 struct perturbation {
     struct holds holds;
     uint64_t seed;
     struct abi_variation variation;
+    char *tests; /* as in a fork point */
 };
+
+/* The caller releases the copy. */
+struct perturbation perturbation_copy(const struct perturbation *perturbation);
+void perturbation_free(struct perturbation *perturbation);
 
 /* What perturbations are drawn from. */
 struct cause_context {
@@ -36,6 +46,8 @@ enum { CAUSE_ROUND_LENGTH = 16 };
 struct cause_type {
     const char *count_flag; /* an option of `check` that asks for N trials of it, or NULL */
     bool is_in_all;         /* `--vary all` includes it */
+    bool needs_suite;       /* only `rewind suite` can vary it, and it has no turns or `draw` */
+    unsigned acts_on;       /* of enum feature: what has none of these cannot be affected */
 
     /* The causes take turns in rounds. Bit N gives this one a turn at position N of each round, up
      * to CAUSE_ROUND_LENGTH. Causes that share a position go in the order of the enum. */
@@ -73,7 +85,7 @@ bool cause_is_in_all(enum cause cause);
 /* Returns false if there is none of that name. */
 bool cause_parse(enum cause *out, const char *name);
 
-/* For any cause but the schedule: the flag that repeats the perturbation, such as "--io 3", and
- * what that does, in words. The caller frees both. */
+/* For any cause but the schedule: the flag that repeats the perturbation, such as "--io 3", if any,
+ * and what that does, in words. The caller frees both. */
 char *perturbation_flag(const struct perturbation *perturbation);
 char *perturbation_describe(const struct perturbation *perturbation, enum cause cause);

@@ -145,6 +145,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
     struct run_request request = {.spec = &spec,
                                   .from = start_of(trial, rules),
                                   .profile = trial->wants_places,
+                                  .runner_threads = rules->runner_threads,
                                   .observers = {survey ? survey_observer(survey) : NULL},
                                   .hook = steering ? steering_hook(steering) : trial->passive_hook};
     if (rules->cut_off && !trial->timeout_ns)
@@ -189,7 +190,7 @@ void run_analysis_free(struct run_analysis *analysis) {
 }
 
 void trial_free(struct trial *trial) {
-    holds_free(&trial->perturbation.holds);
+    perturbation_free(&trial->perturbation);
     recording_free(&trial->recording);
     verdict_free(&trial->verdict);
     steering_config_free(&trial->steering);

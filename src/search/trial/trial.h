@@ -21,6 +21,7 @@ struct trial_rules {
     struct verdict_rules judging;
     /* If not NULL, trials fork from the unperturbed run here, and have no serial prefix. */
     const struct prefix_snapshot *branch;
+    const struct u64_map *runner_threads; /* which are never held; as in machine_schedule */
 };
 
 /* Fills in the serial prefix, from the unperturbed run's profile and stored trace. */

@@ -123,6 +123,11 @@ void workers_give(struct workers *workers, struct trial *trial) {
 bool workers_take(struct workers *workers, uint64_t deadline_ns, struct trial *out,
                   struct error *err) {
     struct trial_slot *slot = &workers->slots[workers->taken % WORKERS_MAX_TRIALS];
+    if (workers->config.runner) {
+        slot->ok =
+            trial_run(&slot->trial, workers->config.rules, workers->config.runner, &slot->err);
+        slot->done = true;
+    }
     pthread_mutex_lock(&workers->lock);
     for (uint64_t now; !slot->done && !stop_requested(workers->config.context->stop) &&
                        (now = units_host_ns()) < deadline_ns;) {

@@ -13,6 +13,8 @@ struct workers_config {
     const struct trial_rules *rules;
     const struct run_context *context;
     size_t count; /* of threads, at most WORKERS_MAX_THREADS */
+    /* If not NULL there are no threads, and each trial runs on this when it is taken. */
+    struct runner *runner;
 };
 
 /* The number of threads for this many jobs, or for 0 as many as the CPUs and memory allow. Call it

@@ -1,0 +1,8 @@
+/* One adapter for each family of test runners. An adapter returns false if the program is none of
+ * its own. Otherwise it either changes the launch so that the program loads an agent, and returns
+ * true, or runs the program and reports its tests itself, and never returns. */
+#pragma once
+
+#include "launch.h"
+
+bool adapt_python(struct launch *launch);

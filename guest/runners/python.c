@@ -1,0 +1,10 @@
+/* pytest and unittest. Every Python imports python/sitecustomize.py, which waits for either. */
+#include "adapters.h"
+#include "guest/tests.h"
+
+bool adapt_python(struct launch *launch) {
+    if (!launch_is(launch, "python") && !launch_is(launch, "pypy"))
+        return false;
+    launch_prepend_to_variable("PYTHONPATH", ABI_AGENTS_FOLDER "/python", ':');
+    return true;
+}

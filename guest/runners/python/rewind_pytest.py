@@ -1,0 +1,120 @@
+"""The agent for pytest: a plug-in that needs no installing."""
+import os
+import sys
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Callable, Generator, List, Tuple
+
+from rewind_agent import Group, python_command
+
+if TYPE_CHECKING:
+    import pytest
+
+Wrapper = Generator[None, Any, None]
+
+# Marks of plug-ins by which a project says that its tests need their order.
+ORDER_MARKS = {"order", "run", "dependency", "depends", "incremental"}
+
+
+def hook(**options: bool) -> Callable[[Any], Any]:
+    """As pytest.hookimpl, which cannot be imported while pytest itself is being imported."""
+
+    def decorate(function: Any) -> Any:
+        function.pytest_impl = options
+        return function
+
+    return decorate
+
+
+def native_words(config: "pytest.Config") -> List[str]:
+    program = os.path.basename(sys.argv[0])
+    words = [program] if program.startswith(("pytest", "py.test")) else python_command("pytest")
+    words += [str(word) for word in config.invocation_params.args if word not in config.args]
+    if config.pluginmanager.hasplugin("randomly"):
+        words += ["-p", "no:randomly"]
+    return words + (["-n0"] if config.pluginmanager.hasplugin("xdist") else [])
+
+
+def find_failing_line(item: "pytest.Item", error: "pytest.ExceptionInfo[Any]") -> str:
+    """The innermost line of the project's own, or else of the test's file."""
+    root = os.path.join(str(item.session.fspath), "")
+    for entry in reversed(error.traceback):
+        path = str(entry.path)
+        if path.startswith(root) and "-packages/" not in path[len(root) :]:
+            return "%s:%d" % (path[len(root) :], entry.lineno + 1)
+    return ""
+
+
+class Agent:
+    def __init__(self) -> None:
+        self.group: "Group[pytest.Item]"
+        self.broken_files: List[Tuple[str, str]] = []
+        self.result = ("pass", "", "")
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: "pytest.Config") -> Wrapper:
+        """All tests run, in this process, and each failure counts the first time."""
+        wanted = {"maxfail": 0, "continue_on_collection_errors": True, "tbstyle": "native"}
+        wanted.update(numprocesses=0, dist="no", reruns=0, forked=False)
+        for name, value in wanted.items():
+            if hasattr(config.option, name):
+                setattr(config.option, name, value)
+        yield
+
+    def pytest_collectreport(self, report: "pytest.CollectReport") -> None:
+        if report.failed:
+            self.broken_files.append((report.nodeid or ".", report.longreprtext))
+
+    @hook(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: "pytest.Session") -> Wrapper:
+        config = session.config
+        self.group = Group("pytest", session.items, [item.nodeid for item in session.items])
+        words = native_words(config)
+        selection = self.group.open()
+        if selection is None:
+            for name, text in self.broken_files:
+                self.group.fail_outside_tests(name, text.strip().split("\n")[-1] + "\n" + text)
+        else:
+            session.items[:] = selection
+            names = [config.cwd_relative_nodeid(item.nodeid) for item in selection]
+            self.group.tell_command(words, names)
+        yield
+        self.group.close()
+
+    @hook(hookwrapper=True, trylast=True)
+    def pytest_runtest_protocol(self, item: "pytest.Item") -> Wrapper:
+        name = self.group.name_of(item, item.nodeid)
+        path, line, _ = item.location
+        is_pinned = any(mark.name in ORDER_MARKS for mark in item.iter_markers())
+        self.result = ("pass", "", "")
+        self.group.begin(name, "%s:%d" % (path, (line or 0) + 1), "pinned" if is_pinned else "")
+        outcome = yield
+        if outcome.excinfo:
+            self.result = ("fail", "", "pytest was ended by %r" % outcome.excinfo[1])
+        self.group.end(name, *self.result)
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: "pytest.Item", call: "pytest.CallInfo[None]"
+    ) -> Wrapper:
+        report = (yield).get_result()
+        if self.result[0] == "fail" or report.passed:
+            return
+        if report.skipped:
+            self.result = ("skip", "", "")
+        elif call.excinfo:
+            place = find_failing_line(item, call.excinfo)
+            self.result = ("fail", place, call.excinfo.exconly(tryshort=True))
+        else:
+            self.result = ("fail", "", report.longreprtext)
+
+
+def attach(module: ModuleType) -> None:
+    make_config = module.get_config
+
+    def get_config(*arguments: Any, **keywords: Any) -> Any:
+        config = make_config(*arguments, **keywords)
+        if not Group.is_running:
+            config.pluginmanager.register(Agent(), "rewind")
+        return config
+
+    setattr(module, "get_config", get_config)

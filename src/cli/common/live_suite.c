@@ -1,0 +1,101 @@
+#include "cli/common/live_suite.h"
+
+#include "cli/print.h"
+#include "cli/spec/command_spec.h"
+#include "report/suite/views.h"
+#include "store/names.h"
+
+#include <inttypes.h>
+
+enum { BAR_WIDTH = 20 };
+
+static void show_progress(void *context, const struct suite_progress *progress) {
+    const struct live_suite *suite = context;
+    uint64_t spent_ns = units_host_ns() - suite->began_ns;
+    uint64_t budget_ns = suite->request->budget.time_ns;
+    uint64_t seconds = spent_ns / NS_PER_SECOND;
+    if (!progress->pass) {
+        print_progress("running the suite once: %zu test%s so far, %" PRIu64 " s", progress->tests,
+                       plural(progress->tests), seconds);
+        return;
+    }
+    double part = budget_ns ? (double)spent_ns / (double)budget_ns
+                            : (double)progress->done / (double)progress->tasks;
+    int filled = part < 1 ? (int)(part * BAR_WIDTH) : BAR_WIDTH;
+    print_progress("[%-*.*s] pass %" PRIu64 ", %zu test%s, %zu flaky, %" PRIu64 " s", BAR_WIDTH,
+                   filled, "####################", progress->pass, progress->tests,
+                   plural(progress->tests), progress->flaky, seconds);
+}
+
+static bool take_baseline(void *context, const struct baseline *baseline, struct error *err) {
+    struct live_suite *suite = context;
+    const struct store *store = suite->session->store;
+    const struct report_request *request = &suite->request->report;
+    CLEANUP(string_list_free)
+    struct string_list given = recipe_variables(
+        &(struct recipe_inputs){request->recipe, request->recipe_words.count, NULL});
+    return suite_report_begin(&suite->report, store, baseline, &given, err) &&
+           names_set_last(store, &baseline->recording.record.id, err);
+}
+
+static bool take_flake(void *context, const struct baseline *baseline, const struct flake *flake,
+                       struct error *err) {
+    struct live_suite *suite = context;
+    const struct session *session = suite->session;
+    if (!suite_report_add_flake(&suite->report, &session->context, baseline, flake,
+                                suite->request->report.with_stacks, err) ||
+        !names_set_last(session->store, &flake_failing_run(flake)->id, err))
+        return false;
+    if (suite->quiet)
+        return true;
+    AUTO_BUFFER struct buffer text = {0};
+    suite_report_test_text(&text, &suite->report, &suite->report.tests[flake->test]);
+    print_progress_end();
+    print_buffer(stdout, &text);
+    putchar('\n');
+    fflush(stdout);
+    return true;
+}
+
+static struct suite_options options_of(const struct search_request *request) {
+    const struct scope_request *scope = &request->scope;
+    struct suite_options options = {
+        .seed = request->budget.seed,
+        .strategy = request->budget.strategy,
+        .max_trials = request->budget.trials,
+        .narrows = request->budget.narrows,
+        .cuts_off = !request->inputs.timeout_ns,
+    };
+    bool makes_trials = !request->budget.has_trials || request->budget.trials;
+    for (enum cause cause = 0; makes_trials && cause < CAUSE_COUNT; cause++)
+        options.varies[cause] =
+            scope->has_causes ? scope->causes.listed[cause] : cause_is_in_all(cause);
+    return options;
+}
+
+bool live_suite_run(struct live_suite *suite, struct error *err) {
+    const struct search_request *request = suite->request;
+    if (!command_spec_make(&suite->spec, suite->session, &request->inputs, request->command, err))
+        return false;
+    suite->spec.has_agents = true;
+    suite->began_ns = units_host_ns();
+    struct suite_config config = {
+        .spec = &suite->spec,
+        .options = options_of(request),
+        .shard = request->cluster.shard,
+        .budget_ns = request->budget.time_ns,
+        .jobs = request->budget.jobs,
+        .listener = {show_progress, take_baseline, take_flake, suite},
+    };
+    bool ok = suite_run(&suite->result, &suite->session->context, &config, err);
+    print_progress_end();
+    if (ok)
+        suite_report_finish(&suite->report, &suite->result);
+    return ok;
+}
+
+void live_suite_free(struct live_suite *suite) {
+    suite_report_free(&suite->report);
+    suite_result_free(&suite->result);
+    spec_free(&suite->spec);
+}

@@ -1,0 +1,24 @@
+/* Carries out a request for a suite's search on this machine, while showing its progress and each
+ * flaky test as it is found. */
+#pragma once
+
+#include "cli/options/search.h"
+#include "cli/session.h"
+#include "report/suite/suite_report.h"
+
+/* It starts zeroed but for the first three fields. */
+struct live_suite {
+    const struct search_request *request;
+    struct session *session;
+    bool quiet; /* print nothing on standard output */
+    struct run_spec spec;
+    struct suite_result result;
+    struct suite_report report;
+    uint64_t began_ns;
+};
+
+#define AUTO_LIVE_SUITE CLEANUP(live_suite_free)
+
+/* Opens the store, makes the spec, searches, and completes the report. */
+bool live_suite_run(struct live_suite *suite, struct error *err);
+void live_suite_free(struct live_suite *suite);

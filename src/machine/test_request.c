@@ -1,0 +1,57 @@
+#include "machine/test_request.h"
+
+#include "base/text.h"
+#include "guest/abi.h"
+#include "trace/test_mark.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define FAILED W_EXITCODE(EXIT_FAILURE, 0)
+
+static const char *const limits[TEST_LIMIT_COUNT] = {
+    [UNTIL_TEST] = "test", [UNTIL_GROUP] = "group", [UNTIL_EXIT] = "exit"};
+
+char *test_request_format(uint32_t pid, enum test_limit until, const char *name,
+                          const char *selection) {
+    return memory_format("%u\t%s\t%s\n%s", pid, limits[until], name, selection ?: "");
+}
+
+bool test_request_parse(struct test_request *out, const char *text) {
+    struct event_part pid;
+    struct event_part until;
+    *out = (struct test_request){.selection = {(const uint8_t *)text, strlen(text)}};
+    if (!event_part_cut(&out->selection, '\t', &pid) ||
+        !event_part_cut(&out->selection, '\t', &until) ||
+        !event_part_cut(&out->selection, '\n', &out->name))
+        return false;
+    while (out->until < TEST_LIMIT_COUNT && !event_part_is(until, limits[out->until]))
+        out->until++;
+    AUTO_FREE char *digits = event_part_copy(pid);
+    uint64_t number = 0;
+    if (!text_parse_number(digits, &number) || number == 0 || number > UINT32_MAX)
+        return false;
+    out->pid = (uint32_t)number;
+    return out->until < TEST_LIMIT_COUNT;
+}
+
+uint64_t test_request_answer_mark(const struct test_request *request, uint32_t pid,
+                                  const uint8_t *data, size_t size) {
+    struct test_mark mark;
+    if (!request->pid || pid != request->pid || request->until == UNTIL_EXIT ||
+        !test_mark_parse(&mark, data, size) ||
+        mark.kind != (request->until == UNTIL_TEST ? TEST_MARK_END : TEST_MARK_DONE) ||
+        mark.name.size != request->name.size ||
+        memcmp(mark.name.data, request->name.data, mark.name.size) != 0)
+        return 0;
+    return ABI_FINISH | (test_mark_has(&mark, "fail") ? FAILED : 0);
+}
+
+/* A process that exits in the middle of a test has not passed it, whatever its status. */
+uint64_t test_request_answer_exit(const struct test_request *request, uint32_t pid,
+                                  uint32_t wait_status) {
+    if (!request->pid || pid != request->pid)
+        return 0;
+    return ABI_FINISH | (wait_status || request->until == UNTIL_EXIT ? wait_status : FAILED);
+}

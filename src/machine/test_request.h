@@ -1,0 +1,28 @@
+/* What a run asks of a test runner's agent from a fork point on: which tests to run, and where the
+ * run is to end. It is one text, which runs store. The first line says where to end, and the rest
+ * is the selection that agents read. The machine keeps no state about it. */
+#pragma once
+
+#include "trace/describe.h"
+
+/* Each of them also ends the run when the process does. */
+enum test_limit { UNTIL_TEST, UNTIL_GROUP, UNTIL_EXIT, TEST_LIMIT_COUNT };
+
+/* It borrows from a text. A zeroed one asks for nothing. */
+struct test_request {
+    uint32_t pid; /* of the agent */
+    enum test_limit until;
+    struct event_part name; /* of that test or group */
+    struct event_part selection;
+};
+
+/* `selection` may be NULL. The caller frees the result. */
+char *test_request_format(uint32_t pid, enum test_limit until, const char *name,
+                          const char *selection);
+bool test_request_parse(struct test_request *out, const char *text);
+
+/* What to answer the guest: ABI_FINISH with a wait status, or 0 to go on. */
+uint64_t test_request_answer_mark(const struct test_request *request, uint32_t pid,
+                                  const uint8_t *data, size_t size);
+uint64_t test_request_answer_exit(const struct test_request *request, uint32_t pid,
+                                  uint32_t wait_status);

@@ -1,0 +1,37 @@
+#include "report/run/output.h"
+
+#include <string.h>
+
+enum {
+    TAIL_LINES = 12, /* enough to get past a test runner's summary */
+    TAIL_BYTES = 2000,
+};
+
+static bool keep_tail(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct buffer *tail = context;
+    buffer_append(tail, event->data, event->size);
+    if (tail->size > TAIL_BYTES) {
+        memmove(tail->data, tail->data + tail->size - TAIL_BYTES, TAIL_BYTES);
+        buffer_truncate(tail, TAIL_BYTES);
+    }
+    return true;
+}
+
+bool output_last_lines(struct string_list *out, struct trace *trace, struct error *err) {
+    AUTO_BUFFER struct buffer tail = {0};
+    if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_OUTPUT)), keep_tail, &tail, err))
+        return false;
+    size_t end = tail.size - (tail.size && tail.data[tail.size - 1] == '\n');
+    size_t start = end;
+    for (size_t lines = 1; start > 0 && (tail.data[start - 1] != '\n' || lines++ < TAIL_LINES);)
+        start--;
+    while (start < end) {
+        const uint8_t *newline = memchr(tail.data + start, '\n', end - start);
+        size_t length = newline ? (size_t)(newline - tail.data) - start : end - start;
+        AUTO_BUFFER struct buffer line = {0};
+        text_escape(&line, tail.data + start, length);
+        string_list_add(out, (const char *)line.data);
+        start += length + 1;
+    }
+    return true;
+}

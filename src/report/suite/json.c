@@ -1,0 +1,80 @@
+/* A suite's report as JSON. */
+#include "report/failure/views.h"
+#include "report/suite/views.h"
+#include "store/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Sets "file" and "line" from "FILE:LINE", or from a file alone. */
+static void add_place(json_t *object, const char *place) {
+    const char *colon = strrchr(place, ':');
+    uint64_t line = 0;
+    size_t size = colon && text_parse_number(colon + 1, &line) ? (size_t)(colon - place) : strlen(place);
+    json_object_set_new(object, "file", size ? json_of_bytes(place, size) : json_null());
+    json_object_set_new(object, "line", line ? json_of_number(line) : json_null());
+}
+
+static json_t *assertion_json(const struct test_report *test) {
+    if (!test->failure)
+        return json_null();
+    json_t *object = json_pack("{s:o}", "text", json_of_text(test->failure));
+    add_place(object, test->failure_place);
+    return object;
+}
+
+static json_t *varied_json(unsigned causes) {
+    json_t *array = json_array();
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (causes >> cause & 1)
+            json_array_append_new(array, json_string(cause_name(cause)));
+    return array;
+}
+
+static void add_flake(json_t *object, const struct flake_report *flake) {
+    static const char *const keys[] = {"failing", "passing", "decisions"};
+    json_auto_t *explanation = json_object();
+    explanation_add_json(explanation, &flake->explanation);
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+        json_object_set(object, keys[i], json_object_get(explanation, keys[i]));
+    json_object_update_new(
+        object,
+        json_pack("{s:s, s:o, s:o, s:b, s:o, s:o}", "cause", cause_name(flake->cause), "polluters",
+                  json_of_list(&flake->polluters), "prerequisites",
+                  json_of_list(&flake->prerequisites), "confirmed", flake->is_confirmed, "flag",
+                  json_of_text(flake->explanation.perturbed->flag), "native_command",
+                  json_of_text(flake->cause == CAUSE_ORDER ? flake->native_command : NULL)));
+}
+
+static json_t *test_json(const struct test_report *test, const char *baseline) {
+    json_t *object = json_pack(
+        "{s:o, s:s, s:n, s:o, s:s?, s:s?, s:[], s:[], s:[], s:o, s:o, s:o, s:o}", "name",
+        json_of_text(test->name), "verdict", test_verdict_name(test->verdict), "cause", "tried",
+        json_of_number(test->runs), "failing", test->verdict == VERDICT_FAILED ? baseline : NULL,
+        "passing", test->verdict == VERDICT_PASSED ? baseline : NULL, "polluters", "prerequisites",
+        "decisions", "assertion", assertion_json(test), "varied", varied_json(test->causes), "group",
+        json_of_text(test->group), "runner", json_of_text(test->runner));
+    add_place(object, test->place);
+    if (test->flake)
+        add_flake(object, test->flake);
+    return object;
+}
+
+json_t *suite_report_json(const struct suite_report *report) {
+    char baseline[DIGEST_HEX_SIZE];
+    char outcome[OUTCOME_TEXT_SIZE];
+    names_shorten(&report->baseline, baseline);
+    json_t *counts = json_object();
+    json_t *tests = json_array();
+    for (enum test_verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        json_object_set_new(counts, test_verdict_name(verdict),
+                            json_of_number(suite_report_count(report, verdict)));
+    for (size_t i = 0; i < report->count; i++)
+        if (report->tests[i].is_listed)
+            json_array_append_new(tests, test_json(&report->tests[i], baseline));
+    return redact_json(
+        &report->redaction,
+        json_pack("{s:o, s:s, s:s, s:b, s:o, s:o}", "counts", counts, "baseline", baseline, "outcome",
+                  outcome_format(report->outcome, outcome), "stopped", report->end == SUITE_STOPPED,
+                  "problems", json_of_list(&report->problems), "tests", tests));
+}

@@ -1,0 +1,215 @@
+#include "report/suite/suite_report.h"
+
+#include "report/run/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *copy_or_null(const char *text) {
+    return text ? memory_copy_string(text) : NULL;
+}
+
+static struct test_report describe_test(const struct test_catalog *catalog,
+                                        const struct test_case *test) {
+    static const enum test_verdict verdicts[] = {[TEST_NOT_RUN] = VERDICT_SKIPPED,
+                                                 [TEST_PASSED] = VERDICT_PASSED,
+                                                 [TEST_FAILED] = VERDICT_FAILED,
+                                                 [TEST_SKIPPED] = VERDICT_SKIPPED};
+    return (struct test_report){
+        .name = memory_copy_string(test->name),
+        .group = memory_copy_string(catalog->groups[test->group].name),
+        .runner = memory_copy_string(catalog->groups[test->group].runner),
+        .place = memory_copy_string(test->place),
+        .verdict = verdicts[test->outcome],
+        .virtual_ns = test->span.virtual_ns,
+        .failure = copy_or_null(test->failure),
+        .failure_place = copy_or_null(test->failure_place),
+    };
+}
+
+static void list_problems(struct string_list *out, const struct test_catalog *catalog) {
+    for (size_t i = 0; i < catalog->problems.count; i++)
+        string_list_add(out, catalog->problems.items[i]);
+    for (size_t i = 0; i < catalog->group_count; i++) {
+        AUTO_FREE char *text = memory_format("%s ended early, so its later tests did not run",
+                                             catalog->groups[i].name);
+        if (!catalog->groups[i].is_done)
+            string_list_add(out, text);
+    }
+}
+
+bool suite_report_begin(struct suite_report *out, const struct store *store,
+                        const struct baseline *baseline, const struct string_list *given,
+                        struct error *err) {
+    const struct run_record *record = &baseline->recording.record;
+    const struct test_catalog *catalog = &baseline->catalog;
+    *out = (struct suite_report){
+        .redaction = redaction_make(&record->spec, given),
+        .baseline = record->id,
+        .outcome = record->ending.outcome,
+        .virtual_ns = record->ending.virtual_ns,
+        .group_count = catalog->group_count,
+        .tests = memory_new(catalog->count + 1, sizeof *out->tests),
+        .count = catalog->count,
+    };
+    for (size_t i = 0; i < record->spec.arguments.count; i++)
+        string_list_add(&out->command, record->spec.arguments.items[i]);
+    for (size_t i = 0; i < catalog->count; i++)
+        out->tests[i] = describe_test(catalog, &catalog->tests[i]);
+    list_problems(&out->problems, catalog);
+    if (*record->message)
+        string_list_add(&out->problems, record->message);
+    AUTO_TRACE struct trace *trace = NULL;
+    return record_open_trace(&trace, store, record, err) &&
+           output_last_lines(&out->output, trace, err);
+}
+
+struct mark_reader {
+    struct test_report *test;
+    const char *directory; /* the command's */
+};
+
+static void take_command(const struct mark_reader *reader, const struct test_mark *mark) {
+    struct buffer text = {0};
+    if (mark->place.size && !event_part_is(mark->place, reader->directory)) {
+        buffer_format(&text, "cd ");
+        text_quote_for_shell(&text, mark->place.data, mark->place.size);
+        buffer_format(&text, " && ");
+    }
+    buffer_append(&text, mark->name.data, mark->name.size);
+    free(reader->test->flake->native_command);
+    reader->test->flake->native_command = (char *)text.data;
+}
+
+static bool read_mark(void *context, uint64_t index UNUSED, const struct event *event) {
+    const struct mark_reader *reader = context;
+    struct test_report *test = reader->test;
+    struct test_mark mark;
+    if (!test_mark_of_event(&mark, event))
+        return true;
+    if (mark.kind == TEST_MARK_COMMAND)
+        take_command(reader, &mark);
+    if (mark.kind != TEST_MARK_END || !event_part_is(mark.name, test->name))
+        return true;
+    test->failure = event_part_copy(mark.message);
+    test->failure_place = event_part_copy(mark.place);
+    return false;
+}
+
+static bool read_failure(struct test_report *test, const struct store *store,
+                         const struct flake *flake, struct error *err) {
+    const struct run_record *failing = flake_failing_run(flake);
+    struct mark_reader reader = {test, failing->spec.directory};
+    struct trace_query query = {flake->start.step, UINT64_MAX, event_kind_bit(EVENT_MARK)};
+    AUTO_TRACE struct trace *trace = NULL;
+    free(test->failure);
+    free(test->failure_place);
+    test->failure = test->failure_place = NULL;
+    bool ok = record_open_trace(&trace, store, failing, err) &&
+              trace_visit(trace, query, read_mark, &reader, err);
+    if (!test->failure) {
+        test->failure = memory_format("the test did not end: %s", test->flake->explanation.title);
+        test->failure_place = memory_copy_string("");
+    }
+    return ok;
+}
+
+static struct string_list name_tests(const struct test_catalog *catalog,
+                                     const struct buffer *list) {
+    struct string_list names = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(list, size_t); i++)
+        string_list_add(&names, catalog->tests[((const size_t *)list->data)[i]].name);
+    return names;
+}
+
+bool suite_report_add_flake(struct suite_report *report, const struct run_context *context,
+                            const struct baseline *baseline, const struct flake *flake,
+                            bool with_stacks, struct error *err) {
+    const struct search_result *runs = &flake->runs;
+    struct test_report *test = &report->tests[flake->test];
+    test->verdict = VERDICT_FLAKY;
+    test->flake = memory_new(1, sizeof *test->flake);
+    *test->flake = (struct flake_report){
+        .cause = flake->is_side_by_side ? CAUSE_SCHEDULE : runs->different.cause,
+        .is_confirmed = flake->is_confirmed,
+        .is_side_by_side = flake->is_side_by_side,
+        .polluters = name_tests(&baseline->catalog, &flake->polluters),
+        .prerequisites = name_tests(&baseline->catalog, &flake->prerequisites),
+    };
+    struct explanation_request request = {
+        &runs->unperturbed.record,
+        &runs->unperturbed_verdict,
+        &runs->different,
+        runs->holds_before_narrowing,
+        .stopped = runs->end == SEARCH_STOPPED,
+        .with_stacks = with_stacks,
+        .is_brief = !with_stacks,
+    };
+    return explanation_make(&test->flake->explanation, context, &request, err) &&
+           read_failure(test, context->store, flake, err);
+}
+
+void suite_report_finish(struct suite_report *report, const struct suite_result *result) {
+    report->end = result->end;
+    for (size_t i = 0; i < report->count; i++) {
+        report->tests[i].is_listed = result->tests[i].is_wanted;
+        report->tests[i].runs = result->tests[i].runs;
+        report->tests[i].causes = result->tests[i].causes;
+    }
+}
+
+const char *test_verdict_name(enum test_verdict verdict) {
+    static const char *const names[VERDICT_COUNT] = {[VERDICT_FLAKY] = "flaky",
+                                                     [VERDICT_FAILED] = "failed",
+                                                     [VERDICT_PASSED] = "passed",
+                                                     [VERDICT_SKIPPED] = "skipped"};
+    return names[verdict];
+}
+
+size_t suite_report_count(const struct suite_report *report, enum test_verdict verdict) {
+    size_t count = 0;
+    for (size_t i = 0; i < report->count; i++)
+        count += report->tests[i].is_listed && report->tests[i].verdict == verdict;
+    return count;
+}
+
+bool suite_report_command_fails_by_itself(const struct suite_report *report) {
+    for (size_t i = 0; i < report->count; i++)
+        if (report->tests[i].failure)
+            return false;
+    return !outcome_passed(report->outcome);
+}
+
+bool suite_report_is_clean(const struct suite_report *report) {
+    return suite_report_count(report, VERDICT_PASSED) &&
+           !suite_report_count(report, VERDICT_FLAKY) &&
+           !suite_report_count(report, VERDICT_FAILED) && !report->problems.count &&
+           !suite_report_command_fails_by_itself(report);
+}
+
+static void test_report_free(struct test_report *test) {
+    if (test->flake) {
+        explanation_free(&test->flake->explanation);
+        string_list_free(&test->flake->polluters);
+        string_list_free(&test->flake->prerequisites);
+        free(test->flake->native_command);
+    }
+    free(test->flake);
+    free(test->name);
+    free(test->group);
+    free(test->runner);
+    free(test->place);
+    free(test->failure);
+    free(test->failure_place);
+}
+
+void suite_report_free(struct suite_report *report) {
+    for (size_t i = 0; i < report->count; i++)
+        test_report_free(&report->tests[i]);
+    free(report->tests);
+    string_list_free(&report->command);
+    string_list_free(&report->problems);
+    string_list_free(&report->output);
+    redaction_free(&report->redaction);
+    *report = (struct suite_report){0};
+}

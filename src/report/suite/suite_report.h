@@ -1,0 +1,64 @@
+/* The result of `rewind suite`, as plain data that owns its strings. Names and failures are the
+ * guest's bytes, which each view makes safe in its own way. */
+#pragma once
+
+#include "report/failure/explanation.h"
+#include "report/run/redaction.h"
+#include "suite/suite.h"
+
+enum test_verdict { VERDICT_FLAKY, VERDICT_FAILED, VERDICT_PASSED, VERDICT_SKIPPED, VERDICT_COUNT };
+
+/* Why a test is flaky. */
+struct flake_report {
+    struct explanation explanation;
+    enum cause cause;
+    bool is_confirmed, is_side_by_side; /* as in struct flake */
+    struct string_list polluters, prerequisites;
+    char *native_command; /* the runner's own, which shows an order without Rewind; or NULL */
+};
+
+struct test_report {
+    char *name, *group, *runner;
+    char *place; /* "FILE:LINE", or empty */
+    enum test_verdict verdict;
+    bool is_listed; /* it is among those that the user asked about */
+    uint64_t runs, virtual_ns;
+    unsigned causes;               /* a bit for each that was varied */
+    char *failure, *failure_place; /* NULL unless it is flaky or has failed */
+    struct flake_report *flake;    /* NULL unless it is flaky */
+};
+
+/* A zeroed one is empty. */
+struct suite_report {
+    struct string_list command;
+    struct redaction redaction;
+    struct digest baseline;
+    struct outcome outcome; /* of the baseline */
+    uint64_t virtual_ns;
+    size_t group_count;
+    struct string_list problems; /* why there may be tests that are not here */
+    struct string_list output;   /* the baseline's last lines, safe to print */
+    struct test_report *tests;
+    size_t count;
+    enum suite_end end;
+};
+
+#define AUTO_SUITE_REPORT CLEANUP(suite_report_free)
+
+/* A report is built in three steps, so that each flake can be shown as soon as it is found. `given`
+ * is as for redaction_make(). */
+bool suite_report_begin(struct suite_report *out, const struct store *store,
+                        const struct baseline *baseline, const struct string_list *given,
+                        struct error *err);
+bool suite_report_add_flake(struct suite_report *report, const struct run_context *context,
+                            const struct baseline *baseline, const struct flake *flake,
+                            bool with_stacks, struct error *err);
+void suite_report_finish(struct suite_report *report, const struct suite_result *result);
+void suite_report_free(struct suite_report *report);
+
+const char *test_verdict_name(enum test_verdict verdict);
+size_t suite_report_count(const struct suite_report *report, enum test_verdict verdict);
+/* As when a package does not compile. */
+bool suite_report_command_fails_by_itself(const struct suite_report *report);
+/* Whether it shows nothing wrong: tests ran, each of them passed, and so did the command. */
+bool suite_report_is_clean(const struct suite_report *report);

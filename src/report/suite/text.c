@@ -1,0 +1,246 @@
+/* A suite's report for the terminal. */
+#include "base/units.h"
+#include "report/failure/views.h"
+#include "report/suite/views.h"
+#include "store/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SUITE_RUNNERS "pytest and unittest"
+
+/* In a larger suite the table leaves out the tests that passed or were skipped. */
+enum { ALL_ROWS = 30, FAILURE_LINES = 12, LINE_BYTES = 300, SHOWN_NAMES = 10 };
+
+static void say_guest_text(struct buffer *out, const char *text) {
+    text_escape(out, text, strlen(text));
+}
+
+static void append_redacted(struct buffer *out, const struct suite_report *report,
+                            const struct buffer *text) {
+    AUTO_FREE char *clean = redact_text(&report->redaction, (const char *)text->data ?: "");
+    buffer_format(out, "%s", clean);
+}
+
+static void say_name(struct buffer *out, const struct suite_report *report,
+                     const struct test_report *test) {
+    say_guest_text(out, test->name);
+    if (report->group_count > 1 && !strstr(test->name, test->group)) {
+        buffer_format(out, " in ");
+        say_guest_text(out, test->group);
+    }
+}
+
+static void say_failure(struct buffer *out, const struct suite_report *report,
+                        const struct test_report *test) {
+    buffer_format(out, "  It fails%s", *test->failure_place ? " at " : "");
+    say_guest_text(out, test->failure_place);
+    buffer_format(out, "%s\n", *test->failure ? ":" : ".");
+    /* Before it is cut, or a part of a secret would be left. */
+    AUTO_FREE char *failure = redact_text(&report->redaction, test->failure);
+    char *rest = failure;
+    for (size_t shown = 0; rest && *rest && shown < FAILURE_LINES; shown++) {
+        char *line = strsep(&rest, "\n");
+        for (char *tab = line; (tab = strchr(tab, '\t'));)
+            *tab = ' ';
+        buffer_format(out, "    ");
+        text_escape(out, line, strnlen(line, LINE_BYTES));
+        buffer_format(out, "%s\n", strlen(line) > LINE_BYTES ? "..." : "");
+    }
+}
+
+static void say_tests(struct buffer *out, const char *heading, const struct string_list *names) {
+    if (names->count)
+        buffer_format(out, "  %s:\n", heading);
+    for (size_t i = 0; i < names->count && i < SHOWN_NAMES; i++) {
+        buffer_format(out, "    ");
+        say_guest_text(out, names->items[i]);
+        buffer_format(out, "\n");
+    }
+    if (names->count > SHOWN_NAMES)
+        buffer_format(out, "    and %zu more, which --json lists\n", names->count - SHOWN_NAMES);
+}
+
+static void say_indented(struct buffer *out, const struct buffer *text) {
+    for (char *rest = (char *)text->data; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (*line)
+            buffer_format(out, "  %s\n", line);
+    }
+}
+
+static void say_flake(struct buffer *out, const struct flake_report *flake) {
+    const struct explanation *explanation = &flake->explanation;
+    const char *polluted = flake->is_side_by_side ? "It passes alone, and fails while these run too"
+                                                  : "It passes alone, and fails after";
+    say_tests(out, polluted, &flake->polluters);
+    say_tests(out, "It fails alone, and passes after", &flake->prerequisites);
+    if (explanation->perturbed->cause != CAUSE_ORDER) {
+        AUTO_BUFFER struct buffer cause = {0};
+        if (explanation->perturbed->run.passed)
+            buffer_format(&cause, "It fails as it is, and passes with this change.\n");
+        explanation_cause_text(&cause, explanation);
+        say_indented(out, &cause);
+    }
+    if (!flake->is_confirmed)
+        buffer_format(out, "  With other seeds that made no difference, so the real cause may be a "
+                           "race or chance.\n");
+    if (flake->native_command && flake->cause == CAUSE_ORDER) {
+        buffer_format(out, "  To see it without Rewind:\n    ");
+        say_guest_text(out, flake->native_command);
+        buffer_format(out, "\n");
+    }
+    char failing[DIGEST_HEX_SIZE];
+    char passing[DIGEST_HEX_SIZE];
+    names_shorten(&explanation_failing(explanation)->id, failing);
+    names_shorten(&explanation_passing(explanation)->id, passing);
+    buffer_format(out, "  It fails in run %s and passes in run %s. %s\n    rewind open %s\n",
+                  failing, passing,
+                  explanation->perturbed->replayed ? "Both replay exactly. To debug it:"
+                                                   : "To debug it:",
+                  failing);
+}
+
+void suite_report_test_text(struct buffer *out, const struct suite_report *report,
+                            const struct test_report *test) {
+    AUTO_BUFFER struct buffer text = {0};
+    if (test->flake)
+        buffer_format(&text, "Flaky (%s): ", cause_name(test->flake->cause));
+    else
+        buffer_format(&text, "Failed in every run: ");
+    say_name(&text, report, test);
+    buffer_format(&text, "\n");
+    say_failure(&text, report, test);
+    if (test->flake)
+        say_flake(&text, test->flake);
+    append_redacted(out, report, &text);
+}
+
+static void say_table(struct buffer *out, const struct suite_report *report) {
+    size_t listed = 0;
+    bool has_heading = false;
+    for (size_t i = 0; i < report->count; i++)
+        listed += report->tests[i].is_listed;
+    enum test_verdict last = listed > ALL_ROWS ? VERDICT_FAILED : VERDICT_SKIPPED;
+    for (enum test_verdict verdict = 0; verdict <= last; verdict++) {
+        for (size_t i = 0; i < report->count; i++) {
+            const struct test_report *test = &report->tests[i];
+            if (!test->is_listed || test->verdict != verdict)
+                continue;
+            if (!has_heading)
+                buffer_format(out, "%-8s %-9s %6s  %s\n", "VERDICT", "CAUSE", "RUNS", "TEST");
+            has_heading = true;
+            buffer_format(out, "%-8s %-9s %6" PRIu64 "  ", test_verdict_name(verdict),
+                          test->flake ? cause_name(test->flake->cause) : "", test->runs);
+            say_name(out, report, test);
+            buffer_format(out, "\n");
+        }
+    }
+    buffer_format(out, "%s", has_heading ? "\n" : "");
+}
+
+static void say_counts(struct buffer *out, const struct suite_report *report) {
+    for (enum test_verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        buffer_format(out, "%s%zu %s", verdict ? ", " : "", suite_report_count(report, verdict),
+                      test_verdict_name(verdict));
+    buffer_format(out, ".\n");
+}
+
+/* What a pass is worth. */
+static void say_effort(struct buffer *out, const struct suite_report *report) {
+    size_t varied[CAUSE_COUNT] = {0};
+    size_t untried = 0;
+    uint64_t fewest = UINT64_MAX;
+    uint64_t most = 0;
+    for (size_t i = 0; i < report->count; i++) {
+        const struct test_report *test = &report->tests[i];
+        if (!test->is_listed || test->verdict != VERDICT_PASSED)
+            continue;
+        for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+            varied[cause] += test->causes >> cause & 1;
+        untried += !test->causes;
+        fewest = test->runs < fewest ? test->runs : fewest;
+        most = test->runs > most ? test->runs : most;
+    }
+    if (most <= 1) {
+        buffer_format(out, "%s", most ? "Nothing was varied, so no test was searched.\n" : "");
+        return;
+    }
+    buffer_format(out, "Each test that passed ran %" PRIu64, fewest);
+    if (most > fewest)
+        buffer_format(out, " to %" PRIu64, most);
+    const char *separator = " times. Varied: ";
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (varied[cause])
+            buffer_format(out, "%s%s for %zu", separator, cause_name(cause), varied[cause]);
+        separator = varied[cause] ? ", " : separator;
+    }
+    buffer_format(out, ".\n");
+    if (untried)
+        buffer_format(out, "For %zu of them nothing was varied.\n", untried);
+    if (report->end == SUITE_COMPLETE)
+        buffer_format(out, "To search for longer, add a time, as in --budget 10m.\n");
+}
+
+static void say_command(struct buffer *out, const struct suite_report *report) {
+    for (size_t i = 0; i < report->command.count; i++) {
+        buffer_format(out, " ");
+        text_quote_for_shell(out, report->command.items[i], strlen(report->command.items[i]));
+    }
+    buffer_format(out, "\n");
+}
+
+static void say_why_no_test_ran(struct buffer *out, const struct suite_report *report) {
+    if (report->group_count) {
+        buffer_format(out, "%s\n",
+                      report->count && !suite_report_count(report, VERDICT_SKIPPED)
+                          ? "No test has a name that matches --only."
+                          : "The runner started, but it ran no test.");
+        return;
+    }
+    buffer_format(out, "No test runner that Rewind knows ran a test. It knows " SUITE_RUNNERS ".\n"
+                       "To search any other command as a whole, use:\n  rewind check --");
+    say_command(out, report);
+}
+
+static void say_problems(struct buffer *out, const struct suite_report *report, bool ran_tests) {
+    char outcome[OUTCOME_TEXT_SIZE];
+    char id[DIGEST_HEX_SIZE];
+    for (size_t i = 0; i < report->problems.count; i++) {
+        buffer_format(out, "Problem: ");
+        say_guest_text(out, report->problems.items[i]);
+        buffer_format(out, "\n");
+    }
+    if (ran_tests && !suite_report_command_fails_by_itself(report))
+        return;
+    buffer_format(
+        out, "The command ended with %s%s. `rewind log %s` has its output%s\n",
+        outcome_format(report->outcome, outcome), ran_tests ? ", although no test failed" : "",
+        names_shorten(&report->baseline, id), report->output.count ? ", which ends:" : ".");
+    for (size_t i = 0; i < report->output.count; i++)
+        buffer_format(out, "  %s\n", report->output.items[i]);
+}
+
+void suite_report_text(struct buffer *out, const struct suite_report *report) {
+    AUTO_BUFFER struct buffer text = {0};
+    bool ran_tests = false;
+    for (size_t i = 0, shown = 0; i < report->count; i++) {
+        const struct test_report *test = &report->tests[i];
+        ran_tests |= test->is_listed && test->verdict != VERDICT_SKIPPED;
+        if (test->is_listed && test->verdict == VERDICT_FAILED && shown++ < SHOWN_NAMES) {
+            suite_report_test_text(out, report, test);
+            buffer_format(out, "\n");
+        }
+    }
+    if (ran_tests) {
+        say_table(&text, report);
+        say_counts(&text, report);
+        say_effort(&text, report);
+    }
+    if (report->end == SUITE_STOPPED)
+        buffer_format(&text, "The search was stopped before it was done.\n");
+    say_problems(&text, report, ran_tests);
+    if (!ran_tests)
+        say_why_no_test_ran(&text, report);
+    append_redacted(out, report, &text);
+}

@@ -1,0 +1,74 @@
+/* The tests of a suite, as its baseline run showed them. A group is the tests that one process of a
+ * runner runs in one go: a pytest session, a Go package, a file of Jest's. Tests can be selected
+ * and reordered only within their group. All texts are the guest's bytes. */
+#pragma once
+
+#include "base/text.h"
+#include "base/u64_map.h"
+#include "trace/test_mark.h"
+
+#define NO_TEST SIZE_MAX
+
+enum test_outcome { TEST_NOT_RUN, TEST_PASSED, TEST_FAILED, TEST_SKIPPED };
+
+/* How far an agent can follow the order of a selection. */
+enum group_ordering { ORDERING_FIXED, ORDERING_SHUFFLE, ORDERING_EXACT };
+
+/* A point of the baseline run, and how long something takes from there. */
+struct run_span {
+    uint64_t step, moments, virtual_ns;
+};
+
+struct test_group {
+    char *name, *runner;
+    enum group_ordering ordering;
+    uint32_t pid;
+    bool is_done;
+    struct run_span span;
+    /* From the start of its process to the exit, and whether no earlier group is in that process.
+     */
+    struct run_span process;
+    bool is_first_in_process;
+    struct u64_map runner_threads; /* as in machine_schedule */
+};
+
+struct test_case {
+    char *name, *place;
+    size_t group;
+    bool is_parallel; /* its runner may run it beside other such tests */
+    bool is_pinned;   /* it is meant to run just where it does */
+    struct run_span span;
+    unsigned features; /* of enum feature */
+    enum test_outcome outcome;
+    char *failure_place, *failure; /* NULL unless it failed */
+};
+
+/* Tests are in the order in which they first began. A zeroed catalog is empty. */
+struct test_catalog {
+    struct test_group *groups;
+    size_t group_count, group_capacity;
+    struct test_case *tests;
+    size_t count, capacity;
+    struct u64_map by_name;      /* one more than a test's index */
+    struct string_list problems; /* that agents have reported */
+};
+
+/* Each returns the index of what it adds. A test that is there already is not added again. */
+size_t test_catalog_add_group(struct test_catalog *catalog, uint32_t pid,
+                              const struct test_mark *mark);
+size_t test_catalog_add_test(struct test_catalog *catalog, size_t group, struct event_part name);
+
+/* Each returns NO_TEST if there is none. */
+size_t test_catalog_find_group(const struct test_catalog *catalog, uint32_t pid,
+                               struct event_part name);
+size_t test_catalog_find_test(const struct test_catalog *catalog, size_t group,
+                              struct event_part name);
+
+enum test_outcome test_outcome_of(const struct test_mark *end);
+
+/* Whether it ran, and may be run in other company. */
+static inline bool test_is_movable(const struct test_case *test) {
+    return !test->is_pinned && (test->outcome == TEST_PASSED || test->outcome == TEST_FAILED);
+}
+
+void test_catalog_free(struct test_catalog *catalog);

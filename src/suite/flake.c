@@ -1,0 +1,64 @@
+#include "suite/flake.h"
+
+#include "search/minimize/narrow.h"
+
+#include <errno.h>
+
+bool flake_record(struct flake *out, struct executor *executor, const struct test_run *passing,
+                  enum cause cause, const struct perturbation *perturbation, bool may_hang,
+                  struct error *err) {
+    struct search_result *runs = &out->runs;
+    struct trial *trial = &runs->different;
+    AUTO_SPEC struct run_spec spec;
+    if (!executor_prepare(executor, passing, &spec, err))
+        return false;
+    out->test = passing->test;
+    out->start = (struct position){executor->snapshot.at.step, executor->snapshot.at.after_step};
+    struct trial_rules rules = {&runs->unperturbed.record, may_hang, .branch = &executor->snapshot};
+    struct run_request request = {&spec, .from = &executor->snapshot};
+    if (!recording_make(&runs->unperturbed, executor->runner, &request, err) ||
+        !verdict_reach(&runs->unperturbed_verdict, &rules.judging, &runs->unperturbed,
+                       executor->runner, err))
+        return false;
+    rules.judging.reference = &runs->unperturbed_verdict;
+    trial->cause = cause;
+    trial->perturbation = perturbation_copy(perturbation);
+    if (!trial_run(trial, &rules, executor->runner, err))
+        return false;
+    runs->found = runs->unperturbed_verdict.passed != trial->verdict.passed;
+    return !runs->found ||
+           narrow_trial(trial, &rules, executor->runner, &(struct buffer){0}, &runs->narrowing_runs,
+                        err) ||
+           err->code == ECANCELED;
+}
+
+/* The runs were recorded from a snapshot with no events, which are now taken from the baseline. */
+bool flake_keep(struct flake *flake, const struct run_context *context,
+                const struct baseline *baseline, struct error *err) {
+    struct recording *recordings[] = {&flake->runs.unperturbed, &flake->runs.different.recording};
+    struct digest events;
+    if (!prefix_store_events(&events, context->store, &baseline->recording.record,
+                             flake->start.step, err))
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(recordings); i++) {
+        recordings[i]->record.has_trace_base = true;
+        recordings[i]->record.trace_base = events;
+        if (!recording_keep(recordings[i], context->store, true, err))
+            return false;
+    }
+    bool replays = search_confirm(context, &flake->runs, flake->start, err);
+    flake->runs.end = replays ? SEARCH_COMPLETE : SEARCH_STOPPED;
+    return replays || err->code == ECANCELED;
+}
+
+const struct run_record *flake_failing_run(const struct flake *flake) {
+    return flake->runs.unperturbed_verdict.passed ? &flake->runs.different.recording.record
+                                                  : &flake->runs.unperturbed.record;
+}
+
+void flake_free(struct flake *flake) {
+    search_result_free(&flake->runs);
+    buffer_free(&flake->polluters);
+    buffer_free(&flake->prerequisites);
+    *flake = (struct flake){0};
+}

@@ -1,0 +1,20 @@
+suite_dep = declare_dependency(
+  link_with: static_library(
+    'suite',
+    'baseline.c',
+    'catalog.c',
+    'executor.c',
+    'flake.c',
+    'order.c',
+    'order_dependence.c',
+    'planner.c',
+    'pool.c',
+    'restart.c',
+    'shared_state.c',
+    'suite.c',
+    'task.c',
+    'test_search.c',
+    dependencies: search_dep,
+  ),
+  dependencies: search_dep,
+)

@@ -1,0 +1,222 @@
+#include "suite/order_dependence.h"
+
+#include "suite/restart.h"
+
+#include <string.h>
+
+/* An agent that can only shuffle gets this many tries to put the others before the test. */
+enum { SHUFFLE_ATTEMPTS = 12, SEEDS_TO_CONFIRM = 2, FIRST_CONFIRMING_SEED = 1100 };
+
+struct dependence {
+    const struct task_context *context;
+    size_t test;
+    enum test_outcome alone, in_company;
+    /* The fewest tests that are known to change its outcome, in their order, and the selection that
+     * showed so. That has the test too, and perhaps some that then ran after it. */
+    struct buffer company, selected;
+    uint64_t attempt;
+    bool may_hang;
+};
+
+static void dependence_free(struct dependence *self) {
+    buffer_free(&self->company);
+    buffer_free(&self->selected);
+}
+
+static const struct test_group *group_of(const struct dependence *self) {
+    const struct test_catalog *catalog = self->context->catalog;
+    return &catalog->groups[catalog->tests[self->test].group];
+}
+
+static struct test_run make_run(const struct dependence *self, const size_t *tests, size_t count,
+                                uint64_t attempt) {
+    return (struct test_run){self->context->catalog->tests[self->test].group,
+                             group_of(self)->span.step,
+                             {tests, count, .attempt = attempt},
+                             .until = UNTIL_TEST,
+                             self->test};
+}
+
+static struct test_run run_alone(const struct dependence *self) {
+    return make_run(self, &self->test, 1, 0);
+}
+
+static struct test_run run_in_company(const struct dependence *self) {
+    return make_run(self, (const size_t *)self->selected.data,
+                    BUFFER_COUNT(&self->selected, size_t), self->attempt);
+}
+
+static void list_before(struct buffer *out, const struct test_log *log, size_t test) {
+    size_t count = 0;
+    const struct test_ending *endings = test_log_endings(log, &count);
+    buffer_truncate(out, 0);
+    for (size_t i = 0; i < count && endings[i].test != test; i++)
+        buffer_append(out, &endings[i].test, sizeof(size_t));
+}
+
+/* If these tests change the outcome, those of them that ran first become the company. */
+static bool try_company(struct dependence *self, const struct buffer *others, bool *changes,
+                        struct error *err) {
+    AUTO_BUFFER struct buffer selected = {0};
+    AUTO_BUFFER struct buffer before = {0};
+    AUTO_TEST_LOG struct test_log log = {0};
+    buffer_append(&selected, others->data, others->size);
+    buffer_append(&selected, &self->test, sizeof self->test);
+    size_t attempts = group_of(self)->ordering == ORDERING_SHUFFLE ? SHUFFLE_ATTEMPTS : 1;
+    *changes = false;
+    for (size_t i = 0; i < attempts && before.size < others->size; i++) {
+        struct test_run run = make_run(self, (const size_t *)selected.data,
+                                       BUFFER_COUNT(&selected, size_t), self->attempt + i);
+        if (!executor_run(self->context->executor, &run, &log, err))
+            return false;
+        list_before(&before, &log, self->test);
+        *changes = before.size && test_log_outcome(&log, self->test) == self->in_company;
+        if (*changes) {
+            dependence_free(self);
+            buffer_append(&self->company, before.data, before.size);
+            buffer_append(&self->selected, selected.data, selected.size);
+            self->attempt += i;
+            self->may_hang |= log.was_cut_off;
+            break;
+        }
+    }
+    return true;
+}
+
+/* Tries each of `parts` pieces of the company, and then the company without each. */
+static bool try_pieces(struct dependence *self, size_t parts, bool *shrank, struct error *err) {
+    size_t count = BUFFER_COUNT(&self->company, size_t);
+    *shrank = false;
+    for (size_t i = 0; i < (parts > 2 ? 2 * parts : parts) && !*shrank; i++) {
+        size_t start = count * (i % parts) / parts * sizeof(size_t);
+        size_t end = count * (i % parts + 1) / parts * sizeof(size_t);
+        AUTO_BUFFER struct buffer others = {0};
+        if (i < parts) {
+            buffer_append(&others, self->company.data + start, end - start);
+        } else {
+            buffer_append(&others, self->company.data, start);
+            buffer_append(&others, self->company.data + end, self->company.size - end);
+        }
+        if (!try_company(self, &others, shrank, err))
+            return false;
+    }
+    return true;
+}
+
+static bool minimize(struct dependence *self, struct error *err) {
+    enum { MAX_PARTS = 16 };
+    for (size_t parts = 2; BUFFER_COUNT(&self->company, size_t) > 1;) {
+        size_t count = BUFFER_COUNT(&self->company, size_t);
+        bool shrank = false;
+        if (!try_pieces(self, parts < count ? parts : count, &shrank, err))
+            return false;
+        if (!shrank && (parts >= count || parts == MAX_PARTS))
+            break;
+        parts = shrank ? 2 : 2 * parts;
+    }
+    /* So that the selection, and with it the native command, has no test that does not matter. */
+    AUTO_BUFFER struct buffer company = {0};
+    buffer_append(&company, self->company.data, self->company.size);
+    return self->selected.size == company.size + sizeof(size_t) ||
+           try_company(self, &company, &(bool){false}, err);
+}
+
+/* Another order also gives a test other random numbers and another schedule. If it is the order
+ * that matters, it matters under other seeds too. */
+static bool confirm(const struct dependence *self, bool *out, struct error *err) {
+    AUTO_TEST_LOG struct test_log log = {0};
+    *out = true;
+    for (size_t i = 0; *out && i < (size_t)2 * SEEDS_TO_CONFIRM; i++) {
+        struct test_run run = i % 2 ? run_alone(self) : run_in_company(self);
+        run.step = group_of(self)->process.step;
+        run.has_seed = true;
+        run.seed = restart_seed(self->context, FIRST_CONFIRMING_SEED + i / 2);
+        if (!executor_run(self->context->executor, &run, &log, err))
+            return false;
+        *out = test_log_outcome(&log, self->test) == (i % 2 ? self->alone : self->in_company);
+    }
+    return true;
+}
+
+static bool record(const struct dependence *self, bool is_known, struct error *err) {
+    bool is_victim = self->alone == TEST_PASSED;
+    struct test_run passing = is_victim ? run_alone(self) : run_in_company(self);
+    struct test_run failing = is_victim ? run_in_company(self) : run_alone(self);
+    AUTO_FREE char *request = test_run_request(&failing, self->context->catalog);
+    CLEANUP(flake_free) struct flake flake = {.is_confirmed = is_known};
+    buffer_append(is_victim ? &flake.polluters : &flake.prerequisites, self->company.data,
+                  self->company.size);
+    bool ok = flake_record(&flake, self->context->executor, &passing, CAUSE_ORDER,
+                           &(struct perturbation){.tests = request}, self->may_hang, err) &&
+              (is_known || confirm(self, &flake.is_confirmed, err));
+    task_add_flake(self->context, &flake);
+    return ok;
+}
+
+static void list_before_in_baseline(struct buffer *out, const struct test_catalog *catalog,
+                                    size_t test) {
+    for (size_t i = 0; i < catalog->count; i++)
+        if (catalog->tests[i].group == catalog->tests[test].group &&
+            catalog->tests[i].span.step < catalog->tests[test].span.step)
+            buffer_append(out, &i, sizeof i);
+}
+
+/* The others may have run in the log's order or in the baseline's. With neither selection giving
+ * the outcome, the run with no selection at all has to serve. */
+static bool find_company(struct dependence *self, const struct test_log *log, struct error *err) {
+    AUTO_BUFFER struct buffer others = {0};
+    bool changes = false;
+    bool is_usual = self->in_company == self->context->catalog->tests[self->test].outcome;
+    if (is_usual)
+        list_before_in_baseline(&others, self->context->catalog, self->test);
+    else
+        list_before(&others, log, self->test);
+    self->attempt = is_usual ? 0 : self->attempt;
+    if (!try_company(self, &others, &changes, err))
+        return false;
+    if (changes || is_usual)
+        return true;
+    self->company = others;
+    others = (struct buffer){0};
+    size_t count = 0;
+    const struct test_ending *endings = test_log_endings(log, &count);
+    for (size_t i = 0; i < count; i++)
+        buffer_append(&self->selected, &endings[i].test, sizeof(size_t));
+    return true;
+}
+
+static bool has_test(const struct buffer *list, size_t test) {
+    for (size_t i = 0; i < BUFFER_COUNT(list, size_t); i++)
+        if (((const size_t *)list->data)[i] == test)
+            return true;
+    return false;
+}
+
+bool order_dependence_explain(const struct task_context *context, const struct test_log *log,
+                              size_t index, uint64_t attempt, struct buffer *suspects,
+                              struct error *err) {
+    CLEANUP(dependence_free)
+    struct dependence self = {context, ((const struct test_ending *)log->endings.data)[index].test,
+                              .attempt = attempt, .may_hang = log->was_cut_off};
+    AUTO_TEST_LOG struct test_log alone = {0};
+    struct test_run run = run_alone(&self);
+    if (!executor_run(context->executor, &run, &alone, err))
+        return false;
+    self.alone = test_log_outcome(&alone, self.test);
+    self.in_company = self.alone == TEST_PASSED ? TEST_FAILED : TEST_PASSED;
+    self.may_hang |= alone.was_cut_off;
+    if (self.alone != TEST_PASSED && self.alone != TEST_FAILED)
+        return true;
+    bool is_known = false;
+    if ((!has_test(suspects, self.test) && !try_company(&self, suspects, &is_known, err)) ||
+        (!is_known && !find_company(&self, log, err)) ||
+        (self.company.size && !minimize(&self, err)) || !record(&self, is_known, err))
+        return false;
+    size_t count = BUFFER_COUNT(&context->result->flakes, struct flake);
+    const struct flake *flakes = (const struct flake *)context->result->flakes.data;
+    if (count && flakes[count - 1].test == self.test && flakes[count - 1].is_confirmed) {
+        buffer_truncate(suspects, 0);
+        buffer_append(suspects, self.company.data, self.company.size);
+    }
+    return true;
+}

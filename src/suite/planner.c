@@ -1,0 +1,221 @@
+#include "suite/planner.h"
+
+#include "search/analysis/features.h"
+#include "suite/restart.h"
+#include "suite/test_search.h"
+
+#include <string.h>
+
+/* How many runs of one kind a pass makes: as many as fit in so many instructions, within limits. A
+ * billion instructions take about a second. */
+struct allowance {
+    uint64_t work, fewest, most;
+};
+
+#define BILLION 1000000000ULL
+
+/* Each has one row for the first pass, and one for the others. */
+static const struct allowance restarts[] = {{3 * BILLION, 1, 4}, {8 * BILLION, 2, 28}};
+static const struct allowance reorderings[] = {{2 * BILLION, 1, 2}, {4 * BILLION, 1, 14}};
+static const struct allowance racing_trials[] = {{2 * BILLION, 4, 24}, {16 * BILLION, 16, 320}};
+static const struct allowance other_trials[] = {{BILLION / 2, 2, 6}, {2 * BILLION, 4, 48}};
+static const struct allowance side_by_side_trials[] = {{0, 0, 0}, {2 * BILLION, 4, 48}};
+
+/* What a run costs besides its instructions. */
+#define RUN_OVERHEAD 5000000ULL
+
+/* In a group of no more tests than these, every pair is tried. */
+enum { ALL_PAIRS_IN_TURN = 12, ALL_PAIRS_SIDE_BY_SIDE = 6 };
+/* With fewer tests to search than this, each search is split, so that two jobs can share it. */
+enum { FEW_SEARCHES = 4 };
+
+struct planner {
+    struct buffer *tasks;
+    const struct baseline *baseline;
+    const struct test_catalog *catalog;
+    const struct suite_options *options;
+    uint64_t pass;
+};
+
+static uint64_t runs_in_pass(const struct allowance rows[2], uint64_t pass, uint64_t moments) {
+    struct allowance row = rows[pass > 0];
+    uint64_t runs = row.work / (moments + RUN_OVERHEAD);
+    runs = runs < row.most ? runs : row.most;
+    return runs > row.fewest ? runs : row.fewest;
+}
+
+static uint64_t runs_before_pass(const struct allowance rows[2], uint64_t pass, uint64_t moments) {
+    return pass ? runs_in_pass(rows, 0, moments) + (pass - 1) * runs_in_pass(rows, 1, moments) : 0;
+}
+
+static void add(const struct planner *planner, struct task task) {
+    buffer_append(planner->tasks, &task, sizeof task);
+}
+
+static bool is_wanted(const struct planner *planner, size_t test) {
+    enum test_outcome outcome = planner->catalog->tests[test].outcome;
+    return (outcome == TEST_PASSED || outcome == TEST_FAILED) &&
+           (!planner->options->wanted || planner->options->wanted[test]);
+}
+
+/* Appends the indexes of the group's movable tests. Returns whether any test is wanted. */
+static bool list_tests(const struct planner *planner, size_t group, struct buffer *out) {
+    bool any = false;
+    for (size_t i = 0; i < planner->catalog->count; i++) {
+        const struct test_case *test = &planner->catalog->tests[i];
+        any |= test->group == group && is_wanted(planner, i);
+        if (test->group == group && test_is_movable(test))
+            buffer_append(out, &i, sizeof i);
+    }
+    return any;
+}
+
+static void add_whole_runs(const struct planner *planner, enum task_kind kind, size_t group,
+                           const struct allowance rows[2], uint64_t moments) {
+    uint64_t first = runs_before_pass(rows, planner->pass, moments);
+    for (uint64_t i = 0; i < runs_in_pass(rows, planner->pass, moments); i++)
+        add(planner, (struct task){kind, group, .number = first + i});
+}
+
+static bool process_is_wanted(const struct planner *planner, const struct test_group *group) {
+    const struct test_catalog *catalog = planner->catalog;
+    for (size_t i = 0; i < catalog->count; i++)
+        if (catalog->groups[catalog->tests[i].group].pid == group->pid && is_wanted(planner, i))
+            return true;
+    return false;
+}
+
+static void plan_whole_runs(const struct planner *planner, size_t index) {
+    const struct test_group *group = &planner->catalog->groups[index];
+    AUTO_BUFFER struct buffer tests = {0};
+    if (restart_is_useful(planner->options) && group->is_first_in_process &&
+        process_is_wanted(planner, group))
+        add_whole_runs(planner, TASK_RESTART, index, restarts, group->process.moments);
+    if (list_tests(planner, index, &tests) && planner->options->varies[CAUSE_ORDER] &&
+        group->ordering != ORDERING_FIXED && BUFFER_COUNT(&tests, size_t) > 1)
+        add_whole_runs(planner, TASK_REORDER, index, reorderings, group->span.moments);
+}
+
+static bool is_searched(const struct planner *planner, size_t test) {
+    return is_wanted(planner, test) &&
+           test_search_causes(&planner->catalog->tests[test], planner->options);
+}
+
+static uint64_t trials_of(const struct planner *planner, const struct test_case *test) {
+    const struct allowance *rows = test->features & FEATURE_THREADS ? racing_trials : other_trials;
+    uint64_t limit = planner->options->max_trials;
+    uint64_t first = runs_in_pass(rows, 0, test->span.moments);
+    if (!limit)
+        return runs_in_pass(rows, planner->pass, test->span.moments);
+    first = first < limit ? first : limit;
+    return planner->pass > 1 ? 0 : planner->pass ? limit - first : first;
+}
+
+static void plan_searches(const struct planner *planner) {
+    size_t count = 0;
+    for (size_t i = 0; i < planner->catalog->count; i++)
+        count += is_searched(planner, i);
+    uint64_t shards = planner->pass && count < FEW_SEARCHES ? 2 : 1;
+    for (size_t i = 0; i < planner->catalog->count; i++) {
+        const struct test_case *test = &planner->catalog->tests[i];
+        uint64_t trials = is_searched(planner, i) ? trials_of(planner, test) : 0;
+        for (uint64_t shard = 1; trials && shard <= shards; shard++)
+            add(planner,
+                (struct task){
+                    TASK_SEARCH, test->group, {i}, 1, planner->pass, trials, {shard, shards}});
+    }
+}
+
+static void add_pair(const struct planner *planner, size_t first, size_t second) {
+    const struct test_case *tests = planner->catalog->tests;
+    if (is_wanted(planner, second) && test_is_movable(&tests[first]) &&
+        test_is_movable(&tests[second]))
+        add(planner,
+            (struct task){TASK_AFTER, tests[first].group, {first, second}, .test_count = 2});
+}
+
+/* `likely` are the pairs that share a file or a page, of which each pass takes the next few. */
+static void plan_order(const struct planner *planner, size_t group, const struct buffer *likely) {
+    AUTO_BUFFER struct buffer list = {0};
+    list_tests(planner, group, &list);
+    const size_t *tests = (const size_t *)list.data;
+    size_t count = BUFFER_COUNT(&list, size_t);
+    for (size_t i = 0; planner->pass == 0 && count > 1 && i < count; i++)
+        if (is_wanted(planner, tests[i]))
+            add(planner, (struct task){TASK_ALONE, group, {tests[i]}, .test_count = 1});
+    for (size_t i = 0; planner->pass == 1 && count <= ALL_PAIRS_IN_TURN && i < count * count; i++)
+        if (i / count != i % count)
+            add_pair(planner, tests[i / count], tests[i % count]);
+    const struct test_pair *pairs = (const struct test_pair *)likely->data;
+    for (size_t i = 0; count > ALL_PAIRS_IN_TURN && i < BUFFER_COUNT(likely, *pairs); i++)
+        if (planner->catalog->tests[pairs[i].first].group == group)
+            add_pair(planner, pairs[i].first, pairs[i].second);
+}
+
+static void add_side_by_side(const struct planner *planner, const size_t *tests, size_t count) {
+    struct task task = {TASK_SIDE_BY_SIDE, planner->catalog->tests[tests[0]].group,
+                        .test_count = count, .number = planner->pass};
+    uint64_t moments = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct test_case *test = &planner->catalog->tests[tests[i]];
+        if (!test->is_parallel || test->outcome != TEST_PASSED)
+            return;
+        task.tests[i] = tests[i];
+        moments += test->span.moments;
+    }
+    task.trials = runs_in_pass(side_by_side_trials, planner->pass, moments);
+    if (task.trials && count > 1)
+        add(planner, task);
+}
+
+/* A runner starts tests in their order, so each is likeliest to meet its neighbours. */
+static void plan_side_by_side(const struct planner *planner, size_t group,
+                              const struct buffer *likely) {
+    AUTO_BUFFER struct buffer list = {0};
+    for (size_t i = 0; i < planner->catalog->count; i++) {
+        const struct test_case *test = &planner->catalog->tests[i];
+        if (test->group == group && test->is_parallel && test->outcome == TEST_PASSED)
+            buffer_append(&list, &i, sizeof i);
+    }
+    const size_t *tests = (const size_t *)list.data;
+    size_t count = BUFFER_COUNT(&list, size_t);
+    if (count <= ALL_PAIRS_SIDE_BY_SIDE) {
+        for (size_t i = 0; i < count * count; i++)
+            if (i / count < i % count)
+                add_side_by_side(planner, (size_t[]){tests[i / count], tests[i % count]}, 2);
+        return;
+    }
+    for (size_t i = (planner->pass + 1) % 2; i < count; i += TASK_MAX_TESTS - 1)
+        add_side_by_side(planner, tests + i,
+                         count - i < TASK_MAX_TESTS ? count - i : TASK_MAX_TESTS);
+    const struct test_pair *pairs = (const struct test_pair *)likely->data;
+    for (size_t i = 0; i < BUFFER_COUNT(likely, *pairs); i++)
+        if (pairs[i].shares_file && planner->catalog->tests[pairs[i].first].group == group)
+            add_side_by_side(planner, (size_t[]){pairs[i].first, pairs[i].second}, 2);
+}
+
+static void list_likely_pairs(const struct planner *planner, struct buffer *out) {
+    enum { FEWEST = 64, TESTS_PER_PAIR = 4 };
+    AUTO_BUFFER struct buffer all = {0};
+    size_t each = FEWEST + planner->catalog->count / TESTS_PER_PAIR;
+    shared_state_list_pairs(&planner->baseline->shared, each * planner->pass, &all);
+    size_t earlier = planner->pass ? each * (planner->pass - 1) * sizeof(struct test_pair) : 0;
+    if (all.size > earlier)
+        buffer_append(out, all.data + earlier, all.size - earlier);
+}
+
+void planner_plan(struct buffer *out, const struct baseline *baseline,
+                  const struct suite_options *options, uint64_t pass) {
+    struct planner planner = {out, baseline, &baseline->catalog, options, pass};
+    AUTO_BUFFER struct buffer likely = {0};
+    list_likely_pairs(&planner, &likely);
+    for (size_t group = 0; group < baseline->catalog.group_count; group++)
+        plan_whole_runs(&planner, group);
+    plan_searches(&planner);
+    for (size_t group = 0; group < baseline->catalog.group_count; group++) {
+        if (options->varies[CAUSE_ORDER])
+            plan_order(&planner, group, &likely);
+        if (options->varies[CAUSE_SCHEDULE])
+            plan_side_by_side(&planner, group, &likely);
+    }
+}

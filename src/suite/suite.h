@@ -1,0 +1,57 @@
+/* The search behind `rewind suite`: which of a command's tests are flaky, and why. It makes the
+ * baseline run, and then does the planner's tasks on a pool of threads. Unless time runs out, which
+ * tests are flaky does not depend on the number of jobs. */
+#pragma once
+
+#include "suite/task.h"
+
+#include <regex.h>
+
+struct suite_progress {
+    size_t tests, flaky;
+    uint64_t pass;      /* from 1, or 0 during the baseline */
+    size_t done, tasks; /* of that pass */
+};
+
+/* Its functions are called on the caller's own thread. */
+struct suite_listener {
+    void (*progress)(void *context, const struct suite_progress *progress);
+    /* The catalog is complete by then, and the runs of the flake are in the store. */
+    bool (*baseline)(void *context, const struct baseline *baseline, struct error *err);
+    bool (*flake)(void *context, const struct baseline *baseline, const struct flake *flake,
+                  struct error *err);
+    void *context;
+};
+
+struct suite_config {
+    const struct run_spec *spec; /* with agents */
+    struct suite_options options;
+    const regex_t *only; /* for the names of the tests to search, or NULL */
+    struct shard shard;
+    uint64_t budget_ns; /* real time in all, or 0 for the default effort */
+    uint64_t jobs;      /* or 0 for as many as fit */
+    struct suite_listener listener;
+};
+
+struct test_summary {
+    bool is_wanted, is_flaky;
+    uint64_t runs;   /* with the baseline, until it was found to be flaky */
+    unsigned causes; /* a bit for each that was varied */
+};
+
+enum suite_end { SUITE_COMPLETE, SUITE_OUT_OF_BUDGET, SUITE_STOPPED };
+
+/* A zeroed one is empty. */
+struct suite_result {
+    enum suite_end end;
+    struct baseline baseline;
+    struct test_summary *tests; /* one for each in the catalog */
+    uint64_t passes;            /* that were completed */
+};
+
+#define AUTO_SUITE_RESULT CLEANUP(suite_result_free)
+
+/* The caller releases *out in any case. */
+bool suite_run(struct suite_result *out, const struct run_context *context,
+               const struct suite_config *config, struct error *err);
+void suite_result_free(struct suite_result *result);

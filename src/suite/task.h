@@ -1,0 +1,76 @@
+/* A task is a piece of a suite's search that one job does by itself. Its result depends only on the
+ * task and on which tests are settled, and never on the job. */
+#pragma once
+
+#include "suite/flake.h"
+
+#include <stdatomic.h>
+
+/* What the user asks of the search. */
+struct suite_options {
+    bool varies[CAUSE_COUNT];
+    uint64_t seed;
+    enum strategy_kind strategy;
+    uint64_t max_trials; /* of one test by itself, or 0 for the default */
+    bool narrows, cuts_off;
+    const bool *wanted; /* for each test, whether to search it; or NULL for all */
+};
+
+enum task_kind {
+    TASK_RESTART,      /* a group's process again, with another seed, date and directory order */
+    TASK_REORDER,      /* a group in another order */
+    TASK_ALONE,        /* a test with no other before it */
+    TASK_AFTER,        /* a test after just one other */
+    TASK_SEARCH,       /* trials of a test, from just before it */
+    TASK_SIDE_BY_SIDE, /* trials of a few tests that run at the same time */
+};
+
+enum { TASK_MAX_TESTS = 4 };
+
+struct task {
+    enum task_kind kind;
+    size_t group;
+    size_t tests[TASK_MAX_TESTS]; /* for TASK_AFTER, in the order in which they run */
+    size_t test_count;
+    uint64_t number; /* tells apart tasks that are otherwise alike */
+    uint64_t trials;
+    struct shard shard; /* of those trials */
+};
+
+/* That a test was run so many times with these causes varied. */
+struct test_effort {
+    size_t test;
+    uint64_t runs;
+    unsigned causes; /* a bit for each */
+};
+
+/* A zeroed one is empty. */
+struct task_result {
+    struct buffer efforts; /* of struct test_effort */
+    struct buffer flakes;  /* of struct flake */
+    struct buffer pages;   /* for TASK_ALONE, the numbers of those that it wrote, as uint64_t */
+};
+
+/* What a task is done with. */
+struct task_context {
+    struct executor *executor;
+    const struct test_catalog *catalog;
+    const struct suite_options *options;
+    /* For each test, whether an earlier task has found all that there is to say about it. */
+    const atomic_bool *settled;
+    struct task_result *result;
+};
+
+bool task_wants(const struct task_context *context, size_t test);
+/* Whether a test that the task wants has ended otherwise than in the baseline. */
+bool task_sees_change(const struct task_context *context, struct test_ending ending);
+
+void task_add_effort(const struct task_context *context, size_t test, uint64_t runs,
+                     unsigned causes);
+/* Executes a fork, and counts it for each test that ran. */
+bool task_run(const struct task_context *context, const struct test_run *run, unsigned causes,
+              struct test_log *log, struct error *err);
+/* Takes over *flake, and drops it unless it has found something. */
+void task_add_flake(const struct task_context *context, struct flake *flake);
+
+void task_result_free(struct task_result *result);

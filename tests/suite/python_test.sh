@@ -1,0 +1,58 @@
+#!/bin/bash
+# `rewind suite` with pytest and unittest.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/lib.sh
+. "$TOP/tests/suite/lib.sh"
+
+export PATH=/usr/bin:$PATH PYTHONDONTWRITEBYTECODE=1
+take() { cp "$TOP/tests/suite/python/$1" .; }
+
+test_pytest_under_make_names_the_polluter() {
+    take test_cache.py
+    printf 'test:\n\tPYTHONPATH=. pytest-3 -x -q -p no:cacheprovider test_cache.py\n' >Makefile
+    expect 1 suite --vary order --json -- make test
+    holds '.counts == {flaky: 1, failed: 0, passed: 2, skipped: 0}'
+    holds_for is_the_checkout '.cause == "order" and .confirmed and .assertion.line == 27 and
+        .polluters == ["test_cache.py::test_root_exists_in_a_scratch_folder"]'
+    fails_natively test_root_is_the_checkout
+    rewind replay "$(field_of is_the_checkout failing)"
+}
+
+test_each_cause_is_told_apart() {
+    take test_mixed.py
+    expect 1 suite --vary schedule,seed,order --json -- python3 -m unittest test_mixed
+    holds_for test_a '.verdict == "passed" and (.varied | index("schedule") | not)'
+    holds_for test_b '.cause == "order" and .polluters == [] and
+        .prerequisites == ["test_mixed.Mixed.test_a_registers"]'
+    holds_for test_c '.verdict == "failed" and .assertion.text == "AssertionError: 1 != 2"'
+    holds_for test_d '.verdict == "skipped"'
+    holds_for test_e '.cause == "seed"'
+    holds_for test_f '.cause == "schedule" and (.decisions | length > 0)'
+    holds_for test_g '.verdict == "passed"'
+    fails_natively test_b_is_brittle
+}
+
+test_a_date_is_found_with_no_options() {
+    take test_partial_date.py
+    expect 1 suite --junit report.xml --summary summary.md -- python3 -m unittest test_partial_date
+    has out '^Flaky \(clock\): .*test_missing_day_is_todays'
+    has out 'ValueError: day is out of range'
+    xmllint --noout report.xml
+    has report.xml '<failure message="flaky, by clock: ValueError'
+    has summary.md '^## rewind suite: 1 flaky'
+    expect 0 suite --env FIXED=1 -- python3 -m unittest test_partial_date
+}
+
+test_no_test_is_no_pass() {
+    expect 2 suite --junit report.xml -- true
+    has out 'rewind check -- true'
+    has report.xml 'failures="1"'
+    expect 2 suite -- python3 -m unittest
+    has out 'it ran no test'
+    take test_partial_date.py
+    expect 2 suite --schedules 0 -- sh -c 'python3 -m unittest test_partial_date; exit 3'
+    has out 'exited:3, although no test failed'
+}
+
+run_tests
