@@ -16,9 +16,11 @@ from measure import TOP, BenchError, Native, Rewind
 from parts import PARTS_WITH_QEMU, RUN_PARTS, Bench
 from qemu import Qemu
 from search import SEARCH_PARTS
+from suites import SUITE_PARTS
 from travel import TRAVEL_PARTS
 
 USUAL_PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS | APP_PARTS
+USUAL_PARTS |= SUITE_PARTS
 PARTS = USUAL_PARTS | {kvm.__name__: kvm}
 
 
@@ -28,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="make bench",
         usage="make bench BENCH='[PART]... [OPTION]...'",
         description=__doc__,
-        epilog="parts:\n" + "\n".join(f"  {name:10}{part.__doc__}" for name, part in PARTS.items()),
+        epilog="parts:\n" + "\n".join(f"  {name:14}{part.__doc__}" for name, part in PARTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all but kvm")
