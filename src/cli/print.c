@@ -80,11 +80,20 @@ char *format_date(uint64_t seconds, char text[DATE_TEXT_SIZE]) {
     return text;
 }
 
+/* Jansson leaves DEL and the C1 controls as they are, and a terminal may act on them. */
 static void print_value(json_t *value, size_t flags) {
+    enum { DELETE = 0x7f, C1_LEAD = 0xc2, LAST_C1 = 0x9f };
     AUTO_FREE char *text = json_dumps(value, flags);
     if (!text)
         abort();
-    fputs(text, stdout);
+    for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
+        bool is_c1 = at[0] == C1_LEAD && at[1] <= LAST_C1;
+        at += is_c1;
+        if (is_c1 || *at == DELETE)
+            printf("\\u%04X", *at);
+        else
+            putchar_unlocked(*at);
+    }
     json_decref(value);
 }
 

@@ -4,6 +4,13 @@
 
 #include <string.h>
 
+/* `text` starts with a well-formed character. */
+static bool is_control(const char *text) {
+    enum { DELETE = 0x7f, C1_LEAD = 0xc2, LAST_C1 = 0x9f };
+    const uint8_t *bytes = (const uint8_t *)text;
+    return bytes[0] < ' ' || bytes[0] == DELETE || (bytes[0] == C1_LEAD && bytes[1] <= LAST_C1);
+}
+
 /* XML cannot hold most control characters, nor U+FFFE and U+FFFF, even as references. */
 static void add_xml(struct buffer *out, const char *text) {
     static const char special[] = "&<>\"\n\t";
@@ -12,7 +19,7 @@ static void add_xml(struct buffer *out, const char *text) {
         size = text_character_size((const uint8_t *)text, left);
         if (strchr(special, *text)) {
             buffer_format(out, "%s", spellings[strchr(special, *text) - special]);
-        } else if (size == 0 || (uint8_t)*text < ' ' || strncmp(text, "\xef\xbf\xbe", 3) == 0 ||
+        } else if (size == 0 || is_control(text) || strncmp(text, "\xef\xbf\xbe", 3) == 0 ||
                    strncmp(text, "\xef\xbf\xbf", 3) == 0) {
             buffer_format(out, "\\x%02x", (uint8_t)*text);
             size = 1;

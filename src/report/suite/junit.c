@@ -26,13 +26,16 @@ void suite_report_junit(struct buffer *out, const struct suite_report *report) {
     for (size_t i = 0; i < report->count; i++)
         if (report->tests[i].is_listed)
             add_test(&writer, report, &report->tests[i]);
+    AUTO_BUFFER struct buffer text = {0};
+    suite_report_text(&text, report);
     /* Or a command that ran no test, or failed outside its tests, would look green. */
-    if (!writer.failures && !suite_report_is_clean(report)) {
-        AUTO_BUFFER struct buffer text = {0};
-        suite_report_text(&text, report);
+    if (!writer.failures && !suite_report_is_clean(report))
         junit_add_case(&writer, (struct junit_entry){"rewind.suite", "the command", "failure",
                                                      "it failed, or did not run all its tests",
                                                      (const char *)text.data, 0});
-    }
+    if (report->end == SUITE_STOPPED)
+        junit_add_case(&writer, (struct junit_entry){"rewind.suite", "the search", "skipped",
+                                                     "it was stopped before it was done",
+                                                     (const char *)text.data, 0});
     junit_finish(&writer, out, "rewind suite", report->virtual_ns);
 }

@@ -1,0 +1,114 @@
+#!/bin/bash
+# The search of `rewind suite`, and the runs that it leaves, with a runner that costs next to nothing.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/fake_lib.sh
+. "$TOP/tests/suite/fake_lib.sh"
+
+finds_the_hidden_ones() {
+    expect 1 fake --vary order --json -- fake_runner "$1" group "${HIDDEN[@]}" broken ignored
+    holds '.counts == {flaky: 2, failed: 1, passed: 5, skipped: 1}'
+    holds_for victim '.cause == "order" and .confirmed and .polluters == ["polluter"] and
+        .assertion == {text: "it went wrong", file: "fake.c", line: 2} and
+        .native_command == "fake_runner exact group polluter victim"'
+    holds_for brittle '.cause == "order" and .confirmed and .prerequisites == ["provider"]'
+}
+
+test_a_polluter_is_found_behind_its_cleaner() { finds_the_hidden_ones exact; }
+test_a_runner_that_can_only_shuffle_does_as_well() { finds_the_hidden_ones shuffle; }
+
+test_a_hang_and_a_crash_are_failures_of_their_tests() {
+    expect 1 fake --vary order --json -- fake_runner exact group hang crash sound polluter
+    holds '.counts == {flaky: 2, failed: 0, passed: 2, skipped: 0}'
+    holds_for hang '.polluters == ["polluter"] and (.assertion.text | test("did not end.*deadlock"))'
+    holds_for crash '.polluters == ["polluter"] and (.assertion.text | test("did not end.*SIGSEGV"))'
+    rewind replay "$(field_of hang failing)"
+    rewind replay "$(field_of crash failing)"
+    expect 2 fake --schedules 0 -- fake_runner exact group polluter crash sound
+    has out '^Failed in every run: crash'
+    has out '^Problem: group ended early'
+}
+
+test_the_jobs_change_nothing() {
+    for jobs in 1 3; do
+        expect 1 fake --jobs $jobs --json -- fake_runner exact group race dice "${HIDDEN[@]}"
+        flakes_in out >$jobs.json
+    done
+    holds '[.tests[] | select(.cause) | [.name, .cause]] ==
+        [["race", "schedule"], ["dice", "seed"], ["victim", "order"], ["brittle", "order"]]'
+    cmp 1.json 3.json
+}
+
+test_ctrl_c_keeps_the_findings() {
+    local status=0
+    env --default-signal=INT "$REWIND" suite "${FAKE[@]}" --budget 5m --jobs 1 --junit report.xml \
+        -- fake_runner exact group victim polluter >out 2>err &
+    wait_for out '^Flaky \(order\): victim'
+    kill -INT $!
+    wait $! || status=$?
+    same $status 130
+    has out '^flaky +order +[0-9]+  victim'
+    has out 'stopped before it was done'
+    has report.xml '<failure message="flaky, by order'
+    rewind replay last
+}
+
+test_a_stopped_search_is_no_pass() {
+    local status=0
+    "$REWIND" suite "${FAKE[@]}" --budget 5m --jobs 1 --junit report.xml \
+        -- fake_runner exact group sound >out 2>err &
+    until rewind show last >/dev/null 2>&1; do
+        kill -0 $!
+        sleep 0.05
+    done
+    kill $!
+    wait $! || status=$?
+    same $status 143
+    has out 'stopped before it was done'
+    has report.xml '<skipped message="it was stopped'
+}
+
+test_the_budget_is_used_and_kept() {
+    local began=${EPOCHREALTIME/./}
+    expect 0 fake --budget 1s --jobs 1 --json -- fake_runner exact group sound-1 sound-2
+    local ms=$(((${EPOCHREALTIME/./} - began) / 1000))
+    insist "it took $ms ms" [ $((ms >= 1000 && ms < 10000)) = 1 ]
+    holds '(.stopped | not) and .counts.passed == 2'
+}
+
+test_a_flake_is_a_run_like_any_other() {
+    local failing passing
+    expect 1 fake --vary schedule --json -- fake_runner exact group sound race
+    holds_for race '.cause == "schedule" and (.decisions | length > 0)'
+    failing=$(field_of race failing) passing=$(field_of race passing)
+    rewind gc
+    rewind doctor --verify
+    rewind replay "$failing"
+    expect 0 rewind diff "$passing" "$failing"
+    has out "$failing .*end.*fail.*race"
+    expect 0 rewind ps "$failing" end
+    has out fake_runner
+    expect 0 rewind where "$failing" end
+    has out '#1 .* in /bin/fake_runner'
+    expect 1 rewind check --run "$passing" --json
+    holds '.cause == "schedule"'
+    rewind export --replayable "$failing" -o flake.rwd
+    REWIND_HOME=$PWD/other
+    rewind import flake.rwd
+    rewind replay "$failing"
+    expect 0 rewind events "$failing" --kind mark
+    has out 'end.*pass.*sound'
+    has out 'end.*fail.*race'
+}
+
+test_names_and_messages_stay_harmless() {
+    expect 1 fake --vary order --junit report.xml --summary summary.md "${HOSTILE[@]}"
+    mv out text
+    expect 1 fake --vary order --json "${HOSTILE[@]}"
+    holds '.counts.flaky == 1 and .counts.failed == 1'
+    are_harmless text out report.xml summary.md
+    xmllint --noout report.xml
+    lacks summary.md '^# '
+}
+
+run_tests

@@ -1,0 +1,196 @@
+/* A test runner that is its own agent, as docs/internals/runners.md describes one.
+ *
+ * Usage: fake_runner exact|shuffle|fixed GROUP TEST...
+ *
+ * A test does what the start of its name says, so "victim-2" is a victim. A failure's message is
+ * $MESSAGE, if that is set. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define DEVICE "/dev/rewind"
+
+enum { MAX_MARK = 16384, MAX_TESTS = 256, PAGE = 4096 };
+
+/* On a page of its own, which only the tests that write it have in common. */
+static struct {
+    _Alignas(PAGE) volatile bool is_dirty;
+    volatile int visits;
+} shared;
+static bool is_provided;
+static volatile int counter;
+static int device;
+
+static bool pass(void) {
+    return true;
+}
+
+static bool break_always(void) {
+    return false;
+}
+
+static bool pollute(void) {
+    shared.is_dirty = true;
+    return true;
+}
+
+static bool clean(void) {
+    shared.is_dirty = false;
+    return true;
+}
+
+static bool suffer(void) {
+    shared.visits++;
+    return !shared.is_dirty;
+}
+
+static bool provide(void) {
+    is_provided = true;
+    return true;
+}
+
+static bool depend(void) {
+    return is_provided;
+}
+
+static bool hang(void) {
+    while (shared.is_dirty)
+        pause();
+    return true;
+}
+
+static bool crash(void) {
+    return !shared.is_dirty || raise(SIGSEGV) != 0;
+}
+
+static bool draw(void) {
+    uint8_t byte = 0;
+    return getrandom(&byte, 1, 0) == 1 && byte % 2;
+}
+
+static void *count(void *unused) {
+    counter = counter + 1;
+    return unused;
+}
+
+static bool race(void) {
+    pthread_t threads[2];
+    counter = 0;
+    for (size_t i = 0; i < 2; i++)
+        pthread_create(&threads[i], NULL, count, NULL);
+    for (size_t i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    return counter == 2;
+}
+
+static const struct {
+    const char *prefix;
+    bool (*body)(void);
+} kinds[] = {
+    {"sound", pass},    {"broken", break_always}, {"polluter", pollute}, {"cleaner", clean},
+    {"victim", suffer}, {"provider", provide},    {"brittle", depend},   {"hang", hang},
+    {"crash", crash},   {"dice", draw},           {"race", race},
+};
+
+static void mark(const char *kind, const char *value, const char *place, const char *name,
+                 const char *message) {
+    char text[MAX_MARK];
+    snprintf(text, sizeof text, "rewind-test/1\t%s\t%s\t%s\t%s%s%s", kind, value, place, name,
+             *message ? "\n" : "", message);
+    if (write(device, text, strlen(text)) < 0)
+        abort();
+}
+
+/* One of no known kind is skipped. Returns false if it fails. */
+static bool run_test(const char *name) {
+    const char *outcome = "skip";
+    mark("begin", "", "fake.c:1", name, "");
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (strncmp(name, kinds[i].prefix, strlen(kinds[i].prefix)) == 0)
+            outcome = kinds[i].body() ? "pass" : "fail";
+    bool failed = strcmp(outcome, "fail") == 0;
+    mark("end", outcome, failed ? "fake.c:2" : "", name,
+         failed ? getenv("MESSAGE") ?: "it went wrong" : "");
+    return !failed;
+}
+
+struct plan {
+    char *tests[MAX_TESTS];
+    size_t count;
+    unsigned attempt;
+};
+
+/* Leaves *out empty unless there is one for this group. */
+static void read_selection(struct plan *out, const char *group) {
+    static char text[MAX_MARK];
+    int fd = open(DEVICE, O_RDONLY);
+    size_t size = 0;
+    for (ssize_t got; (got = read(fd, text + size, sizeof text - 1 - size)) > 0;)
+        size += (size_t)got;
+    close(fd);
+    char *rest = text;
+    strsep(&rest, "\t");
+    const char *attempt = strsep(&rest, "\t");
+    if (!rest || strcmp(strsep(&rest, "\n"), group) != 0)
+        return;
+    out->attempt = (unsigned)strtoul(attempt, NULL, 10);
+    while (rest && *rest && out->count < MAX_TESTS)
+        out->tests[out->count++] = strsep(&rest, "\n");
+}
+
+static bool is_selected(const struct plan *selection, const char *name) {
+    for (size_t i = 0; i < selection->count; i++)
+        if (strcmp(selection->tests[i], name) == 0)
+            return true;
+    return !selection->count;
+}
+
+static void shuffle(struct plan *plan, unsigned seed) {
+    for (size_t i = plan->count; i > 1; i--) {
+        size_t other = (size_t)rand_r(&seed) % i;
+        char *name = plan->tests[other];
+        plan->tests[other] = plan->tests[i - 1];
+        plan->tests[i - 1] = name;
+    }
+}
+
+static void mark_command(const struct plan *plan, const char *group) {
+    char text[MAX_MARK / 2];
+    size_t size = (size_t)snprintf(text, sizeof text, "fake_runner exact %s", group);
+    for (size_t i = 0; i < plan->count && size < sizeof text; i++)
+        size += (size_t)snprintf(text + size, sizeof text - size, " %s", plan->tests[i]);
+    mark("command", "", "", text, "");
+}
+
+int main(int word_count, char **words) {
+    struct plan selection = {0};
+    struct plan plan = {0};
+    device = open(DEVICE, O_WRONLY);
+    if (word_count < 3 || word_count > MAX_TESTS || device < 0)
+        return 2;
+    const char *ordering = words[1];
+    const char *group = words[2];
+    mark("group", ordering, "fake", group, "");
+    read_selection(&selection, group);
+    for (int i = 3; i < word_count; i++)
+        if (is_selected(&selection, words[i]))
+            plan.tests[plan.count++] = words[i];
+    if (selection.count && strcmp(ordering, "exact") == 0)
+        plan = selection;
+    if (selection.attempt && strcmp(ordering, "shuffle") == 0)
+        shuffle(&plan, selection.attempt);
+    if (selection.count)
+        mark_command(&plan, group);
+    bool passed = true;
+    for (size_t i = 0; i < plan.count; i++)
+        passed &= run_test(plan.tests[i]);
+    mark("done", passed ? "pass" : "fail", "", group, "");
+    return !passed;
+}
