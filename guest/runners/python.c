@@ -2,8 +2,11 @@
 #include "adapters.h"
 #include "guest/tests.h"
 
+#include <string.h>
+
 bool adapt_python(struct launch *launch) {
-    if (!launch_is(launch, "python") && !launch_is(launch, "pypy"))
+    if ((!launch_is(launch, "python") && !launch_is(launch, "pypy")) ||
+        strncmp(launch->program, "python2", strlen("python2")) == 0)
         return false;
     launch_prepend_to_variable("PYTHONPATH", ABI_AGENTS_FOLDER "/python", ':');
     return true;

@@ -141,6 +141,9 @@ static void end_test(struct cataloguer *self, size_t index, const struct test_ma
     if (!forget_open_test(self, index))
         return;
     struct test_case *test = &self->baseline->catalog.tests[index];
+    struct test_group *group = &self->baseline->catalog.groups[test->group];
+    if (!group->setup_moments && !group->is_done)
+        group->setup_moments = self->now.moments - group->span.moments;
     close_span(&test->span, self);
     test->outcome = test_outcome_of(mark);
     if (test_mark_has(mark, "serial"))

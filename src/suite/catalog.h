@@ -25,6 +25,9 @@ struct test_group {
     uint32_t pid;
     bool is_done;
     struct run_span span;
+    /* From its start to the end of its first test, which bounds what any selection has to set up.
+     */
+    uint64_t setup_moments;
     /* From the start of its process to the exit, and whether no earlier group is in that process.
      */
     struct run_span process;

@@ -21,6 +21,11 @@ static const struct allowance racing_trials[] = {{2 * BILLION, 4, 24}, {16 * BIL
 static const struct allowance other_trials[] = {{BILLION / 2, 2, 6}, {2 * BILLION, 4, 48}};
 static const struct allowance side_by_side_trials[] = {{0, 0, 0}, {2 * BILLION, 4, 48}};
 
+/* Besides as many instructions as the whole group takes, a pass spends at most this many on its
+ * tests alone, and again on pairs in turn and on pairs side by side. The rest is left to later
+ * passes. */
+#define SELECTIONS_WORK (20 * BILLION)
+
 /* What a run costs besides its instructions. */
 #define RUN_OVERHEAD 5000000ULL
 
@@ -48,8 +53,28 @@ static uint64_t runs_before_pass(const struct allowance rows[2], uint64_t pass, 
     return pass ? runs_in_pass(rows, 0, moments) + (pass - 1) * runs_in_pass(rows, 1, moments) : 0;
 }
 
+/* One pass's part of a list of tasks, by their cost. */
+struct portion {
+    uint64_t spent, start, end;
+};
+
+static struct portion nth_portion(const struct planner *planner, size_t group, uint64_t number) {
+    uint64_t size = SELECTIONS_WORK + planner->catalog->groups[group].span.moments;
+    return (struct portion){0, number * size, (number + 1) * size};
+}
+
 static void add(const struct planner *planner, struct task task) {
     buffer_append(planner->tasks, &task, sizeof task);
+}
+
+static void add_selection(const struct planner *planner, struct portion *portion,
+                          struct task task) {
+    uint64_t cost = planner->catalog->groups[task.group].setup_moments + RUN_OVERHEAD;
+    for (size_t i = 0; i < task.test_count; i++)
+        cost += planner->catalog->tests[task.tests[i]].span.moments;
+    if (portion->spent >= portion->start && portion->spent < portion->end)
+        add(planner, task);
+    portion->spent += cost * (task.trials ?: 1);
 }
 
 static bool is_wanted(const struct planner *planner, size_t test) {
@@ -126,33 +151,42 @@ static void plan_searches(const struct planner *planner) {
     }
 }
 
-static void add_pair(const struct planner *planner, size_t first, size_t second) {
+static void add_pair(const struct planner *planner, struct portion *portion, size_t first,
+                     size_t second) {
     const struct test_case *tests = planner->catalog->tests;
     if (is_wanted(planner, second) && test_is_movable(&tests[first]) &&
         test_is_movable(&tests[second]))
-        add(planner,
+        add_selection(
+            planner, portion,
             (struct task){TASK_AFTER, tests[first].group, {first, second}, .test_count = 2});
 }
 
-/* `likely` are the pairs that share a file or a page, of which each pass takes the next few. */
+/* `likely` are this pass's pairs, of those that share a file or a page. */
 static void plan_order(const struct planner *planner, size_t group, const struct buffer *likely) {
     AUTO_BUFFER struct buffer list = {0};
     list_tests(planner, group, &list);
     const size_t *tests = (const size_t *)list.data;
     size_t count = BUFFER_COUNT(&list, size_t);
-    for (size_t i = 0; planner->pass == 0 && count > 1 && i < count; i++)
+    struct portion portion = nth_portion(planner, group, planner->pass);
+    for (size_t i = 0; count > 1 && i < count; i++)
         if (is_wanted(planner, tests[i]))
-            add(planner, (struct task){TASK_ALONE, group, {tests[i]}, .test_count = 1});
-    for (size_t i = 0; planner->pass == 1 && count <= ALL_PAIRS_IN_TURN && i < count * count; i++)
+            add_selection(planner, &portion,
+                          (struct task){TASK_ALONE, group, {tests[i]}, .test_count = 1});
+    if (planner->pass == 0)
+        return;
+    bool tries_all = count <= ALL_PAIRS_IN_TURN;
+    portion = nth_portion(planner, group, tries_all ? planner->pass - 1 : 0);
+    for (size_t i = 0; tries_all && i < count * count; i++)
         if (i / count != i % count)
-            add_pair(planner, tests[i / count], tests[i % count]);
+            add_pair(planner, &portion, tests[i / count], tests[i % count]);
     const struct test_pair *pairs = (const struct test_pair *)likely->data;
-    for (size_t i = 0; count > ALL_PAIRS_IN_TURN && i < BUFFER_COUNT(likely, *pairs); i++)
+    for (size_t i = 0; !tries_all && i < BUFFER_COUNT(likely, *pairs); i++)
         if (planner->catalog->tests[pairs[i].first].group == group)
-            add_pair(planner, pairs[i].first, pairs[i].second);
+            add_pair(planner, &portion, pairs[i].first, pairs[i].second);
 }
 
-static void add_side_by_side(const struct planner *planner, const size_t *tests, size_t count) {
+static void add_side_by_side(const struct planner *planner, struct portion *portion,
+                             const size_t *tests, size_t count) {
     struct task task = {TASK_SIDE_BY_SIDE, planner->catalog->tests[tests[0]].group,
                         .test_count = count, .number = planner->pass};
     uint64_t moments = 0;
@@ -165,7 +199,7 @@ static void add_side_by_side(const struct planner *planner, const size_t *tests,
     }
     task.trials = runs_in_pass(side_by_side_trials, planner->pass, moments);
     if (task.trials && count > 1)
-        add(planner, task);
+        add_selection(planner, portion, task);
 }
 
 /* A runner starts tests in their order, so each is likeliest to meet its neighbours. */
@@ -179,19 +213,26 @@ static void plan_side_by_side(const struct planner *planner, size_t group,
     }
     const size_t *tests = (const size_t *)list.data;
     size_t count = BUFFER_COUNT(&list, size_t);
+    struct portion portion = nth_portion(planner, group, 0);
     if (count <= ALL_PAIRS_SIDE_BY_SIDE) {
         for (size_t i = 0; i < count * count; i++)
             if (i / count < i % count)
-                add_side_by_side(planner, (size_t[]){tests[i / count], tests[i % count]}, 2);
+                add_side_by_side(planner, &portion, (size_t[]){tests[i / count], tests[i % count]},
+                                 2);
         return;
     }
-    for (size_t i = (planner->pass + 1) % 2; i < count; i += TASK_MAX_TESTS - 1)
-        add_side_by_side(planner, tests + i,
-                         count - i < TASK_MAX_TESTS ? count - i : TASK_MAX_TESTS);
     const struct test_pair *pairs = (const struct test_pair *)likely->data;
     for (size_t i = 0; i < BUFFER_COUNT(likely, *pairs); i++)
         if (pairs[i].shares_file && planner->catalog->tests[pairs[i].first].group == group)
-            add_side_by_side(planner, (size_t[]){pairs[i].first, pairs[i].second}, 2);
+            add_side_by_side(planner, &portion, (size_t[]){pairs[i].first, pairs[i].second}, 2);
+    /* Each pass starts elsewhere, in case its portion does not reach all of them. */
+    size_t first = hash_number(planner->options->seed, planner->pass) % count;
+    for (size_t i = 0; i < count; i += TASK_MAX_TESTS - 1) {
+        size_t neighbours[TASK_MAX_TESTS];
+        for (size_t j = 0; j < TASK_MAX_TESTS; j++)
+            neighbours[j] = tests[(first + i + j) % count];
+        add_side_by_side(planner, &portion, neighbours, TASK_MAX_TESTS);
+    }
 }
 
 static void list_likely_pairs(const struct planner *planner, struct buffer *out) {

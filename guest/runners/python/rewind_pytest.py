@@ -35,8 +35,10 @@ def native_words(config: "pytest.Config") -> List[str]:
 
 
 def find_failing_line(item: "pytest.Item", error: "pytest.ExceptionInfo[Any]") -> str:
-    """The innermost line of the project's own, or else of the test's file."""
-    root = os.path.join(str(item.session.fspath), "")
+    """The innermost line of the project's own."""
+    root = os.path.join(
+        str(getattr(item.config, "rootpath", None) or getattr(item.config, "rootdir")), ""
+    )
     for entry in reversed(error.traceback):
         path = str(entry.path)
         if path.startswith(root) and "-packages/" not in path[len(root) :]:
