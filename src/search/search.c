@@ -110,6 +110,9 @@ static bool run_unperturbed(struct search *search, struct run_analysis *analysis
 static bool judge(struct search *search, struct trial *trial, struct error *err) {
     struct search_result *result = search->result;
     const struct run_record *record = &trial->recording.record;
+    const struct search_guide *guide = search->config->guide;
+    if (guide && !guide->learn(guide->context, trial, err))
+        return false;
     bool first_to_differ = !result->found && trial->verdict.differs;
     verdict_counts_add(&result->verdicts, &record->id, &trial->verdict);
     bool is_named = first_to_differ || verdict_counts_names(&result->verdicts, &record->id);
@@ -118,7 +121,7 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     if (is_kept && !recording_keep(&trial->recording, search->context->store, is_named, err))
         return false;
     count_run(search, trial->cause, record, is_kept);
-    if (trial->cause == CAUSE_SCHEDULE)
+    if (trial->cause == CAUSE_SCHEDULE && search->strategy)
         strategy_learn(search->strategy, trial);
     if (first_to_differ) {
         result->found = true;
@@ -149,6 +152,11 @@ static bool take_own_turn(struct search *search, enum cause *cause, uint64_t *nu
 static bool give_trial(struct search *search) {
     struct trial trial = {0};
     uint64_t number = 0;
+    const struct search_guide *guide = search->config->guide;
+    if (guide && guide->plan(guide->context, &trial)) {
+        workers_give(search->workers, &trial);
+        return true;
+    }
     if (!take_own_turn(search, &trial.cause, &number))
         return false;
     if (trial.cause == CAUSE_SCHEDULE)
@@ -216,6 +224,7 @@ static bool prepare_causes(struct search *search, struct error *err) {
 
 static bool explore(struct search *search, struct run_analysis *analysis, struct error *err) {
     const struct search_config *config = search->config;
+    const struct search_guide *guide = config->guide;
     struct workers_config workers = {.rules = &search->rules, .context = search->context};
     if (search->is_embedded)
         workers.runner = search->runner;
@@ -224,8 +233,9 @@ static bool explore(struct search *search, struct run_analysis *analysis, struct
     enter_stage(search, SEARCH_TRIALS);
     struct run_record explored = explored_part(search);
     if (!prepare_causes(search, err) ||
-        (search->rotation.left[CAUSE_SCHEDULE] &&
-         !trial_rules_take_serial_prefix(&search->rules, search->runner, err)))
+        ((search->rotation.left[CAUSE_SCHEDULE] || guide) &&
+         !trial_rules_take_serial_prefix(&search->rules, search->runner, err)) ||
+        (guide && !guide->prepare(guide->context, &search->rules, search->runner, err)))
         return false;
     if (search->rotation.left[CAUSE_SCHEDULE])
         search->strategy = strategy_create(config->strategy, config->seed, config->shard.count > 1,
@@ -306,7 +316,7 @@ static bool follow_up(struct search *search, struct run_analysis *analysis, stru
     }
     const struct search_config *config = search->config;
     search->rotation = rotation_start(&config->causes, analysis->places.count > 0);
-    if (rotation_is_over(search->rotation)) {
+    if (rotation_is_over(search->rotation) && !config->guide) {
         result->end = config->causes.listed[CAUSE_SCHEDULE] ? SEARCH_NO_THREADS : SEARCH_NO_TRIALS;
         return true;
     }

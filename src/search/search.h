@@ -31,6 +31,18 @@ struct search_listener {
     void *context;
 };
 
+/* Plans trials of its own, which are made before all others, and by every shard. */
+struct search_guide {
+    /* Called once after the unperturbed run, unless that decides the search. */
+    bool (*prepare)(void *context, const struct trial_rules *rules, struct runner *runner,
+                    struct error *err);
+    /* Fills in an empty trial, or returns false if it has no more. */
+    bool (*plan)(void *context, struct trial *out);
+    /* Is shown every trial of the search, in order. */
+    bool (*learn)(void *context, const struct trial *trial, struct error *err);
+    void *context;
+};
+
 struct search_config {
     const struct run_spec *spec;
     const struct properties *properties; /* or NULL */
@@ -47,6 +59,7 @@ struct search_config {
     bool cut_off;       /* as in trial_rules */
     bool defers;        /* make only the unperturbed run, since the trials will be made elsewhere */
     const struct u64_map *runner_threads; /* as in trial_rules */
+    const struct search_guide *guide;     /* or NULL */
     struct search_listener listener;
 };
 
