@@ -25,8 +25,12 @@ static size_t find_bad_line(const struct buffer *bytes) {
 }
 
 bool text_file_read(const char *path, struct buffer *out, struct error *err) {
+    return text_file_read_up_to(path, MAX_TEXT_SIZE, out, err);
+}
+
+bool text_file_read_up_to(const char *path, size_t limit, struct buffer *out, struct error *err) {
     AUTO_BUFFER struct buffer bytes = {0};
-    if (!file_read(path, MAX_TEXT_SIZE, &bytes, err))
+    if (!file_read(path, limit, &bytes, err))
         return false;
     if (starts_with(&bytes, "\xff\xfe") || starts_with(&bytes, "\xfe\xff"))
         return error_set(err, "%s is UTF-16: save it as UTF-8", path);

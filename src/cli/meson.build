@@ -54,6 +54,7 @@ commands_dep = declare_dependency(
     'common/live_search.c',
     'common/live_suite.c',
     'common/report_output.c',
+    'common/search_spec.c',
     'common/stored_run.c',
     'help/complete.c',
     'help/help.c',

@@ -73,24 +73,30 @@ static bool take_file(struct dispatch *dispatch, enum exchange_file file, uint64
     AUTO_FREE char *path = exchange_task_path(dispatch->folder, file, task);
     AUTO_SHARD_RESULT struct shard_result result;
     return shard_result_read(&result, path, err) &&
-           ((result.shard.index == task && result.shard.count == dispatch->shards) ||
+           ((result.shard.index == task && result.shard.count == dispatch->shards &&
+             (result.suite != NULL) == dispatch->config->is_suite) ||
             error_set(err, "%s is not the result of shard %" PRIu64, path, task)) &&
            receive_runs(dispatch, &result.named, err) && shard_set_add(dispatch->set, &result, err);
 }
 
-/* Without a budget every shard is waited for, so that the answer does not depend on the queue. */
+static char *describe_result(const struct shard_result *result) {
+    if (!result->suite)
+        return memory_format("made %" PRIu64 " run%s: %s", result->runs, plural(result->runs),
+                             result->failure ?: "all passed");
+    size_t flaky = suite_report_count(result->suite, VERDICT_FLAKY);
+    return memory_format("found %zu flaky test%s", flaky, plural(flaky));
+}
+
 static bool take_result(void *context, uint64_t task, bool *enough, struct error *err) {
     struct dispatch *dispatch = context;
-    const struct search_config *config = dispatch->config->search;
     dispatch->listener.progress_end();
     if (!take_file(dispatch, EXCHANGE_RESULT, task, err))
         return false;
     const struct shard_result *result = &dispatch->set->items[task - 1];
-    dispatch->listener.note("shard %" PRIu64 "/%" PRIu64 " made %" PRIu64 " run%s: %s", task,
-                            dispatch->shards, result->runs, plural(result->runs),
-                            result->failure ?: "all passed");
+    AUTO_FREE char *words = describe_result(result);
+    dispatch->listener.note("shard %" PRIu64 "/%" PRIu64 " %s", task, dispatch->shards, words);
     tell_log(dispatch, task);
-    *enough |= result->found && config->budget_ns && !config->all;
+    *enough |= result->found && dispatch->config->ends_at_failure;
     return true;
 }
 
@@ -139,7 +145,7 @@ static bool run_array(struct dispatch *dispatch, struct error *err) {
     bool ok = exchange_send(dispatch->folder, config->store, config->unperturbed, NULL,
                             config->stop, err) &&
               slurm_script_write(&script, dispatch->folder, request, config->unperturbed,
-                                 config->search->properties, err);
+                                 config->properties, err);
     struct array_config array = {
         .folder = dispatch->folder,
         .script = script,

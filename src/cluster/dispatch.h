@@ -1,5 +1,5 @@
-/* Runs the shards of a search as a Slurm job array, and collects their results. The unperturbed run
- * has been made here, and travels to the tasks as their input. */
+/* Runs the shards of a search as a Slurm job array, and collects their results. The unperturbed
+ * run, or a suite's baseline, has been made here, and travels to the tasks as their input. */
 #pragma once
 
 #include "cluster/shard_set.h"
@@ -15,7 +15,9 @@ struct dispatch_listener {
 
 struct dispatch_config {
     const struct slurm_request *request;
-    const struct search_config *search;
+    bool is_suite;
+    bool ends_at_failure; /* one shard's failure cancels the others */
+    const struct properties *properties;
     const struct run_record *unperturbed;
     const struct store *store;
     struct stop *stop;

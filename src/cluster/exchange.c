@@ -96,6 +96,23 @@ bool exchange_send(const char *folder, const struct store *store, const struct r
            error_wrap(err, "cannot send run %s", id);
 }
 
+bool exchange_send_stored(const char *folder, const struct store *store, const struct digest *id,
+                          const struct run_record *known, struct error *err) {
+    AUTO_RECORD struct run_record record = {0};
+    return record_load(&record, store, id, err) &&
+           exchange_send(folder, store, &record, known, NULL, err);
+}
+
+bool exchange_put_result(const char *folder, uint64_t task, const json_t *result, bool is_partial,
+                         struct error *err) {
+    AUTO_FREE char *path =
+        exchange_task_path(folder, is_partial ? EXCHANGE_PARTIAL_RESULT : EXCHANGE_RESULT, task);
+    AUTO_BUFFER struct buffer text = {0};
+    size_t size = json_dumpb(result, NULL, 0, JSON_COMPACT);
+    json_dumpb(result, (char *)buffer_extend(&text, size), size, JSON_COMPACT);
+    return file_write(path, text.data, text.size, err);
+}
+
 static bool adopt(const struct store *store, const struct digest *id, const char *root_name,
                   struct error *err) {
     AUTO_RECORD struct run_record record = {0};

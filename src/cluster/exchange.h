@@ -3,6 +3,7 @@
  * it. */
 #pragma once
 
+#include "base/json.h"
 #include "run/record.h"
 #include "run/stop.h"
 
@@ -28,6 +29,12 @@ char *exchange_script_path(const char *folder, size_t index);
  * its files are not sent again without need. `stop` may be NULL. */
 bool exchange_send(const char *folder, const struct store *store, const struct run_record *run,
                    const struct run_record *known, struct stop *stop, struct error *err);
+/* The same for a run that a task has stored. */
+bool exchange_send_stored(const char *folder, const struct store *store, const struct digest *id,
+                          const struct run_record *known, struct error *err);
+/* A task does this last, after it has sent each run that the result names. */
+bool exchange_put_result(const char *folder, uint64_t task, const json_t *result, bool is_partial,
+                         struct error *err);
 
 /* Adds the run with that id to the home as if it had been made there, with its root at
  * `root_name`. So unless that is empty, as an imported run's is, it may go on to read this

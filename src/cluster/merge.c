@@ -31,14 +31,6 @@ static bool fails_like(const struct shard_result *result, const void *other) {
            result->failure_key == ((const struct shard_result *)other)->failure_key;
 }
 
-static bool is_missing(const struct shard_result *result, const void *context UNUSED) {
-    return !result->json;
-}
-
-static bool was_stopped(const struct shard_result *result, const void *context UNUSED) {
-    return result->stopped;
-}
-
 static void add_failure(struct check_report *report, const struct shard_set *set,
                         const struct shard_result *result) {
     size_t index = result->shard.index - 1;
@@ -100,17 +92,9 @@ static char *make_headline(const struct check_report *report, const struct shard
         buffer_format(&line, " No trial was made: each shard made only the unperturbed run.");
     if (!report->found && !lead->failure)
         check_counts_say_unmatched(&line, &report->verdicts);
-    say_gap(&line, set, is_missing, "The result is missing for");
-    say_gap(&line, set, was_stopped, "The search was stopped in");
+    say_gap(&line, set, shard_is_missing, "The result is missing for");
+    say_gap(&line, set, shard_was_stopped, "The search was stopped in");
     return (char *)line.data;
-}
-
-static void warn_of_gaps(const struct shard_set *set) {
-    AUTO_BUFFER struct buffer missing = {0};
-    shard_set_warn_of_inputs(set);
-    if (shard_set_name(&missing, set, is_missing, NULL))
-        set->warn("warning: the result is missing for %s of %zu", (const char *)missing.data,
-                  set->count);
 }
 
 void merge_shards(struct check_report *out, const struct shard_set *set) {
@@ -144,5 +128,5 @@ void merge_shards(struct check_report *out, const struct shard_set *set) {
     out->stopped |= totals.present < set->count;
     out->lists_groups = out->verdicts.group_count > 1;
     out->headline = make_headline(out, set, totals);
-    warn_of_gaps(set);
+    shard_set_warn_of_gaps(set);
 }

@@ -1,4 +1,4 @@
-/* Joins the results of a search's shards into one report. */
+/* Joins the results of the shards of `check` into one report. */
 #pragma once
 
 #include "cluster/shard_set.h"

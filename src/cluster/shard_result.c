@@ -66,6 +66,14 @@ static json_t *inputs_json(const struct fields *fields) {
     return object;
 }
 
+json_t *shard_result_identify(struct shard shard, const struct run_record *first_run,
+                              json_t *search) {
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "format", SHARD_RESULT_FORMAT, "index",
+                     json_of_number(shard.index), "count", json_of_number(shard.count), "command",
+                     json_of_list(&first_run->spec.arguments), "search", search, "inputs",
+                     inputs_json(&first_run->fields));
+}
+
 static void complete_groups(json_t *groups, const struct check_report *report) {
     for (size_t i = 0; i < report->verdicts.group_count; i++) {
         json_t *group = json_array_get(groups, i);
@@ -104,16 +112,11 @@ json_t *shard_result_json(const struct searched_shard *searched) {
     const struct check_report *report = searched->report;
     const struct search_config *config = searched->config;
     json_t *object = check_report_json(report);
-    json_t *shard = json_object();
+    json_t *shard = shard_result_identify(config->shard, searched->unperturbed,
+                                          search_json(config, &searched->spellings));
     AUTO_BUFFER struct buffer text = {0};
     check_report_brief(&text, report);
     complete_groups(json_object_get(object, "groups"), report);
-    json_object_set_new(shard, "format", json_integer(SHARD_RESULT_FORMAT));
-    json_object_set_new(shard, "index", json_of_number(config->shard.index));
-    json_object_set_new(shard, "count", json_of_number(config->shard.count));
-    json_object_set_new(shard, "command", json_of_list(&report->command));
-    json_object_set_new(shard, "search", search_json(config, &searched->spellings));
-    json_object_set_new(shard, "inputs", inputs_json(&searched->unperturbed->fields));
     complete_observations(shard, json_object_get(object, "tests"), report);
     json_object_set_new(shard, "failure_key",
                         report->failure ? json_of_address(report->explanation.key) : json_null());
@@ -124,35 +127,27 @@ json_t *shard_result_json(const struct searched_shard *searched) {
     return object;
 }
 
-static bool send_run(const struct digest *id, const struct searched_shard *searched,
-                     const char *folder, const struct store *store, struct error *err) {
-    AUTO_RECORD struct run_record record = {0};
-    return record_load(&record, store, id, err) &&
-           exchange_send(folder, store, &record, searched->unperturbed, NULL, err);
-}
-
 static bool send_runs(const struct searched_shard *searched, const char *folder,
                       const struct store *store, struct error *err) {
     const struct verdict_counts *verdicts = &searched->report->verdicts;
     const struct perturbed_run *perturbed = searched->report->explanation.perturbed;
     for (size_t i = 0; i < verdicts->group_count; i++)
-        if (!send_run(&verdicts->groups[i].first, searched, folder, store, err))
+        if (!exchange_send_stored(folder, store, &verdicts->groups[i].first, searched->unperturbed,
+                                  err))
             return false;
     for (size_t i = 0; i < verdicts->seen.observation_count; i++)
         if (verdicts->counts[i].failures &&
-            !send_run(&verdicts->counts[i].first_failure, searched, folder, store, err))
+            !exchange_send_stored(folder, store, &verdicts->counts[i].first_failure,
+                                  searched->unperturbed, err))
             return false;
-    return !perturbed || send_run(&perturbed->run.id, searched, folder, store, err);
+    return !perturbed ||
+           exchange_send_stored(folder, store, &perturbed->run.id, searched->unperturbed, err);
 }
 
 bool shard_result_send(const struct searched_shard *searched, const char *folder,
                        const struct store *store, struct error *err) {
-    AUTO_FREE char *path = exchange_task_path(
-        folder, searched->report->stopped ? EXCHANGE_PARTIAL_RESULT : EXCHANGE_RESULT,
-        searched->config->shard.index);
     json_auto_t *result = shard_result_json(searched);
-    AUTO_BUFFER struct buffer text = {0};
-    size_t size = json_dumpb(result, NULL, 0, JSON_COMPACT);
-    json_dumpb(result, (char *)buffer_extend(&text, size), size, JSON_COMPACT);
-    return send_runs(searched, folder, store, err) && file_write(path, text.data, text.size, err);
+    return send_runs(searched, folder, store, err) &&
+           exchange_put_result(folder, searched->config->shard.index, result,
+                               searched->report->stopped, err);
 }

@@ -1,8 +1,10 @@
-/* What `check --shard --json` prints and `merge` reads: the JSON of any `check`, and all else that
- * a report needs on a machine that has none of the runs. docs/internals/formats.md has the keys. */
+/* What a shard prints with --json and `merge` reads: the JSON of any `check` or `suite`, and all
+ * else that a report needs on a machine that has none of the runs. docs/internals/formats.md has
+ * the keys. */
 #pragma once
 
 #include "report/check/check_report.h"
+#include "report/suite/suite_report.h"
 
 enum { SHARD_RESULT_FORMAT = 1 };
 
@@ -11,7 +13,11 @@ struct shard_spellings {
     const char *schedules, *from_log, *from_phase, *schedule_from, *strategy;
 };
 
-/* A shard that has been searched here. It borrows its parts. */
+/* The "shard" object, with the keys that both kinds of result have. It takes over `search`. */
+json_t *shard_result_identify(struct shard shard, const struct run_record *first_run,
+                              json_t *search);
+
+/* A shard of `check` that has been searched here. It borrows its parts. */
 struct searched_shard {
     const struct check_report *report;
     const struct search_config *config;
@@ -36,13 +42,17 @@ struct shard_result {
     json_t *search, *inputs;
     struct string_list command;
 
-    bool found, stopped;
+    bool stopped;
+    struct string_list named; /* the id of each run that it names, once */
+
+    struct suite_report *suite; /* NULL for a shard of `check`, which has the rest instead */
+
+    bool found;
     bool untested; /* its command ran no test */
     uint64_t runs, tried;
     uint64_t virtual_ms;                /* of its unperturbed run */
     struct verdict_counts verdicts;     /* its first group has the unperturbed run */
     struct string_list group_locations; /* for each group, where it fails; or empty text */
-    struct string_list named;           /* the id of each run that it names, once */
     char *report;                       /* its check_report_brief() */
 
     /* The first is NULL, and the others are 0, unless a run failed. */

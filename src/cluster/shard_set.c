@@ -23,6 +23,8 @@ static bool compare_searches(const struct shard_result *a, const struct shard_re
                              struct error *err) {
     const char *name = NULL;
     json_t *value = NULL;
+    if (!a->suite != !b->suite)
+        return error_set(err, "one is of `rewind check`, and the other of `rewind suite`");
     if (a->shard.count != b->shard.count)
         return error_set(err, "one is of %" PRIu64 " shards, and the other of %" PRIu64,
                          a->shard.count, b->shard.count);
@@ -76,6 +78,14 @@ void shard_set_free(struct shard_set *set) {
     *set = (struct shard_set){.warn = set->warn};
 }
 
+bool shard_is_missing(const struct shard_result *result, const void *context UNUSED) {
+    return !result->json;
+}
+
+bool shard_was_stopped(const struct shard_result *result, const void *context UNUSED) {
+    return result->stopped;
+}
+
 struct shard_mask shard_set_select(const struct shard_set *set, shard_filter *chosen,
                                    const void *context) {
     struct shard_mask mask = {0};
@@ -107,7 +117,7 @@ static const char *explain(const char *input) {
     return "";
 }
 
-void shard_set_warn_of_inputs(const struct shard_set *set) {
+static void warn_of_inputs(const struct shard_set *set) {
     const struct shard_result *first = shard_set_first(set);
     json_auto_t *names = json_object();
     const char *name = NULL;
@@ -123,4 +133,12 @@ void shard_set_warn_of_inputs(const struct shard_set *set) {
                       (const char *)others.data, count == 1 ? "s" : "", first->shard.index, name,
                       explain(name));
     }
+}
+
+void shard_set_warn_of_gaps(const struct shard_set *set) {
+    AUTO_BUFFER struct buffer missing = {0};
+    warn_of_inputs(set);
+    if (shard_set_name(&missing, set, shard_is_missing, NULL))
+        set->warn("warning: the result is missing for %s of %zu", (const char *)missing.data,
+                  set->count);
 }

@@ -20,10 +20,12 @@ void shard_set_free(struct shard_set *set);
 /* The one with the lowest number, or NULL. */
 const struct shard_result *shard_set_first(const struct shard_set *set);
 
-/* Warns of shards that did not start from the same run. */
-void shard_set_warn_of_inputs(const struct shard_set *set);
+/* Warns of shards that are missing, or did not start from the same run. */
+void shard_set_warn_of_gaps(const struct shard_set *set);
 
 typedef bool shard_filter(const struct shard_result *result, const void *context);
+/* These take no context. */
+shard_filter shard_is_missing, shard_was_stopped;
 
 struct shard_mask shard_set_select(const struct shard_set *set, shard_filter *chosen,
                                    const void *context);

@@ -1,4 +1,4 @@
-/* What `check --on slurm` asks of the cluster, and the batch script that each task runs for it. */
+/* What `--on slurm` asks of the cluster, and the batch script that each task runs for it. */
 #pragma once
 
 #include "judge/properties.h"

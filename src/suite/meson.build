@@ -13,6 +13,7 @@ suite_dep = declare_dependency(
     'shared_state.c',
     'suite.c',
     'task.c',
+    'task_share.c',
     'test_search.c',
     dependencies: search_dep,
   ),

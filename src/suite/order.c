@@ -93,7 +93,7 @@ static bool run_in_turn(const struct task_context *context, const struct task *t
                                    &context->result->pages);
     size_t count = 0;
     const struct test_ending *endings = test_log_endings(&log, &count);
-    if (!count || endings[count - 1].test != run.test)
+    if (task->is_survey || !count || endings[count - 1].test != run.test)
         return true;
     task_add_effort(context, run.test, 1, 1U << CAUSE_ORDER);
     AUTO_BUFFER struct buffer suspects = {0};

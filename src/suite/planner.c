@@ -145,9 +145,13 @@ static void plan_searches(const struct planner *planner) {
         const struct test_case *test = &planner->catalog->tests[i];
         uint64_t trials = is_searched(planner, i) ? trials_of(planner, test) : 0;
         for (uint64_t shard = 1; trials && shard <= shards; shard++)
-            add(planner,
-                (struct task){
-                    TASK_SEARCH, test->group, {i}, 1, planner->pass, trials, {shard, shards}});
+            add(planner, (struct task){TASK_SEARCH,
+                                       test->group,
+                                       {i},
+                                       1,
+                                       planner->pass,
+                                       trials,
+                                       .shard = {shard, shards}});
     }
 }
 
@@ -167,14 +171,15 @@ static void plan_order(const struct planner *planner, size_t group, const struct
     list_tests(planner, group, &list);
     const size_t *tests = (const size_t *)list.data;
     size_t count = BUFFER_COUNT(&list, size_t);
+    bool tries_all = count <= ALL_PAIRS_IN_TURN;
     struct portion portion = nth_portion(planner, group, planner->pass);
     for (size_t i = 0; count > 1 && i < count; i++)
         if (is_wanted(planner, tests[i]))
-            add_selection(planner, &portion,
-                          (struct task){TASK_ALONE, group, {tests[i]}, .test_count = 1});
+            add_selection(
+                planner, &portion,
+                (struct task){TASK_ALONE, group, {tests[i]}, 1, .needs_pages = !tries_all});
     if (planner->pass == 0)
         return;
-    bool tries_all = count <= ALL_PAIRS_IN_TURN;
     portion = nth_portion(planner, group, tries_all ? planner->pass - 1 : 0);
     for (size_t i = 0; tries_all && i < count * count; i++)
         if (i / count != i % count)

@@ -4,6 +4,7 @@
 #include "search/trial/workers.h"
 #include "suite/planner.h"
 #include "suite/pool.h"
+#include "suite/task_share.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -122,20 +123,6 @@ static bool do_tasks(struct suite *suite, const struct task *tasks, size_t count
     return ok;
 }
 
-/* Every shard plans every task. A test's own tasks all go to one shard, which then knows when it is
- * settled. */
-static size_t keep_own_tasks(struct shard shard, struct buffer *list) {
-    struct task *tasks = (struct task *)list->data;
-    size_t kept = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(list, *tasks); i++) {
-        const struct task *task = &tasks[i];
-        if (shard_owns(shard, task->test_count ? task->tests[task->test_count - 1]
-                                               : task->group + task->kind + task->number))
-            tasks[kept++] = *task;
-    }
-    return kept;
-}
-
 static bool is_all_settled(const struct suite *suite) {
     const struct test_catalog *catalog = &suite->result->baseline.catalog;
     for (size_t i = 0; i < catalog->count; i++)
@@ -159,7 +146,8 @@ static bool do_passes(struct suite *suite, struct error *err) {
         if (!tasks.size && result->passes)
             break;
         suite->progress.pass = result->passes + 1;
-        size_t count = keep_own_tasks(config->shard, &tasks);
+        size_t count =
+            task_share_keep(&tasks, config->shard, &result->baseline.catalog, result->passes);
         if (!do_tasks(suite, (const struct task *)tasks.data, count, err))
             return false;
         result->passes += result->end == SUITE_COMPLETE;
@@ -192,7 +180,7 @@ bool suite_run(struct suite_result *out, const struct run_context *context,
         return false;
     choose_tests(&suite);
     if (!config->listener.baseline(config->listener.context, &out->baseline, err) ||
-        !do_passes(&suite, err))
+        (!config->defers && !do_passes(&suite, err)))
         return false;
     struct flake *flakes = (struct flake *)suite.unconfirmed.data;
     for (size_t i = 0; i < BUFFER_COUNT(&suite.unconfirmed, *flakes); i++)

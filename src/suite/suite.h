@@ -28,6 +28,7 @@ struct suite_config {
     struct suite_options options;
     const regex_t *only; /* for the names of the tests to search, or NULL */
     struct shard shard;
+    bool defers;        /* make only the baseline, since other machines are to search */
     uint64_t budget_ns; /* real time in all, or 0 for the default effort */
     uint64_t jobs;      /* or 0 for as many as fit */
     struct suite_listener listener;

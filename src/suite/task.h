@@ -35,6 +35,9 @@ struct task {
     uint64_t number; /* tells apart tasks that are otherwise alike */
     uint64_t trials;
     struct shard shard; /* of those trials */
+    /* The pages that a TASK_ALONE writes decide which pairs are tried, so every shard needs them.
+     * In the shards that do not own the test, the task is only a survey of those. */
+    bool needs_pages, is_survey;
 };
 
 /* That a test was run so many times with these causes varied. */

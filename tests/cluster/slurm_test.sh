@@ -1,5 +1,5 @@
 #!/bin/bash
-# `check --on slurm`, with a real controller and node.
+# `check --on slurm` and `suite --on slurm`, with a real controller and node.
 # shellcheck disable=SC2016 # the guest's shell expands these
 if [ -z "${SLURM_STATE:-}" ]; then
     "$(dirname "$0")/with-slurm" "$0"
@@ -9,6 +9,8 @@ if [ -z "${SLURM_STATE:-}" ]; then
 fi
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/fake_lib.sh
+. "$TOP/tests/suite/fake_lib.sh"
 
 SMALL=(--root "$ROOT" --epoch "$EPOCH" --memory 128M)
 on_slurm() { rewind check --on slurm "${SMALL[@]}" "$@"; }
@@ -42,6 +44,10 @@ pid_of_task() { pgrep -f "^$(realpath "$REWIND") slurm-task --shard $1"; }
 is_searching() {
     find node -path '*/unfinished/*' >>traces 2>/dev/null
     [ "$(sort -u traces | wc -l)" -gt 20 ]
+}
+has_found_a_flake() {
+    local homes=(node/rewind-task-*)
+    [ -d "${homes[0]}" ] && REWIND_HOME=${homes[0]} rewind events last 2>/dev/null | grep 'went wrong'
 }
 list_folder() { [ ! -e "$1" ] || ls -A "$1"; }
 is_tidy() { ! grep . <<<"$(squeue --noheader; list_folder "$REWIND_HOME/slurm"; list_folder node)"; }
@@ -222,6 +228,43 @@ test_nothing_is_submitted_without_need() {
     expect 0 on_slurm -- true
     has out 'never has two threads'
     expect 2 on_slurm -- no-such-command
+    lacks err submitted
+}
+
+test_a_suite_is_the_merge_of_its_shards() {
+    local id search=(--vary 'order,schedule' --json -- fake_runner exact group race "${HIDDEN[@]}")
+    expect 1 fake --on slurm --shards 3 --junit report.xml "${search[@]}"
+    holds '.missing == [] and [.tests[] | select(.cause) | .name] == ["race", "victim", "brittle"]'
+    has report.xml '<failure message="flaky, by schedule'
+    same "$(rewind show last --json | jq -r .run)" "$(field_of race failing)"
+    rewind gc >/dev/null
+    for id in $(jq -r '[.tests[] | .failing, .passing | strings] | unique[]' out); do
+        rewind replay "$id" >/dev/null || fail "$id does not replay"
+    done
+    eventually is_tidy
+    for i in 1 2 3; do
+        REWIND_HOME=$PWD/other fake --shard $i/3 "${search[@]}" >$i.json || [ $? = 1 ]
+    done
+    rewind merge --json [123].json >by_hand || [ $? = 1 ]
+    same "$(flakes_in out)" "$(flakes_in by_hand)"
+}
+
+test_a_suite_that_is_stopped_keeps_its_findings() {
+    mkdir node
+    TMPDIR=$PWD/node "$REWIND" suite "${FAKE[@]}" --on slurm --shards 1 --budget 5m --json \
+        -- fake_runner exact group victim polluter >out 2>err &
+    caller=$!
+    eventually has_found_a_flake
+    kill $caller
+    finish 143
+    holds '.stopped and .missing == []'
+    holds_for victim '.polluters == ["polluter"]'
+    rewind replay "$(field_of victim failing)"
+    eventually is_tidy
+}
+
+test_a_suite_with_no_tests_is_not_submitted() {
+    expect 2 fake --on slurm -- true
     lacks err submitted
 }
 

@@ -48,6 +48,9 @@ black_box = {
   'env': {'BUILD': meson.project_build_root()},
 }
 
+fake_runner = executable('fake_runner', '../suite/fake_runner.c', kwargs: guest_program)
+with_fake_runner = black_box + {'depends': black_box['depends'] + [fake_runner]}
+
 foreach name : [
   'check',
   'container',

@@ -101,6 +101,15 @@ test_a_flake_is_a_run_like_any_other() {
     has out 'end.*fail.*race'
 }
 
+test_artifacts_come_from_the_failing_run() {
+    expect 1 fake --vary order --artifact '/tmp/*' --out files -- \
+        sh -c 'echo early >/tmp/a; fake_runner exact group victim polluter; echo late >/tmp/b'
+    same "$(ls files/tmp)" a
+    expect 0 fake --schedules 0 --artifact '/tmp/*' --out files -- \
+        sh -c 'fake_runner exact group sound; echo late >/tmp/b'
+    has files/tmp/b late
+}
+
 test_names_and_messages_stay_harmless() {
     expect 1 fake --vary order --junit report.xml --summary summary.md "${HOSTILE[@]}"
     mv out text

@@ -3,7 +3,7 @@
 # shellcheck source=tests/suite/lib.sh
 . "$TOP/tests/suite/lib.sh"
 
-install -D "$BUILD/tests/suite/fake_runner" "$ROOT/bin/fake_runner"
+install -D "$BUILD/tests/e2e/fake_runner" "$ROOT/bin/fake_runner"
 
 FAKE=(--root "$ROOT" --epoch "$EPOCH" --memory 128M)
 fake() { rewind suite "${FAKE[@]}" "$@"; }

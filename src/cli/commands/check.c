@@ -103,7 +103,10 @@ static bool check_main(struct session *session, const struct arguments *argument
     if (search.result.end == SEARCH_DEFERRED) {
         struct dispatch_config dispatch = {
             .request = &request.cluster.slurm,
-            .search = &search.config,
+            /* Otherwise every shard is waited for, so that the answer does not depend on the queue.
+             */
+            .ends_at_failure = request.budget.time_ns && !request.budget.all,
+            .properties = &request.properties,
             .unperturbed = &search.result.unperturbed.record,
             .store = session->store,
             .stop = &session->stop,

@@ -4,6 +4,7 @@
 #include "cli/exit_status.h"
 #include "cli/options/arguments.h"
 #include "cli/print.h"
+#include "cluster/suite_merge.h"
 
 static bool merge_main(struct session *session UNUSED, const struct arguments *arguments,
                        int *status, struct error *err) {
@@ -20,6 +21,12 @@ static bool merge_main(struct session *session UNUSED, const struct arguments *a
     AUTO_REPORT_REQUEST struct report_request request = report_request_read(arguments);
     if (!report_output_prepare(&request, err))
         return false;
+    if (shard_set_first(&set)->suite) {
+        AUTO_SUITE_REPORT struct suite_report report;
+        suite_merge(&report, &set);
+        *status = exit_status_of_suite(&report);
+        return report_output_suite(&report, NULL, &request, err);
+    }
     AUTO_CHECK_REPORT struct check_report report;
     merge_shards(&report, &set);
     *status = exit_status_of_check(&report);
@@ -31,10 +38,12 @@ const struct command merge_command = {
     .summary = "Combine the results of a search's shards into one report",
     .description =
         "Combines a search that was split over several machines. Each FILE is what one `rewind "
-        "check --shard I/N --json` printed. The report groups the failures and adds up the counts. "
+        "check` or `rewind suite` printed with --shard I/N --json. The report groups the failures "
+        "and adds up the counts. "
         "The runs themselves do not have to be on this machine.\nThe exit status is 1 if any shard "
-        "found a failure. Otherwise it is 124 if a shard is missing or was stopped, 2 if every run "
-        "failed in the same way or no test ran, and 0 if every run passed.",
+        "found a failure or a flaky test. Otherwise it is 124 if a shard is missing or was "
+        "stopped, 2 if the command or a test always "
+        "fails or no test ran, and 0 if every run passed.",
     .examples = "rewind merge shard-*.json\n"
                 "rewind merge shards/*.json --junit rewind.xml --summary rewind.md",
     .more_operands = "FILE...",

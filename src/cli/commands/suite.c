@@ -3,6 +3,10 @@
 #include "cli/common/report_output.h"
 #include "cli/exit_status.h"
 #include "cli/options/execution.h"
+#include "cli/print.h"
+#include "cluster/dispatch.h"
+#include "cluster/suite_merge.h"
+#include "store/names.h"
 
 static const struct option_group suite_budget_options = {
     "What to search, and for how long",
@@ -29,16 +33,82 @@ static const struct operand suite_operand = {
     .missing = "the command that runs your tests, after --",
 };
 
+/* The id of the run that `last` is to name: the first flaky test's failing run, or else the
+ * baseline. */
+static char *choose_last(const struct suite_report *report) {
+    char id[DIGEST_HEX_SIZE];
+    for (size_t i = 0; i < report->count; i++) {
+        const struct test_report *test = &report->tests[i];
+        if (test->flake && test->account.json)
+            return memory_copy_string(
+                json_string_value(json_object_get(test->account.json, "failing")));
+        if (test->flake)
+            return memory_copy_string(
+                names_shorten(&explanation_failing(&test->flake->explanation)->id, id));
+    }
+    return memory_copy_string(names_shorten(&report->baseline, id));
+}
+
+/* The runs that the report names are in the store. */
+static bool conclude(const struct live_suite *suite, const struct suite_report *report, int *status,
+                     struct error *err) {
+    const struct search_request *request = suite->request;
+    struct session *session = suite->session;
+    struct suite_shard shard = live_suite_shard(suite);
+    AUTO_FREE char *id = choose_last(report);
+    AUTO_RECORD struct run_record last = {0};
+    *status = exit_status_of_suite(report);
+    return report_output_suite(report, report->shard.count ? &shard : NULL, &request->report,
+                               err) &&
+           session_load_run(session, id, &last, err) &&
+           names_set_last(session->store, &last.id, err) &&
+           (stop_requested(&session->stop) ||
+            artifact_request_collect_stored(&request->artifacts, &session->context, &last, err));
+}
+
+static bool search_on_slurm(struct live_suite *suite, const struct slurm_request *slurm,
+                            int *status, struct error *err) {
+    AUTO_SHARD_SET struct shard_set set = {.warn = print_note};
+    struct dispatch_config dispatch = {
+        .request = slurm,
+        .is_suite = true,
+        .properties = &suite->request->properties,
+        .unperturbed = &suite->result.baseline.recording.record,
+        .store = suite->session->store,
+        .stop = &suite->session->stop,
+        .listener = {print_note, print_progress, print_progress_end},
+    };
+    if (!dispatch_shards(&set, &dispatch, err))
+        return false;
+    if (!set.count) {
+        suite->report.end = SUITE_STOPPED;
+        return conclude(suite, &suite->report, status, err);
+    }
+    AUTO_SUITE_REPORT struct suite_report report;
+    suite_merge(&report, &set);
+    /* It knows which variables were given with --env, which the tasks do not. */
+    report.redaction = suite->report.redaction;
+    suite->report.redaction = (struct redaction){0};
+    return conclude(suite, &report, status, err);
+}
+
+static bool has_tests_to_search(const struct suite_report *report) {
+    return suite_report_count(report, VERDICT_PASSED) || suite_report_count(report, VERDICT_FAILED);
+}
+
 static bool suite_main(struct session *session, const struct arguments *arguments, int *status,
                        struct error *err) {
     AUTO_SEARCH_REQUEST struct search_request request = {.scope.is_for_suite = true};
     if (!search_request_read(&request, arguments, NULL, err))
         return false;
     AUTO_LIVE_SUITE struct live_suite suite = {&request, session, .quiet = request.report.json};
-    if (!report_output_prepare(&request.report, err) || !live_suite_run(&suite, err))
+    if (!report_output_prepare(&request.report, err) ||
+        !artifact_request_prepare(&request.artifacts, err) || !live_suite_run(&suite, err))
         return false;
-    *status = exit_status_of_suite(&suite.report);
-    return report_output_suite(&suite.report, &request.report, err);
+    if (!suite.config.defers || !has_tests_to_search(&suite.report))
+        return conclude(&suite, &suite.report, status, err);
+    string_list_add(&request.cluster.slurm.task_options, "--suite");
+    return search_on_slurm(&suite, &request.cluster.slurm, status, err);
 }
 
 const struct command suite_command = {
@@ -54,9 +124,12 @@ const struct command suite_command = {
         "command fails or no test ran.",
     .examples = "rewind suite -- pytest tests/\n"
                 "rewind suite --budget 10m --junit flaky.xml -- go test ./...\n"
-                "rewind suite --vary order -- make test",
+                "rewind suite --vary order -- make test\n"
+                "rewind suite --shard 2/4 --json -- make test >shard-2.json\n"
+                "rewind suite --on slurm --shards 32 --budget 1h -- make test",
     .operand = &suite_operand,
-    .groups = {&suite_budget_options, &report_options, &input_options, &execution_options},
+    .groups = {&suite_budget_options, &report_options, &input_options, &artifact_options,
+               &shard_options, &slurm_options, &execution_options},
     .executes = true,
     .main = suite_main,
 };

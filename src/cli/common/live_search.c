@@ -1,15 +1,11 @@
 #include "cli/common/live_search.h"
 
 #include "cli/common/report_output.h"
-#include "cli/common/stored_run.h"
+#include "cli/common/search_spec.h"
 #include "cli/print.h"
-#include "cli/spec/command_spec.h"
-#include "cli/spec/nix_spec.h"
-#include "run/needs.h"
 #include "store/names.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* Most often the command is mistyped or something is missing, and the search is not worth the wait.
  */
@@ -60,35 +56,6 @@ static void show_run(void *context, uint64_t number, enum cause cause,
                        (double)number / seconds);
 }
 
-static bool copy_spec_of_run(struct live_search *search, struct session *session,
-                             struct error *err) {
-    const struct scope_request *scope = &search->request->scope;
-    struct run_reference reference = {scope->run, search->request->inputs};
-    AUTO_RECORD struct run_record run = {0};
-    char id[DIGEST_HEX_SIZE];
-    if (!stored_run_load(&run, session, &reference, "check", err))
-        return false;
-    if (!needs_check(session->store, &run, err) || !record_check_spec(&run, &run.spec, err) ||
-        (scope->step &&
-         !position_resolve(&search->config.from.position, scope->step, session->store, &run, err)))
-        return error_wrap(err, "cannot check %s", names_shorten(&run.id, id));
-    spec_copy(&search->spec, &run.spec);
-    free(session->root_name);
-    session->root_name = memory_copy_string(run.root_name);
-    session->context.root_name = session->root_name;
-    return true;
-}
-
-static bool make_spec(struct live_search *search, struct session *session, struct error *err) {
-    const struct search_request *request = search->request;
-    if (request->scope.run)
-        return copy_spec_of_run(search, session, err);
-    if (!request->nix.any)
-        return command_spec_make(&search->spec, session, &request->inputs, request->command, err);
-    AUTO_NIX_BUILD struct nix_build build = {0};
-    return nix_spec_make(&search->spec, &build, session, &request->inputs, &request->nix, err);
-}
-
 static bool prepare(struct live_search *search, struct session *session, struct error *err) {
     const struct search_request *request = search->request;
     search->config = (struct search_config){
@@ -108,7 +75,8 @@ static bool prepare(struct live_search *search, struct session *session, struct 
         .defers = request->cluster.slurm.shards > 0,
         .listener = {show_stage, show_run, search},
     };
-    if (!report_output_prepare(&request->report, err) || !make_spec(search, session, err))
+    if (!report_output_prepare(&request->report, err) ||
+        !search_spec_make(&search->spec, &search->config.from.position, session, request, err))
         return false;
     struct prefix_end *from = &search->config.from;
     if (from->phase && !search->spec.derivation) {

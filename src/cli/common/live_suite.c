@@ -1,7 +1,7 @@
 #include "cli/common/live_suite.h"
 
+#include "cli/common/search_spec.h"
 #include "cli/print.h"
-#include "cli/spec/command_spec.h"
 #include "report/suite/views.h"
 #include "store/names.h"
 
@@ -75,23 +75,30 @@ static struct suite_options options_of(const struct search_request *request) {
 
 bool live_suite_run(struct live_suite *suite, struct error *err) {
     const struct search_request *request = suite->request;
-    if (!command_spec_make(&suite->spec, suite->session, &request->inputs, request->command, err))
+    if (!search_spec_make(&suite->spec, &(struct position){0}, suite->session, request, err))
         return false;
     suite->spec.has_agents = true;
     suite->began_ns = units_host_ns();
-    struct suite_config config = {
+    suite->config = (struct suite_config){
         .spec = &suite->spec,
         .options = options_of(request),
         .shard = request->cluster.shard,
+        .defers = request->cluster.slurm.shards > 0,
         .budget_ns = request->budget.time_ns,
         .jobs = request->budget.jobs,
         .listener = {show_progress, take_baseline, take_flake, suite},
     };
-    bool ok = suite_run(&suite->result, &suite->session->context, &config, err);
+    bool ok = suite_run(&suite->result, &suite->session->context, &suite->config, err);
     print_progress_end();
+    suite->report.shard = suite->config.shard;
     if (ok)
         suite_report_finish(&suite->report, &suite->result);
     return ok;
+}
+
+struct suite_shard live_suite_shard(const struct live_suite *suite) {
+    return (struct suite_shard){&suite->report, &suite->config,
+                                &suite->result.baseline.recording.record};
 }
 
 void live_suite_free(struct live_suite *suite) {

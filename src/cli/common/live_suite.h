@@ -4,7 +4,7 @@
 
 #include "cli/options/search.h"
 #include "cli/session.h"
-#include "report/suite/suite_report.h"
+#include "cluster/suite_shard.h"
 
 /* It starts zeroed but for the first three fields. */
 struct live_suite {
@@ -12,6 +12,7 @@ struct live_suite {
     struct session *session;
     bool quiet; /* print nothing on standard output */
     struct run_spec spec;
+    struct suite_config config;
     struct suite_result result;
     struct suite_report report;
     uint64_t began_ns;
@@ -19,6 +20,9 @@ struct live_suite {
 
 #define AUTO_LIVE_SUITE CLEANUP(live_suite_free)
 
-/* Opens the store, makes the spec, searches, and completes the report. */
+/* Opens the store, makes the spec, searches, and completes the report. With --on slurm it makes
+ * only the baseline. */
 bool live_suite_run(struct live_suite *suite, struct error *err);
+/* What has been searched, for the result of a shard. */
+struct suite_shard live_suite_shard(const struct live_suite *suite);
 void live_suite_free(struct live_suite *suite);

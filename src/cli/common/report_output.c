@@ -54,12 +54,23 @@ bool report_output(const struct check_report *report, const struct searched_shar
     return write_file(request->junit, &junit, err) && write_file(request->summary, &summary, err);
 }
 
-bool report_output_suite(const struct suite_report *report, const struct report_request *request,
-                         struct error *err) {
+/* Those of a search on this machine were printed as they were found. */
+static void say_flakes_of_shards(struct buffer *out, const struct suite_report *report) {
+    for (size_t i = 0; report->shard_count && i < report->count; i++) {
+        if (!report->tests[i].flake)
+            continue;
+        suite_report_test_text(out, report, &report->tests[i]);
+        buffer_format(out, "\n");
+    }
+}
+
+bool report_output_suite(const struct suite_report *report, const struct suite_shard *shard,
+                         const struct report_request *request, struct error *err) {
     if (request->json) {
-        print_json(suite_report_json(report));
+        print_json(shard ? suite_shard_json(shard) : suite_report_json(report));
     } else {
         AUTO_BUFFER struct buffer text = {0};
+        say_flakes_of_shards(&text, report);
         suite_report_text(&text, report);
         print_buffer(stdout, &text);
     }

@@ -3,7 +3,7 @@
 
 #include "cli/options/reports.h"
 #include "cluster/shard_result.h"
-#include "report/suite/suite_report.h"
+#include "cluster/suite_shard.h"
 
 /* Refuses a file that could not be written, before any time is spent. */
 bool report_output_prepare(const struct report_request *request, struct error *err);
@@ -11,5 +11,5 @@ bool report_output_prepare(const struct report_request *request, struct error *e
 /* `shard` is NULL, unless the report is of one shard, whose JSON is for `merge` to read. */
 bool report_output(const struct check_report *report, const struct searched_shard *shard,
                    const struct report_request *request, struct error *err);
-bool report_output_suite(const struct suite_report *report, const struct report_request *request,
-                         struct error *err);
+bool report_output_suite(const struct suite_report *report, const struct suite_shard *shard,
+                         const struct report_request *request, struct error *err);

@@ -59,7 +59,7 @@ static bool read_slurm(struct slurm_request *out, const struct arguments *argume
         return !given || error_set(err, "--%s needs --on slurm", given->name);
     if (strcmp(place, "slurm") != 0) {
         error_set(err, "--on takes slurm, not '%s'", place);
-        return error_hint(err, "without Slurm, run `rewind check --shard I/N` on each machine");
+        return error_hint(err, "without Slurm, use --shard I/N on each machine");
     }
     if (arguments_has(arguments, "shard")) {
         error_set(err, "--on slurm runs every shard, so it takes no --shard");

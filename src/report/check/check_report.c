@@ -8,24 +8,6 @@
 
 enum { MAX_LOCATED_GROUPS = 6 };
 
-size_t shard_mask_describe(struct buffer *out, const struct shard_mask *mask) {
-    AUTO_BUFFER struct buffer list = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < SHARD_MAX_COUNT; i++) {
-        size_t start = i;
-        while (i < SHARD_MAX_COUNT && mask->has[i])
-            i++;
-        if (i > start)
-            buffer_format(&list, "%s%zu", count ? ", " : "", start + 1);
-        if (i > start + 1)
-            buffer_format(&list, "%s%zu", i > start + 2 ? "-" : ", ", i);
-        count += i - start;
-    }
-    if (count)
-        buffer_format(out, "shard%s %s", plural(count), (const char *)list.data);
-    return count;
-}
-
 const struct run_record *check_failing_run(const struct search_result *result) {
     if (result->found && !result->different.verdict.passed)
         return &result->different.recording.record;

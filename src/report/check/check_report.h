@@ -8,15 +8,6 @@
 
 #define CHECK_UNTESTED_HEADLINE "The command did not run its tests, so nothing was searched."
 
-/* Some of a search's shards. Shard I is at I - 1. */
-struct shard_mask {
-    bool has[SHARD_MAX_COUNT];
-};
-
-/* Appends "shard 2" or "shards 1-3, 7", and returns how many they are. If there are none, it
- * appends nothing. */
-size_t shard_mask_describe(struct buffer *out, const struct shard_mask *mask);
-
 /* A shard's runs are on another machine, so its explanation arrives as text and JSON, which that
  * machine has redacted. A zeroed one stands for a shard that is missing. */
 struct shard_report {

@@ -10,7 +10,8 @@
 static void add_place(json_t *object, const char *place) {
     const char *colon = strrchr(place, ':');
     uint64_t line = 0;
-    size_t size = colon && text_parse_number(colon + 1, &line) ? (size_t)(colon - place) : strlen(place);
+    size_t size =
+        colon && text_parse_number(colon + 1, &line) ? (size_t)(colon - place) : strlen(place);
     json_object_set_new(object, "file", size ? json_of_bytes(place, size) : json_null());
     json_object_set_new(object, "line", line ? json_of_number(line) : json_null());
 }
@@ -46,18 +47,41 @@ static void add_flake(json_t *object, const struct flake_report *flake) {
                   json_of_text(flake->cause == CAUSE_ORDER ? flake->native_command : NULL)));
 }
 
-static json_t *test_json(const struct test_report *test, const char *baseline) {
+/* The effort is that of all the shards, and the rest is as one of them told it. */
+static void add_account(json_t *object, const struct shard_account *account) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(account->json, key, value) {
+        if (strcmp(key, "tried") != 0 && strcmp(key, "varied") != 0)
+            json_object_set_new(object, key, json_deep_copy(value));
+    }
+    json_object_set_new(object, "shard", json_of_number(account->shard));
+}
+
+static json_t *test_json(const struct suite_report *report, const struct test_report *test) {
+    char baseline[DIGEST_HEX_SIZE];
+    names_shorten(test->account.shard ? &test->account.baseline : &report->baseline, baseline);
     json_t *object = json_pack(
         "{s:o, s:s, s:n, s:o, s:s?, s:s?, s:[], s:[], s:[], s:o, s:o, s:o, s:o}", "name",
         json_of_text(test->name), "verdict", test_verdict_name(test->verdict), "cause", "tried",
         json_of_number(test->runs), "failing", test->verdict == VERDICT_FAILED ? baseline : NULL,
         "passing", test->verdict == VERDICT_PASSED ? baseline : NULL, "polluters", "prerequisites",
-        "decisions", "assertion", assertion_json(test), "varied", varied_json(test->causes), "group",
-        json_of_text(test->group), "runner", json_of_text(test->runner));
+        "decisions", "assertion", assertion_json(test), "varied", varied_json(test->causes),
+        "group", json_of_text(test->group), "runner", json_of_text(test->runner));
     add_place(object, test->place);
-    if (test->flake)
+    if (test->account.json)
+        add_account(object, &test->account);
+    else if (test->flake)
         add_flake(object, test->flake);
     return object;
+}
+
+static json_t *missing_json(const struct suite_report *report) {
+    json_t *numbers = json_array();
+    for (size_t i = 0; i < report->shard_count; i++)
+        if (report->missing.has[i])
+            json_array_append_new(numbers, json_of_number(i + 1));
+    return numbers;
 }
 
 json_t *suite_report_json(const struct suite_report *report) {
@@ -71,10 +95,12 @@ json_t *suite_report_json(const struct suite_report *report) {
                             json_of_number(suite_report_count(report, verdict)));
     for (size_t i = 0; i < report->count; i++)
         if (report->tests[i].is_listed)
-            json_array_append_new(tests, test_json(&report->tests[i], baseline));
-    return redact_json(
-        &report->redaction,
-        json_pack("{s:o, s:s, s:s, s:b, s:o, s:o}", "counts", counts, "baseline", baseline, "outcome",
-                  outcome_format(report->outcome, outcome), "stopped", report->end == SUITE_STOPPED,
-                  "problems", json_of_list(&report->problems), "tests", tests));
+            json_array_append_new(tests, test_json(report, &report->tests[i]));
+    return redact_json(&report->redaction,
+                       json_pack("{s:o, s:s, s:s, s:b, s:o*, s:o, s:o}", "counts", counts,
+                                 "baseline", baseline, "outcome",
+                                 outcome_format(report->outcome, outcome), "stopped",
+                                 report->end == SUITE_STOPPED, "missing",
+                                 report->shard_count ? missing_json(report) : NULL, "problems",
+                                 json_of_list(&report->problems), "tests", tests));
 }

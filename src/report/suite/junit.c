@@ -14,7 +14,7 @@ static void add_test(struct junit_writer *writer, const struct suite_report *rep
         element = "failure";
         suite_report_test_text(&body, report, test);
         message = memory_format("%s%s: %.*s", test->flake ? "flaky, by " : "failed in every run",
-                                test->flake ? cause_name(test->flake->cause) : "",
+                                test->flake ? flake_report_cause(test->flake) : "",
                                 (int)strcspn(test->failure, "\n"), test->failure);
     }
     junit_add_case(writer, (struct junit_entry){test->group, test->name, element, message ?: "",
@@ -35,7 +35,9 @@ void suite_report_junit(struct buffer *out, const struct suite_report *report) {
                                                      (const char *)text.data, 0});
     if (report->end == SUITE_STOPPED)
         junit_add_case(&writer, (struct junit_entry){"rewind.suite", "the search", "skipped",
-                                                     "it was stopped before it was done",
+                                                     report->shard_count
+                                                         ? "a shard is missing or was stopped"
+                                                         : "it was stopped before it was done",
                                                      (const char *)text.data, 0});
     junit_finish(&writer, out, "rewind suite", report->virtual_ns);
 }

@@ -51,11 +51,14 @@ bool suite_report_begin(struct suite_report *out, const struct store *store,
         .group_count = catalog->group_count,
         .tests = memory_new(catalog->count + 1, sizeof *out->tests),
         .count = catalog->count,
+        .fails_by_itself = !outcome_passed(record->ending.outcome),
     };
     for (size_t i = 0; i < record->spec.arguments.count; i++)
         string_list_add(&out->command, record->spec.arguments.items[i]);
-    for (size_t i = 0; i < catalog->count; i++)
+    for (size_t i = 0; i < catalog->count; i++) {
         out->tests[i] = describe_test(catalog, &catalog->tests[i]);
+        out->fails_by_itself &= !out->tests[i].failure;
+    }
     list_problems(&out->problems, catalog);
     if (*record->message)
         string_list_add(&out->problems, record->message);
@@ -166,6 +169,10 @@ const char *test_verdict_name(enum test_verdict verdict) {
     return names[verdict];
 }
 
+const char *flake_report_cause(const struct flake_report *flake) {
+    return flake->is_between_shards ? "inputs" : cause_name(flake->cause);
+}
+
 size_t suite_report_count(const struct suite_report *report, enum test_verdict verdict) {
     size_t count = 0;
     for (size_t i = 0; i < report->count; i++)
@@ -173,18 +180,11 @@ size_t suite_report_count(const struct suite_report *report, enum test_verdict v
     return count;
 }
 
-bool suite_report_command_fails_by_itself(const struct suite_report *report) {
-    for (size_t i = 0; i < report->count; i++)
-        if (report->tests[i].failure)
-            return false;
-    return !outcome_passed(report->outcome);
-}
-
 bool suite_report_is_clean(const struct suite_report *report) {
     return suite_report_count(report, VERDICT_PASSED) &&
            !suite_report_count(report, VERDICT_FLAKY) &&
            !suite_report_count(report, VERDICT_FAILED) && !report->problems.count &&
-           !suite_report_command_fails_by_itself(report);
+           !report->fails_by_itself;
 }
 
 static void test_report_free(struct test_report *test) {
@@ -195,6 +195,8 @@ static void test_report_free(struct test_report *test) {
         free(test->flake->native_command);
     }
     free(test->flake);
+    json_decref(test->account.json);
+    free(test->account.text);
     free(test->name);
     free(test->group);
     free(test->runner);

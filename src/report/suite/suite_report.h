@@ -14,7 +14,17 @@ struct flake_report {
     enum cause cause;
     bool is_confirmed, is_side_by_side; /* as in struct flake */
     struct string_list polluters, prerequisites;
-    char *native_command; /* the runner's own, which shows an order without Rewind; or NULL */
+    char *native_command;   /* the runner's own, which shows an order without Rewind; or NULL */
+    bool is_between_shards; /* it passes in one shard's baseline and fails in another's */
+};
+
+/* A shard's runs are on another machine, so what it knows of a test arrives as text and JSON. These
+ * stand for all of a flake_report but its cause and flags. */
+struct shard_account {
+    uint64_t shard; /* its number, or 0 if the test was searched here */
+    struct digest baseline;
+    json_t *json; /* its item of "tests"; NULL unless it is flaky or has failed */
+    char *text;   /* as suite_report_flake_text() gave it, and safe to print; or NULL */
 };
 
 struct test_report {
@@ -26,6 +36,7 @@ struct test_report {
     unsigned causes;               /* a bit for each that was varied */
     char *failure, *failure_place; /* NULL unless it is flaky or has failed */
     struct flake_report *flake;    /* NULL unless it is flaky */
+    struct shard_account account;
 };
 
 /* A zeroed one is empty. */
@@ -41,6 +52,12 @@ struct suite_report {
     struct test_report *tests;
     size_t count;
     enum suite_end end;
+    bool fails_by_itself; /* the command does but no test, as when a package does not compile */
+    struct shard shard;   /* zeroed unless it is the report of just one */
+
+    /* Only a merged report has these. It counts as stopped if either mask has a shard. */
+    size_t shard_count;
+    struct shard_mask missing, stopped;
 };
 
 #define AUTO_SUITE_REPORT CLEANUP(suite_report_free)
@@ -57,8 +74,8 @@ void suite_report_finish(struct suite_report *report, const struct suite_result 
 void suite_report_free(struct suite_report *report);
 
 const char *test_verdict_name(enum test_verdict verdict);
+/* A word as in --vary, or "inputs" for a flake between shards. */
+const char *flake_report_cause(const struct flake_report *flake);
 size_t suite_report_count(const struct suite_report *report, enum test_verdict verdict);
-/* As when a package does not compile. */
-bool suite_report_command_fails_by_itself(const struct suite_report *report);
 /* Whether it shows nothing wrong: tests ran, each of them passed, and so did the command. */
 bool suite_report_is_clean(const struct suite_report *report);

@@ -101,17 +101,27 @@ static void say_flake(struct buffer *out, const struct flake_report *flake) {
                   failing);
 }
 
+void suite_report_flake_text(struct buffer *out, const struct suite_report *report,
+                             const struct flake_report *flake) {
+    AUTO_BUFFER struct buffer text = {0};
+    say_flake(&text, flake);
+    append_redacted(out, report, &text);
+}
+
 void suite_report_test_text(struct buffer *out, const struct suite_report *report,
                             const struct test_report *test) {
     AUTO_BUFFER struct buffer text = {0};
     if (test->flake)
-        buffer_format(&text, "Flaky (%s): ", cause_name(test->flake->cause));
+        buffer_format(&text, "Flaky (%s): ", flake_report_cause(test->flake));
     else
         buffer_format(&text, "Failed in every run: ");
     say_name(&text, report, test);
     buffer_format(&text, "\n");
     say_failure(&text, report, test);
-    if (test->flake)
+    if (test->account.text)
+        buffer_format(&text, "%s  That is from shard %" PRIu64 ".\n", test->account.text,
+                      test->account.shard);
+    else if (test->flake)
         say_flake(&text, test->flake);
     append_redacted(out, report, &text);
 }
@@ -131,7 +141,7 @@ static void say_table(struct buffer *out, const struct suite_report *report) {
                 buffer_format(out, "%-8s %-9s %6s  %s\n", "VERDICT", "CAUSE", "RUNS", "TEST");
             has_heading = true;
             buffer_format(out, "%-8s %-9s %6" PRIu64 "  ", test_verdict_name(verdict),
-                          test->flake ? cause_name(test->flake->cause) : "", test->runs);
+                          test->flake ? flake_report_cause(test->flake) : "", test->runs);
             say_name(out, report, test);
             buffer_format(out, "\n");
         }
@@ -211,7 +221,7 @@ static void say_problems(struct buffer *out, const struct suite_report *report, 
         say_guest_text(out, report->problems.items[i]);
         buffer_format(out, "\n");
     }
-    if (ran_tests && !suite_report_command_fails_by_itself(report))
+    if (ran_tests && !report->fails_by_itself)
         return;
     buffer_format(
         out, "The command ended with %s%s. `rewind log %s` has its output%s\n",
@@ -219,6 +229,25 @@ static void say_problems(struct buffer *out, const struct suite_report *report, 
         names_shorten(&report->baseline, id), report->output.count ? ", which ends:" : ".");
     for (size_t i = 0; i < report->output.count; i++)
         buffer_format(out, "  %s\n", report->output.items[i]);
+}
+
+static void say_shards(struct buffer *out, const char *words, const struct shard_mask *mask,
+                       size_t count) {
+    AUTO_BUFFER struct buffer shards = {0};
+    if (shard_mask_describe(&shards, mask))
+        buffer_format(out, "%s %s of %zu.\n", words, (const char *)shards.data, count);
+}
+
+static void say_gaps(struct buffer *out, const struct suite_report *report) {
+    if (report->shard.count > 1)
+        buffer_format(out,
+                      "This is only shard %" PRIu64 " of %" PRIu64
+                      ", which makes only its share of the trials.\n",
+                      report->shard.index, report->shard.count);
+    say_shards(out, "The result is missing for", &report->missing, report->shard_count);
+    say_shards(out, "The search was stopped in", &report->stopped, report->shard_count);
+    if (report->end == SUITE_STOPPED && !report->shard_count)
+        buffer_format(out, "The search was stopped before it was done.\n");
 }
 
 void suite_report_text(struct buffer *out, const struct suite_report *report) {
@@ -237,8 +266,7 @@ void suite_report_text(struct buffer *out, const struct suite_report *report) {
         say_counts(&text, report);
         say_effort(&text, report);
     }
-    if (report->end == SUITE_STOPPED)
-        buffer_format(&text, "The search was stopped before it was done.\n");
+    say_gaps(&text, report);
     say_problems(&text, report, ran_tests);
     if (!ran_tests)
         say_why_no_test_ran(&text, report);

@@ -11,6 +11,9 @@ void suite_report_test_text(struct buffer *out, const struct suite_report *repor
 void suite_report_text(struct buffer *out, const struct suite_report *report);
 void suite_report_junit(struct buffer *out, const struct suite_report *report);
 void suite_report_markdown(struct buffer *out, const struct suite_report *report);
+/* The part of suite_report_test_text() that needs the runs, which were made here. */
+void suite_report_flake_text(struct buffer *out, const struct suite_report *report,
+                             const struct flake_report *flake);
 
 /* The caller owns the result. */
 json_t *suite_report_json(const struct suite_report *report);

@@ -1,0 +1,37 @@
+#include "cli/common/search_spec.h"
+
+#include "cli/common/stored_run.h"
+#include "cli/spec/command_spec.h"
+#include "cli/spec/nix_spec.h"
+#include "run/needs.h"
+#include "store/names.h"
+
+#include <stdlib.h>
+
+static bool copy_spec_of_run(struct run_spec *out, struct position *from, struct session *session,
+                             const struct search_request *request, struct error *err) {
+    const struct scope_request *scope = &request->scope;
+    struct run_reference reference = {scope->run, request->inputs};
+    AUTO_RECORD struct run_record run = {0};
+    char id[DIGEST_HEX_SIZE];
+    if (!stored_run_load(&run, session, &reference, "check", err))
+        return false;
+    if (!needs_check(session->store, &run, err) || !record_check_spec(&run, &run.spec, err) ||
+        (scope->step && !position_resolve(from, scope->step, session->store, &run, err)))
+        return error_wrap(err, "cannot check %s", names_shorten(&run.id, id));
+    spec_copy(out, &run.spec);
+    free(session->root_name);
+    session->root_name = memory_copy_string(run.root_name);
+    session->context.root_name = session->root_name;
+    return true;
+}
+
+bool search_spec_make(struct run_spec *out, struct position *from, struct session *session,
+                      const struct search_request *request, struct error *err) {
+    if (request->scope.run)
+        return copy_spec_of_run(out, from, session, request, err);
+    if (!request->nix.any)
+        return command_spec_make(out, session, &request->inputs, request->command, err);
+    AUTO_NIX_BUILD struct nix_build build = {0};
+    return nix_spec_make(out, &build, session, &request->inputs, &request->nix, err);
+}

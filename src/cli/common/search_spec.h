@@ -1,0 +1,10 @@
+/* Makes the spec that a search starts from: that of a command, a derivation or a stored run. */
+#pragma once
+
+#include "cli/options/search.h"
+#include "cli/session.h"
+
+/* Opens the store. Sets *from only if the request names a step of a stored run. The caller releases
+ * *out in any case. */
+bool search_spec_make(struct run_spec *out, struct position *from, struct session *session,
+                      const struct search_request *request, struct error *err);
