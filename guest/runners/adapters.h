@@ -5,4 +5,8 @@
 
 #include "launch.h"
 
+bool adapt_cargo(struct launch *launch);
+bool adapt_ctest(struct launch *launch);
+bool adapt_go(struct launch *launch);
+bool adapt_gtest(struct launch *launch);
 bool adapt_python(struct launch *launch);

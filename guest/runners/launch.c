@@ -27,6 +27,13 @@ char *launch_format(const char *format, ...) {
     return text;
 }
 
+void *launch_resize(void *memory, size_t size) {
+    memory = realloc(memory, size);
+    if (!memory)
+        launch_fail("rewind");
+    return memory;
+}
+
 bool launch_is(const struct launch *launch, const char *name) {
     size_t length = strlen(name);
     const char *rest = launch->program + length;

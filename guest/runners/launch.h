@@ -27,5 +27,7 @@ void launch_prepend_to_variable(const char *name, const char *item, char separat
 _Noreturn void launch_execute(const struct launch *launch);
 
 __attribute__((format(printf, 1, 2))) char *launch_format(const char *format, ...);
+/* As realloc() does. */
+void *launch_resize(void *memory, size_t size);
 /* Says what failed, with the text for errno, and exits. */
 _Noreturn void launch_fail(const char *what);

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static bool (*const adapters[])(struct launch *launch) = {
-    adapt_python,
+    adapt_python, adapt_go, adapt_ctest, adapt_cargo, adapt_gtest,
 };
 
 /* The script `embed` makes this list, which ends with a NULL path. */
@@ -60,8 +60,8 @@ static const char *read_interpreter(const char *path) {
 
 void launcher_main(int count, char **arguments) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives it
-    struct launch launch = {.path = (const char *)getauxval(AT_EXECFN), .arguments = arguments,
-                            .count = (size_t)count};
+    struct launch launch = {
+        .path = (const char *)getauxval(AT_EXECFN), .arguments = arguments, .count = (size_t)count};
     const char *interpreter = read_interpreter(launch.path);
     launch.is_script = interpreter != NULL;
     launch.program = basename(interpreter ?: launch.path);

@@ -6,8 +6,31 @@ agent_files = files(
   'python/sitecustomize.py',
 )
 
-launcher_sources = files(
+# These are also tested on the host.
+runner_parser_sources = files(
+  'ctest_output.c',
+  'go_output.c',
+  'go_symbols.c',
+  'gtest_output.c',
+  'json_text.c',
   'launch.c',
+  'libtest_output.c',
+  'program_file.c',
+  'tracker.c',
+  'words.c',
+)
+
+relay_sources = files(
+  'cargo.c',
+  'child.c',
+  'ctest.c',
+  'go.c',
+  'goroutines.c',
+  'gtest.c',
+  'relay.c',
+)
+
+launcher_sources = runner_parser_sources + relay_sources + files(
   'launcher.c',
   'python.c',
 )

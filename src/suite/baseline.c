@@ -10,6 +10,8 @@
 struct open_test {
     size_t index;
     uint32_t first_thread; /* of those that are not the runner's, or 0 */
+    uint32_t first_process;
+    bool has_processes; /* more than that one has run */
 };
 
 struct process_history {
@@ -57,12 +59,14 @@ static struct open_test *open_tests(const struct cataloguer *self, size_t *count
     return (struct open_test *)self->open.data;
 }
 
-/* Returns whether it was open. */
-static bool forget_open_test(struct cataloguer *self, size_t index) {
+/* Returns whether it was open. `out` may be NULL. */
+static bool forget_open_test(struct cataloguer *self, size_t index, struct open_test *out) {
     size_t count = 0;
     struct open_test *open = open_tests(self, &count);
     for (size_t i = 0; i < count; i++) {
         if (open[i].index == index) {
+            if (out)
+                *out = open[i];
             open[i] = open[count - 1];
             buffer_truncate(&self->open, (count - 1) * sizeof *open);
             return true;
@@ -80,6 +84,8 @@ static void note_activity(struct cataloguer *self, uint32_t pid, uint32_t tid, u
         if (is_runner_thread(&catalog->groups[test->group].runner_threads, pid, tid))
             continue;
         open[i].first_thread = open[i].first_thread ?: tid;
+        open[i].first_process = open[i].first_process ?: pid;
+        open[i].has_processes |= pid != open[i].first_process;
         test->features |= features | (tid != open[i].first_thread ? FEATURE_THREADS : 0);
     }
 }
@@ -126,7 +132,7 @@ static void begin_test(struct cataloguer *self, size_t group, const struct event
     struct test_case *test = &catalog->tests[index];
     if (test->outcome != TEST_NOT_RUN)
         return;
-    forget_open_test(self, index);
+    forget_open_test(self, index, NULL);
     free(test->place);
     test->place = event_part_copy(mark->place);
     test->is_parallel = test_mark_has(mark, "parallel");
@@ -138,7 +144,8 @@ static void begin_test(struct cataloguer *self, size_t group, const struct event
 }
 
 static void end_test(struct cataloguer *self, size_t index, const struct test_mark *mark) {
-    if (!forget_open_test(self, index))
+    struct open_test open;
+    if (!forget_open_test(self, index, &open))
         return;
     struct test_case *test = &self->baseline->catalog.tests[index];
     struct test_group *group = &self->baseline->catalog.groups[test->group];
@@ -146,7 +153,9 @@ static void end_test(struct cataloguer *self, size_t index, const struct test_ma
         group->setup_moments = self->now.moments - group->span.moments;
     close_span(&test->span, self);
     test->outcome = test_outcome_of(mark);
-    if (test_mark_has(mark, "serial"))
+    test->has_parallel_parts = test_mark_has(mark, "parallel");
+    /* An agent can answer only for its own runtime. */
+    if (test_mark_has(mark, "serial") && !open.has_processes)
         test->features &= ~(FEATURE_THREADS | FEATURE_SLEEPS);
     if (test->outcome == TEST_FAILED) {
         test->failure_place = event_part_copy(mark->place);

@@ -38,8 +38,9 @@ struct test_group {
 struct test_case {
     char *name, *place;
     size_t group;
-    bool is_parallel; /* its runner may run it beside other such tests */
-    bool is_pinned;   /* it is meant to run just where it does */
+    bool is_parallel;        /* its runner may run it beside other such tests */
+    bool has_parallel_parts; /* such as subtests, which its runner may run beside each other */
+    bool is_pinned;          /* it is meant to run just where it does */
     struct run_span span;
     unsigned features; /* of enum feature */
     enum test_outcome outcome;

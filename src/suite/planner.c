@@ -197,13 +197,14 @@ static void add_side_by_side(const struct planner *planner, struct portion *port
     uint64_t moments = 0;
     for (size_t i = 0; i < count; i++) {
         const struct test_case *test = &planner->catalog->tests[tests[i]];
-        if (!test->is_parallel || test->outcome != TEST_PASSED)
+        if (!(count > 1 ? test->is_parallel : test->has_parallel_parts && !test->is_pinned) ||
+            test->outcome != TEST_PASSED)
             return;
         task.tests[i] = tests[i];
         moments += test->span.moments;
     }
     task.trials = runs_in_pass(side_by_side_trials, planner->pass, moments);
-    if (task.trials && count > 1)
+    if (task.trials)
         add_selection(planner, portion, task);
 }
 
@@ -211,8 +212,11 @@ static void add_side_by_side(const struct planner *planner, struct portion *port
 static void plan_side_by_side(const struct planner *planner, size_t group,
                               const struct buffer *likely) {
     AUTO_BUFFER struct buffer list = {0};
+    struct portion parts = nth_portion(planner, group, 0);
     for (size_t i = 0; i < planner->catalog->count; i++) {
         const struct test_case *test = &planner->catalog->tests[i];
+        if (test->group == group)
+            add_side_by_side(planner, &parts, &i, 1);
         if (test->group == group && test->is_parallel && test->outcome == TEST_PASSED)
             buffer_append(&list, &i, sizeof i);
     }

@@ -1,0 +1,115 @@
+#include "ctest_output.h"
+
+#include "json_text.h"
+#include "launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+/* How deep in {"tests": [{"name": NAME, "properties": [{"name": NAME, "value": [NAME]}]}]} */
+enum { DEPTH_OF_TEST = 3, DEPTH_OF_PROPERTY = 5, DEPTH_OF_VALUE = 6 };
+
+void ctest_output_take_list(struct ctest_output *output, const char *json) {
+    bool is_name = false;
+    bool is_dependency = false;
+    for (long depth = 0; *json;) {
+        if (*json != '"') {
+            depth += (*json == '{' || *json == '[') - (*json == '}' || *json == ']');
+            json++;
+            continue;
+        }
+        char *text = json_read_string(&json);
+        if (is_name && depth == DEPTH_OF_TEST)
+            words_add(&output->tests, "%s", text);
+        if (is_name && depth == DEPTH_OF_PROPERTY && output->tests.count) {
+            is_dependency = strcmp(text, "DEPENDS") == 0;
+            if (is_dependency || text_after(text, "FIXTURES_"))
+                words_add(&output->pinned, "%s", output->tests.items[output->tests.count - 1]);
+        }
+        if (is_dependency && depth == DEPTH_OF_VALUE)
+            words_add(&output->pinned, "%s", text);
+        is_name = strcmp(text, "name") == 0 && json[strspn(json, " ")] == ':';
+        free(text);
+    }
+}
+
+static void end_failed_test(struct ctest_output *output) {
+    if (output->failed)
+        tracker_end(output->tracker, output->failed, "fail", &output->failure);
+    free(output->failed);
+    output->failed = NULL;
+    *output->failure.place = *output->failure.message = '\0';
+    output->has_assertion = false;
+}
+
+/* What follows "WORD 12: " or "WORD #12: " at the start, give or take spaces, or NULL. */
+static const char *after_number(const char *text, const char *word) {
+    text = text_after(text + strspn(text, " "), word) ?: "";
+    text += strspn(text, " #");
+    size_t digits = strspn(text, DIGITS);
+    return digits ? text_after(text + digits, ": ") : NULL;
+}
+
+static bool take_start(struct ctest_output *output, const char *line) {
+    const char *name = after_number(line, "Start ");
+    if (!name || words_find(&output->tests, name) == output->tests.count)
+        return false;
+    end_failed_test(output);
+    bool is_pinned = words_find(&output->pinned, name) < output->pinned.count;
+    if (!strchr(name, '\t'))
+        tracker_begin(output->tracker, name, "", is_pinned ? "pinned" : "");
+    return true;
+}
+
+/* As in "1/7 Test #1: NAME ....***Failed    0.01 sec". */
+static bool take_result(struct ctest_output *output, const char *line) {
+    const struct open_test *test = output->failed ? NULL : tracker_running(output->tracker);
+    const char *name = after_number(line + strspn(line, DIGITS " /"), "Test ");
+    const char *result = test && name ? text_after(name, test->name) : NULL;
+    if (!result)
+        return false;
+    result += strspn(result, " .*");
+    if (text_after(result, "Passed")) {
+        tracker_end(output->tracker, test->name, "pass", NULL);
+    } else if (text_after(result, "Skipped") || text_after(result, "Not Run (Disabled)")) {
+        tracker_end(output->tracker, test->name, "skip", NULL);
+    } else {
+        const char *end = strstr(result, "  ") ?: result + strlen(result);
+        char *reason = launch_format("%.*s", (int)(end - result), result);
+        output->failed = launch_format("%s", test->name);
+        failure_add_line(&output->failure, reason);
+        free(reason);
+    }
+    return true;
+}
+
+/* The message starts at the first line with a place, and GoogleTest's count above any other. */
+static void take_output(struct ctest_output *output, const char *line) {
+    struct failure *failure = &output->failure;
+    bool is_assertion = text_ends_with(line, ": Failure") && place_length(line);
+    if (is_assertion && !output->has_assertion) {
+        output->has_assertion = true;
+        *failure->place = *failure->message = '\0';
+        failure_take_place(failure, line);
+        return;
+    }
+    if (failure_find_place(failure, line))
+        *failure->message = '\0';
+    if (!output->has_assertion || *line != '[')
+        failure_add_line(failure, line);
+}
+
+void ctest_output_take_line(struct ctest_output *output, const char *line) {
+    size_t digits = strspn(line, DIGITS);
+    if (digits && text_after(line + digits, "% tests passed"))
+        end_failed_test(output);
+    else if (!take_start(output, line) && !take_result(output, line) && output->failed)
+        take_output(output, line);
+}
+
+void ctest_output_finish(struct ctest_output *output, struct failure *out) {
+    end_failed_test(output);
+    *out = output->failure;
+}

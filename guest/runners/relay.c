@@ -1,0 +1,158 @@
+#include "relay.h"
+
+#include "guest/abi.h"
+#include "guest/tests.h"
+#include "launch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DEVICE "/dev/" ABI_DEVICE_NAME
+
+enum { MAX_MARK = 16384, MAX_TESTS_IN_COMMAND = 50 };
+
+static void mark(void *context, const char *kind, const char *value, const char *place,
+                 const char *name) {
+    const struct relay *relay = context;
+    char *text = launch_format(ABI_TEST_MARK "\t%s\t%s\t%.*s\t%s", kind, value,
+                               (int)strcspn(place, "\t\n"), place, name);
+    if (write(relay->device, text, strnlen(text, MAX_MARK)) < 0)
+        launch_fail(DEVICE);
+    free(text);
+}
+
+void relay_add_runner_thread(struct relay *relay, pid_t thread) {
+    char *text = launch_format("%d", thread);
+    mark(relay, "runner-threads", "", "", text);
+    free(text);
+}
+
+static void read_selection(struct relay *relay) {
+    struct selection *selection = &relay->selection;
+    FILE *file = fopen(DEVICE, "re");
+    if (!file)
+        launch_fail(DEVICE);
+    char *line = NULL;
+    size_t capacity = 0;
+    for (bool is_first = true; getline(&line, &capacity, file) > 0; is_first = false) {
+        line[strcspn(line, "\n")] = '\0';
+        if (!is_first) {
+            words_add(&selection->tests, "%s", line);
+            continue;
+        }
+        char *group = NULL;
+        uint64_t attempt = strtoull(line + strcspn(line, "\t"), &group, 10);
+        if (*group != '\t' || strcmp(group + 1, relay->group) != 0)
+            break;
+        selection->attempt = attempt;
+        selection->is_together = text_after(line, "together\t") != NULL;
+    }
+    free(line);
+    fclose(file);
+}
+
+void relay_open(struct relay *relay, const char *runner, const char *ordering) {
+    relay->device = open(DEVICE, O_WRONLY | O_CLOEXEC);
+    if (relay->device < 0 || ioctl(relay->device, ABI_IOCTL_GO_FIRST) < 0)
+        launch_fail(DEVICE);
+    relay->tracker = (struct tracker){.mark = mark, .context = relay};
+    relay->directory = relay->directory ?: getcwd(NULL, 0);
+    mark(relay, "group", ordering, runner, relay->group);
+    read_selection(relay);
+    relay_add_runner_thread(relay, getpid());
+}
+
+void relay_tell_command(struct relay *relay, const char *command) {
+    if (relay->selection.tests.count <= MAX_TESTS_IN_COMMAND && !strpbrk(command, "\t\n"))
+        mark(relay, "command", "", relay->directory ?: ".", command);
+}
+
+static void add_ending(struct failure *failure, int status) {
+    char *text = WIFSIGNALED(status)
+                     ? launch_format("the process was killed by SIG%s",
+                                     sigabbrev_np(WTERMSIG(status)) ?: "RT")
+                     : launch_format("the process exited with status %d", WEXITSTATUS(status));
+    failure_add_line(failure, text);
+    free(text);
+}
+
+void relay_run_child(struct relay *relay, const struct words *arguments,
+                     void (*finish)(void *self, struct failure *out)) {
+    struct tracker *tracker = &relay->tracker;
+    size_t failed = tracker->failed_count;
+    struct failure failure = {0};
+    tracker->is_complete = false;
+    int status = child_run(&relay->child, arguments);
+    size_t failed_while_running = tracker->failed_count;
+    finish(relay->child.context, &failure);
+    add_ending(&failure, status);
+    bool is_explained = tracker->failed_count > failed_while_running;
+    const struct open_test *test = is_explained ? NULL : tracker_running(tracker);
+    if (!test && status && tracker->failed_count == failed)
+        test = tracker_begin(tracker, OUTSIDE_TESTS, "", "pinned");
+    if (test)
+        tracker_end(tracker, test->name, "fail", &failure);
+    tracker_forget_open_tests(tracker);
+    relay->status = relay->status ?: status;
+}
+
+void relay_close(struct relay *relay) {
+    mark(relay, "done", relay->tracker.failed_count ? "fail" : "pass", "", relay->group);
+    child_exit_like(relay->status);
+}
+
+static void drop_ended_tests(const struct tracker *tracker, struct words *tests) {
+    for (size_t i = tests->count; i-- > 0;)
+        if (tracker_has_ended(tracker, tests->items[i]))
+            words_remove(tests, i);
+}
+
+static bool can_execute(const struct words *arguments) {
+    for (size_t i = 0; i < arguments->count; i++)
+        if (strlen(arguments->items[i]) > MAX_ARGUMENT)
+            return false;
+    return true;
+}
+
+void relay_run(struct relay *relay, const struct relay_runner *runner) {
+    void *self = relay->child.context;
+    relay_open(relay, runner->name, "shuffle");
+    struct selection next = {.attempt = relay->selection.attempt,
+                             .is_together = relay->selection.is_together};
+    words_add_all(&next.tests, relay->selection.tests.items, relay->selection.tests.count);
+    if (next.tests.count && next.tests.count <= MAX_TESTS_IN_COMMAND) {
+        struct words command = runner->native_command(self, &next);
+        relay_tell_command(relay, words_quote_for_shell(&command));
+    }
+    for (size_t left = SIZE_MAX; next.tests.count < left;) {
+        struct words arguments = runner->arguments(self, &next);
+        if (!can_execute(&arguments) && left != SIZE_MAX) {
+            mark(relay, "problem", "", "",
+                 launch_format("%s crashed, and too many tests were left to name them all",
+                               relay->group));
+            break;
+        }
+        /* So many tests are as good as all of them. */
+        if (!can_execute(&arguments))
+            arguments = runner->arguments(self, &(struct selection){.attempt = next.attempt});
+        left = next.tests.count ?: SIZE_MAX - 1;
+        relay_run_child(relay, &arguments, runner->finish);
+        words_free(&arguments);
+        bool has_started =
+            relay->tracker.ended_count > (size_t)tracker_has_ended(&relay->tracker, OUTSIDE_TESTS);
+        if (relay->tracker.is_complete || !has_started || next.is_together ||
+            relay->child.was_signalled)
+            break;
+        if (!next.tests.count)
+            next.tests = runner->list_tests(self);
+        drop_ended_tests(&relay->tracker, &next.tests);
+        if (!next.tests.count)
+            break;
+    }
+    relay_close(relay);
+}

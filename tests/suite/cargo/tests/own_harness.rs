@@ -1,0 +1,3 @@
+fn main() {
+    println!("own harness, with {} arguments", std::env::args().count() - 1);
+}

@@ -1,0 +1,37 @@
+#!/bin/bash
+# `rewind suite` with `cargo test`.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/lib.sh
+. "$TOP/tests/suite/lib.sh"
+
+take() {
+    need cargo
+    cp -r "$TOP/tests/suite/cargo/." .
+    cargo test --quiet --no-run
+}
+
+test_a_crash_hides_nothing() {
+    take
+    expect 2 suite --schedules 0 --json -- cargo test
+    holds '.counts == {flaky: 0, failed: 3, passed: 6, skipped: 1}'
+    holds '[.tests[].group] | unique == ["my-crate/crash", "my_crate"]'
+    holds_for a_aborts '.assertion.text | test("SIGABRT")'
+    holds_for b_fails '.assertion | .file == "tests/crash.rs" and .line == 9 and
+        (.text | test("bad \"sum\""))'
+    holds_for c_panics '.assertion.text == "in another thread"'
+    holds_for usual_environment '.verdict == "passed"'
+    rewind log last >printed
+    has printed '^own harness, with 0 arguments$'
+    has printed '^test order::default_limit \.\.\. ok$'
+}
+
+test_the_polluter_is_named() {
+    take
+    expect 1 suite --vary order --json -- cargo test --lib order
+    holds '.counts == {flaky: 1, failed: 0, passed: 1, skipped: 0}'
+    holds_for default_limit '.polluters == ["order::raises_limit"] and .assertion.line == 9'
+    fails_natively order::default_limit
+}
+
+run_tests

@@ -1,0 +1,37 @@
+#!/bin/bash
+# `rewind suite` with GoogleTest and ctest.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/lib.sh
+. "$TOP/tests/suite/lib.sh"
+
+test_googletest() {
+    need g++
+    [ -e /usr/include/gtest/gtest.h ] || skip "there is no GoogleTest"
+    cp "$TOP/tests/suite/cpp/limits_test.cc" .
+    g++ -g limits_test.cc -o limits_test -lgtest -lgtest_main -pthread
+    expect 1 suite --vary order --json -- ./limits_test --gtest_fail_fast --gtest_brief=1 \
+        --gtest_filter=-Crash.Skips
+    holds_for DefaultLimit '.polluters == ["Order.RaisesLimit"] and .assertion.line == 9'
+    holds_for Asserts '.verdict == "failed" and .assertion.line == 17'
+    holds_for Faults '.verdict == "failed" and (.assertion.text | test("SIGSEGV"))'
+    holds_for DiesAsItShould '.verdict == "passed"'
+    holds_for Crash/Even.Is/0 '.verdict == "passed"'
+    holds_for Crash/Even.Is/1 '.verdict == "failed"'
+    holds_for outside '.assertion.text | test("no database")'
+    holds 'all(.tests[]; .name != "Crash.Skips")'
+    fails_natively Order.DefaultLimit
+}
+
+test_ctest() {
+    need ctest
+    cp "$TOP/tests/suite/cpp/CTestTestfile.cmake" .
+    expect 1 suite --vary order --json -- ctest -j 4 --stop-on-failure
+    holds '.counts == {flaky: 1, failed: 1, passed: 4, skipped: 1}'
+    holds_for 'needs no file' '.polluters == ["leaves_file"] and .assertion.file == "check.sh"'
+    holds_for c++.unrelated '.tried > 1'
+    holds_for uses_fixture '.tried == 1'
+    fails_natively 'needs no file'
+}
+
+run_tests

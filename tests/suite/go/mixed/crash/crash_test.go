@@ -1,0 +1,33 @@
+package crash
+
+import (
+	"fmt"
+	"os"
+	"testing"
+)
+
+func TestPaused(t *testing.T) { t.Parallel() }
+
+func TestPanics(t *testing.T) {
+	var counts map[string]int
+	counts["a"]++
+}
+
+func TestPanicsElsewhere(t *testing.T) {
+	go func() { panic("in another goroutine") }()
+	select {}
+}
+
+func TestExits(t *testing.T) { os.Exit(3) }
+
+func TestFails(t *testing.T) {
+	fmt.Print("no line break")
+	t.Error("one\ntwo")
+}
+
+func TestSkips(t *testing.T) { t.Skip("not today") }
+
+func Example() {
+	fmt.Println("hello")
+	// Output: hello
+}

@@ -1,0 +1,293 @@
+/* The launcher's parsers of what runners print. Each property test makes up a run, prints it as the
+ * runner would, and expects the marks that go with it. It then does the same with damaged text. */
+#include "guest/runners/ctest_output.h"
+#include "guest/runners/go_output.h"
+#include "guest/runners/go_symbols.h"
+#include "guest/runners/gtest_output.h"
+#include "guest/runners/json_text.h"
+#include "guest/runners/libtest_output.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum verdict { PASS, FAIL, SKIP, VERDICT_COUNT };
+static const char *const verdicts[] = {"pass", "fail", "skip"};
+
+struct script {
+    struct random random;
+    struct buffer text, marks;
+};
+
+struct runner {
+    void (*print_test)(struct script *script, unsigned number, enum verdict verdict);
+    void (*parse)(struct tracker *tracker, char *text);
+};
+
+enum { MAX_TESTS = 8 };
+
+static void note_mark(void *marks, const char *kind, const char *value, const char *place,
+                      const char *name) {
+    assert_true(strcmp(kind, "begin") != 0 || !strpbrk(name, "\t\n"));
+    assert_null(strpbrk(place, "\t\n"));
+    buffer_format(marks, "%s|%s|%s|%s;", kind, value, place, name);
+}
+
+static bool flip(struct script *script) {
+    return random_below(&script->random, 2);
+}
+
+/* What a test might print itself. */
+static void print_noise(struct script *script) {
+    static const char *const noises[] = {"",       "",   "no line break", "ok\n", "FAIL\n",
+                                         "--- \n", "{\n"};
+    buffer_format(&script->text, "%s",
+                  noises[random_below(&script->random, sizeof noises / sizeof *noises)]);
+}
+
+static void expect_end(struct script *script, const char *name, unsigned number,
+                       enum verdict verdict, const char *failure) {
+    buffer_format(&script->marks, "end|%s|", verdicts[verdict]);
+    if (verdict == FAIL)
+        buffer_format(&script->marks, "src/a.x:%u", number);
+    buffer_format(&script->marks, "|%s%u\n%s;", name, number, verdict == FAIL ? failure : "");
+}
+
+static void print_go_test(struct script *script, unsigned number, enum verdict verdict) {
+    static const char *const results[] = {"PASS", "FAIL", "SKIP"};
+    const char *frame = flip(script) ? "\x16" : "";
+    const char *result = results[verdict];
+    buffer_format(&script->text, "%s=== RUN   Test%u\n", frame, number);
+    buffer_format(&script->marks, "begin|||Test%u;", number);
+    if (flip(script)) {
+        buffer_format(&script->text, "=== PAUSE Test%u\n=== CONT  Test%u\n", number, number);
+        buffer_format(&script->marks, "begin|parallel||Test%u;", number);
+    }
+    buffer_format(&script->text, "=== RUN   Test%u/a\n", number);
+    print_noise(script);
+    buffer_format(&script->text, "    a.go:%u: bad\n        --- PASS: Test%u (0.00s)\n", number,
+                  number);
+    buffer_format(&script->text, "=== RUN   Test%u/b\n    b.go:1: fine\n", number);
+    if (*frame)
+        buffer_format(&script->text, "\x16--- %s: Test%u/a (0.00s)\n", result, number);
+    print_noise(script);
+    buffer_format(&script->text, "%s--- %s: Test%u (0.00s)\n", frame, result, number);
+    if (!*frame)
+        buffer_format(&script->text, "    --- %s: Test%u/a (0.00s)\n", result, number);
+    if (verdict == FAIL)
+        buffer_format(&script->marks,
+                      "end|fail|src/a.go:%u|Test%u\nbad\n--- PASS: Test%u (0.00s)\nin Test%u/a;",
+                      number, number, number, number);
+    else
+        expect_end(script, "Test", number, verdict, "");
+}
+
+static uint64_t count_up(void *count) {
+    return ++*(uint64_t *)count;
+}
+
+static const char *no_place(void *context UNUSED, const char *test UNUSED) {
+    return "";
+}
+
+static void parse_go(struct tracker *tracker, char *text) {
+    struct go_output output = {tracker,  "/m/",    "example.org/m/", "src/", .pins_tests = false,
+                               count_up, no_place, &(uint64_t){0}};
+    while (text)
+        go_output_take_line(&output, strsep(&text, "\n"));
+    go_output_finish(&output, &(struct failure){0});
+}
+
+static void print_rust_test(struct script *script, unsigned number, enum verdict verdict) {
+    static const char *const events[] = {"ok", "failed", "ignored"};
+    struct buffer *text = &script->text;
+    buffer_format(text, "{ \"type\": \"test\", \"event\": \"started\", \"name\": \"m::t%u\" }\n",
+                  number);
+    print_noise(script);
+    buffer_format(text, "{ \"type\": \"test\", \"name\": \"m::t%u\", \"event\": \"%s\"", number,
+                  events[verdict]);
+    buffer_format(text, ", \"stdout\": \"\\\"event\\\": \\\"ok\\\"\\nthread 'a' panicked at ");
+    if (flip(script))
+        buffer_format(text, "src/a.x:%u:5:\\nit's\\n\\u00e9", number);
+    else
+        buffer_format(text, "'it's\\n\\u00e9', src/a.x:%u:5", number);
+    buffer_format(text, "\\nthread 'b' panicked at src/b.x:1:1:\\nlater\\n\" }\n");
+    buffer_format(&script->marks, "begin|parallel||m::t%u;", number);
+    expect_end(script, "m::t", number, verdict, "it's\n\xc3\xa9");
+}
+
+static void print_nothing(void *context UNUSED, const char *text UNUSED) {
+}
+
+static void parse_libtest(struct tracker *tracker, char *text) {
+    struct libtest_output output = {tracker, .print = print_nothing};
+    while (text)
+        libtest_output_take_line(&output, strsep(&text, "\n"), false);
+}
+
+static void print_gtest_test(struct script *script, unsigned number, enum verdict verdict) {
+    static const char *const tags[] = {"      OK", " FAILED ", " SKIPPED"};
+    buffer_format(&script->text, "[ RUN      ] A/B.C/%u\n", number);
+    if (flip(script))
+        buffer_format(&script->text, "[ RUN      ] Inner.Test\n[  FAILED  ] Inner.Test\n");
+    if (verdict == FAIL)
+        buffer_format(&script->text, "src/a.x:%u: Failure\nbad\nb.x:1: Failure\nlater\n", number);
+    print_noise(script);
+    buffer_format(&script->text, "[ %s ] A/B.C/%u%s\n", tags[verdict], number,
+                  flip(script) ? ", where GetParam() = 3 (0 ms)" : "");
+    buffer_format(&script->marks, "begin|||A/B.C/%u;", number);
+    expect_end(script, "A/B.C/", number, verdict, "bad");
+}
+
+static void parse_gtest(struct tracker *tracker, char *text) {
+    struct gtest_output output = {.tracker = tracker};
+    while (text)
+        gtest_output_take_line(&output, strsep(&text, "\n"), false);
+}
+
+static void print_ctest_test(struct script *script, unsigned number, enum verdict verdict) {
+    static const char *const results[] = {"   Passed", "***Failed", "***Not Run (Disabled)"};
+    buffer_format(&script->text,
+                  "    Start %2u: a b.%u\n 1/12 Test  #%u: a b.%u ....%s  0.01 sec\n", number,
+                  number, number, number, results[verdict]);
+    if (verdict == FAIL)
+        buffer_format(&script->text, "Start 1: inner\nat 127.0.0.1:80\nsrc/a.x:%u: Failure\nbad\n",
+                      number);
+    buffer_format(&script->marks, "begin|%s||a b.%u;", number == 2 || number == 3 ? "pinned" : "",
+                  number);
+    expect_end(script, "a b.", number, verdict, "bad");
+}
+
+static void parse_ctest(struct tracker *tracker, char *text) {
+    struct ctest_output output = {.tracker = tracker};
+    AUTO_BUFFER struct buffer list = {0};
+    buffer_format(&list, "{\"tests\": [");
+    for (unsigned i = 1; i <= MAX_TESTS; i++)
+        buffer_format(&list,
+                      "{\"command\": [\"name\", \"]\"], \"name\" : \"a b.%u\", \"properties\": "
+                      "[{\"name\": \"%s\", \"value\": [\"a b.%u\"]}]},",
+                      i, i == 3 ? "DEPENDS" : "LABELS", i - 1);
+    ctest_output_take_list(&output, (const char *)list.data);
+    ctest_output_take_list(&output, text);
+    while (text)
+        ctest_output_take_line(&output, strsep(&text, "\n"));
+    ctest_output_finish(&output, &(struct failure){0});
+    words_free(&output.tests);
+    words_free(&output.pinned);
+}
+
+static struct buffer marks_of(const struct runner *runner, const char *text) {
+    struct buffer marks = {0};
+    struct tracker tracker = {note_mark, .context = &marks};
+    AUTO_FREE char *copy = strdup(text);
+    buffer_format(&marks, "%s", "");
+    runner->parse(&tracker, copy);
+    tracker_free(&tracker);
+    return marks;
+}
+
+static void check_runner(struct runner runner) {
+    for (uint64_t seed = 0; seed < property_cases(500); seed++) {
+        struct script script = {.random = random_seeded(seed, 0)};
+        for (unsigned i = 1; i <= 1 + seed % MAX_TESTS; i++)
+            runner.print_test(&script, i,
+                              (enum verdict)random_below(&script.random, VERDICT_COUNT));
+        AUTO_BUFFER struct buffer marks = marks_of(&runner, (const char *)script.text.data);
+        assert_string_equal(marks.data, script.marks.data);
+        mutate(&script.text, &script.random);
+        buffer_append(&script.text, "", 1);
+        AUTO_BUFFER struct buffer any = marks_of(&runner, (const char *)script.text.data);
+        buffer_free(&script.text);
+        buffer_free(&script.marks);
+    }
+}
+
+static void test_go(void **state UNUSED) {
+    check_runner((struct runner){print_go_test, parse_go});
+}
+
+static void test_libtest(void **state UNUSED) {
+    check_runner((struct runner){print_rust_test, parse_libtest});
+}
+
+static void test_gtest(void **state UNUSED) {
+    check_runner((struct runner){print_gtest_test, parse_gtest});
+}
+
+static void test_ctest(void **state UNUSED) {
+    check_runner((struct runner){print_ctest_test, parse_ctest});
+}
+
+static void test_a_go_panic_is_placed_in_the_module(void **state UNUSED) {
+    AUTO_BUFFER struct buffer marks =
+        marks_of(&(struct runner){.parse = parse_go},
+                 "=== RUN   TestA\n--- PASS: TestA (0.00s)\n"
+                 "=== RUN   TestA\n--- FAIL: TestA (0.00s)\npanic: no\n\ngoroutine 7 [running]:\n"
+                 "panic()\n\t/usr/go/src/runtime/panic.go:8 +0x1\n"
+                 "dep.F()\n\t/m/vendor/dep/f.go:9 +0x1\nm.G()\n\t/m/src/g.go:10 +0x1\n"
+                 "m.TestA()\n\t/m/src/a_test.go:11 +0x1\n");
+    assert_string_equal(marks.data, "begin|||TestA;end|pass||TestA\n;begin|pinned||TestA (2);"
+                                    "end|fail|src/g.go:10|TestA (2)\npanic: no;");
+}
+
+static void test_json_strings(void **state UNUSED) {
+    AUTO_FREE char *text =
+        json_find_string("{\"a\": 1, \"b\": \"\\ud83d\\ude00\\t\\\\\\u12\"}", "b");
+    assert_string_equal(text, "\xf0\x9f\x98\x80\t\\u12");
+    assert_null(json_find_string("{\"a\": 1}", "a"));
+}
+
+static void test_a_shell_reads_quoted_words_back(void **state UNUSED) {
+    static const char letters[] = "a'\"\\$ *;`~#";
+    struct random random = random_seeded(1, 0);
+    struct words words = {0};
+    words_add(&words, "%s", "");
+    for (size_t i = 0; i < 200; i++) {
+        char word[4] = "";
+        for (size_t j = 0; j + 1 < sizeof word; j++)
+            word[j] = letters[random_below(&random, sizeof letters)];
+        words_add(&words, "%s", word);
+    }
+    AUTO_FREE char *quoted = words_quote_for_shell(&words);
+    words_add(&words, "%s", "");
+    AUTO_FREE char *lines = words_join(&words, '\n');
+    shell("printf '%%s\\n' %s >words", quoted);
+    assert_file_holds("words", lines);
+    words_free(&words);
+}
+
+static void test_damaged_programs_are_read_within_bounds(void **state UNUSED) {
+    AUTO_BUFFER struct buffer program = get_file("/bin/true");
+    struct program_file file = {(const char *)program.data, program.size};
+    assert_true(program_file_has(&file, ".dynstr", "libc.so"));
+    assert_false(program_file_has(&file, ".text", "libc.so"));
+    for (uint64_t seed = 0; seed < property_cases(500); seed++) {
+        struct random random = random_seeded(seed, 0);
+        AUTO_BUFFER struct buffer damaged = {0};
+        buffer_append(&damaged, program.data, program.size);
+        mutate(&damaged, &random);
+        file = (struct program_file){(const char *)damaged.data, damaged.size};
+        struct section text = program_file_section(&file, ".text");
+        assert_true(!text.data || text.data + text.size <= file.data + file.size);
+        struct go_symbols symbols = {text, .count = 100, .functions = random_below(&random, 4096)};
+        uint32_t line = 0;
+        symbols.table.size = text.data ? text.size : 0;
+        assert_true(strlen(go_symbols_name_at(&symbols, random_next(&random) >> 32)) +
+                        strlen(go_symbols_file(&symbols, seed % 100, &line)) <=
+                    2 * symbols.table.size);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_go),
+        cmocka_unit_test(test_libtest),
+        cmocka_unit_test(test_gtest),
+        cmocka_unit_test(test_ctest),
+        cmocka_unit_test(test_a_go_panic_is_placed_in_the_module),
+        cmocka_unit_test(test_json_strings),
+        SCRATCH_TEST(test_a_shell_reads_quoted_words_back),
+        cmocka_unit_test(test_damaged_programs_are_read_within_bounds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
