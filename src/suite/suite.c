@@ -72,10 +72,20 @@ static bool take_flake(struct suite *suite, struct flake *flake, struct error *e
     return true;
 }
 
+/* Such a task does nothing if one of its tests is settled, which a job may have learnt too late. */
+static bool is_needless(const struct suite *suite, const struct task *task) {
+    for (size_t i = 0; task->kind == TASK_SIDE_BY_SIDE && i < task->test_count; i++)
+        if (suite->settled[task->tests[i]])
+            return true;
+    return false;
+}
+
 static bool take_result(struct suite *suite, const struct task *task, struct error *err) {
     CLEANUP(task_result_free) struct task_result result;
     struct error failure;
     bool ok = pool_take(suite->pool, &result, &failure) || failure.code == ECANCELED;
+    if (is_needless(suite, task))
+        task_result_free(&result);
     const struct test_effort *efforts = (const struct test_effort *)result.efforts.data;
     for (size_t i = 0; i < BUFFER_COUNT(&result.efforts, *efforts); i++) {
         struct test_summary *test = &suite->result->tests[efforts[i].test];

@@ -52,10 +52,11 @@ test_the_shards_make_each_run_once() {
 
 # Too many tests for every pair to be tried, so only the page that they share can lead to it.
 test_a_polluter_in_another_shard_is_found() {
-    shards 4 --vary order -- fake_runner fixed group polluter cleaner victim sound-{1..10}
-    expect 1 rewind merge --json [1-4].json
+    shards 2 --vary order -- fake_runner fixed group polluter-2 cleaner victim sound-{1..10}
+    same "$(jq -s -c 'map(.tests[0].tried > 1)' [12].json)" '[true,false]'
+    expect 1 rewind merge --json [12].json
     holds '.counts.flaky == 1'
-    holds_for victim '.polluters == ["polluter"] and .confirmed'
+    holds_for victim '.polluters == ["polluter-2"] and .confirmed and .shard == 2'
 }
 
 test_a_gap_is_no_pass() {
