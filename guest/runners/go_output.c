@@ -142,8 +142,8 @@ static void take_result(struct go_output *output, const char *name, const char *
     if (!test)
         return;
     bool is_serial = output->count_concurrency(output->context) == test->stamp;
-    const char *flags = is_serial ? ",serial" : "";
-    flags = test->has_parallel_parts ? ",parallel" : flags;
+    const char *flags = is_serial ? ",serial" : ",concurrent";
+    flags = test->has_parallel_parts ? ",concurrent,parallel" : flags;
     if (has_failed) {
         output->failed = launch_format("%s", name);
         output->failed_flags = flags;

@@ -154,6 +154,8 @@ static void end_test(struct cataloguer *self, size_t index, const struct test_ma
     close_span(&test->span, self);
     test->outcome = test_outcome_of(mark);
     test->has_parallel_parts = test_mark_has(mark, "parallel");
+    if (test_mark_has(mark, "concurrent"))
+        test->features |= FEATURE_THREADS;
     /* An agent can answer only for its own runtime. */
     if (test_mark_has(mark, "serial") && !open.has_processes)
         test->features &= ~(FEATURE_THREADS | FEATURE_SLEEPS);

@@ -21,10 +21,11 @@ test_a_crash_hides_nothing() {
 test_only_a_test_that_is_alone_is_serial() {
     take mixed
     go test -c ./serial
-    expect 0 suite --schedules 0 -- ./serial.test
-    rewind events last --kind mark >marks
+    expect 0 suite --vary schedule --schedules 1 --json -- ./serial.test
+    holds 'all(.tests[]; (.name | endswith("IsNot")) == (.varied == ["schedule"]))'
+    rewind events "$(jq -r .baseline out)" --kind mark >marks
     same "$(count_matches marks 'end\\tpass,serial\\t\\tTest.*IsSerial')" 4
-    same "$(count_matches marks 'end\\tpass(,parallel)?\\t\\tTest.*IsNot')" 7
+    same "$(count_matches marks 'end\\tpass,concurrent(,parallel)?\\t\\tTest.*IsNot')" 7
 }
 
 test_the_polluter_is_named() {

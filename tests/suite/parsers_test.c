@@ -75,11 +75,12 @@ static void print_go_test(struct script *script, unsigned number, enum verdict v
     if (!*frame)
         buffer_format(&script->text, "    --- %s: Test%u/a (0.00s)\n", result, number);
     if (verdict == FAIL)
-        buffer_format(&script->marks,
-                      "end|fail|src/a.go:%u|Test%u\nbad\n--- PASS: Test%u (0.00s)\nin Test%u/a;",
-                      number, number, number, number);
+        buffer_format(
+            &script->marks,
+            "end|fail,concurrent|src/a.go:%u|Test%u\nbad\n--- PASS: Test%u (0.00s)\nin Test%u/a;",
+            number, number, number, number);
     else
-        expect_end(script, "Test", number, verdict, "");
+        buffer_format(&script->marks, "end|%s,concurrent||Test%u\n;", verdicts[verdict], number);
 }
 
 static uint64_t count_up(void *count) {
@@ -226,8 +227,9 @@ static void test_a_go_panic_is_placed_in_the_module(void **state UNUSED) {
                  "panic()\n\t/usr/go/src/runtime/panic.go:8 +0x1\n"
                  "dep.F()\n\t/m/vendor/dep/f.go:9 +0x1\nm.G()\n\t/m/src/g.go:10 +0x1\n"
                  "m.TestA()\n\t/m/src/a_test.go:11 +0x1\n");
-    assert_string_equal(marks.data, "begin|||TestA;end|pass||TestA\n;begin|pinned||TestA (2);"
-                                    "end|fail|src/g.go:10|TestA (2)\npanic: no;");
+    assert_string_equal(marks.data,
+                        "begin|||TestA;end|pass,concurrent||TestA\n;begin|pinned||TestA (2);"
+                        "end|fail,concurrent|src/g.go:10|TestA (2)\npanic: no;");
 }
 
 static void test_json_strings(void **state UNUSED) {
