@@ -34,6 +34,13 @@ enum engine_kind engine_of_model(enum cpu_model model) {
     return cpu_model_is_hardware(model) ? ENGINE_KVM : ENGINE_SOFT;
 }
 
+bool engine_host_model(enum engine_kind kind, enum cpu_model *out, struct error *err) {
+    if (kind == ENGINE_KVM)
+        return kvm_host_model(out, err);
+    *out = CPU_MODEL_SOFT;
+    return true;
+}
+
 bool engine_check_model(enum cpu_model model, struct error *err) {
     return engine_of_model(model) != ENGINE_KVM || kvm_host_check(model, err);
 }

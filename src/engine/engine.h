@@ -17,7 +17,7 @@ struct engine;
 
 enum engine_kind {
     ENGINE_SOFT, /* the translator, which can be any CPU model */
-    ENGINE_KVM,  /* the host's CPU, whose model is the one that kvm_host_model() gives */
+    ENGINE_KVM,  /* the host's CPU, whose model is the one that engine_host_model() gives */
     ENGINE_KIND_COUNT,
 };
 
@@ -34,6 +34,9 @@ struct engine_capabilities engine_capabilities(enum engine_kind kind);
 const char *engine_name(enum engine_kind kind);
 /* The engine that records the runs of a model. */
 enum engine_kind engine_of_model(enum cpu_model model);
+/* Gives the CPU model of the runs that an engine would record on this host. If the host lacks the
+ * engine, it fails and says what to do about it. It opens no device. */
+bool engine_host_model(enum engine_kind kind, enum cpu_model *out, struct error *err);
 /* Fails, and says why, unless this host has that engine with that model. The translator can
  * emulate a model for which it fails. */
 bool engine_check_model(enum cpu_model model, struct error *err);

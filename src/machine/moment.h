@@ -12,7 +12,7 @@
 #define MOMENTS_PER_STEP (1ULL << 34)
 #define MOMENT_MAX_STEPS (UINT64_MAX / MOMENTS_PER_STEP)
 
-/* These three are for sparse moments. The first takes the instructions since the step. */
+/* These five are for sparse moments. The first takes the instructions since the step. */
 static inline uint64_t moment_join(uint64_t step, uint64_t after_step) {
     return (step < MOMENT_MAX_STEPS ? step : MOMENT_MAX_STEPS) * MOMENTS_PER_STEP +
            (after_step < MOMENTS_PER_STEP ? after_step : MOMENTS_PER_STEP - 1);
@@ -24,6 +24,16 @@ static inline uint64_t moment_step(uint64_t moment) {
 
 static inline uint64_t moment_after_step(uint64_t moment) {
     return moment % MOMENTS_PER_STEP;
+}
+
+/* Whether the point so many instructions after a step has a moment of its own. */
+static inline bool moment_exists_after_step(uint64_t after_step) {
+    return after_step < MOMENTS_PER_STEP;
+}
+
+/* Given the moment of a step, the moment so many instructions after the step before it. */
+static inline uint64_t moment_in_previous_step(uint64_t moment, uint64_t after_step) {
+    return moment - MOMENTS_PER_STEP + after_step;
 }
 
 static inline bool moments_are_sparse(enum cpu_model model) {

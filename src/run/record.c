@@ -186,7 +186,7 @@ bool record_check_spec(const struct run_record *record, const struct run_spec *s
     if (fields_differ(&record->fields, &wanted, &difference)) {
         refuse(&difference, err);
         if (strcmp(difference.name, "engine") == 0 &&
-            engine_of_model(record->spec.cpu_model) != ENGINE_SOFT)
+            !spec_capabilities(&record->spec).counts_instructions)
             return error_hint(err, "drop --engine: the translator is used to look inside any run, "
                                    "and to replay one with --translate");
         return error_hint(err, "drop --%s to use the recorded one", difference.name);

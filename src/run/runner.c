@@ -319,7 +319,7 @@ static void offer_keyframe(struct runner *runner, struct keyframer *keyframer, u
     bool emulating = runner_is_emulating(runner);
     if (emulating && at.after_step == 0)
         *pause = at.moment + 1;
-    else if (!emulating || at.after_step < MOMENTS_PER_STEP)
+    else if (!emulating || moment_exists_after_step(at.after_step))
         keyframer_offer(keyframer, runner->watch.machine);
 }
 

@@ -5,7 +5,6 @@
 #include "cli/options/inputs.h"
 #include "cli/print.h"
 #include "cli/session.h"
-#include "engine/kvm/host.h"
 #include "gc/verify.h"
 
 #include <inttypes.h>
@@ -74,7 +73,7 @@ static bool examine_kvm(struct error *err) {
     struct machine_config config = {.engine = ENGINE_KVM,
                                     .time_model.kind = TIME_MODEL_STEPS,
                                     .handoff_timeout_ns = SESSION_HANDOFF_TIMEOUT_NS};
-    return kvm_host_model(&config.cpu_model, err) && boot_guest(config, err);
+    return engine_host_model(ENGINE_KVM, &config.cpu_model, err) && boot_guest(config, err);
 }
 
 static const struct {
@@ -115,7 +114,7 @@ static void add_finding(struct doctor_report *findings, const char *name, bool o
 static json_t *note_kvm(bool print) {
     enum cpu_model model = CPU_MODEL_SOFT;
     struct error found = {0};
-    bool available = kvm_host_model(&model, &found);
+    bool available = engine_host_model(ENGINE_KVM, &model, &found);
     if (available)
         error_set(&found, "this CPU has KVM, with model %s; `rewind doctor --engine kvm` tries it",
                   cpu_model_name(model));

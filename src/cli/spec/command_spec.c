@@ -5,7 +5,6 @@
 #include "cli/spec/host_defaults.h"
 #include "cli/spec/packing.h"
 #include "cli/spec/test_caches.h"
-#include "engine/kvm/host.h"
 #include "input/dates.h"
 #include "input/feed.h"
 #include "input/host/view.h"
@@ -42,7 +41,7 @@ static bool apply_engine(struct run_spec *spec, enum engine_choice engine, struc
         return true;
     spec->time_model = (struct time_model){.kind = TIME_MODEL_STEPS};
     return engine_of_model(spec->cpu_model) == ENGINE_KVM ||
-           kvm_host_model(&spec->cpu_model, err) || error_wrap(err, "--engine kvm");
+           engine_host_model(ENGINE_KVM, &spec->cpu_model, err) || error_wrap(err, "--engine kvm");
 }
 
 static bool apply_machine(struct run_spec *spec, const struct input_request *inputs,

@@ -135,12 +135,13 @@ static bool take_event(void *context, const struct event *event, struct error *e
 /* Whether each of so many instructions after a step has a time of its own. */
 static bool check_stride(const struct timeline *timeline, uint64_t instructions,
                          struct error *err) {
-    if (!runner_is_emulating(timeline->playback.runner) || instructions < MOMENTS_PER_STEP)
+    if (!runner_is_emulating(timeline->playback.runner) || moment_exists_after_step(instructions))
         return true;
-    error_set(err,
-              "this run of KVM's computes for more than %llu instructions between two steps, which "
-              "is too far to move in",
-              MOMENTS_PER_STEP);
+    error_set(
+        err,
+        "cannot move through this run: it was recorded with KVM, and executes at least %" PRIu64
+        " instructions between two steps",
+        instructions);
     return error_hint(err, "record it with --engine soft");
 }
 
@@ -239,7 +240,7 @@ bool timeline_go(struct timeline *timeline, uint64_t time, struct error *err) {
         return true;
     uint64_t stride = machine_last_stride(machine_of(timeline));
     return check_stride(timeline, stride, err) &&
-           go(timeline, timeline_now(timeline) - MOMENTS_PER_STEP + stride - 1, err);
+           go(timeline, moment_in_previous_step(timeline_now(timeline), stride - 1), err);
 }
 
 bool timeline_forward(struct timeline *timeline, const struct timeline_search *search,

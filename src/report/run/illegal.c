@@ -43,7 +43,7 @@ static char *describe(const struct invalid_opcode *opcode) {
     }
 }
 
-static char *advise(const struct invalid_opcode *opcode, enum cpu_model model) {
+static char *advise(const struct invalid_opcode *opcode, const struct run_spec *spec) {
     if (opcode->reason == INVALID_TRAP)
         return memory_copy_string("the program stopped itself, as it does at __builtin_trap(), a "
                                   "failed check or code that should be unreachable");
@@ -56,19 +56,19 @@ static char *advise(const struct invalid_opcode *opcode, enum cpu_model model) {
         return memory_copy_string("build that code with -march=x86-64-v3 or the like instead of "
                                   "-march=native, or install a build for older CPUs");
     return memory_format("this run has the CPU model %s: run the command again%s to get %s",
-                         cpu_model_name(model),
-                         engine_of_model(model) != ENGINE_SOFT ? " with --engine soft" : "",
+                         cpu_model_name(spec->cpu_model),
+                         spec_capabilities(spec).hides_host_cpu ? "" : " with --engine soft",
                          cpu_model_name(CPU_MODEL_SOFT));
 }
 
-static bool put_into_words(struct illegal *item, struct trace *trace, enum cpu_model model,
+static bool put_into_words(struct illegal *item, struct trace *trace, const struct run_spec *spec,
                            struct error *err) {
     AUTO_FREE char *thread = NULL;
     if (!event_thread_label(trace, item->fault.index, item->fault.tid, &thread, err))
         return false;
     AUTO_FREE char *what = describe(&item->opcode);
     item->text = memory_format("step %" PRIu64 ", %s: %s", item->fault.step, thread, what);
-    item->advice = advise(&item->opcode, model);
+    item->advice = advise(&item->opcode, spec);
     return true;
 }
 
@@ -101,7 +101,7 @@ bool illegal_read(struct illegal_list *out, const struct store *store,
             (opcode.reason == INVALID_TRAP && outcome_passed(record->ending.outcome)))
             continue;
         out->items[out->count] = (struct illegal){faults[i], .opcode = opcode};
-        if (!put_into_words(&out->items[out->count++], trace, model, err))
+        if (!put_into_words(&out->items[out->count++], trace, &record->spec, err))
             return false;
     }
     drop_repeated_advice(out);
