@@ -202,8 +202,8 @@ static void locate_source(struct image_build *build, const char *text) {
                                    build->name ? build->name : "");
 }
 
-bool root_prepare_source(struct root_image *out, const char *home, const struct root_source *source,
-                         struct root_progress progress, struct error *err) {
+bool root_prepare(struct root_image *out, const char *home, const struct root_source *source,
+                  struct root_progress progress, struct error *err) {
     CLEANUP(image_build_free)
     struct image_build build = {
         .home = home, .use = source->use, .epoch = source->epoch, .progress.listener = progress};
@@ -219,12 +219,6 @@ bool root_prepare_source(struct root_image *out, const char *home, const struct 
                                         : error_wrap(err, "cannot mount %s", source->path);
     }
     return true;
-}
-
-bool root_prepare(struct root_image *out, const char *home, const char *source,
-                  struct root_progress progress, struct error *err) {
-    return root_prepare_source(out, home, &(struct root_source){source, .use = ROOT_MAIN}, progress,
-                               err);
 }
 
 bool root_is_lone_file(const char *path, bool even_archive) {

@@ -25,11 +25,6 @@ struct root_progress {
     void *context;
 };
 
-/* Finds or makes the image of `source`. `home` must exist, and is left out of a directory that
- * contains it. The caller owns *out. */
-bool root_prepare(struct root_image *out, const char *home, const char *source,
-                  struct root_progress progress, struct error *err);
-
 enum root_use {
     ROOT_MAIN,
     ROOT_MOUNTED,
@@ -42,9 +37,10 @@ struct root_source {
     uint64_t epoch; /* unless it is 0, newer files are backdated: see dates_backdate() */
 };
 
-/* The same for any use. */
-bool root_prepare_source(struct root_image *out, const char *home, const struct root_source *source,
-                         struct root_progress progress, struct error *err);
+/* Finds or makes the image of `source`. `home` must exist, and is left out of a directory that
+ * contains it. The caller owns *out. */
+bool root_prepare(struct root_image *out, const char *home, const struct root_source *source,
+                  struct root_progress progress, struct error *err);
 
 /* Whether `path` is a regular file, and unless `even_archive`, neither a tar nor an erofs image. */
 bool root_is_lone_file(const char *path, bool even_archive);

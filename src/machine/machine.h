@@ -72,10 +72,9 @@ void machine_save(struct machine *machine, struct buffer *out);
 
 /* Loads a snapshot made with the same memory size and models, and keeps no pointer into it. Going
  * back to the snapshot last saved or loaded costs only the pages written since. A cut or damaged
- * snapshot is refused, leaving the machine as it was. The exception is damage inside a page, which
- * only the slower machine_check_snapshot() finds. */
+ * snapshot is refused, leaving the machine as it was. Damage inside a page is not noticed, so
+ * whoever stores a snapshot must keep a checksum of it. */
 bool machine_load(struct machine *machine, struct machine_bytes snapshot, struct error *err);
-bool machine_check_snapshot(struct machine_bytes snapshot, struct error *err);
 
 struct image_reader;
 

@@ -293,17 +293,3 @@ bool machine_load(struct machine *machine, struct machine_bytes snapshot, struct
     buffer_truncate(&machine->console, 0);
     return true;
 }
-
-bool machine_check_snapshot(struct machine_bytes snapshot, struct error *err) {
-    struct snapshot parsed = {0};
-    if (!parse(&parsed, snapshot, err))
-        return false;
-    for (uint64_t i = 0; i < parsed.pages.count; i++) {
-        struct page_entry entry = page_set_entry(&parsed.pages, i);
-        struct digest found =
-            digest_of(parsed.pages.contents + i * ENGINE_PAGE_SIZE, ENGINE_PAGE_SIZE);
-        if (!digest_equal(&found, &entry.digest))
-            return damaged(err);
-    }
-    return true;
-}

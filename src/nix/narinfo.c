@@ -11,6 +11,8 @@
 #define FILE_SCHEME "file://"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+enum { NARINFO_MAX_SIZE = 4 << 20 };
+
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
@@ -26,8 +28,9 @@ static bool take_field(const char **value, const char *line, const char *key, st
     return true;
 }
 
-bool narinfo_parse(struct digest *hash, const uint8_t *text, size_t size, const char *store_path,
-                   struct error *err) {
+/* Gives the NAR hash in a .narinfo file, which must be about `store_path`. */
+static bool narinfo_parse(struct digest *hash, const uint8_t *text, size_t size,
+                          const char *store_path, struct error *err) {
     AUTO_BUFFER struct buffer copy = {0};
     if (size == 0 || memchr(text, '\0', size))
         return error_set(err, "its .narinfo is %s", size ? "not text" : "empty");

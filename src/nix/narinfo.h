@@ -5,12 +5,6 @@
 #include "base/digest.h"
 #include "base/error.h"
 
-enum { NARINFO_MAX_SIZE = 4 << 20 };
-
-/* Gives the NAR hash in a .narinfo file, which must be about `store_path`. */
-bool narinfo_parse(struct digest *hash, const uint8_t *text, size_t size, const char *store_path,
-                   struct error *err);
-
 /* Whether a cache is of a kind that can be asked: file://, http:// or https://. */
 bool narinfo_can_ask(const char *cache);
 

@@ -40,7 +40,7 @@ char *need_path(const struct store *store, const struct need *need) {
                                     : store_path(store, STORE_BLOBS, &need->digest);
 }
 
-bool need_is_present(const struct store *store, const struct need *need) {
+static bool need_is_present(const struct store *store, const struct need *need) {
     AUTO_FREE char *path = need_path(store, need);
     return access(path, F_OK) == 0;
 }

@@ -29,7 +29,6 @@ struct needs needs_of(const struct run_record *record, bool replayable);
 
 /* The caller frees the result. */
 char *need_path(const struct store *store, const struct need *need);
-bool need_is_present(const struct store *store, const struct need *need);
 bool need_map(struct mapped_file *out, const struct store *store, const struct need *need,
               struct error *err);
 /* Reads the whole file, and fails if it is missing or does not match its name. The next run

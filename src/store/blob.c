@@ -34,7 +34,10 @@ bool blob_put(const struct store *store, const void *data, size_t size, struct d
            store_commit(store, &file, STORE_BLOBS, id, true, err);
 }
 
-bool blob_file_stamp(const char *path, struct digest *stamp, bool *settled, struct error *err) {
+/* Hashes what identifies one state of a host file, without reading it. It has `settled` if it
+ * changed so long ago that another change would give it a different time. */
+static bool blob_file_stamp(const char *path, struct digest *stamp, bool *settled,
+                            struct error *err) {
     struct stat status;
     if (stat(path, &status) != 0)
         return error_errno(err, "cannot open %s", path);

@@ -21,7 +21,3 @@ void blob_distrust(const struct store *store, const struct digest *id);
  * names the blob in messages; the caller unmaps *out. */
 bool blob_map(const struct store *store, const struct digest *id, const char *what,
               struct mapped_file *out, struct error *err);
-
-/* Hashes what identifies one state of a host file, without reading it. It has `settled` if it
- * changed so long ago that another change would give it a different time. */
-bool blob_file_stamp(const char *path, struct digest *stamp, bool *settled, struct error *err);

@@ -38,9 +38,14 @@ void put_members(const char *path, const struct member *members, size_t count) {
     assert_int_equal(archive_write_free(archive), ARCHIVE_OK);
 }
 
+bool prepare_root(struct root_image *out, const char *home, const char *source,
+                  struct root_progress progress, struct error *err) {
+    return root_prepare(out, home, &(struct root_source){source, .use = ROOT_MAIN}, progress, err);
+}
+
 static bool prepare(struct root_image *out, const char *source, struct error *err) {
     assert_ok(file_make_directories("home", err), err);
-    return root_prepare(out, "home", source, (struct root_progress){0}, err);
+    return prepare_root(out, "home", source, (struct root_progress){0}, err);
 }
 
 bool try_root(const char *source, struct error *err) {

@@ -28,6 +28,10 @@ void put_members(const char *path, const struct member *members, size_t count);
     put_members(path, (struct member[]){__VA_ARGS__},                                              \
                 sizeof((struct member[]){__VA_ARGS__}) / sizeof(struct member))
 
+/* root_prepare() for the main root. */
+bool prepare_root(struct root_image *out, const char *home, const char *source,
+                  struct root_progress progress, struct error *err);
+
 /* These use the home "home". */
 bool try_root(const char *source, struct error *err);
 struct digest digest_of_root(const char *source);

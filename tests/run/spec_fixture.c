@@ -12,7 +12,8 @@ static void put_blob(const struct store *store, struct machine_bytes bytes, stru
 void fixture_spec(struct run_spec *spec, const struct store *store, const char *const *command) {
     AUTO_ROOT_IMAGE struct root_image root = {0};
     put_file("root.erofs", fixture_image(false).data, fixture_image(false).size);
-    assert_ok(root_prepare(&root, "home", "root.erofs", (struct root_progress){0}, &err), &err);
+    struct root_source source = {"root.erofs", .use = ROOT_MAIN};
+    assert_ok(root_prepare(&root, "home", &source, (struct root_progress){0}, &err), &err);
     spec_init(spec, 0);
     spec->memory = FIXTURE_MEMORY;
     spec->root = root.digest;

@@ -33,7 +33,7 @@ static bool pack(struct root_image *out, struct session *session, const struct r
                  struct error *err) {
     struct root_progress progress = packing_begin(session);
     struct root_source dated = {source->path, source->use, session->backdates_to};
-    bool ok = root_prepare_source(out, store_home(session->store), &dated, progress, err);
+    bool ok = root_prepare(out, store_home(session->store), &dated, progress, err);
     packing_end(session, out);
     return ok;
 }

@@ -34,7 +34,7 @@ struct excerpt {
 
 #define AUTO_EXCERPT CLEANUP(excerpt_free)
 
-/* The frame's line, and up to `around` before and after it. It also works after stack_at(). */
+/* The frame's line, and up to `around` before and after it. */
 void frame_excerpt(struct excerpt *out, const struct frame *frame, unsigned around);
 void excerpt_free(struct excerpt *excerpt);
 

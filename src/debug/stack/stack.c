@@ -132,16 +132,6 @@ bool stack_read_task(struct stack *out, const struct view *view, const struct gu
     return true;
 }
 
-bool stack_at(struct stack *out, struct symbols *symbols, struct position position, uint32_t tid,
-              struct error *err) {
-    *out = (struct stack){0};
-    AUTO_VIEW struct view view;
-    if (!view_seek(&view, symbols, position, err) || !stack_read(out, &view, tid, err))
-        return false;
-    out->process->guest = NULL;
-    return true;
-}
-
 bool stack_read_kernel(struct stack *out, const struct view *view, const struct guest_task *task,
                        const char *debug_file, struct error *err) {
     *out = (struct stack){0};

@@ -43,11 +43,6 @@ bool stack_read(struct stack *out, const struct view *view, uint32_t tid, struct
 bool stack_read_task(struct stack *out, const struct view *view, const struct guest_task *task,
                      struct error *err);
 
-/* The same, with a seek of its own. The frames' texts stay, but variables cannot be read.
- * Use one `symbols` for all positions of a run. */
-bool stack_at(struct stack *out, struct symbols *symbols, struct position position, uint32_t tid,
-              struct error *err);
-
 /* A thread's frames in the kernel, or the CPU's if `task` is NULL. In user mode there are none.
  * `debug_file` is NULL, or the host's copy of a kernel with its symbols. Unless that is this run's,
  * one is looked for by build ID, and it fails only if there is none. */

@@ -104,7 +104,7 @@ static struct object *load_file(struct process *process, const struct guest_mapp
 }
 
 struct object *process_load(struct process *process, struct module *module) {
-    if (module->sought || !process->guest)
+    if (module->sought)
         return module->object;
     module->sought = true;
     const struct guest_mapping *code = module->code;
@@ -153,7 +153,7 @@ static size_t read_from_file(struct process *process, uint64_t address, void *ou
 }
 
 bool process_read(struct process *process, uint64_t address, void *out, size_t size) {
-    if (!process || !process->guest)
+    if (!process)
         return false;
     for (size_t done = 0; done < size;) {
         uint8_t *rest = (uint8_t *)out + done;

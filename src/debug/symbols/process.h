@@ -14,7 +14,7 @@ struct module {
 
 struct process {
     struct symbols *symbols;
-    struct guest *guest; /* NULL once the machine has gone */
+    struct guest *guest;
     struct position position;
     uint32_t pid; /* 0 for the kernel */
     struct guest_mappings mappings;

@@ -61,7 +61,8 @@ struct prefix_builder {
 
 #define AUTO_PREFIX_BUILDER CLEANUP(prefix_builder_free)
 
-/* The caller releases *out in any case. */
+/* `kept` must not be PREFIX_EVENTS_DROPPED, since a builder exists to collect events. The caller
+ * releases *out in any case. */
 bool prefix_builder_begin(struct prefix_builder *out, const struct store *store,
                           enum prefix_events kept, struct error *err);
 /* It has the form of a sink. */
