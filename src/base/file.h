@@ -63,3 +63,7 @@ bool file_open_temporary(int *fd, const char *directory, struct error *err);
 
 /* Replaces `path` in one durable step. */
 bool file_write(const char *path, const void *data, size_t size, struct error *err);
+
+/* Resolves "." and ".." by the text alone and drops the leading "/", so that the result never leads
+ * out of where it starts. It is empty if nothing is left. The caller frees it. */
+char *file_confine_path(const char *path);

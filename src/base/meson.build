@@ -8,7 +8,6 @@ base_dep = declare_dependency(
     'file.c',
     'json.c',
     'memory.c',
-    'program.c',
     'random.c',
     'resources.c',
     'subprocess.c',

@@ -1,9 +1,14 @@
 #include "base/subprocess.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static void connect_stream(posix_spawn_file_actions_t *actions, int fd,
@@ -47,4 +52,10 @@ bool subprocess_start(pid_t *child, const struct subprocess *request) {
     posix_spawnattr_destroy(&attributes);
     errno = error;
     return !error;
+}
+
+char *subprocess_bundle_starter(void) {
+    /* The kernel gives the loader's address only if it loaded it for another program. */
+    AUTO_FREE char *loader = getauxval(AT_BASE) ? NULL : realpath("/proc/self/exe", NULL);
+    return loader ? memory_format("%s/start", dirname(loader)) : NULL;
 }

@@ -29,3 +29,7 @@ struct subprocess {
 
 /* On failure it sets errno, since each caller has its own advice to give. */
 bool subprocess_start(pid_t *child, const struct subprocess *request);
+
+/* In a folder made by scripts/bundle, /proc/self/exe is only the dynamic loader, and this gives the
+ * path of the script that starts Rewind. Otherwise it gives NULL. The caller frees it. */
+char *subprocess_bundle_starter(void);

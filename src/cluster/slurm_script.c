@@ -1,6 +1,6 @@
 #include "cluster/slurm_script.h"
 
-#include "base/program.h"
+#include "base/subprocess.h"
 #include "cluster/exchange.h"
 #include "store/names.h"
 
@@ -25,7 +25,7 @@ static bool write_property_scripts(const char *folder, const struct properties *
 }
 
 static char *find_program(void) {
-    char *starter = program_bundle_starter();
+    char *starter = subprocess_bundle_starter();
     return starter ? starter : realpath("/proc/self/exe", NULL);
 }
 

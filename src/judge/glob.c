@@ -1,6 +1,6 @@
 #include "judge/glob.h"
 
-#include "run/guest_path.h"
+#include "base/file.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -17,7 +17,7 @@ void glob_make(struct glob *out, const char *pattern, const char *directory) {
         for (const char *at = directory; *pattern != '/' && *at; at++)
             buffer_format(&whole, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
     buffer_format(&whole, "/%s", pattern);
-    AUTO_FREE char *plain = guest_path_confine((const char *)whole.data);
+    AUTO_FREE char *plain = file_confine_path((const char *)whole.data);
     *out = (struct glob){0};
     for (char *rest = *plain ? plain : NULL; rest;)
         string_list_add(&out->names, strsep(&rest, "/"));

@@ -74,6 +74,10 @@ enum engine_kind machine_engine_kind(const struct machine *machine) {
     return machine->config.engine;
 }
 
+struct engine *machine_engine(struct machine *machine) {
+    return machine->engine;
+}
+
 bool machine_is_emulating(const struct machine *machine) {
     return machine->config.engine != engine_of_model(machine->config.cpu_model);
 }

@@ -204,6 +204,8 @@ struct machine_position machine_position(const struct machine *machine);
 /* How many instructions led from the step before to the last one, if it was made since a load. */
 uint64_t machine_last_stride(const struct machine *machine);
 void machine_registers(struct machine *machine, struct engine_registers *out);
+/* For reading and changing registers and memory between runs. Not for running. */
+struct engine *machine_engine(struct machine *machine);
 
 /* Stops the current or next boot or run within milliseconds. Safe in a signal handler. */
 void machine_cancel(struct machine *machine);

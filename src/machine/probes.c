@@ -16,7 +16,3 @@ void machine_set_watches(struct machine *machine, const struct engine_watch *wat
 struct engine_watch_hit machine_watch_hit(const struct machine *machine) {
     return engine_watch_hit(machine->engine);
 }
-
-struct engine *machine_engine(struct machine *machine) {
-    return machine->engine;
-}

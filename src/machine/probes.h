@@ -8,6 +8,3 @@
 void machine_set_breakpoints(struct machine *machine, const uint64_t *addresses, size_t count);
 void machine_set_watches(struct machine *machine, const struct engine_watch *watches, size_t count);
 struct engine_watch_hit machine_watch_hit(const struct machine *machine);
-
-/* For reading and changing registers and memory between runs. Not for running. */
-struct engine *machine_engine(struct machine *machine);

@@ -1,7 +1,6 @@
 #include "run/artifacts.h"
 
 #include "base/file.h"
-#include "run/guest_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,7 +77,7 @@ static bool begin_file(void *context, const struct guest_file *file, struct erro
     struct copier *copier = context;
     if (!finish_file(copier, err))
         return false;
-    copier->path = guest_path_confine(file->path);
+    copier->path = file_confine_path(file->path);
     mode_t mode = file->facts.mode;
     if (S_ISDIR(mode))
         return enter_directories(copier, strlen(copier->path)) || pass_over(copier, NULL, err);

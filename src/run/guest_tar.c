@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/u64_map.h"
-#include "run/guest_path.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -160,13 +159,12 @@ static bool finish_member(struct archive_writer *writer, struct error *err) {
 
 static char *member_name(struct archive_writer *writer, const struct guest_file *file) {
     if (!writer->top) {
-        AUTO_FREE char *confined = guest_path_confine(file->path);
+        AUTO_FREE char *confined = file_confine_path(file->path);
         const char *slash = strrchr(confined, '/');
         writer->top = memory_copy_string(slash ? slash + 1 : *confined ? confined : ".");
         writer->top_length = strlen(file->path);
     }
-    AUTO_FREE char *below =
-        guest_path_confine(file->path + strnlen(file->path, writer->top_length));
+    AUTO_FREE char *below = file_confine_path(file->path + strnlen(file->path, writer->top_length));
     return memory_format("%s%s%s%s", writer->top, *below ? "/" : "", below,
                          S_ISDIR(file->facts.mode) ? "/" : "");
 }

@@ -13,7 +13,6 @@ run_dep = declare_dependency(
     'difference.c',
     'fields.c',
     'fork.c',
-    'guest_path.c',
     'guest_tar.c',
     'holds.c',
     'inspect.c',

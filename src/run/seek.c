@@ -1,6 +1,5 @@
 #include "run/seek.h"
 
-#include "machine/probes.h"
 #include "run/playback.h"
 
 #include <errno.h>

@@ -12,3 +12,6 @@ struct request_head {
 
 /* Gives what follows "/TOKEN/" in the path, or NULL if the request is to be refused. */
 const char *guard_admit(const struct request_head *head, const char *token);
+
+/* Whether the other end of an accepted socket, Unix or TCP on 127.0.0.1, is this user's. */
+bool guard_peer_is_owner(int fd);

@@ -18,7 +18,6 @@ serve_dep = declare_dependency(
     'lanes.c',
     'operation.c',
     'outline.c',
-    'peer.c',
     'question.c',
     'runs.c',
     'server.c',

@@ -1,7 +1,6 @@
 #include "serve/operation.h"
 
 #include "base/file.h"
-#include "base/program.h"
 #include "base/subprocess.h"
 
 #include <errno.h>
@@ -49,7 +48,7 @@ static bool spawn(struct app_operation *operation, struct subprocess request) {
         if (strncmp(*each, "TERM=", strlen("TERM=")) != 0)
             string_list_add(&environment, *each);
     string_list_add(&environment, "TERM=xterm-256color");
-    AUTO_FREE char *starter = program_bundle_starter();
+    AUTO_FREE char *starter = subprocess_bundle_starter();
     request.program = starter ? starter : "/proc/self/exe";
     request.environment = environment.items;
     request.group = SUBPROCESS_NEW_SESSION;

@@ -3,7 +3,6 @@
 #include "serve/server.h"
 
 #include "serve/guard.h"
-#include "serve/peer.h"
 #include "serve/tab.h"
 
 #include <fcntl.h>
@@ -109,7 +108,7 @@ static bool redeem_ticket(struct lws *socket) {
     const char *ticket = server->config->ticket;
     char path[HEADER_SIZE];
     if (!ticket || server->ticket_is_used || !admit(socket, ticket, false, path) ||
-        !peer_is_owner(lws_get_socket_fd(socket)))
+        !guard_peer_is_owner(lws_get_socket_fd(socket)))
         return false;
     uint8_t head[LWS_PRE + HEAD_ROOM];
     uint8_t *at = head + LWS_PRE;

@@ -3,7 +3,6 @@
 #include "base/random.h"
 #include "engine/x86.h"
 #include "input/host/view.h"
-#include "machine/probes.h"
 #include "tests/machine/fixture.h"
 
 #include <elf.h>

@@ -2,7 +2,6 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "run/artifacts.h"
-#include "run/guest_path.h"
 #include "run/guest_tar.h"
 #include "tests/support/support.h"
 
@@ -66,7 +65,7 @@ static void paths_are_confined(void **state UNUSED) {
         {"...a/..b", "...a/..b"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        AUTO_FREE char *confined = guest_path_confine(cases[i][0]);
+        AUTO_FREE char *confined = file_confine_path(cases[i][0]);
         assert_string_equal(confined, cases[i][1]);
     }
 }

@@ -7,7 +7,7 @@
 #include "cli/options/execution.h"
 #include "cli/print.h"
 #include "debug/gdb/server.h"
-#include "serve/peer.h"
+#include "serve/guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,7 +96,7 @@ static bool serve(struct session *session, struct gdb_server *server,
         AUTO_CLOSE int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
         if (fd < 0 && errno != ECONNABORTED)
             return error_errno(err, "cannot accept gdb's connection");
-        if (peer_is_owner(fd))
+        if (guard_peer_is_owner(fd))
             return gdb_server_serve(server, fd, err);
         if (!told)
             print_note("refused a connection that is not yours; Rewind is still listening for your "

@@ -1,7 +1,7 @@
 #include "cli/options/docker_syntax.h"
 
+#include "base/file.h"
 #include "base/text_file.h"
-#include "run/guest_path.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,7 +85,7 @@ bool docker_parse_mount(char **source, struct mount *mount, const char *text, st
     *source = memory_format("%.*s", (int)(colon - text), text);
     AUTO_FREE char *guest = memory_copy_string(colon + 1);
     char *options = guest;
-    AUTO_FREE char *relative = guest_path_confine(strsep(&options, ":"));
+    AUTO_FREE char *relative = file_confine_path(strsep(&options, ":"));
     mount->path = memory_format("/%s", relative);
     while (options)
         if (!take_mount_option(mount, strsep(&options, ","), err))

@@ -1,6 +1,6 @@
 #include "debug/dwarf/scopes.h"
 
-#include "run/guest_path.h"
+#include "base/file.h"
 
 #include <string.h>
 
@@ -84,7 +84,7 @@ static char *whole_path(struct unit *unit, const char *file) {
     if (*path != '/')
         return path;
     AUTO_FREE char *untidy = path;
-    AUTO_FREE char *tidy = guest_path_confine(untidy);
+    AUTO_FREE char *tidy = file_confine_path(untidy);
     return memory_format("/%s", tidy);
 }
 

@@ -1,8 +1,8 @@
 /* A program names its sources and debug files, and gdb opens those names on the host. So for a run
  * that someone else made, each name must lead to a file among the copies, or be hidden from gdb. */
+#include "base/file.h"
 #include "debug/gdb/internal.h"
 #include "debug/symbols/image.h"
-#include "run/guest_path.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -160,7 +160,7 @@ static bool spares_host(void *root, const char *directory, const char *name) {
     if (!name)
         return false;
     AUTO_FREE char *joined = memory_format("%s/%s", *name == '/' ? "" : directory, name);
-    AUTO_FREE char *inside = guest_path_confine(joined);
+    AUTO_FREE char *inside = file_confine_path(joined);
     AUTO_FREE char *copy = memory_format("%s/%s", (const char *)root, inside);
     /* A path that is not there is tried under the working directory, and then its last name. */
     if (access(joined, R_OK) == 0)

@@ -1,4 +1,5 @@
 /* Copies of the process's programs, debug files and sources, where gdb will look for them. */
+#include "base/file.h"
 #include "debug/dwarf/die.h"
 #include "debug/gdb/internal.h"
 #include "debug/stack/ownership.h"
@@ -6,7 +7,6 @@
 #include "debug/symbols/image.h"
 #include "debug/symbols/lookup.h"
 #include "debug/symbols/process.h"
-#include "run/guest_path.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -85,7 +85,7 @@ struct source_listing {
 /* With -ffile-prefix-map, a path is relative to where the command ran. gdb looks in the root. */
 static void fetch_relative(struct gdb_server *server, const char *path) {
     AUTO_FREE char *in_guest = memory_format("%s/%s", server->record->spec.directory, path);
-    AUTO_FREE char *inside = guest_path_confine(path);
+    AUTO_FREE char *inside = file_confine_path(path);
     AUTO_FREE char *place = memory_format("%s/%s", gdb_server_directory(server), inside);
     AUTO_FREE char *folder = memory_format("%.*s", (int)(strrchr(place, '/') - place), place);
     const char *copy = NULL;

@@ -1,6 +1,6 @@
 /* The guest's files, for a gdb that was not told where the copies are, and reads them remotely. */
+#include "base/file.h"
 #include "debug/gdb/internal.h"
-#include "run/guest_path.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -66,7 +66,7 @@ static int open_in_guest(struct gdb_server *server, const char *path) {
         return strcmp(strrchr(path, '/'), "/maps") == 0 ? open_mappings(server) : -1;
     if (*path != '/')
         return -1;
-    AUTO_FREE char *inside = guest_path_confine(path);
+    AUTO_FREE char *inside = file_confine_path(path);
     AUTO_FREE char *wanted = memory_format("%s/%s", gdb_server_directory(server), inside);
     for (size_t i = 0; i < server->offered.count; i++)
         if (strcmp(server->offered.items[i], wanted) == 0)

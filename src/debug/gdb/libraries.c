@@ -1,6 +1,6 @@
 /* The program and libraries that the process has loaded, as its dynamic loader lists them. */
+#include "base/file.h"
 #include "debug/gdb/internal.h"
-#include "run/guest_path.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -45,7 +45,7 @@ static char *confined_name(struct gdb_server *server, const char *name, uint64_t
         const struct guest_mapping *mapping = guest_mapping_at(&mappings, inside);
         name = mapping ? mapping->path : "";
     }
-    AUTO_FREE char *relative = guest_path_confine(name);
+    AUTO_FREE char *relative = file_confine_path(name);
     return *name == '/' ? memory_format("/%s", relative) : NULL;
 }
 

@@ -1,7 +1,6 @@
 /* The process's memory, as gdb reads and changes it. */
 #include "debug/gdb/internal.h"
 #include "debug/symbols/process.h"
-#include "machine/probes.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 /* A thread's registers, in the order and with the names that gdb knows for x86-64 Linux. */
 #include "debug/gdb/internal.h"
-#include "machine/probes.h"
 
 #include <string.h>
 

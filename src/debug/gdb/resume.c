@@ -1,6 +1,6 @@
 /* Breakpoints and watchpoints, running in either direction, and saying why it stopped. */
+#include "base/file.h"
 #include "debug/gdb/internal.h"
-#include "run/guest_path.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -153,7 +153,7 @@ static bool report_exec(struct gdb_server *server, struct buffer *reply, struct 
     /* gdb forgets them without removing them. */
     buffer_truncate(&motion->breakpoints, 0);
     buffer_truncate(&motion->watches, 0);
-    AUTO_FREE char *confined = guest_path_confine(program);
+    AUTO_FREE char *confined = file_confine_path(program);
     buffer_format(reply, "exec:");
     gdb_append_hex(reply, "/", 1);
     gdb_append_hex(reply, confined, strlen(confined));

@@ -1,9 +1,9 @@
 /* Starts a session, and passes each packet to the part that answers it. */
+#include "base/file.h"
 #include "debug/gdb/internal.h"
 #include "debug/guest/lifetime.h"
 #include "debug/stack/focus.h"
 #include "debug/symbols/cache.h"
-#include "run/guest_path.h"
 #include "run/inspect.h"
 #include "run/seek.h"
 
@@ -51,7 +51,7 @@ static bool read_program(struct gdb_server *server, const char *text, bool wants
         return gdb_reply_status(reply, false);
     if (wants_name) {
         buffer_truncate(&document, 0);
-        AUTO_FREE char *confined = guest_path_confine(program);
+        AUTO_FREE char *confined = file_confine_path(program);
         buffer_format(&document, "/%s", confined);
     }
     return gdb_reply_part(reply, text, &document);

@@ -1,6 +1,5 @@
 /* The kernel's table of offsets, and the guest's memory by virtual address. */
 #include "debug/guest/internal.h"
-#include "machine/probes.h"
 #include "store/blob.h"
 
 #include <elf.h>

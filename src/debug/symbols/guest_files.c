@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/u64_map.h"
 #include "debug/reverse/timeline.h"
-#include "run/guest_path.h"
 #include "run/inspect.h"
 
 #include <errno.h>
@@ -116,7 +115,7 @@ static bool begin_copy(void *context, const struct guest_file *file, struct erro
     end_copy(copier);
     if (!S_ISREG(file->facts.mode) || file->facts.generated)
         return true;
-    AUTO_FREE char *inside = guest_path_confine(path);
+    AUTO_FREE char *inside = file_confine_path(path);
     AUTO_FREE char *copy = memory_format("%s/%s", files->root, inside);
     AUTO_FREE char *directory = memory_format("%.*s", (int)(strrchr(copy, '/') - copy), copy);
     if (file_make_directories(directory, err)) {

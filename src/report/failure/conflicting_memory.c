@@ -1,6 +1,5 @@
 #include "base/u64_map.h"
 #include "engine/accesses.h"
-#include "machine/probes.h"
 #include "report/failure/conflicting_access.h"
 #include "run/seek.h"
 
