@@ -3,8 +3,9 @@
 
 Usage: check-cycles.py [FOLDER...]     from the top of the source tree; by default, all but TIED
 
-x.c and x.h are one module. It depends on each module whose header it includes, and on each that
-defines a function or a constant that it names, so a header shared by several files hides nothing.
+x.c, x.h and x_internal.h are one module. It depends on each module whose header it includes, and on
+each that defines a function or a constant that it names, so a header shared by several files hides
+nothing.
 """
 
 import re
@@ -32,7 +33,7 @@ NAME = re.compile(r"(?<![\w.])(?<!->)(?<!struct )(?<!enum )[A-Za-z_]\w*")
 
 
 def module_of(path: Path) -> str:
-    return str(path.with_suffix(""))
+    return str(path.with_suffix("")).removesuffix("_internal")
 
 
 def read_dependencies(folder: Path) -> dict[str, dict[str, str]]:

@@ -1,10 +1,19 @@
 /* Counts the bytes of a long job for whoever is watching, and lets them stop it. */
 #pragma once
 
-#include "input/root.h"
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* Told, every few megabytes, how many bytes have been handled; never told anything when the root is
+ * unchanged. Returning false gives up, with ECANCELED as the error's code. */
+struct progress_listener {
+    bool (*report)(void *context, uint64_t bytes); /* may be NULL */
+    void *context;
+};
 
 struct progress {
-    struct root_progress listener;
+    struct progress_listener listener;
     uint64_t bytes;
     uint64_t reported;
 };

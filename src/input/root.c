@@ -203,7 +203,7 @@ static void locate_source(struct image_build *build, const char *text) {
 }
 
 bool root_prepare(struct root_image *out, const char *home, const struct root_source *source,
-                  struct root_progress progress, struct error *err) {
+                  struct progress_listener progress, struct error *err) {
     CLEANUP(image_build_free)
     struct image_build build = {
         .home = home, .use = source->use, .epoch = source->epoch, .progress.listener = progress};

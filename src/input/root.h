@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "input/progress.h"
 
 /* A zeroed one is empty. */
 struct root_image {
@@ -17,13 +18,6 @@ struct root_image {
 };
 
 #define AUTO_ROOT_IMAGE CLEANUP(root_image_free)
-
-/* Told, every few megabytes, how many bytes have been handled; never told anything when the root is
- * unchanged. Returning false gives up, with ECANCELED as the error's code. */
-struct root_progress {
-    bool (*report)(void *context, uint64_t bytes); /* may be NULL */
-    void *context;
-};
 
 enum root_use {
     ROOT_MAIN,
@@ -40,7 +34,7 @@ struct root_source {
 /* Finds or makes the image of `source`. `home` must exist, and is left out of a directory that
  * contains it. The caller owns *out. */
 bool root_prepare(struct root_image *out, const char *home, const struct root_source *source,
-                  struct root_progress progress, struct error *err);
+                  struct progress_listener progress, struct error *err);
 
 /* Whether `path` is a regular file, and unless `even_archive`, neither a tar nor an erofs image. */
 bool root_is_lone_file(const char *path, bool even_archive);

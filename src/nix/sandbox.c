@@ -202,7 +202,8 @@ static bool fill_tree(struct packer *packer, struct error *err) {
 /* All the images of one store are remembered under its name, so that each can be a patch of an
  * earlier one: most of a closure is the compiler. */
 bool sandbox_pack(struct root_image *out, const char *home, const struct nix_host *host,
-                  const struct sandbox *sandbox, struct root_progress progress, struct error *err) {
+                  const struct sandbox *sandbox, struct progress_listener progress,
+                  struct error *err) {
     CLEANUP(packer_free)
     struct packer packer = {sandbox, cache_directory(home),
                             memory_new(sandbox->paths.count + 1, sizeof *packer.scans), tree_new(),

@@ -30,4 +30,5 @@ bool sandbox_scan_path(struct scan *out, const struct nix_host *host, const char
 
 /* Finds or makes the image, as root_prepare() does. The caller owns *out. */
 bool sandbox_pack(struct root_image *out, const char *home, const struct nix_host *host,
-                  const struct sandbox *sandbox, struct root_progress progress, struct error *err);
+                  const struct sandbox *sandbox, struct progress_listener progress,
+                  struct error *err);

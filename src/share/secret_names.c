@@ -1,6 +1,6 @@
 /* A name is judged by its whole words, so that TOKENIZERS and KEYBOARD mean nothing, and together
  * with its value, so that a switch, a count or a path is no secret whatever it is called. */
-#include "share/secret_text.h"
+#include "share/secret_names.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "share/secret_text.h"
 
 #include "base/memory.h"
+#include "share/secret_names.h"
 
 #include <ctype.h>
 #include <string.h>

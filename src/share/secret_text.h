@@ -21,8 +21,3 @@ struct secret {
 
 /* Finds the first. Its time is linear in `size`. */
 bool secret_find(struct secret *out, const char *text, size_t size, enum secret_context context);
-
-/* Whether a setting of this name, such as DB_PASSWORD or apiKey, holds a secret with this value. */
-bool secret_is_named(const char *name, size_t name_size, const char *value, size_t value_size);
-/* Whether it is long, and mixes letters and digits more than words and numbers do. */
-bool secret_looks_random(const char *value, size_t size);

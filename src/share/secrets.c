@@ -4,6 +4,7 @@
 #include "input/host/contents.h"
 #include "input/host/inventory.h"
 #include "share/secret_files.h"
+#include "share/secret_names.h"
 #include "share/secret_text.h"
 #include "share/share.h"
 

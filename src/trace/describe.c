@@ -9,16 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool event_next_part(const struct event *event, struct event_part *part) {
-    const uint8_t *data = event->size ? event->data : (const uint8_t *)"";
-    size_t start = part->data ? (size_t)(part->data - data) + part->size + 1 : 0;
-    if (start > event->size)
-        return false;
-    *part =
-        (struct event_part){data + start, strnlen((const char *)data + start, event->size - start)};
-    return true;
-}
-
 static void add_words(struct buffer *out, const struct event *event) {
     for (struct event_part part = {0}; event_next_part(event, &part);) {
         buffer_format(out, " ");
@@ -154,25 +144,4 @@ void event_describe(struct buffer *out, const struct event *event, size_t limit)
         add_open_flags(out, event->values[0]);
     if (event->kind == EVENT_WRITE)
         buffer_format(out, " (now %" PRIu64 " bytes)", event->values[0]);
-}
-
-bool event_part_cut(struct event_part *rest, char separator, struct event_part *field) {
-    const uint8_t *end = rest->size ? memchr(rest->data, separator, rest->size) : NULL;
-    if (!end)
-        return false;
-    *field = (struct event_part){rest->data, (size_t)(end - rest->data)};
-    *rest = (struct event_part){end + 1, rest->size - field->size - 1};
-    return true;
-}
-
-bool event_part_is(struct event_part part, const char *text) {
-    return part.size == strlen(text) && memcmp(part.data, text, part.size) == 0;
-}
-
-struct event_part event_part_of(const char *text) {
-    return (struct event_part){(const uint8_t *)text, strlen(text)};
-}
-
-char *event_part_copy(struct event_part part) {
-    return memory_format("%.*s", (int)part.size, (const char *)part.data);
 }

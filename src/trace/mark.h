@@ -1,7 +1,8 @@
 /* What the SDKs write to /dev/rewind. docs/properties.md has the format, which only grows. */
 #pragma once
 
-#include "trace/describe.h"
+#include "base/buffer.h"
+#include "trace/event.h"
 
 enum mark_kind {
     MARK_ALWAYS,

@@ -51,11 +51,11 @@ static void a_change_to_a_large_directory_is_kept_as_a_patch(void **state UNUSED
         AUTO_ROOT_IMAGE struct root_image whole = {0};
         AUTO_IMAGE struct mapped_file bytes = {0};
         struct error err;
-        assert_ok(prepare_root(&patched, "home", "d", (struct root_progress){0}, &err), &err);
+        assert_ok(prepare_root(&patched, "home", "d", (struct progress_listener){0}, &err), &err);
         shell("test $(stat -c %%b home/images/*.patch | sort -n | tail -n1) -lt 4000;"
               "test $(ls home/images/*.patch | wc -l) = %zu; rm -rf fresh; mkdir fresh",
               i + 1);
-        assert_ok(prepare_root(&whole, "fresh", "d", (struct root_progress){0}, &err), &err);
+        assert_ok(prepare_root(&whole, "fresh", "d", (struct progress_listener){0}, &err), &err);
         assert_ok(root_map(&bytes, patched.path, &err), &err);
         struct digest actual = digest_of(bytes.data, bytes.size);
         assert_true(digest_equal(&patched.digest, &whole.digest));
@@ -208,7 +208,8 @@ static void a_watcher_can_stop_it(void **state UNUSED) {
     shell("mkdir home d; seq 999999 > d/big");
     struct error err;
     struct root_image image = {0};
-    assert_false(prepare_root(&image, "home", "d", (struct root_progress){give_up, NULL}, &err));
+    assert_false(
+        prepare_root(&image, "home", "d", (struct progress_listener){give_up, NULL}, &err));
     assert_int_equal(err.code, ECANCELED);
     shell("test -z \"$(find home -type f)\"");
 }
@@ -218,7 +219,7 @@ static void a_changing_file_is_read_again_and_then_reported(void **state UNUSED)
     struct error err;
     AUTO_ROOT_IMAGE struct root_image image = {0};
     int times = 1000;
-    struct root_progress meddler = {append_while_allowed, &times};
+    struct progress_listener meddler = {append_while_allowed, &times};
     assert_fails(prepare_root(&image, "home", "d", meddler, &err), &err,
                  "d/big changed while it was being read");
     times = 1;

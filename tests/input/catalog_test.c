@@ -188,12 +188,12 @@ static void each_unchanged_image_is_unpacked_once(void **state UNUSED) {
     put_index("oci", "%s, %s", first, other);
     static const char *const cases[][2] = {{"oci:a", "{\"User\":\"a\"}"},
                                            {"oci:b", "{\"User\":\"b\"}"}};
-    struct root_progress idle = {refuse_work, NULL};
+    struct progress_listener idle = {refuse_work, NULL};
     struct error err;
     assert_fails(prepare_root(&(struct root_image){0}, "home", "oci:a", idle, &err), &err, "oci:a");
     for (size_t i = 0; i < 4; i++) {
         AUTO_ROOT_IMAGE struct root_image image = {0};
-        struct root_progress progress = i < 2 ? (struct root_progress){0} : idle;
+        struct progress_listener progress = i < 2 ? (struct progress_listener){0} : idle;
         assert_ok(prepare_root(&image, "home", cases[i % 2][0], progress, &err), &err);
         assert_string_equal(image.settings, cases[i % 2][1]);
     }

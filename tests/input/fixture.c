@@ -39,13 +39,13 @@ void put_members(const char *path, const struct member *members, size_t count) {
 }
 
 bool prepare_root(struct root_image *out, const char *home, const char *source,
-                  struct root_progress progress, struct error *err) {
+                  struct progress_listener progress, struct error *err) {
     return root_prepare(out, home, &(struct root_source){source, .use = ROOT_MAIN}, progress, err);
 }
 
 static bool prepare(struct root_image *out, const char *source, struct error *err) {
     assert_ok(file_make_directories("home", err), err);
-    return prepare_root(out, "home", source, (struct root_progress){0}, err);
+    return prepare_root(out, "home", source, (struct progress_listener){0}, err);
 }
 
 bool try_root(const char *source, struct error *err) {

@@ -30,7 +30,7 @@ void put_members(const char *path, const struct member *members, size_t count);
 
 /* root_prepare() for the main root. */
 bool prepare_root(struct root_image *out, const char *home, const char *source,
-                  struct root_progress progress, struct error *err);
+                  struct progress_listener progress, struct error *err);
 
 /* These use the home "home". */
 bool try_root(const char *source, struct error *err);

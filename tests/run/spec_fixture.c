@@ -13,7 +13,7 @@ void fixture_spec(struct run_spec *spec, const struct store *store, const char *
     AUTO_ROOT_IMAGE struct root_image root = {0};
     put_file("root.erofs", fixture_image(false).data, fixture_image(false).size);
     struct root_source source = {"root.erofs", .use = ROOT_MAIN};
-    assert_ok(root_prepare(&root, "home", &source, (struct root_progress){0}, &err), &err);
+    assert_ok(root_prepare(&root, "home", &source, (struct progress_listener){0}, &err), &err);
     spec_init(spec, 0);
     spec->memory = FIXTURE_MEMORY;
     spec->root = root.digest;

@@ -18,9 +18,9 @@ static bool report_packing(void *stop, uint64_t bytes) {
     return !stop_requested(stop);
 }
 
-static struct root_progress packing_begin(struct session *session) {
+static struct progress_listener packing_begin(struct session *session) {
     store_claim(session->store, CLAIM_PACKING, NULL);
-    return (struct root_progress){report_packing, &session->stop};
+    return (struct progress_listener){report_packing, &session->stop};
 }
 
 static void packing_end(struct session *session, const struct root_image *image) {
@@ -31,7 +31,7 @@ static void packing_end(struct session *session, const struct root_image *image)
 
 static bool pack(struct root_image *out, struct session *session, const struct root_source *source,
                  struct error *err) {
-    struct root_progress progress = packing_begin(session);
+    struct progress_listener progress = packing_begin(session);
     struct root_source dated = {source->path, source->use, session->backdates_to};
     bool ok = root_prepare(out, store_home(session->store), &dated, progress, err);
     packing_end(session, out);
@@ -127,7 +127,7 @@ static void nix_original_free(void *context) {
 static bool pack_nix(struct root_image *out, struct session *session, const struct nix_host *host,
                      const struct sandbox *sandbox, struct error *err) {
     const char *home = store_home(session->store);
-    struct root_progress progress = packing_begin(session);
+    struct progress_listener progress = packing_begin(session);
     bool ok = sandbox_pack(out, home, host, sandbox, progress, err) ||
               (err->code == EAGAIN && sandbox_pack(out, home, host, sandbox, progress, err));
     packing_end(session, out);

@@ -3,10 +3,10 @@
 #include "debug/dwarf/die.h"
 #include "debug/gdb/internal.h"
 #include "debug/stack/ownership.h"
-#include "debug/symbols/cache.h"
 #include "debug/symbols/image.h"
 #include "debug/symbols/lookup.h"
 #include "debug/symbols/process.h"
+#include "debug/symbols/symbols_internal.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

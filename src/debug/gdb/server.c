@@ -3,7 +3,7 @@
 #include "debug/gdb/internal.h"
 #include "debug/guest/lifetime.h"
 #include "debug/stack/focus.h"
-#include "debug/symbols/cache.h"
+#include "debug/symbols/symbols_internal.h"
 #include "run/inspect.h"
 #include "run/seek.h"
 

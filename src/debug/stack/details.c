@@ -1,6 +1,6 @@
 #include "debug/stack/details.h"
 
-#include "debug/symbols/cache.h"
+#include "debug/symbols/symbols_internal.h"
 #include "debug/values/names.h"
 
 #include <stdlib.h>

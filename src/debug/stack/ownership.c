@@ -174,16 +174,18 @@ static enum rank rank_of(const struct frame *frame) {
     return packaged || matches(dependency_sources, frame->file) ? RANK_DEPENDENCY : RANK_OWN;
 }
 
-void ownership_mark(struct stack *stack) {
-    AUTO_FREE enum rank *ranks = memory_new(stack->count + 1, sizeof *ranks);
+size_t ownership_mark(struct frame *frames, size_t count) {
+    AUTO_FREE enum rank *ranks = memory_new(count + 1, sizeof *ranks);
     enum rank best = RANK_RUNTIME;
-    for (size_t i = 0; i < stack->count; i++) {
-        ranks[i] = rank_of(&stack->frames[i]);
+    size_t innermost = 0;
+    for (size_t i = 0; i < count; i++) {
+        ranks[i] = rank_of(&frames[i]);
         if (ranks[i] > best) {
             best = ranks[i];
-            stack->own = i;
+            innermost = i;
         }
     }
-    for (size_t i = 0; i < stack->count; i++)
-        stack->frames[i].own = best != RANK_RUNTIME && ranks[i] == best;
+    for (size_t i = 0; i < count; i++)
+        frames[i].own = best != RANK_RUNTIME && ranks[i] == best;
+    return innermost;
 }

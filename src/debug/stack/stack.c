@@ -3,7 +3,7 @@
 #include "debug/stack/go_table.h"
 #include "debug/stack/ownership.h"
 #include "debug/stack/unwind.h"
-#include "debug/symbols/cache.h"
+#include "debug/symbols/symbols_internal.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -128,7 +128,7 @@ bool stack_read_task(struct stack *out, const struct view *view, const struct gu
     if (!process_open(&out->process, view, out->task.pid, err))
         return false;
     unwind(out, &out->task.user, out->task.system_call >= 0);
-    ownership_mark(out);
+    out->own = ownership_mark(out->frames, out->count);
     return true;
 }
 

@@ -2,26 +2,12 @@
  * and may hold any byte but NUL. */
 #pragma once
 
+#include "debug/stack/frame.h"
 #include "debug/symbols/symbols.h"
 
 enum { STACK_MAX_CALLS = 256 };
 
-struct frame_state;
 struct process;
-
-struct frame {
-    uint64_t address; /* of the next instruction; in a caller, that is where it will return to */
-    char *function;   /* or NULL */
-    char *file;       /* as it was compiled; NULL without debug information */
-    unsigned line;    /* or 0 */
-    char *module;     /* the path of the program or library, or NULL */
-    uint64_t offset;  /* `address`, as that file has it */
-    bool inlined;     /* into the next frame */
-    bool interrupted; /* by a signal, whose handler is further in */
-    bool guessed;     /* found by searching the stack, as its callee has no unwind table */
-    bool own;         /* the program's own code, rather than a runtime's or a system library's */
-    struct frame_state *state;
-};
 
 /* A zeroed one is empty. */
 struct stack {

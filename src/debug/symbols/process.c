@@ -1,6 +1,6 @@
 #include "debug/symbols/process.h"
 
-#include "debug/symbols/cache.h"
+#include "debug/symbols/symbols_internal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "debug/stack/ownership.h"
-#include "debug/symbols/cache.h"
+#include "debug/symbols/symbols_internal.h"
 #include "run/seek.h"
 
 #include <inttypes.h>

@@ -57,7 +57,10 @@ bool kvm_memory_page_entry(const void *self, uint64_t address, uint64_t *physica
 
 /* state.c */
 /* Whether the guest reaches this MSR without stopping. We answer for the others. */
-bool kvm_state_keeps(enum cpu_msr msr);
+static inline bool kvm_state_keeps(enum cpu_msr msr) {
+    return msr != MSR_MISC_ENABLE && msr != MSR_MICROCODE && msr != MSR_DEBUG_CONTROL;
+}
+
 void kvm_state_fetch(struct kvm *kvm);
 /* Fetches only what cpu_get_registers() reads. */
 void kvm_state_fetch_registers(struct kvm *kvm);

@@ -16,10 +16,6 @@ static bool is_special(enum cpu_msr msr) {
     return msr == MSR_EFER || msr == MSR_FS_BASE || msr == MSR_GS_BASE;
 }
 
-bool kvm_state_keeps(enum cpu_msr msr) {
-    return msr != MSR_MISC_ENABLE && msr != MSR_MICROCODE && msr != MSR_DEBUG_CONTROL;
-}
-
 static void transfer_msrs(struct kvm *kvm, bool put) {
     AUTO_FREE struct kvm_msrs *list = memory_new(1, sizeof *list + MSRS * sizeof *list->entries);
     for (enum cpu_msr msr = 0; msr < MSRS; msr++)

@@ -1,5 +1,6 @@
 #include "report/run/redaction.h"
 
+#include "share/secret_names.h"
 #include "share/secret_text.h"
 #include "share/secrets.h"
 
