@@ -115,7 +115,7 @@ bool file_map(struct mapped_file *out, const char *path, struct error *err) {
     return fd < 0 ? error_errno(err, "cannot open %s", path) : file_map_fd(out, fd, path, err);
 }
 
-void file_shed(const struct mapped_file *file) {
+void file_evict(const struct mapped_file *file) {
     if (file->data)
         madvise((void *)file->data, file->size, MADV_DONTNEED);
 }

@@ -34,7 +34,7 @@ struct mapped_file {
 bool file_map(struct mapped_file *out, const char *path, struct error *err);
 bool file_map_fd(struct mapped_file *out, int fd, const char *name, struct error *err);
 /* Gives back the resident memory that reading has taken. The view stays good. */
-void file_shed(const struct mapped_file *file);
+void file_evict(const struct mapped_file *file);
 void file_unmap(struct mapped_file *file);
 
 /* A file being written, which gets its name only when it is complete. A zeroed one is unused. */

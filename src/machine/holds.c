@@ -138,7 +138,7 @@ static struct hold *ask_hook(struct machine *machine, uint64_t now) {
     return hold;
 }
 
-uint64_t holds_relieve(struct machine *machine) {
+uint64_t holds_release_one(struct machine *machine) {
     uint64_t now = machine_now(machine);
     uint64_t soonest = NEVER;
     struct hold *next = NULL;
@@ -165,7 +165,7 @@ void holds_note_call(struct machine *machine, int32_t system_call) {
         continue;
     machine->yields = hold ? machine->yields + 1 : 0;
     if (hold && machine->yields >= (uint64_t)FRUITLESS_YIELDS * machine_mailbox(machine)->runnable)
-        holds_relieve(machine);
+        holds_release_one(machine);
 }
 
 const struct hold *holds_next_release(struct machine *machine) {

@@ -305,8 +305,8 @@ const struct hold *holds_park(struct machine *machine, uint32_t number);
 void holds_expire(struct machine *machine);
 /* With nothing else to run: releases a hold, and returns the present time, or returns the time at
  * which one could be released, or NEVER if no thread is held. */
-uint64_t holds_relieve(struct machine *machine);
-/* Relieves, if the threads that can run have only been yielding. */
+uint64_t holds_release_one(struct machine *machine);
+/* Releases a hold, if the threads that can run have only been yielding. */
 void holds_note_call(struct machine *machine, int32_t system_call);
 uint64_t holds_last_turn(const struct machine *machine);
 const struct hold *holds_next_release(struct machine *machine);

@@ -164,7 +164,7 @@ static void idle(struct machine *machine) {
         if (state->phase == PHASE_ENDED || engine_interrupt_pending(machine->engine))
             return;
         uint64_t now = machine_now(machine);
-        uint64_t wake = holds_relieve(machine);
+        uint64_t wake = holds_release_one(machine);
         if (wake == NEVER)
             wake = check_for_stall(machine, now);
         wake = lesser(wake, next_due(machine));

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* A few milliseconds of a guest at full speed, and a few dozen of one whose code is all new. */
-enum { MOMENTS_PER_PAUSE = 1 << 22, STEPS_PER_SHED = 256 };
+enum { MOMENTS_PER_PAUSE = 1 << 22, STEPS_PER_EVICTION = 256 };
 
 struct runner {
     struct run_context context;
@@ -305,11 +305,11 @@ static bool is_before(struct machine_position at, struct run_limit limit) {
 }
 
 /* The guest has its own copy of what it has read. */
-static void shed_files(struct runner *runner) {
-    file_shed(&runner->root.image);
-    file_shed(&runner->input);
+static void evict_files(struct runner *runner) {
+    file_evict(&runner->root.image);
+    file_evict(&runner->input);
     for (size_t i = 0; i < MAX_MOUNTS; i++)
-        file_shed(&runner->mounts[i].image);
+        file_evict(&runner->mounts[i].image);
 }
 
 /* An engine that does not count takes keyframes only at steps. The translator never does while it
@@ -337,8 +337,8 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
         if (stop_requested(runner->context.stop))
             return stop_error(err);
         /* Where moments are sparse there is a pause at every step. */
-        if (!moments_are_sparse(runner->cpu_model) || runner->pauses++ % STEPS_PER_SHED == 0)
-            shed_files(runner);
+        if (!moments_are_sparse(runner->cpu_model) || runner->pauses++ % STEPS_PER_EVICTION == 0)
+            evict_files(runner);
         if (request->keyframer)
             offer_keyframe(runner, request->keyframer, &pause);
         if (!apply_forks(runner, request, true, err) ||

@@ -11,7 +11,7 @@ static uint64_t compared_kinds(void) {
 }
 
 struct side {
-    uint64_t parting; /* an index */
+    uint64_t divergence; /* an index */
     struct thread_table table;
     struct buffer earlier; /* indexes of events */
     json_t *events;
@@ -30,14 +30,14 @@ static json_t *side_event(const struct side *side, const struct event *event) {
 static bool note_event(void *context, uint64_t index, const struct event *event) {
     struct side *side = context;
     thread_table_add(&side->table, event);
-    if (index < side->parting)
+    if (index < side->divergence)
         buffer_append(&side->earlier, &index, sizeof index);
-    else if (index == side->parting || event_kind_bit(event->kind) & compared_kinds())
+    else if (index == side->divergence || event_kind_bit(event->kind) & compared_kinds())
         json_array_append_new(side->events, side_event(side, event));
     return json_array_size(side->events) < SHOWN_AFTER;
 }
 
-/* `own` is its event at the parting. If it has none, the list is around the index `instead`. */
+/* `own` is its event at the divergence. If it has none, the list is around the index `instead`. */
 static bool read_side(json_t **out, struct trace *trace, uint64_t own, uint64_t instead,
                       struct error *err) {
     struct side side = {own == TRACE_NO_EVENT ? instead : own, .events = json_array()};
@@ -58,14 +58,14 @@ static bool read_side(json_t **out, struct trace *trace, uint64_t own, uint64_t 
 
 bool compare_runs(json_t **out, const struct question *question, struct error *err) {
     AUTO_OPEN_RUN struct open_run other = {.cancelled = question->run->cancelled};
-    struct trace_parting parting;
+    struct trace_divergence divergence;
     if (!open_run_change(&other, question->store, question_text(question, "other"), err) ||
-        !trace_compare(other.trace, question->run->trace, &parting, err))
+        !trace_compare(other.trace, question->run->trace, &divergence, err))
         return false;
     json_t *ours = NULL;
     json_t *theirs = NULL;
-    bool ok = read_side(&ours, question->run->trace, parting.actual, parting.expected, err) &&
-              read_side(&theirs, other.trace, parting.expected, parting.actual, err);
+    bool ok = read_side(&ours, question->run->trace, divergence.actual, divergence.expected, err) &&
+              read_side(&theirs, other.trace, divergence.expected, divergence.actual, err);
     *out = json_pack("{s:o?, s:o?}", "ours", ours, "theirs", theirs);
     return ok;
 }

@@ -33,7 +33,7 @@ bool open_run_change(struct open_run *run, const struct store *store, const char
     if (!names_resolve(store, name, &id, err) || !record_load(&run->record, store, &id, err) ||
         !record_open_trace(&run->trace, store, &run->record, err))
         return false;
-    trace_heed(run->trace, run->cancelled);
+    trace_set_cancel_flag(run->trace, run->cancelled);
     run->name = memory_copy_string(name);
     return true;
 }

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum verdict {
+enum run_status {
     RUN_KNOWN,     /* the home has a sound record and trace of it */
     RUN_COMPLETED, /* the same, but its files come only now */
     RUN_WANTED,
@@ -17,7 +17,7 @@ enum verdict {
 struct importer {
     const struct store *store;
     struct run_archive *archive;
-    enum verdict *verdicts;      /* for each run */
+    enum run_status *statuses;   /* for each run */
     struct pending_file *staged; /* for each file; unused if it is not wanted */
 };
 
@@ -25,16 +25,16 @@ static void importer_free(struct importer *importer) {
     for (size_t i = 0; i < importer->archive->lineage.file_count; i++)
         pending_file_discard(&importer->staged[i]);
     free(importer->staged);
-    free(importer->verdicts);
+    free(importer->statuses);
 }
 
 /* An id does not vouch for how a run ended, so the home's account is never given up for another. */
-static bool judge_run(const struct store *store, struct run_record *offered, enum verdict *verdict,
-                      struct error *err) {
+static bool classify_run(const struct store *store, struct run_record *offered,
+                         enum run_status *status, struct error *err) {
     AUTO_RECORD struct run_record ours = {0};
     struct error ignored;
     store_claim(store, CLAIM_RUN, &offered->id);
-    *verdict = RUN_WANTED;
+    *status = RUN_WANTED;
     if (!record_load(&ours, store, &offered->id, &ignored))
         return true;
     AUTO_FIELDS struct fields here = {0};
@@ -55,7 +55,7 @@ static bool judge_run(const struct store *store, struct run_record *offered, enu
     offered->trace_only &= ours.trace_only;
     struct needs trace = needs_of(&ours, false);
     if (need_verify(store, &trace.items[0], &ignored))
-        *verdict = ours.trace_only && !offered->trace_only ? RUN_COMPLETED : RUN_KNOWN;
+        *status = ours.trace_only && !offered->trace_only ? RUN_COMPLETED : RUN_KNOWN;
     return true;
 }
 
@@ -67,7 +67,7 @@ static bool is_unwanted_trace(const struct importer *importer, const struct need
         for (size_t j = 0; j < needs.count; j++) {
             if (!digest_equal(&needs.items[j].digest, &file->digest))
                 continue;
-            if (j > 0 || importer->verdicts[i] == RUN_WANTED)
+            if (j > 0 || importer->statuses[i] == RUN_WANTED)
                 return false;
             is_trace = true;
         }
@@ -133,12 +133,11 @@ static bool commit(struct importer *importer, struct import_report *report, stru
         report->files_added.bytes += archive->file.entries[archive->entry_of_file[i]].size;
     }
     for (size_t i = 0; i < lineage->count; i++) {
-        enum verdict verdict = importer->verdicts[i];
-        if ((verdict == RUN_WANTED &&
-             !record_save(importer->store, &lineage->runs[i], true, err)) ||
-            (verdict == RUN_COMPLETED && !complete(importer->store, &lineage->runs[i].id, err)))
+        enum run_status status = importer->statuses[i];
+        if ((status == RUN_WANTED && !record_save(importer->store, &lineage->runs[i], true, err)) ||
+            (status == RUN_COMPLETED && !complete(importer->store, &lineage->runs[i].id, err)))
             return false;
-        report->runs_added += verdict == RUN_WANTED;
+        report->runs_added += status == RUN_WANTED;
     }
     for (size_t i = 0; i < lineage->count; i++)
         if (archive->bookmarks[i].count &&
@@ -152,16 +151,16 @@ bool share_import(struct import_report *out, const struct store *store, struct r
     const struct lineage *lineage = &archive->lineage;
     *out = (struct import_report){0};
     CLEANUP(importer_free)
-    struct importer importer = {store, archive, memory_new(lineage->count, sizeof(enum verdict)),
+    struct importer importer = {store, archive, memory_new(lineage->count, sizeof(enum run_status)),
                                 memory_new(lineage->file_count, sizeof(struct pending_file))};
     for (size_t i = 0; i < lineage->count; i++)
-        if (!judge_run(store, &lineage->runs[i], &importer.verdicts[i], err))
+        if (!classify_run(store, &lineage->runs[i], &importer.statuses[i], err))
             return false;
     for (size_t i = 0; i < lineage->file_count; i++)
         if (!stage(&importer, i, err))
             return false;
     for (size_t i = 0; i < lineage->count; i++)
-        if (importer.verdicts[i] == RUN_WANTED && !check_trace(&importer, &lineage->runs[i], err))
+        if (importer.statuses[i] == RUN_WANTED && !check_trace(&importer, &lineage->runs[i], err))
             return false;
     return host_payload_import(&archive->payload, &archive->file, store, &out->files_added, err) &&
            commit(&importer, out, err);

@@ -21,8 +21,8 @@ enum {
     RECENT_PAGES = 2 * PACK_MAX_PAGES,
     /* How many pages are read between sheddings. Putting goes on beside a guest, so it is frugal.
      */
-    SHED_WHILE_PUTTING = 256,
-    SHED_WHILE_GETTING = 1 << 14,
+    EVICT_WHILE_PUTTING = 256,
+    EVICT_WHILE_GETTING = 1 << 14,
     MAX_READERS = 16,
     PAGES_PER_TURN = 512, /* a huge page, which one thread should fault in */
 };
@@ -155,7 +155,7 @@ static bool explain_missing(const struct page_store *pages, const struct digest 
 static void note_read(struct page_store *pages, uint64_t period) {
     if (++pages->reads % period == 0)
         for (size_t i = 0; i < pages->count && i < RECENT_PACKS; i++)
-            file_shed(&pages->packs[i].pack.file);
+            file_evict(&pages->packs[i].pack.file);
 }
 
 bool page_store_get(struct page_store *pages, const struct digest *id, uint8_t *page,
@@ -169,7 +169,7 @@ bool page_store_get(struct page_store *pages, const struct digest *id, uint8_t *
         found |= entry != NULL;
         if (entry && unpack(pages->unpacker, pack, entry, page, err)) {
             move_to_front(pages, i);
-            note_read(pages, SHED_WHILE_GETTING);
+            note_read(pages, EVICT_WHILE_GETTING);
             return true;
         }
     }
@@ -231,7 +231,7 @@ bool page_store_get_all(struct page_store *pages, const struct page_request *req
     while (started > 0)
         pthread_join(helpers[--started], NULL);
     for (size_t i = 0; i < pages->count; i++)
-        file_shed(&pages->packs[i].pack.file);
+        file_evict(&pages->packs[i].pack.file);
     for (size_t i = 0; i < count; i++)
         if (!done[i] && !page_store_get(pages, &requests[i].id, requests[i].page, err))
             return false;
@@ -245,7 +245,7 @@ static bool is_recent(struct page_store *pages, const struct digest *id) {
         const struct pack_entry *entry = pack_find(pack, id);
         if (entry && unpack(NULL, pack, entry, NULL, &ignored)) {
             move_to_front(pages, i);
-            note_read(pages, SHED_WHILE_PUTTING);
+            note_read(pages, EVICT_WHILE_PUTTING);
             return true;
         }
         seen += pack->count;
@@ -263,7 +263,7 @@ bool page_store_commit(struct page_store *pages, struct error *err) {
     add_pack(pages, &name);
     move_to_front(pages, pages->count - 1);
     for (size_t i = 0; i < pages->count; i++)
-        file_shed(&pages->packs[i].pack.file);
+        file_evict(&pages->packs[i].pack.file);
     return true;
 }
 

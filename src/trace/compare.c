@@ -8,25 +8,25 @@
 #include <string.h>
 
 /* Something that a thread did, as opposed to something that the scheduler did to it. */
-struct deed {
+struct action {
     uint64_t index;
     uint64_t key;
 };
 
-struct deeds {
-    struct deed *items;
+struct actions {
+    struct action *items;
     size_t count, capacity;
     size_t matched; /* how many the other run has repeated so far */
-    bool parted;
+    bool diverged;
 };
 
 struct comparison {
     enum trace_strictness strictness;
     struct thread_table table;
     struct u64_map by_thread; /* from a thread's key to one more than an index into `threads` */
-    struct deeds *threads;
+    struct actions *threads;
     size_t count, capacity;
-    struct trace_partings *partings;
+    struct trace_divergences *divergences;
 };
 
 static uint64_t deed_kinds(void) {
@@ -73,8 +73,8 @@ static uint64_t key_of(const struct event *event, bool loose) {
                   : hash_bytes(key, event->data, event->size));
 }
 
-/* The deeds of the event's thread, or NULL if it is none of the job's. */
-static struct deeds *deeds_of(struct comparison *comparison, const struct event *event) {
+/* The actions of the event's thread, or NULL if it is none of the job's. */
+static struct actions *actions_of(struct comparison *comparison, const struct event *event) {
     thread_table_add(&comparison->table, event);
     const struct thread *thread = thread_table_find(&comparison->table, event->tid);
     if (!thread)
@@ -84,7 +84,7 @@ static struct deeds *deeds_of(struct comparison *comparison, const struct event 
         *number = ++comparison->count;
         comparison->threads = memory_grow(comparison->threads, &comparison->capacity,
                                           comparison->count, sizeof *comparison->threads);
-        comparison->threads[*number - 1] = (struct deeds){0};
+        comparison->threads[*number - 1] = (struct actions){0};
     }
     return &comparison->threads[*number - 1];
 }
@@ -97,38 +97,42 @@ static bool is_noise(const struct comparison *comparison, const struct event *ev
 
 static bool note_expected(void *context, uint64_t index, const struct event *event) {
     struct comparison *comparison = context;
-    struct deeds *deeds = deeds_of(comparison, event);
-    if (!deeds || is_noise(comparison, event))
+    struct actions *actions = actions_of(comparison, event);
+    if (!actions || is_noise(comparison, event))
         return true;
-    deeds->items =
-        memory_grow(deeds->items, &deeds->capacity, deeds->count + 1, sizeof(struct deed));
-    deeds->items[deeds->count++] =
-        (struct deed){index, key_of(event, comparison->strictness == TRACE_LOOSE)};
+    actions->items =
+        memory_grow(actions->items, &actions->capacity, actions->count + 1, sizeof(struct action));
+    actions->items[actions->count++] =
+        (struct action){index, key_of(event, comparison->strictness == TRACE_LOOSE)};
     return true;
 }
 
-static uint64_t next_expected(const struct deeds *deeds) {
-    return deeds->matched < deeds->count ? deeds->items[deeds->matched].index : TRACE_NO_EVENT;
+static uint64_t next_expected(const struct actions *actions) {
+    return actions->matched < actions->count ? actions->items[actions->matched].index
+                                             : TRACE_NO_EVENT;
 }
 
-static void add_parting(struct trace_partings *partings, struct trace_parting parting) {
-    partings->items =
-        memory_grow(partings->items, &partings->capacity, partings->count + 1, sizeof parting);
-    partings->items[partings->count++] = parting;
+static void add_divergence(struct trace_divergences *divergences,
+                           struct trace_divergence divergence) {
+    divergences->items = memory_grow(divergences->items, &divergences->capacity,
+                                     divergences->count + 1, sizeof divergence);
+    divergences->items[divergences->count++] = divergence;
 }
 
 static bool match_actual(void *context, uint64_t index, const struct event *event) {
     struct comparison *comparison = context;
-    struct deeds *deeds = deeds_of(comparison, event);
-    if (!deeds || deeds->parted || is_noise(comparison, event))
+    struct actions *actions = actions_of(comparison, event);
+    if (!actions || actions->diverged || is_noise(comparison, event))
         return true;
-    if (deeds->matched < deeds->count &&
-        deeds->items[deeds->matched].key == key_of(event, comparison->strictness == TRACE_LOOSE)) {
-        deeds->matched++;
+    if (actions->matched < actions->count &&
+        actions->items[actions->matched].key ==
+            key_of(event, comparison->strictness == TRACE_LOOSE)) {
+        actions->matched++;
         return true;
     }
-    deeds->parted = true;
-    add_parting(comparison->partings, (struct trace_parting){next_expected(deeds), index});
+    actions->diverged = true;
+    add_divergence(comparison->divergences,
+                   (struct trace_divergence){next_expected(actions), index});
     return true;
 }
 
@@ -140,19 +144,19 @@ static void comparison_free(struct comparison *comparison) {
     thread_table_free(&comparison->table);
 }
 
-static int compare_partings(const void *first, const void *second) {
-    const struct trace_parting *a = first;
-    const struct trace_parting *b = second;
+static int compare_divergences(const void *first, const void *second) {
+    const struct trace_divergence *a = first;
+    const struct trace_divergence *b = second;
     if (a->actual != b->actual)
         return a->actual < b->actual ? -1 : 1;
     return (a->expected > b->expected) - (a->expected < b->expected);
 }
 
 bool trace_compare_threads(struct trace *expected, struct trace *actual,
-                           enum trace_strictness strictness, struct trace_partings *out,
+                           enum trace_strictness strictness, struct trace_divergences *out,
                            struct error *err) {
     CLEANUP(comparison_free)
-    struct comparison comparison = {.strictness = strictness, .partings = out};
+    struct comparison comparison = {.strictness = strictness, .divergences = out};
     struct trace_query query = trace_query_kinds(deed_kinds());
     out->count = 0;
     if (!trace_visit(expected, query, note_expected, &comparison, err))
@@ -161,21 +165,21 @@ bool trace_compare_threads(struct trace *expected, struct trace *actual,
     if (!trace_visit(actual, query, match_actual, &comparison, err))
         return false;
     for (size_t i = 0; i < comparison.count; i++) {
-        const struct deeds *deeds = &comparison.threads[i];
-        if (!deeds->parted && next_expected(deeds) != TRACE_NO_EVENT)
-            add_parting(out, (struct trace_parting){next_expected(deeds), TRACE_NO_EVENT});
+        const struct actions *actions = &comparison.threads[i];
+        if (!actions->diverged && next_expected(actions) != TRACE_NO_EVENT)
+            add_divergence(out, (struct trace_divergence){next_expected(actions), TRACE_NO_EVENT});
     }
     if (out->count > 0)
-        qsort(out->items, out->count, sizeof *out->items, compare_partings);
+        qsort(out->items, out->count, sizeof *out->items, compare_divergences);
     return true;
 }
 
-bool trace_compare(struct trace *expected, struct trace *actual, struct trace_parting *out,
+bool trace_compare(struct trace *expected, struct trace *actual, struct trace_divergence *out,
                    struct error *err) {
-    struct trace_partings all = {0};
+    struct trace_divergences all = {0};
     bool ok = trace_compare_threads(expected, actual, TRACE_LOOSE, &all, err) &&
               (all.count > 0 || trace_compare_threads(expected, actual, TRACE_STRICT, &all, err));
-    *out = all.count > 0 ? all.items[0] : (struct trace_parting){TRACE_NO_EVENT, TRACE_NO_EVENT};
+    *out = all.count > 0 ? all.items[0] : (struct trace_divergence){TRACE_NO_EVENT, TRACE_NO_EVENT};
     free(all.items);
     return ok;
 }

@@ -4,22 +4,22 @@
 
 #include "trace/reader.h"
 
-/* A thread's first deed that differs, as an index into each trace, or TRACE_NO_EVENT where it did
+/* A thread's first action that differs, as an index into each trace, or TRACE_NO_EVENT where it did
  * nothing more. Both are that if every thread did the same in both runs. */
-struct trace_parting {
+struct trace_divergence {
     uint64_t expected, actual;
 };
 
 /* Of all threads, gives the one that first does something new in `actual`; failing that, the one
  * that first leaves something undone. Differences that only follow from ids or random names, as
  * in /proc/41 or /tmp/tmp.Xk3, count only if there is no other. */
-bool trace_compare(struct trace *expected, struct trace *actual, struct trace_parting *out,
+bool trace_compare(struct trace *expected, struct trace *actual, struct trace_divergence *out,
                    struct error *err);
 
-/* Every thread that parts from itself, in the order that trace_compare() prefers them. A zeroed
+/* Every thread that diverges from itself, in the order that trace_compare() prefers them. A zeroed
  * list is empty; the caller frees `items`. */
-struct trace_partings {
-    struct trace_parting *items;
+struct trace_divergences {
+    struct trace_divergence *items;
     size_t count, capacity;
 };
 
@@ -30,7 +30,7 @@ enum trace_strictness {
 };
 
 bool trace_compare_threads(struct trace *expected, struct trace *actual,
-                           enum trace_strictness strictness, struct trace_partings *out,
+                           enum trace_strictness strictness, struct trace_divergences *out,
                            struct error *err);
 
 /* Gives the index of the first event that is not the same in every respect, time included, or

@@ -17,14 +17,14 @@ struct suspect {
     bool handled; /* the process failed, but not of SIGILL */
 };
 
-struct search {
+struct fault_search {
     struct u64_map latest; /* from a pid to one more than the index of its latest fault */
     struct buffer suspects;
 };
 
 /* A crash handler may raise the signal again, and that one has no address. */
 static bool note_event(void *context, uint64_t index, const struct event *event) {
-    struct search *search = context;
+    struct fault_search *search = context;
     if (event->kind == EVENT_SIGNAL) {
         if (event->values[0] == SIGILL && event->values[1])
             *u64_map_at(&search->latest, event->pid) = index + 1;
@@ -109,7 +109,7 @@ static bool sift(struct trace *trace, const struct buffer *suspects, size_t most
 }
 
 bool illegal_find(struct trace *trace, size_t most, struct buffer *out, struct error *err) {
-    struct search search = {0};
+    struct fault_search search = {0};
     uint64_t kinds =
         event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_EXEC) | event_kind_bit(EVENT_EXIT);
     bool ok = trace_visit(trace, trace_query_kinds(kinds), note_event, &search, err) &&

@@ -152,7 +152,7 @@ static bool unpack(struct trace *trace, const struct trace_chunk *chunk) {
     return at == room + chunk->size;
 }
 
-void trace_heed(struct trace *trace, const atomic_bool *cancelled) {
+void trace_set_cancel_flag(struct trace *trace, const atomic_bool *cancelled) {
     trace->cancelled = cancelled;
 }
 

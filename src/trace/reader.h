@@ -21,7 +21,7 @@ void trace_close(struct trace *trace);
 void trace_close_at(struct trace **trace);
 
 /* Once *cancelled is set, reading a further chunk fails. It may be NULL. */
-void trace_heed(struct trace *trace, const atomic_bool *cancelled);
+void trace_set_cancel_flag(struct trace *trace, const atomic_bool *cancelled);
 
 uint64_t trace_length(const struct trace *trace);
 

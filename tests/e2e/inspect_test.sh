@@ -50,13 +50,13 @@ test_any_position_answers() {
 }
 
 test_the_crashing_process_is_still_there() {
-    expect 134 run --cwd /tmp -- tricks crash
+    expect 134 run --cwd /tmp -- scenarios crash
     expect 0 rewind ps last failure --json
-    holds '.[0] | .pid == 100 and .ppid == 1 and .command == ["tricks", "crash"] and .cwd == "/tmp"
+    holds '.[0] | .pid == 100 and .ppid == 1 and .command == ["scenarios", "crash"] and .cwd == "/tmp"
         and (.threads | map([.name, .state, .waits_for])) ==
-            [["tricks", "running", null], ["waiter", "blocked", "pause for a signal"]]'
+            [["scenarios", "running", null], ["waiter", "blocked", "pause for a signal"]]'
     expect 0 rewind cat last failure /proc/100/maps
-    has out /bin/tricks
+    has out /bin/scenarios
     expect 0 rewind cat last failure /proc/100/status
     has out '^State:.R'
     has out '^SigPnd:.0+$'
@@ -80,7 +80,7 @@ test_a_held_thread_is_seen_held() {
 test_a_real_time_spinner_is_described_and_looked_past() {
     local model
     for model in "${MODELS[@]}"; do
-        expect 124 run --time-model "$model" --timeout 1100ms -- tricks spin
+        expect 124 run --time-model "$model" --timeout 1100ms -- scenarios spin
         has err 'tid 100: nothing: it is running'
         has err 'tid 101: pause for a signal'
         for step in "$(steps_of '.kind == "output"')+20000" end; do
@@ -102,10 +102,10 @@ test_after_a_deadlock_or_a_failed_start() {
 }
 
 test_after_memory_ran_out() {
-    expect 137 run --memory 64M --artifact /tmp/note --out kept -- sh -c 'echo hi >/tmp/note; tricks hog'
+    expect 137 run --memory 64M --artifact /tmp/note --out kept -- sh -c 'echo hi >/tmp/note; scenarios hog'
     same "$(cat kept/tmp/note)" hi
     expect 0 rewind ps last failure
-    has out 'running +tricks hog'
+    has out 'running +scenarios hog'
     same "$(rewind shell last end -- cat /tmp/note)" hi
     expect 137 run --memory 64M -- sh -c 'exec fallocate -l 40M /tmp/a & wait; fallocate -l 15M /tmp/b'
     same "$(rewind shell last end -- ls /tmp/a)" /tmp/a

@@ -12,7 +12,7 @@ foreach name : ['abba_deadlock', 'lost_wakeup', 'nonatomic_counter', 'spin_wait'
   endforeach
 endforeach
 
-tricks = executable('tricks', 'programs/tricks.c', kwargs: guest_program)
+scenarios = executable('scenarios', 'programs/scenarios.c', kwargs: guest_program)
 
 fault = shared_module(
   'fault',
@@ -27,7 +27,7 @@ network = shared_module(
 )
 
 varied_programs = []
-foreach name : ['careless', 'io_false_alarms', 'manners', 'promises', 'timeouts']
+foreach name : ['careless', 'io_false_alarms', 'posix_checks', 'promises', 'timeouts']
   varied_programs += executable(name, 'programs' / name + '.c', kwargs: guest_program)
 endforeach
 foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worker']
@@ -44,7 +44,7 @@ endforeach
 black_box = {
   'protocol': 'tap',
   'timeout': 600,
-  'depends': [rewind, racy_programs, varied_programs, tricks, fault, network],
+  'depends': [rewind, racy_programs, varied_programs, scenarios, fault, network],
   'env': {'BUILD': meson.project_build_root()},
 }
 

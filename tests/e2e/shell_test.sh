@@ -33,11 +33,11 @@ test_the_job_stands_still_and_nothing_is_kept() {
 }
 
 test_pid_takes_the_view_of_a_process() {
-    local inner='hostname inner; mount -t tmpfs none /tmp; cd /tmp; echo mine >f; X=y exec tricks crash'
+    local inner='hostname inner; mount -t tmpfs none /tmp; cd /tmp; echo mine >f; X=y exec scenarios crash'
     run --user 1000:1000 -- unshare -r -m -u -n -p -f sh -c "($inner); true" 2>err || true
     local step pid
     step=$(steps_of '.signal == "SIGABRT"')
-    pid=$(rewind ps last "$step" --json | jq '.[] | select(.name == "tricks") | .pid')
+    pid=$(rewind ps last "$step" --json | jq '.[] | select(.name == "scenarios") | .pid')
     expect 0 rewind shell last "$step" --pid "$pid" -- sh -c \
         'echo $X $PWD $(hostname) $(id -u) $(cat f) $(($$ < 100))'
     same "$(cat out)" "y /tmp inner 0 mine 1"
@@ -49,10 +49,10 @@ test_pid_takes_the_view_of_a_process() {
 
 test_a_root_without_a_shell() {
     mkdir bare
-    cp "$BUILD/tests/e2e/tricks" bare
-    expect 134 rewind run --root bare -- /tricks crash
-    same "$(echo 'ls / | grep tricks' | rewind shell last failure)" tricks
-    same "$(rewind shell last failure --pid 100 -- cat /proc/100/comm)" tricks
+    cp "$BUILD/tests/e2e/scenarios" bare
+    expect 134 rewind run --root bare -- /scenarios crash
+    same "$(echo 'ls / | grep scenarios' | rewind shell last failure)" scenarios
+    same "$(rewind shell last failure --pid 100 -- cat /proc/100/comm)" scenarios
     same "$(rewind shell last 0 -- /bin/sh -c 'echo hi')" hi
     expect 127 rewind shell last 0 -- no-such-thing
 }

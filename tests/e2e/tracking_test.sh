@@ -5,7 +5,7 @@
 source "$(dirname "$0")/lib.sh"
 
 test_every_way_of_writing_is_an_event() {
-    expect 0 run --cwd /tmp -- tricks write
+    expect 0 run --cwd /tmp -- scenarios write
     rewind events last --kind write --json |
         jq -r '.[] | select(.how != "truncate" or .file_size == 4) |
             "\(.path) \(.how) \(.offset) \(.length) \(.file_size)"' >writes
@@ -46,39 +46,39 @@ test_a_32_bit_program_inside_the_job_is_explained() {
 }
 
 test_randomness_depends_on_the_seed_alone() {
-    expect 0 run -- tricks draw
+    expect 0 run -- scenarios draw
     mv out first
     same "$(sort -u first | wc -l)" 3
     for schedule in 1 2 3; do
-        run --schedule "$schedule" --time-model "instructions:$schedule" -- tricks draw | cmp - first
+        run --schedule "$schedule" --time-model "instructions:$schedule" -- scenarios draw | cmp - first
     done
-    expect 0 run --seed 1 -- tricks draw
+    expect 0 run --seed 1 -- scenarios draw
     same "$(sort -u first out | wc -l)" 6
 }
 
 test_rdtsc_traps_under_steps_whatever_a_program_asks() {
-    expect 0 run --time-model steps -- tricks tsc
+    expect 0 run --time-model steps -- scenarios tsc
     expect 0 rewind events last --kind output --json
     # The kernel takes hundreds of instructions over the fault, and the engine would take one.
     local trapped
     trapped=$(jq '.[1].instructions - .[0].instructions' out)
-    expect 0 run -- tricks tsc
+    expect 0 run -- scenarios tsc
     expect 0 rewind events last --kind output --json
     holds ".[1].instructions - .[0].instructions + 200 < $trapped"
 }
 
 test_threads_shows_turns_and_lives() {
-    expect 134 run -- tricks crash
+    expect 134 run -- scenarios crash
     expect 0 rewind threads last --json
     holds '(.threads | map([.tid, .thread, .name, .outcome])) ==
-        [[100, "1", "tricks", "signaled:SIGABRT"], [101, "1.1", "tricks", "signaled:SIGABRT"]]
+        [[100, "1", "scenarios", "signaled:SIGABRT"], [101, "1.1", "scenarios", "signaled:SIGABRT"]]
         and (.turns | map(.instructions) | add) == (.threads | map(.instructions) | add)
         and (.turns | . as $t | all(range(1; length); $t[.].from >= $t[. - 1].to))
         and (.turns | map(select(.tid == 101) | .end) | first == "blocked" and last == "exited")'
     expect 0 rewind threads last --from failure --to failure --json
     holds '(.turns | map(.tid)) == [100] and (.threads | length) == 2'
     expect 0 rewind threads last
-    has out 'blocked +100/101 +1.1 \(tricks\)$'
+    has out 'blocked +100/101 +1.1 \(scenarios\)$'
 }
 
 test_diff_passes_over_what_only_shifted() {

@@ -6,7 +6,7 @@
 
 PROGRAMS=$WORK/programs
 mkdir "$PROGRAMS"
-cp "$BUILD"/tests/e2e/{{readdir_order,short_write,day_rollover,sleep_for_worker}{,_fixed},manners} \
+cp "$BUILD"/tests/e2e/{{readdir_order,short_write,day_rollover,sleep_for_worker}{,_fixed},posix_checks} \
     "$PROGRAMS"
 SMALL=(--memory 128M --mount "$PROGRAMS:/p")
 EASTERN=TZ=EST5EDT,M3.2.0,M11.1.0
@@ -26,8 +26,8 @@ test_each_cause_is_named_alone_and_among_all() {
     for seed in 0 7; do
         finds dirents 3 --search-seed $seed --vary dirents -- /p/readdir_order
         finds dirents 5 --search-seed $seed --vary all -- /p/readdir_order
-        finds io 2 --search-seed $seed --vary io -- /p/manners tcp whole
-        finds io 5 --search-seed $seed --vary all -- /p/manners tcp whole
+        finds io 2 --search-seed $seed --vary io -- /p/posix_checks tcp whole
+        finds io 5 --search-seed $seed --vary all -- /p/posix_checks tcp whole
         finds disk 2 --search-seed $seed --vary disk -- /p/short_write
         finds disk 6 --search-seed $seed --vary all,disk -- /p/short_write
     done
@@ -70,7 +70,7 @@ test_the_answer_does_not_depend_on_jobs() {
 }
 
 test_listings_stay_whole_on_each_file_system() {
-    expect 0 run "${SMALL[@]}" --dir-order 5 -- sh -c '/p/manners list /d && /p/manners list /dev/shm/d'
+    expect 0 run "${SMALL[@]}" --dir-order 5 -- sh -c '/p/posix_checks list /d && /p/posix_checks list /dev/shm/d'
     expect 0 run "${SMALL[@]}" --dir-order 2 -- sh -c 'touch /p/new; find /p -type f'
     same "$(cat out)" "$(sort -r out)"
     same "$(wc -l <out)" 10
@@ -82,12 +82,12 @@ test_listings_stay_whole_on_each_file_system() {
 }
 
 test_io_is_only_what_linux_could_do() {
-    expect 1 run "${SMALL[@]}" --tty --io 1 -- /p/manners eintr interrupt
-    expect 0 run "${SMALL[@]}" --tty --io 1 -- /p/manners eintr restart
-    expect 0 run "${SMALL[@]}" --io 1 -- /p/manners pipe
-    expect 0 run "${SMALL[@]}" -- /p/manners tcp whole
-    finds io 9 --vary io -- /p/manners tcp whole
-    expect 0 check "${SMALL[@]}" --vary io --schedules 9 -- /p/manners tcp edges
+    expect 1 run "${SMALL[@]}" --tty --io 1 -- /p/posix_checks eintr interrupt
+    expect 0 run "${SMALL[@]}" --tty --io 1 -- /p/posix_checks eintr restart
+    expect 0 run "${SMALL[@]}" --io 1 -- /p/posix_checks pipe
+    expect 0 run "${SMALL[@]}" -- /p/posix_checks tcp whole
+    finds io 9 --vary io -- /p/posix_checks tcp whole
+    expect 0 check "${SMALL[@]}" --vary io --schedules 9 -- /p/posix_checks tcp edges
 }
 
 test_edges_are_those_of_the_guests_zone() {

@@ -211,7 +211,7 @@ void board_finish(struct engine *engine, uint64_t slice, struct ending *out) {
     struct engine_exit exit;
     do {
         uint64_t count = engine_counts(engine).instructions;
-        assert_true(count - start.instructions < UNPACED);
+        assert_true(count - start.instructions < WHOLE_RUN);
         exit = board_run(engine, count + slice);
         assert_int_not_equal(exit.stop, ENGINE_STOP_SHUTDOWN);
     } while (exit.stop != ENGINE_STOP_HALT);

@@ -75,5 +75,5 @@ void board_relaunch(struct engine *engine, const struct scene *scene);
 struct engine_exit board_run(struct engine *engine, uint64_t limit);
 
 /* Runs to a handler, stopping after every `slice` instructions and checking that it did. */
-enum { UNPACED = 1 << 24 };
+enum { WHOLE_RUN = 1 << 24 };
 void board_finish(struct engine *engine, uint64_t slice, struct ending *out);

@@ -19,7 +19,7 @@ static const struct cpu *interrupt_after(struct rig *rig, uint64_t instructions)
     board_load(rig->plain, &rig->scene);
     assert_int_equal(board_run(rig->plain, instructions).stop, ENGINE_STOP_LIMIT);
     engine_interrupt(rig->plain, TIMER);
-    board_finish(rig->plain, UNPACED, &rig->model);
+    board_finish(rig->plain, WHOLE_RUN, &rig->model);
     assert_int_equal(rig->model.vector, TIMER);
     return &rig->model.cpu;
 }
@@ -177,8 +177,8 @@ static void faults_in_delivery_double_and_then_shut_down(void **state) {
 
     rig->scene.cpu.idt.limit = 0;
     board_load(rig->plain, &rig->scene);
-    assert_int_equal(board_run(rig->plain, UNPACED).stop, ENGINE_STOP_SHUTDOWN);
-    assert_int_equal(board_run(rig->plain, UNPACED).stop, ENGINE_STOP_SHUTDOWN);
+    assert_int_equal(board_run(rig->plain, WHOLE_RUN).stop, ENGINE_STOP_SHUTDOWN);
+    assert_int_equal(board_run(rig->plain, WHOLE_RUN).stop, ENGINE_STOP_SHUTDOWN);
 }
 
 static void a_saved_cpu_that_is_damaged_is_refused(void **state) {

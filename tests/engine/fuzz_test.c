@@ -54,7 +54,7 @@ static struct engine_exit run_to(struct fuzzer *fuzzer, enum manner manner, uint
         uint64_t count = engine_counts(fuzzer->engines[manner]).instructions;
         uint64_t slice = manner == STEPPED ? 1
                          : manner == MOVED ? 1 + random_below(random, one_in(random, 2) ? 16 : 400)
-                                           : UNPACED;
+                                           : WHOLE_RUN;
         struct engine_exit exit =
             board_run(fuzzer->engines[manner], count + slice < limit ? count + slice : limit);
         if (manner == MOVED)

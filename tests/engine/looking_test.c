@@ -39,7 +39,7 @@ static struct cpu finish(struct engine *engine, const struct scene *scene, struc
     for (struct engine_exit exit = {0}; exit.stop != ENGINE_STOP_HALT;) {
         if (path)
             note(path, board_save(engine).rip);
-        exit = board_run(engine, engine_counts(engine).instructions + (path ? 1 : UNPACED));
+        exit = board_run(engine, engine_counts(engine).instructions + (path ? 1 : WHOLE_RUN));
         if (exit.stop == ENGINE_STOP_BREAKPOINT)
             note(&seen->breakpoints, board_save(engine).rip);
         if (exit.stop == ENGINE_STOP_WATCH) {

@@ -155,7 +155,7 @@ static void hash_is_as_recorded(struct rig *rig, const struct probe *probe, uint
         cpu->x87.control |= X87_EXCEPTIONS;
         x87_normalise(&cpu->x87);
         board_load(rig->plain, &rig->scene);
-        board_finish(rig->plain, i % 8 ? UNPACED : 1, &rig->model);
+        board_finish(rig->plain, i % 8 ? WHOLE_RUN : 1, &rig->model);
         hasher_add(&hasher, &rig->model, sizeof rig->model);
         as_meant += rig->model.vector == probe->vector;
     }

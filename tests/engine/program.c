@@ -111,7 +111,8 @@ static void write_frame(struct program *program, unsigned depth) {
 
 static void write_push_and_pop(struct program *program, unsigned depth) {
     struct random *random = program->random;
-    struct operand memory = operand_at(program->pointers[0], (int32_t)random_below(random, 32));
+    struct host_operand memory =
+        operand_at(program->pointers[0], (int32_t)random_below(random, 32));
     if (one_in(random, 4) && (program->intrude || !program->undefined))
         emit_byte(&program->out, OPCODE_PUSHF);
     else if (one_in(random, 4))

@@ -18,8 +18,8 @@ static bool needs_alignment(const struct pattern *pattern) {
 }
 
 /* May write prefixes. Sets *relative if the operand is to be made relative to rip. */
-static struct operand choose_address(struct program *program, const struct pattern *pattern,
-                                     bool *relative) {
+static struct host_operand choose_address(struct program *program, const struct pattern *pattern,
+                                          bool *relative) {
     struct random *random = program->random;
     unsigned size = pattern->form.memory_size;
     int32_t reach = one_in(random, 8) ? FAR : NEAR;
@@ -75,8 +75,8 @@ void program_pattern(struct program *program, const struct pattern *pattern) {
     unsigned fields = opcodes_pick_fields(pattern, random);
     if (form->has_modrm) {
         bool relative = false;
-        struct operand rm = pattern->memory ? choose_address(program, pattern, &relative)
-                                            : operand_register((fields & 7) | (high & 1) << 3);
+        struct host_operand rm = pattern->memory ? choose_address(program, pattern, &relative)
+                                                 : operand_register((fields & 7) | (high & 1) << 3);
         unsigned reg = fields >> 3 | (high & 2) << 2;
         emit_instruction(&program->out, encoding,
                          form->kind == KIND_BIT_STRING ? program->index : reg, vvvv, rm);

@@ -22,7 +22,7 @@ enum {
 /* Here the two frames of code serve as page tables. */
 enum { LARGE_PAGE_SHIFT = 21, MAPPED_BY_CODE = WINDOW_LOW + (1 << LARGE_PAGE_SHIFT) };
 
-static struct operand physical(uint64_t address) {
+static struct host_operand physical(uint64_t address) {
     return operand_at(NO_REGISTER, (int32_t)(DIRECT_MAP + address));
 }
 
@@ -62,7 +62,7 @@ static void change_entry(struct program *program) {
     static const int32_t flips[] = {PAGE_PRESENT, PAGE_WRITABLE,  PAGE_USER,     PAGE_LARGE,
                                     PAGE_BYTES,   2 * PAGE_BYTES, 4 * PAGE_BYTES};
     struct random *random = program->random;
-    struct operand entry = physical(pick_entry(random));
+    struct host_operand entry = physical(pick_entry(random));
     int32_t flip = flips[random_below(random, ARRAY_LENGTH(flips))];
     if (one_in(random, 3)) {
         emit_arithmetic_immediate(&program->out, OP_AND, 1, entry,
@@ -141,7 +141,7 @@ static void write_register(struct program *program, unsigned opcode, unsigned nu
 
 static void flip_control(struct program *program) {
     bool root = !one_in(program->random, 4);
-    struct operand spare = operand_register(program_free_register(program));
+    struct host_operand spare = operand_register(program_free_register(program));
     emit_op(&program->out, OPCODE_FROM_CONTROL, 4, root ? 3 : 0, spare);
     emit_arithmetic_immediate(&program->out, OP_XOR, 8, spare,
                               root ? (FRAME_OF_ROOT ^ FRAME_OF_OTHER_ROOT) * PAGE_BYTES : CR0_WP);
@@ -201,12 +201,12 @@ static void any_bytes(struct program *program) {
 }
 
 static void intrude(struct program *program) {
-    static void (*const tricks[])(struct program *) = {
+    static void (*const generators[])(struct program *) = {
         change_entry,   change_entry,      change_entry,     read_entry,    change_code,
         change_code,    redirect_pointer,  flip_control,     flip_control,  flip_flag,
         set_breakpoint, mask_interrupts,   any_instruction,  repeat_string, any_instruction,
         any_bytes,      walk_through_code, move_segment_base};
-    tricks[random_below(program->random, ARRAY_LENGTH(tricks))](program);
+    generators[random_below(program->random, ARRAY_LENGTH(generators))](program);
 }
 
 static uint64_t *entry_at(struct guest *guest, uint64_t address) {

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_PRINTED = 40, LONG_PACE = 71 /* a block or two, and then steps */ };
+enum { MAX_PRINTED = 40, LONG_SLICE = 71 /* a block or two, and then steps */ };
 
 struct rig *rig_open(void) {
     return rig_open_as(CPU_MODEL_SOFT);
@@ -55,22 +55,22 @@ static bool repeats(struct rig *rig, struct engine *engine, uint64_t slice, cons
 
 bool rig_run_model(struct rig *rig, bool again) {
     load(rig, rig->plain);
-    board_finish(rig->plain, UNPACED, &rig->model);
+    board_finish(rig->plain, WHOLE_RUN, &rig->model);
     if (again) {
         board_relaunch(rig->plain, &rig->scene);
-        if (!repeats(rig, rig->plain, UNPACED, "run again"))
+        if (!repeats(rig, rig->plain, WHOLE_RUN, "run again"))
             return false;
     }
     load(rig, rig->plain);
     if (!repeats(rig, rig->plain, 1, "single-stepped"))
         return false;
-    if (rig->model.cpu.counts.instructions > LONG_PACE) {
+    if (rig->model.cpu.counts.instructions > LONG_SLICE) {
         load(rig, rig->plain);
-        if (!repeats(rig, rig->plain, LONG_PACE, "stopped now and then"))
+        if (!repeats(rig, rig->plain, LONG_SLICE, "stopped now and then"))
             return false;
     }
     load(rig, rig->stressed);
-    return repeats(rig, rig->stressed, UNPACED, "stressed");
+    return repeats(rig, rig->stressed, WHOLE_RUN, "stressed");
 }
 
 struct cpu *rig_stage(struct rig *rig, const uint8_t *code, const uint8_t *end, bool user) {

@@ -94,7 +94,7 @@ static void results_are_correctly_rounded(void **state) {
         else
             put_random(&random, x87->stack[1], scale - 8, scale, true);
         board_load(rig->plain, &rig->scene);
-        board_finish(rig->plain, UNPACED, &rig->model);
+        board_finish(rig->plain, WHOLE_RUN, &rig->model);
 
         volatile __float128 exact =
             reference(opcode, value_of(x87->stack[0]), value_of(x87->stack[1]));
@@ -182,7 +182,7 @@ static void compare_natively(struct rig *rig, const uint8_t *opcodes, size_t cou
         if (!exact && !is_comparable(opcode, extended_unpack(x87->stack[0])))
             continue;
         board_load(rig->plain, &rig->scene);
-        board_finish(rig->plain, UNPACED, &rig->model);
+        board_finish(rig->plain, WHOLE_RUN, &rig->model);
         native_run(&rig->scene, &rig->native);
         if (underflow_is_open(rig, exact) || (!exact && overflow_is_open(rig)))
             continue;

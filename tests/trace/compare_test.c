@@ -38,15 +38,15 @@ static const struct event usual[] = {
     OPEN(11, "/a"),      FORK(10, 12), OPEN(12, "/b"),
 };
 
-static void assert_parting(const struct event *events, size_t count, uint64_t expected,
-                           uint64_t actual) {
+static void assert_divergence(const struct event *events, size_t count, uint64_t expected,
+                              uint64_t actual) {
     struct error err;
-    struct trace_parting parting;
+    struct trace_divergence divergence;
     AUTO_TRACE struct trace *first = make_trace("first", usual, ARRAY_LENGTH(usual));
     AUTO_TRACE struct trace *second = make_trace("second", events, count);
-    assert_ok(trace_compare(first, second, &parting, &err), &err);
-    assert_int_equal(parting.expected, expected);
-    assert_int_equal(parting.actual, actual);
+    assert_ok(trace_compare(first, second, &divergence, &err), &err);
+    assert_int_equal(divergence.expected, expected);
+    assert_int_equal(divergence.actual, actual);
 }
 
 static void another_order_with_other_ids_is_no_difference(void **state UNUSED) {
@@ -54,7 +54,7 @@ static void another_order_with_other_ids_is_no_difference(void **state UNUSED) {
         EXEC(10, "/bin/sh"),        FORK(10, 12),   SWITCH(10), FORK(10, 11), OPEN(11, "/b"),
         OPEN(12, "/tmp/tmp.abc/x"), OPEN(12, "/a"),
     };
-    assert_parting(events, ARRAY_LENGTH(events), TRACE_NO_EVENT, TRACE_NO_EVENT);
+    assert_divergence(events, ARRAY_LENGTH(events), TRACE_NO_EVENT, TRACE_NO_EVENT);
 }
 
 static void a_random_name_counts_only_if_nothing_else_differs(void **state UNUSED) {
@@ -62,15 +62,15 @@ static void a_random_name_counts_only_if_nothing_else_differs(void **state UNUSE
         EXEC(10, "/bin/sh"), FORK(10, 11),   OPEN(11, "/tmp/tmp.xyz/x"),
         FORK(10, 12),        OPEN(12, "/b"), OPEN(11, "/a"),
     };
-    assert_parting(events, ARRAY_LENGTH(events), 2, 2);
+    assert_divergence(events, ARRAY_LENGTH(events), 2, 2);
     events[4] = (struct event)OPEN(12, "/c");
-    assert_parting(events, ARRAY_LENGTH(events), 5, 4);
+    assert_divergence(events, ARRAY_LENGTH(events), 5, 4);
 }
 
 static void doing_more_or_less_is_a_difference(void **state UNUSED) {
     const struct event more[] = {EXEC(10, "/bin/sh"), FORK(10, 11), FORK(10, 12), FORK(10, 13)};
-    assert_parting(more, ARRAY_LENGTH(more), TRACE_NO_EVENT, 3);
-    assert_parting(usual, 3, 3, TRACE_NO_EVENT);
+    assert_divergence(more, ARRAY_LENGTH(more), TRACE_NO_EVENT, 3);
+    assert_divergence(usual, 3, 3, TRACE_NO_EVENT);
 }
 
 static void a_thread_keeps_its_path_when_exec_changes_its_tid(void **state UNUSED) {

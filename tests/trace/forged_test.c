@@ -87,12 +87,12 @@ static void a_forged_trace_is_refused_or_shown_as_plain_text(void **state UNUSED
     for (uint64_t seed = 0; seed < property_cases(1000); seed++) {
         struct random random = random_seeded(seed, 0);
         struct error err;
-        struct trace_parting parting;
+        struct trace_divergence divergence;
         AUTO_TRACE struct trace *first = NULL;
         AUTO_TRACE struct trace *second = NULL;
         if (read_forged(&first, "first", &random, &err) &&
             read_forged(&second, "second", &random, &err) &&
-            trace_compare(first, second, &parting, &err))
+            trace_compare(first, second, &divergence, &err))
             compared++;
         else
             assert_non_null(strstr(err.message, "is damaged"));

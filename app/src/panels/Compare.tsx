@@ -1,4 +1,4 @@
-// Two runs' events side by side, from just before they part.
+// Two runs' events side by side, from just before they diverge.
 import { diffArrays } from "diff";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
@@ -68,7 +68,7 @@ export function Compare({ run }: { run: Run }): JSX.Element {
         No run is being compared. <button onClick={() => show("runs")}>Choose one</button>
       </Empty>
     );
-  if (!found) return <Empty>Finding where they part…</Empty>;
+  if (!found) return <Empty>Finding where they diverge…</Empty>;
   const goOver = (at: number): void => attempt(openRun(other.id, { step: at, after: 0 }, run.id));
   return (
     <>

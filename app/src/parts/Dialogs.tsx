@@ -18,7 +18,7 @@ const TOUR: [Panel, string, string][] = [
   [
     "compare",
     "Compare",
-    "This is where the run parts from the one that passed. Press x to swap them at the same moment.",
+    "This is where the run diverges from the one that passed. Press x to swap them at the same moment.",
   ],
   [
     "source",

@@ -19,9 +19,9 @@ struct diff {
     struct trace *traces[SIDES];
     char names[SIDES][DIGEST_HEX_SIZE];
     struct string_list inputs; /* the fields that differ */
-    struct trace_partings partings;
+    struct trace_divergences divergences;
     /* Of a difference in numbers alone that comes before all those, or both TRACE_NO_EVENT. */
-    struct trace_parting earlier;
+    struct trace_divergence earlier;
     bool identical;      /* in every event */
     uint64_t first_step; /* that is not, if there is one */
 };
@@ -32,7 +32,7 @@ static void diff_free(struct diff *diff) {
         record_free(&diff->records[side]);
     }
     string_list_free(&diff->inputs);
-    free(diff->partings.items);
+    free(diff->divergences.items);
 }
 
 static bool field_differs(const struct diff *diff, const char *name) {
@@ -98,25 +98,25 @@ static bool find_first_step(struct diff *diff, struct error *err) {
 /* Numbers differ for harmless reasons, as pids and times do, so they count for less. But a wrong
  * result is a number too, and then it is the first sign of what follows. */
 static bool compare(struct diff *diff, struct error *err) {
-    struct trace_partings strict = {0};
-    diff->earlier = (struct trace_parting){TRACE_NO_EVENT, TRACE_NO_EVENT};
+    struct trace_divergences strict = {0};
+    diff->earlier = (struct trace_divergence){TRACE_NO_EVENT, TRACE_NO_EVENT};
     bool ok = find_first_step(diff, err) &&
-              trace_compare_threads(diff->traces[0], diff->traces[1], TRACE_LOOSE, &diff->partings,
-                                    err) &&
+              trace_compare_threads(diff->traces[0], diff->traces[1], TRACE_LOOSE,
+                                    &diff->divergences, err) &&
               trace_compare_threads(diff->traces[0], diff->traces[1], TRACE_NUMBERS, &strict, err);
-    if (diff->partings.count == 0) {
-        diff->partings = strict;
+    if (diff->divergences.count == 0) {
+        diff->divergences = strict;
         return ok;
     }
-    if (strict.count > 0 && strict.items[0].actual < diff->partings.items[0].actual)
+    if (strict.count > 0 && strict.items[0].actual < diff->divergences.items[0].actual)
         diff->earlier = strict.items[0];
     free(strict.items);
     return ok;
 }
 
-static bool print_parting(const struct diff *diff, struct trace_parting parting,
-                          struct error *err) {
-    const uint64_t indexes[SIDES] = {parting.expected, parting.actual};
+static bool print_divergence(const struct diff *diff, struct trace_divergence divergence,
+                             struct error *err) {
+    const uint64_t indexes[SIDES] = {divergence.expected, divergence.actual};
     for (size_t side = 0; side < SIDES; side++) {
         AUTO_FREE char *line = NULL;
         if (indexes[side] != TRACE_NO_EVENT &&
@@ -127,21 +127,21 @@ static bool print_parting(const struct diff *diff, struct trace_parting parting,
     return true;
 }
 
-static bool print_partings(const struct diff *diff, size_t most, struct error *err) {
-    const struct trace_partings *partings = &diff->partings;
-    for (size_t i = 0; i < partings->count && i < most; i++) {
+static bool print_divergences(const struct diff *diff, size_t most, struct error *err) {
+    const struct trace_divergences *divergences = &diff->divergences;
+    for (size_t i = 0; i < divergences->count && i < most; i++) {
         printf("\n%s", i == 0   ? "They first behave differently here:\n"
                        : i == 1 ? "Where each other thread first does:\n"
                                 : "");
-        if (!print_parting(diff, partings->items[i], err))
+        if (!print_divergence(diff, divergences->items[i], err))
             return false;
     }
-    if (partings->count > most)
-        printf("\n  and %zu more, which --all shows\n", partings->count - most);
+    if (divergences->count > most)
+        printf("\n  and %zu more, which --all shows\n", divergences->count - most);
     if (diff->earlier.actual == TRACE_NO_EVENT)
         return true;
     printf("\nBefore that, only numbers or temporary names differ, first here:\n");
-    return print_parting(diff, diff->earlier, err);
+    return print_divergence(diff, diff->earlier, err);
 }
 
 static bool print_text(const struct diff *diff, bool all, struct error *err) {
@@ -159,16 +159,16 @@ static bool print_text(const struct diff *diff, bool all, struct error *err) {
         return true;
     }
     printf("Their events are identical before step %" PRIu64 ".\n", diff->first_step);
-    if (diff->partings.count == 0)
+    if (diff->divergences.count == 0)
         printf(
             "Every thread does the same things in both; only the order or the timing differs.\n");
-    return print_partings(diff, all ? SIZE_MAX : SHOWN_THREADS, err);
+    return print_divergences(diff, all ? SIZE_MAX : SHOWN_THREADS, err);
 }
 
-static bool add_parting_json(json_t *array, const struct diff *diff, struct trace_parting parting,
-                             struct error *err) {
+static bool add_divergence_json(json_t *array, const struct diff *diff,
+                                struct trace_divergence divergence, struct error *err) {
     static const char *const keys[SIDES] = {"a", "b"};
-    const uint64_t indexes[SIDES] = {parting.expected, parting.actual};
+    const uint64_t indexes[SIDES] = {divergence.expected, divergence.actual};
     json_t *object = json_object();
     json_array_append_new(array, object);
     for (size_t side = 0; side < SIDES; side++) {
@@ -185,9 +185,9 @@ static bool print_as_json(const struct diff *diff, struct error *err) {
     json_t *threads = json_array();
     json_t *earlier = json_array();
     bool ok = diff->earlier.actual == TRACE_NO_EVENT ||
-              add_parting_json(earlier, diff, diff->earlier, err);
-    for (size_t i = 0; ok && i < diff->partings.count; i++)
-        ok = add_parting_json(threads, diff, diff->partings.items[i], err);
+              add_divergence_json(earlier, diff, diff->earlier, err);
+    for (size_t i = 0; ok && i < diff->divergences.count; i++)
+        ok = add_divergence_json(threads, diff, diff->divergences.items[i], err);
     if (ok)
         print_json(json_pack(
             "{s:o, s:o, s:o, s:b, s:o, s:O?, s:O?, s:O}", "a", summary_json(&diff->records[0]), "b",
@@ -210,7 +210,7 @@ static bool diff_main(struct session *session, const struct arguments *arguments
         return false;
     compare_inputs(&diff);
     if (arguments_has(arguments, "exit-code") &&
-        (diff.partings.count > 0 ||
+        (diff.divergences.count > 0 ||
          !outcome_equal(diff.records[0].ending.outcome, diff.records[1].ending.outcome)))
         *status = EXIT_DIFFERENT;
     return arguments_has(arguments, "json")

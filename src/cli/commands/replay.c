@@ -77,7 +77,7 @@ static void print_different(const struct run_record *record, const struct replay
                             bool bisected) {
     const struct difference *found = &report->difference;
     char id[DIGEST_HEX_SIZE];
-    printf("different: the replay of %s parts from it at step %" PRIu64 ", after %" PRIu64
+    printf("different: the replay of %s diverges from it at step %" PRIu64 ", after %" PRIu64
            " equal events, in its %s\n",
            names_shorten(&record->id, id), found->step, report->events,
            strcmp(found->what, "event") == 0 ? "next" : found->what);

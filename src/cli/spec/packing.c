@@ -163,7 +163,7 @@ bool packing_map_nix_image(struct mapped_file *out, struct session *session,
         !image_reader_open(&reader, session->store, &image.digest, err) ||
         !image_reader_check(&reader, 0, reader.image.size, err))
         return false;
-    file_shed(&reader.image);
+    file_evict(&reader.image);
     *out = reader.image;
     reader.image = (struct mapped_file){0};
     return true;

@@ -110,13 +110,13 @@ bool focus_enter_life(const struct view *view, struct timeline *timeline, struct
     return nearest && timeline_go(timeline, nearest, err);
 }
 
-struct moment {
+struct thread_step {
     uint64_t step;
     uint32_t tid;
 };
 
 struct failing {
-    struct moment fault, panic, complaint, exit;
+    struct thread_step fault, panic, complaint, exit;
 };
 
 struct causes {
@@ -138,7 +138,7 @@ static struct failing *failing_of(struct causes *causes, uint32_t pid) {
 static bool note_cause(void *context, uint64_t index UNUSED, const struct event *event) {
     struct causes *causes = context;
     struct failing *process = failing_of(causes, event->pid);
-    struct moment now = {event->step, event->tid};
+    struct thread_step now = {event->step, event->tid};
     if (event->kind == EVENT_SIGNAL) {
         if (outcome_signal_is_crash((int)event->values[0]))
             process->fault = now;
@@ -169,7 +169,7 @@ static bool shows_own_line(const struct stack *stack) {
 }
 
 /* Sets *found if nothing has been, and the moment shows a line of the program's. */
-static bool try_moment(struct symbols *symbols, struct moment moment, uint64_t *found,
+static bool try_moment(struct symbols *symbols, struct thread_step moment, uint64_t *found,
                        struct error *err) {
     if (*found || !moment.tid)
         return true;

@@ -17,8 +17,8 @@ struct parser {
     struct error *err;
 };
 
-static bool parse_binary(struct parser *parser, size_t level, struct operand *out);
-static bool parse_unary(struct parser *parser, struct operand *out);
+static bool parse_binary(struct parser *parser, size_t level, struct subexpression *out);
+static bool parse_unary(struct parser *parser, struct subexpression *out);
 
 static bool accept(struct parser *parser, const char *sign) {
     parser->at += strspn(parser->at, " \t\r\n");
@@ -59,7 +59,7 @@ static char *take_name(struct parser *parser) {
     return parser->at > start ? memory_format("%.*s", (int)(parser->at - start), start) : NULL;
 }
 
-static void mark_end(const struct parser *parser, struct operand *operand) {
+static void mark_end(const struct parser *parser, struct subexpression *operand) {
     operand->length = (int)(parser->at - operand->text);
     while (operand->length && isspace((unsigned char)operand->text[operand->length - 1]))
         operand->length--;
@@ -71,7 +71,7 @@ static struct value constant(const struct parser *parser, const char *type_name,
     return value_of_number(type, number, parser->frame->process);
 }
 
-static bool parse_number(struct parser *parser, struct operand *out) {
+static bool parse_number(struct parser *parser, struct subexpression *out) {
     char *end = NULL;
     errno = 0;
     uint64_t number = strtoull(parser->at, &end, 0);
@@ -83,7 +83,7 @@ static bool parse_number(struct parser *parser, struct operand *out) {
     return true;
 }
 
-static bool parse_register(struct parser *parser, struct operand *out) {
+static bool parse_register(struct parser *parser, struct subexpression *out) {
     static const char *const names[REGISTER_COUNT] = {
         "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
         "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip",
@@ -109,7 +109,7 @@ static bool find_name(struct parser *parser, const char *name, struct value *out
            names_find_global(parser->frame, name + (outermost ? 2 : 0), out);
 }
 
-static bool parse_name(struct parser *parser, struct operand *out) {
+static bool parse_name(struct parser *parser, struct subexpression *out) {
     AUTO_FREE char *name = take_name(parser);
     if (!name)
         return expected(parser, "a name or a number");
@@ -165,7 +165,7 @@ static bool parse_type(struct parser *parser, struct type *out, bool *is_type) {
     return error_hint(parser->err, "a type is known only if a file built with -g uses it");
 }
 
-static bool parse_primary(struct parser *parser, struct operand *out) {
+static bool parse_primary(struct parser *parser, struct subexpression *out) {
     if (accept(parser, "("))
         return parse_binary(parser, 0, out) && expect(parser, ")");
     if (accept(parser, "$"))
@@ -174,13 +174,13 @@ static bool parse_primary(struct parser *parser, struct operand *out) {
                                                : parse_name(parser, out);
 }
 
-static bool parse_postfix(struct parser *parser, struct operand *out) {
+static bool parse_postfix(struct parser *parser, struct subexpression *out) {
     const char *start = out->text;
     for (bool ok = parse_primary(parser, out); ok;) {
         out->text = start;
         mark_end(parser, out);
         if (accept(parser, "[")) {
-            struct operand index;
+            struct subexpression index;
             ok = parse_binary(parser, 0, &index) && expect(parser, "]") &&
                  operator_index(out, &index, parser->err);
         } else if (accept(parser, "->") || accept(parser, ".")) {
@@ -203,7 +203,7 @@ static bool accept_cast(struct parser *parser, struct type *type, bool *is_cast)
     return ok;
 }
 
-static bool parse_prefixed(struct parser *parser, struct operand *out) {
+static bool parse_prefixed(struct parser *parser, struct subexpression *out) {
     struct type type;
     bool is_cast = false;
     bool size = strncmp(parser->at, "sizeof", strlen("sizeof")) == 0 &&
@@ -224,15 +224,15 @@ static bool parse_prefixed(struct parser *parser, struct operand *out) {
         return parse_unary(parser, out) && operator_address(out, parser->err);
     if (!accept(parser, "-"))
         return parse_postfix(parser, out);
-    struct operand negated;
+    struct subexpression negated;
     out->value = constant(parser, "long", 0);
     return parse_unary(parser, &negated) && operator_binary(out, '-', &negated, parser->err);
 }
 
-static bool parse_unary(struct parser *parser, struct operand *out) {
+static bool parse_unary(struct parser *parser, struct subexpression *out) {
     accept(parser, "");
     const char *start = parser->at;
-    *out = (struct operand){.frame = parser->frame, .text = start};
+    *out = (struct subexpression){.frame = parser->frame, .text = start};
     if (parser->nesting == MAX_NESTING)
         return error_set(parser->err, "it is nested more than %d deep", MAX_NESTING);
     parser->nesting++;
@@ -243,7 +243,7 @@ static bool parse_unary(struct parser *parser, struct operand *out) {
     return ok;
 }
 
-static bool parse_binary(struct parser *parser, size_t level, struct operand *out) {
+static bool parse_binary(struct parser *parser, size_t level, struct subexpression *out) {
     static const char *const levels[] = {"@", "+-", "*/%"};
     if (level == ARRAY_LENGTH(levels))
         return parse_unary(parser, out);
@@ -251,7 +251,7 @@ static bool parse_binary(struct parser *parser, size_t level, struct operand *ou
         return false;
     while (accept(parser, "") && *parser->at && strchr(levels[level], *parser->at)) {
         char sign = *parser->at++;
-        struct operand other;
+        struct subexpression other;
         if (!parse_binary(parser, level + 1, &other) ||
             !operator_binary(out, sign, &other, parser->err))
             return false;
@@ -260,12 +260,12 @@ static bool parse_binary(struct parser *parser, size_t level, struct operand *ou
     return true;
 }
 
-enum verdict { EVALUATED, UNKNOWN_NAME, REFUSED };
+enum evaluation_status { EVALUATED, UNKNOWN_NAME, REFUSED };
 
-static enum verdict try_frame(struct value *out, const struct frame *frame, const char *text,
-                              struct error *err) {
+static enum evaluation_status try_frame(struct value *out, const struct frame *frame,
+                                        const char *text, struct error *err) {
     struct parser parser = {.frame = frame->state, .at = text, .err = err};
-    struct operand result;
+    struct subexpression result;
     bool ok = parse_binary(&parser, 0, &result) && (!*parser.at || expected(&parser, "its end"));
     const struct location *location = &result.value.location;
     if (ok && !location->in_memory && !memchr(location->known, true, LOCATION_MAX_BYTES))
@@ -316,20 +316,20 @@ static bool has_name_in(const struct frame *frame, const char *text) {
 /* A local that is optimised out in one frame is often the same pointer in its caller, but it may
  * as well be another variable, so the search ends there. Libraries' frames come after globals, so
  * that their locals hide nothing. */
-static enum verdict search_frames(struct value *out, const struct stack *stack, const char *text,
-                                  struct error *err) {
-    enum verdict verdict = try_frame(out, &stack->frames[stack->own], text, err);
+static enum evaluation_status search_frames(struct value *out, const struct stack *stack,
+                                            const char *text, struct error *err) {
+    enum evaluation_status status = try_frame(out, &stack->frames[stack->own], text, err);
     for (int own = 1; own >= 0; own--)
-        for (size_t i = 1; i < stack->count && verdict == UNKNOWN_NAME; i++) {
+        for (size_t i = 1; i < stack->count && status == UNKNOWN_NAME; i++) {
             const struct frame *frame = &stack->frames[(stack->own + i) % stack->count];
             struct error other = {0};
             if (frame->own != own || !has_name_in(frame, text))
                 continue;
-            verdict = try_frame(out, frame, text, &other);
-            if (verdict != UNKNOWN_NAME)
+            status = try_frame(out, frame, text, &other);
+            if (status != UNKNOWN_NAME)
                 *err = other;
         }
-    return verdict;
+    return status;
 }
 
 static char *print_value(const struct value *value) {
@@ -347,12 +347,12 @@ bool expression_evaluate(struct evaluation *out, const struct stack *stack, size
         return error_set(err, "thread %u has only frames 0 to %zu", stack->task.tid,
                          stack->count - 1);
     const struct frame *chosen = &stack->frames[any ? stack->own : frame];
-    enum verdict verdict =
+    enum evaluation_status status =
         any ? search_frames(value, stack, text, err) : try_frame(value, chosen, text, err);
-    if (verdict != EVALUATED)
+    if (status != EVALUATED)
         error_wrap(err, "cannot evaluate '%.100s'", text);
-    if (verdict != EVALUATED)
-        return verdict == UNKNOWN_NAME && explain_unknown(stack, chosen, err);
+    if (status != EVALUATED)
+        return status == UNKNOWN_NAME && explain_unknown(stack, chosen, err);
 
     struct buffer type = {0};
     type_describe(&value->type, &type);

@@ -83,7 +83,7 @@ bool names_find_local(const struct frame_state *frame, const char *name, struct 
     return indirect || value_member(&target, name, out);
 }
 
-struct search {
+struct name_search {
     const char *name;       /* its last part */
     const char *qualifiers; /* what is before that, ending in "::", or empty */
     bool wants_type;
@@ -110,7 +110,7 @@ static bool is_wanted_type(Dwarf_Die *die, int wanted) {
     return (wanted ? tag == wanted || alike : any) && !dwarf_hasattr(die, DW_AT_declaration);
 }
 
-static bool is_wanted(Dwarf_Die *die, const struct search *search, const struct buffer *path) {
+static bool is_wanted(Dwarf_Die *die, const struct name_search *search, const struct buffer *path) {
     int tag = dwarf_tag(die);
     bool variable = tag == DW_TAG_variable || tag == DW_TAG_constant || tag == DW_TAG_enumerator;
     if (search->wants_type ? !is_wanted_type(die, search->tag) : !variable)
@@ -140,7 +140,8 @@ static bool is_wanted(Dwarf_Die *die, const struct search *search, const struct 
     return ends_with(&declared, wanted);
 }
 
-static bool search_scope(struct search *search, Dwarf_Die *scope, struct buffer *path, int depth) {
+static bool search_scope(struct name_search *search, Dwarf_Die *scope, struct buffer *path,
+                         int depth) {
     DIE_EACH_CHILD(child, scope) {
         if (is_wanted(&child, search, path)) {
             search->found = child;
@@ -165,14 +166,15 @@ static bool search_scope(struct search *search, Dwarf_Die *scope, struct buffer 
     return false;
 }
 
-static bool search_unit(struct search *search, struct module *module, struct unit *unit) {
+static bool search_unit(struct name_search *search, struct module *module, struct unit *unit) {
     AUTO_BUFFER struct buffer path = {0};
     buffer_format(&path, "%s", "");
     search->module = module;
     return search_scope(search, &unit->root, &path, 0);
 }
 
-static bool search_module(struct search *search, struct process *process, struct module *module) {
+static bool search_module(struct name_search *search, struct process *process,
+                          struct module *module) {
     struct object *object = process_load(process, module);
     for (size_t i = 0; object && i < object->unit_count; i++)
         if (search_unit(search, module, &object->units[i]))
@@ -181,7 +183,8 @@ static bool search_module(struct search *search, struct process *process, struct
 }
 
 /* Runtimes come last, so that none of their many statics hides a name of the program's. */
-static bool search_process(struct search *search, const struct frame_state *frame, bool runtimes) {
+static bool search_process(struct name_search *search, const struct frame_state *frame,
+                           bool runtimes) {
     struct process *process = frame->process;
     if (frame->module && ownership_is_runtime(frame->module->code->path) == runtimes &&
         ((frame->unit && search_unit(search, frame->module, frame->unit)) ||
@@ -196,7 +199,7 @@ static bool search_process(struct search *search, const struct frame_state *fram
     return false;
 }
 
-static bool search_everywhere(struct search *search, const struct frame_state *frame) {
+static bool search_everywhere(struct name_search *search, const struct frame_state *frame) {
     const char *whole = search->name;
     for (const char *colons; (colons = strstr(search->name, "::"));)
         search->name = colons + 2;
@@ -242,7 +245,7 @@ static bool find_symbol(const struct frame_state *frame, const char *name, bool 
     return false;
 }
 
-static struct value value_found(const struct frame_state *frame, struct search *search) {
+static struct value value_found(const struct frame_state *frame, struct name_search *search) {
     struct frame_state outside = {.process = frame->process,
                                   .module = search->module,
                                   .thread_pointer = frame->thread_pointer,
@@ -269,9 +272,9 @@ static char *name_in_package(const struct frame_state *frame, const char *name) 
 
 bool names_find_global(const struct frame_state *frame, const char *name, struct value *out) {
     AUTO_FREE char *packaged = name_in_package(frame, name);
-    struct search search = {.name = packaged};
+    struct name_search search = {.name = packaged};
     if (!packaged || !search_everywhere(&search, frame)) {
-        search = (struct search){.name = name};
+        search = (struct name_search){.name = name};
         if (!search_everywhere(&search, frame))
             return find_symbol(frame, name, false, out);
     }
@@ -280,7 +283,7 @@ bool names_find_global(const struct frame_state *frame, const char *name, struct
 }
 
 bool names_find_type(const struct frame_state *frame, int tag, const char *name, struct type *out) {
-    struct search search = {.name = name, .wants_type = true, .tag = tag};
+    struct name_search search = {.name = name, .wants_type = true, .tag = tag};
     if (!search_everywhere(&search, frame))
         return false;
     *out = (struct type){.die = search.found};
@@ -291,11 +294,11 @@ void names_complete(const struct frame_state *frame, struct type *type) {
     Dwarf_Die die = type_bare(type);
     if (type_kind(type) != TYPE_RECORD || !dwarf_hasattr(&die, DW_AT_declaration))
         return;
-    struct search search = {.name = die_text(&die, DW_AT_name),
-                            .qualifiers = "",
-                            .wants_type = true,
-                            .tag = dwarf_tag(&die) == DW_TAG_union_type ? DW_TAG_union_type
-                                                                        : DW_TAG_structure_type};
+    struct name_search search = {
+        .name = die_text(&die, DW_AT_name),
+        .qualifiers = "",
+        .wants_type = true,
+        .tag = dwarf_tag(&die) == DW_TAG_union_type ? DW_TAG_union_type : DW_TAG_structure_type};
     if (search.name &&
         (search_process(&search, frame, false) || search_process(&search, frame, true)))
         type->die = search.found;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-bool operator_explain_absence(const struct operand *self, struct error *err) {
+bool operator_explain_absence(const struct subexpression *self, struct error *err) {
     const struct location *location = &self->value.location;
     if (location->in_memory) {
         error_set(err, "'%.*s' is at 0x%" PRIx64 ", which cannot be read", self->length, self->text,
@@ -16,14 +16,14 @@ bool operator_explain_absence(const struct operand *self, struct error *err) {
                            "build with -Og or -O0");
 }
 
-static bool refuse(const struct operand *self, const char *problem, struct error *err) {
+static bool refuse(const struct subexpression *self, const char *problem, struct error *err) {
     AUTO_BUFFER struct buffer type = {0};
     type_describe(&self->value.type, &type);
     return error_set(err, "'%.*s', of type %s, %s", self->length, self->text,
                      (const char *)type.data, problem);
 }
 
-static bool number_of(const struct operand *self, uint64_t *out, struct error *err) {
+static bool number_of(const struct subexpression *self, uint64_t *out, struct error *err) {
     enum type_kind kind = type_kind(&self->value.type);
     if (kind == TYPE_ARRAY && self->value.location.in_memory) {
         *out = self->value.location.address;
@@ -36,14 +36,14 @@ static bool number_of(const struct operand *self, uint64_t *out, struct error *e
     return value_number(&self->value, out) || operator_explain_absence(self, err);
 }
 
-bool operator_unwrap(struct operand *self, struct error *err) {
+bool operator_unwrap(struct subexpression *self, struct error *err) {
     if (type_kind(&self->value.type) == TYPE_REFERENCE && !value_follow(&self->value, &self->value))
         return operator_explain_absence(self, err);
     names_complete(self->frame, &self->value.type);
     return true;
 }
 
-bool operator_follow(struct operand *self, struct error *err) {
+bool operator_follow(struct subexpression *self, struct error *err) {
     struct value *value = &self->value;
     bool counted = type_is(&value->type, "Arc<") || type_is(&value->type, "Rc<");
     value_smart_pointer(value, value);
@@ -74,7 +74,7 @@ bool operator_follow(struct operand *self, struct error *err) {
     return operator_unwrap(self, err);
 }
 
-static bool list_members(const struct operand *self, const char *name, struct error *err) {
+static bool list_members(const struct subexpression *self, const char *name, struct error *err) {
     AUTO_BUFFER struct buffer names = {0};
     AUTO_FREE char *problem = memory_format("has no member '%s'", name);
     Dwarf_Die type = type_bare(&self->value.type);
@@ -91,7 +91,7 @@ static bool list_members(const struct operand *self, const char *name, struct er
 }
 
 /* "." and "->" are the same, as in gdb, Go and Rust. */
-bool operator_member(struct operand *self, const char *name, struct error *err) {
+bool operator_member(struct subexpression *self, const char *name, struct error *err) {
     AUTO_FREE char *numbered = memory_format("__%s", name);
     struct value *value = &self->value;
     struct value pointer;
@@ -107,7 +107,8 @@ bool operator_member(struct operand *self, const char *name, struct error *err) 
     return list_members(self, name, err);
 }
 
-bool operator_index(struct operand *self, const struct operand *index, struct error *err) {
+bool operator_index(struct subexpression *self, const struct subexpression *index,
+                    struct error *err) {
     struct value *value = &self->value;
     struct value first;
     uint64_t number = 0;
@@ -128,7 +129,7 @@ bool operator_index(struct operand *self, const struct operand *index, struct er
     return true;
 }
 
-static bool need_address(const struct operand *self, struct error *err) {
+static bool need_address(const struct subexpression *self, struct error *err) {
     if (self->value.location.in_memory)
         return !self->value.bit_size || refuse(self, "is a bit field, so it has no address", err);
     if (!self->value.location.known[0])
@@ -137,7 +138,7 @@ static bool need_address(const struct operand *self, struct error *err) {
     return error_hint(err, "with -O0 every variable is in memory");
 }
 
-bool operator_address(struct operand *self, struct error *err) {
+bool operator_address(struct subexpression *self, struct error *err) {
     struct type pointer = self->value.type;
     pointer.pointers++;
     pointer.repeat = 0;
@@ -147,7 +148,7 @@ bool operator_address(struct operand *self, struct error *err) {
     return true;
 }
 
-bool operator_cast(struct operand *self, struct type type, struct error *err) {
+bool operator_cast(struct subexpression *self, struct type type, struct error *err) {
     enum type_kind kind = type_kind(&type);
     uint64_t number = 0;
     if (kind == TYPE_RECORD || kind == TYPE_ARRAY || type_encoding(&type) == DW_ATE_float) {
@@ -162,7 +163,7 @@ bool operator_cast(struct operand *self, struct type type, struct error *err) {
 }
 
 /* The size of what it points to, or 0 for an integer. */
-static uint64_t stride_of(const struct operand *self, struct type *pointer) {
+static uint64_t stride_of(const struct subexpression *self, struct type *pointer) {
     enum type_kind kind = type_kind(&self->value.type);
     if (kind != TYPE_POINTER && kind != TYPE_ARRAY)
         return 0;
@@ -173,7 +174,7 @@ static uint64_t stride_of(const struct operand *self, struct type *pointer) {
     return size ? size : 1;
 }
 
-static bool repeat(struct operand *self, uint64_t count, struct error *err) {
+static bool repeat(struct subexpression *self, uint64_t count, struct error *err) {
     if (!need_address(self, err))
         return false;
     if ((int64_t)count <= 0 || self->value.type.repeat)
@@ -182,7 +183,7 @@ static bool repeat(struct operand *self, uint64_t count, struct error *err) {
     return true;
 }
 
-bool operator_binary(struct operand *self, char sign, const struct operand *other,
+bool operator_binary(struct subexpression *self, char sign, const struct subexpression *other,
                      struct error *err) {
     uint64_t a = 0;
     uint64_t b = 0;

@@ -32,7 +32,7 @@ static bool describe(const struct instruction *insn, struct engine_access *out) 
 void access_log_lower(struct lowering *lowering) {
     const struct instruction *insn = &lowering->item->insn;
     struct emitter *out = lowering->hot;
-    struct operand next = operand_variable(&lowering->engine->arena->log.next);
+    struct host_operand next = operand_variable(&lowering->engine->arena->log.next);
     struct engine_access access;
     uint64_t words[3];
     _Static_assert(sizeof words == sizeof access, "an entry is written a word at a time");

@@ -52,7 +52,7 @@ static void emit_fields(struct emitter *out, unsigned top, unsigned middle, unsi
     emit_byte(out, top << 6 | (middle & 7) << 3 | (low & 7));
 }
 
-static void emit_address(struct emitter *out, unsigned reg, struct operand rm) {
+static void emit_address(struct emitter *out, unsigned reg, struct host_operand rm) {
     bool has_base = rm.base != NO_REGISTER;
     bool has_index = rm.index != NO_REGISTER;
     unsigned size = 4;
@@ -70,7 +70,7 @@ static void emit_address(struct emitter *out, unsigned reg, struct operand rm) {
 }
 
 void emit_instruction(struct emitter *out, struct encoding encoding, unsigned reg, unsigned vvvv,
-                      struct operand rm) {
+                      struct host_operand rm) {
     unsigned rex = (reg & 8 ? REX_R : 0) | (rm.index & 8 ? REX_X : 0) | (rm.base & 8 ? REX_B : 0);
     emit_opcode(out, encoding, rex, vvvv);
     if (rm.memory)
@@ -79,7 +79,8 @@ void emit_instruction(struct emitter *out, struct encoding encoding, unsigned re
         emit_fields(out, 3, reg, rm.base);
 }
 
-void emit_op(struct emitter *out, unsigned opcode, unsigned size, unsigned reg, struct operand rm) {
+void emit_op(struct emitter *out, unsigned opcode, unsigned size, unsigned reg,
+             struct host_operand rm) {
     struct encoding encoding = {
         .opcode = (uint8_t)(size == 1 ? opcode & ~1U : opcode),
         .map = opcode & OPCODE_0F ? MAP_0F : MAP_ONE_BYTE,
@@ -90,12 +91,12 @@ void emit_op(struct emitter *out, unsigned opcode, unsigned size, unsigned reg, 
 }
 
 void emit_arithmetic(struct emitter *out, enum arithmetic op, unsigned size, unsigned reg,
-                     struct operand rm) {
+                     struct host_operand rm) {
     emit_op(out, op * 8 + 3, size, reg, rm);
 }
 
 void emit_arithmetic_immediate(struct emitter *out, enum arithmetic op, unsigned size,
-                               struct operand rm, int32_t value) {
+                               struct host_operand rm, int32_t value) {
     bool small = size > 1 && value == (int8_t)value;
     emit_op(out, small ? OPCODE_ARITHMETIC_SMALL : OPCODE_ARITHMETIC_IMMEDIATE, size, op, rm);
     emit_immediate(out, value, small ? 1 : size < 4 ? size : 4);
@@ -111,17 +112,18 @@ void emit_shrx(struct emitter *out, unsigned reg, unsigned source, unsigned coun
     emit_instruction(out, shrx, reg, count, operand_register(source));
 }
 
-void emit_load(struct emitter *out, unsigned reg, struct operand rm) {
+void emit_load(struct emitter *out, unsigned reg, struct host_operand rm) {
     if (rm.memory || rm.base != reg)
         emit_op(out, OPCODE_LOAD, 8, reg, rm);
 }
 
-void emit_store(struct emitter *out, struct operand rm, unsigned reg) {
+void emit_store(struct emitter *out, struct host_operand rm, unsigned reg) {
     if (rm.memory || rm.base != reg)
         emit_op(out, OPCODE_STORE, 8, reg, rm);
 }
 
-void emit_store_immediate(struct emitter *out, unsigned size, struct operand rm, int32_t value) {
+void emit_store_immediate(struct emitter *out, unsigned size, struct host_operand rm,
+                          int32_t value) {
     emit_op(out, OPCODE_STORE_IMMEDIATE, size, 0, rm);
     emit_immediate(out, value, size < 4 ? size : 4);
 }
@@ -142,7 +144,7 @@ void emit_advance(struct emitter *out, unsigned reg, int32_t distance) {
         emit_op(out, OPCODE_LEA, 8, reg, operand_at(reg, distance));
 }
 
-void emit_indirect(struct emitter *out, enum transfer op, struct operand rm) {
+void emit_indirect(struct emitter *out, enum transfer op, struct host_operand rm) {
     emit_op(out, OPCODE_INDIRECT, 4, op, rm);
 }
 

@@ -11,31 +11,31 @@ struct emitter {
 };
 
 /* What ModRM's r/m field can name: the register `base`, or memory. */
-struct operand {
+struct host_operand {
     bool memory;
     uint8_t base, index, scale;
     int32_t displacement;
 };
 
-static inline struct operand operand_register(unsigned number) {
-    return (struct operand){false, number, NO_REGISTER, 0, 0};
+static inline struct host_operand operand_register(unsigned number) {
+    return (struct host_operand){false, number, NO_REGISTER, 0, 0};
 }
 
-static inline struct operand operand_indexed(unsigned base, unsigned index, unsigned scale,
-                                             int32_t displacement) {
-    return (struct operand){true, base, index, scale, displacement};
+static inline struct host_operand operand_indexed(unsigned base, unsigned index, unsigned scale,
+                                                  int32_t displacement) {
+    return (struct host_operand){true, base, index, scale, displacement};
 }
 
-static inline struct operand operand_at(unsigned base, int32_t displacement) {
+static inline struct host_operand operand_at(unsigned base, int32_t displacement) {
     return operand_indexed(base, NO_REGISTER, 0, displacement);
 }
 
 /* `table` must lie in the lowest 2 GiB. The index, if any, counts 8-byte entries. */
-static inline struct operand operand_table(const void *table, unsigned index) {
+static inline struct host_operand operand_table(const void *table, unsigned index) {
     return operand_indexed(NO_REGISTER, index, 3, (int32_t)(uintptr_t)table);
 }
 
-static inline struct operand operand_variable(const void *variable) {
+static inline struct host_operand operand_variable(const void *variable) {
     return operand_at(NO_REGISTER, (int32_t)(uintptr_t)variable);
 }
 
@@ -90,27 +90,29 @@ static inline void emit_immediate(struct emitter *out, int64_t value, unsigned s
 /* Prefixes and opcode. `rex` has the R, X and B bits. */
 void emit_opcode(struct emitter *out, struct encoding encoding, unsigned rex, unsigned vvvv);
 void emit_instruction(struct emitter *out, struct encoding encoding, unsigned reg, unsigned vvvv,
-                      struct operand rm);
+                      struct host_operand rm);
 
 /* For `size` 1, clears the opcode's lowest bit, which selects bytes. */
-void emit_op(struct emitter *out, unsigned opcode, unsigned size, unsigned reg, struct operand rm);
+void emit_op(struct emitter *out, unsigned opcode, unsigned size, unsigned reg,
+             struct host_operand rm);
 
 /* `reg` is the destination. */
 void emit_arithmetic(struct emitter *out, enum arithmetic op, unsigned size, unsigned reg,
-                     struct operand rm);
+                     struct host_operand rm);
 void emit_arithmetic_immediate(struct emitter *out, enum arithmetic op, unsigned size,
-                               struct operand rm, int32_t value);
+                               struct host_operand rm, int32_t value);
 void emit_shift(struct emitter *out, enum shift op, unsigned size, unsigned reg, unsigned count);
 /* A 32-bit shift that leaves the flags alone. */
 void emit_shrx(struct emitter *out, unsigned reg, unsigned source, unsigned count);
 
 /* These leave the flags alone. */
-void emit_load(struct emitter *out, unsigned reg, struct operand rm);
-void emit_store(struct emitter *out, struct operand rm, unsigned reg);
-void emit_store_immediate(struct emitter *out, unsigned size, struct operand rm, int32_t value);
+void emit_load(struct emitter *out, unsigned reg, struct host_operand rm);
+void emit_store(struct emitter *out, struct host_operand rm, unsigned reg);
+void emit_store_immediate(struct emitter *out, unsigned size, struct host_operand rm,
+                          int32_t value);
 void emit_constant(struct emitter *out, unsigned reg, uint64_t value);
 void emit_advance(struct emitter *out, unsigned reg, int32_t distance);
-void emit_indirect(struct emitter *out, enum transfer op, struct operand rm);
+void emit_indirect(struct emitter *out, enum transfer op, struct host_operand rm);
 
 /* Each ends in a 32-bit displacement, which emit_retarget() can change. */
 void emit_jump(struct emitter *out, const uint8_t *target);

@@ -17,7 +17,7 @@ enum {
         (CONTRIBUTORY & ~(1 << VECTOR_DIVIDE)) | 1 << VECTOR_DOUBLE_FAULT | 1 << VECTOR_PAGE_FAULT,
 };
 
-enum cause { CAUSE_FAULT, CAUSE_EVENT, CAUSE_INSTRUCTION };
+enum delivery_source { SOURCE_FAULT, SOURCE_EVENT, SOURCE_INSTRUCTION };
 
 /* What the CPU pushes, lowest address first. */
 struct interrupt_frame {
@@ -41,7 +41,8 @@ static bool find_stack(struct soft *engine, unsigned number, bool inwards, uint6
 }
 
 /* Goes through the IDT, to come back at `rip`. Sets engine->next_rip. */
-static bool enter_handler(struct soft *engine, struct fault event, enum cause cause, uint64_t rip) {
+static bool enter_handler(struct soft *engine, struct fault event, enum delivery_source cause,
+                          uint64_t rip) {
     struct cpu *cpu = engine->cpu;
     uint64_t gate[2] = {0};
     unsigned offset = event.vector * sizeof gate;
@@ -51,7 +52,7 @@ static bool enter_handler(struct soft *engine, struct fault event, enum cause ca
         return false;
     unsigned type = descriptor_type(gate[0]);
     if ((type != GATE_INTERRUPT && type != GATE_TRAP) ||
-        (cause == CAUSE_INSTRUCTION && cpu_in_user(cpu) && descriptor_ring(gate[0]) != 3))
+        (source == SOURCE_INSTRUCTION && cpu_in_user(cpu) && descriptor_ring(gate[0]) != 3))
         return exception_raise(engine, VECTOR_PROTECTION, gate_error);
     if (!(gate[0] & DESCRIPTOR_PRESENT))
         return exception_raise(engine, VECTOR_NOT_PRESENT, gate_error);
@@ -68,10 +69,10 @@ static bool enter_handler(struct soft *engine, struct fault event, enum cause ca
 
     struct interrupt_frame frame = {
         event.error_code,          rip,
-        cpu->selector[SEGMENT_CS], cpu_flags(cpu) | (cause == CAUSE_FAULT ? FLAG_RF : 0),
+        cpu->selector[SEGMENT_CS], cpu_flags(cpu) | (source == SOURCE_FAULT ? FLAG_RF : 0),
         cpu->general[RSP],         cpu->selector[SEGMENT_SS],
     };
-    bool has_code = cause == CAUSE_FAULT && (WITH_ERROR_CODE >> event.vector & 1);
+    bool has_code = source == SOURCE_FAULT && (WITH_ERROR_CODE >> event.vector & 1);
     unsigned skipped = has_code ? 0 : sizeof frame.error_code;
     rsp = (rsp & -(uint64_t)STACK_ALIGNMENT) - sizeof frame + skipped;
     if (!mmu_write(engine, rsp, (uint8_t *)&frame + skipped, sizeof frame - skipped, AS_SYSTEM))
@@ -91,21 +92,21 @@ static bool doubles(uint8_t first, uint8_t second) {
            ((CONTRIBUTORY >> first & 1) && second != VECTOR_PAGE_FAULT);
 }
 
-static void deliver(struct soft *engine, struct fault event, enum cause cause) {
+static void deliver(struct soft *engine, struct fault event, enum delivery_source cause) {
     struct cpu *cpu = engine->cpu;
     fetch_clear_dead_flags(engine);
     cpu->interrupt_shadow = SHADOW_NONE;
     cpu->debug_trap = 0;
     dispatch_count(cpu, 1, false);
-    while (!enter_handler(engine, event, cause, cpu->rip)) {
-        bool was_fault = cause == CAUSE_FAULT;
+    while (!enter_handler(engine, event, source, cpu->rip)) {
+        bool was_fault = source == SOURCE_FAULT;
         if (was_fault && event.vector == VECTOR_DOUBLE_FAULT) {
             cpu->shut_down = true;
             return;
         }
         bool doubled = was_fault && doubles(event.vector, engine->fault.vector);
         event = doubled ? (struct fault){VECTOR_DOUBLE_FAULT, 0} : engine->fault;
-        cause = CAUSE_FAULT;
+        source = SOURCE_FAULT;
     }
     cpu->rip = engine->next_rip;
 }
@@ -113,31 +114,31 @@ static void deliver(struct soft *engine, struct fault event, enum cause cause) {
 void exception_deliver_fault(struct soft *engine) {
     engine->statistics[STATISTIC_exceptions]++;
     engine->watches.has_hit = false;
-    deliver(engine, engine->fault, CAUSE_FAULT);
+    deliver(engine, engine->fault, SOURCE_FAULT);
 }
 
 void exception_deliver_debug(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
     cpu->dr6 = (cpu->dr6 & ~(uint64_t)DR6_BREAKPOINTS) | cpu->debug_trap;
-    deliver(engine, (struct fault){VECTOR_DEBUG, 0}, CAUSE_EVENT);
+    deliver(engine, (struct fault){VECTOR_DEBUG, 0}, SOURCE_EVENT);
 }
 
 void exception_deliver_interrupt(struct soft *engine) {
     engine->statistics[STATISTIC_interrupts]++;
-    deliver(engine, (struct fault){cpu_take_interrupt(engine->cpu), 0}, CAUSE_EVENT);
+    deliver(engine, (struct fault){cpu_take_interrupt(engine->cpu), 0}, SOURCE_EVENT);
 }
 
 bool emulate_interrupt(struct soft *engine, const struct instruction *insn) {
     struct fault event = {(uint8_t)insn->immediate, 0};
-    enum cause cause = CAUSE_INSTRUCTION;
+    enum delivery_source source = SOURCE_INSTRUCTION;
     if (insn->form.mnemonic == ZYDIS_MNEMONIC_INT3)
         event.vector = VECTOR_BREAKPOINT;
     if (insn->form.mnemonic == ZYDIS_MNEMONIC_INT1) {
         event.vector = VECTOR_DEBUG;
-        cause = CAUSE_EVENT;
+        source = SOURCE_EVENT;
     }
     engine->debug_hits = 0;
-    return enter_handler(engine, event, cause, engine->next_rip);
+    return enter_handler(engine, event, source, engine->next_rip);
 }
 
 /* RF matters only while a breakpoint is enabled, and otherwise would cost a single step after

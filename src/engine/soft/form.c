@@ -160,7 +160,8 @@ static bool decode_example(struct form_key key, ZydisDecodedInstruction *decoded
     if (key.address32)
         emit_byte(&out, PREFIX_ADDRESS_SIZE);
     unsigned vvvv = key.has_vvvv ? RCX : RAX;
-    struct operand rm = key.memory ? operand_indexed(RAX, RDX, 0, 0) : operand_register(key.rm);
+    struct host_operand rm =
+        key.memory ? operand_indexed(RAX, RDX, 0, 0) : operand_register(key.rm);
     if (key.has_modrm)
         emit_instruction(&out, key.encoding, key.reg, vvvv, rm);
     else

@@ -14,7 +14,7 @@ bool liveness_is_barrier(const struct instruction *insn) {
     }
 }
 
-struct search {
+struct flag_search {
     struct liveness *space;
     struct decoder *decoder;
     const uint8_t *page;
@@ -24,7 +24,7 @@ struct search {
 };
 
 /* Follows `flags` until each is written or found live. An offset may lie outside the page. */
-static void follow(struct search *search, uint64_t offset, uint16_t flags) {
+static void follow(struct flag_search *search, uint64_t offset, uint16_t flags) {
     struct liveness *space = search->space;
     while (offset < PAGE_BYTES) {
         flags &= ~(search->live | space->followed[offset]);
@@ -57,7 +57,7 @@ static void follow(struct search *search, uint64_t offset, uint16_t flags) {
 
 uint16_t liveness_at(struct liveness *liveness, struct decoder *decoder, const uint8_t *page,
                      uint64_t rip, struct byte_set *seen) {
-    struct search search = {.space = liveness, .decoder = decoder, .page = page, .seen = seen};
+    struct flag_search search = {.space = liveness, .decoder = decoder, .page = page, .seen = seen};
     follow(&search, page_offset(rip), FLAGS_STATUS);
     while (search.path_count) {
         struct path path = liveness->paths[--search.path_count];

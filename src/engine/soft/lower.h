@@ -23,12 +23,12 @@ struct lowering {
 /* In the frame's form of the flags, one byte is OF and the next is as LAHF gives the rest. */
 enum { STATUS_OVERFLOW = FRAME_STATUS, STATUS_OTHERS = FRAME_STATUS + 1 };
 
-static inline struct operand frame_slot(int offset) {
+static inline struct host_operand frame_slot(int offset) {
     return operand_at(RSP, offset);
 }
 
 /* Where a guest register is. For rsp, mind the lag. */
-static inline struct operand guest_register(unsigned number) {
+static inline struct host_operand guest_register(unsigned number) {
     if (is_spilled(number))
         return frame_slot(FRAME_SPILLED + 8 * (int)(number - R8));
     return operand_register(number == RSP ? GUEST_STACK : number);
@@ -64,13 +64,13 @@ void lower_flags_after_shift(struct lowering *lowering);
 
 /* The address without its segment, for LEA. Leaves the flags alone. Spilled registers are loaded
  * into the scratch register, and then the pointer register. */
-struct operand lower_address(struct lowering *lowering, const struct address *address);
+struct host_operand lower_address(struct lowering *lowering, const struct address *address);
 /* Puts the guest's whole address in the pointer register. Overwrites the flags. */
 void lower_linear_address(struct lowering *lowering, const struct address *address);
 /* Checks one of the instruction's accesses and returns the host's operand for it. */
-struct operand lower_access(struct lowering *lowering, unsigned which);
+struct host_operand lower_access(struct lowering *lowering, unsigned which);
 /* For BT and its kin, which reach as far from the operand as their register says. */
-struct operand lower_bit_string_access(struct lowering *lowering);
+struct host_operand lower_bit_string_access(struct lowering *lowering);
 
 void lower_fill_or_copy(struct lowering *lowering);
 
@@ -91,7 +91,7 @@ void lower_pop(struct lowering *lowering);
 void lower_leave(struct lowering *lowering);
 void lower_push_constant(struct lowering *lowering, uint64_t value);
 /* Where the value of a register or memory operand will still be after a further access. */
-struct operand lower_source(struct lowering *lowering);
+struct host_operand lower_source(struct lowering *lowering);
 
 /* lower_branch.c; each but the first counts its instruction itself. */
 

@@ -12,14 +12,14 @@
 static unsigned register_for(struct lowering *lowering, unsigned number, unsigned spare) {
     if (number == NO_REGISTER)
         return NO_REGISTER;
-    struct operand place = guest_register(number);
+    struct host_operand place = guest_register(number);
     if (!place.memory)
         return place.base;
     emit_load(lowering->hot, spare, place);
     return spare;
 }
 
-struct operand lower_address(struct lowering *lowering, const struct address *address) {
+struct host_operand lower_address(struct lowering *lowering, const struct address *address) {
     int64_t displacement = address->displacement + (address->base == RSP ? lowering->stack_lag : 0);
     unsigned base = register_for(lowering, address->base, SCRATCH);
     unsigned index = register_for(lowering, address->index, base == SCRATCH ? POINTER : SCRATCH);
@@ -37,7 +37,7 @@ struct operand lower_address(struct lowering *lowering, const struct address *ad
 }
 
 static void emit_offset(struct lowering *lowering, const struct address *address) {
-    struct operand operand = lower_address(lowering, address);
+    struct host_operand operand = lower_address(lowering, address);
     if (operand.base != NO_REGISTER && operand.index == NO_REGISTER && !operand.displacement)
         emit_op(lowering->hot, OPCODE_LOAD, address->narrow ? 4 : 8, POINTER,
                 operand_register(operand.base));
@@ -86,7 +86,7 @@ static void emit_check(struct lowering *lowering, const struct planned_access *a
     }
     const struct arena *arena = lowering->engine->arena;
     const struct group *group = &lowering->plan->groups[access->group];
-    struct operand tag = operand_table(arena->tags[lowering->user][group->write], SCRATCH);
+    struct host_operand tag = operand_table(arena->tags[lowering->user][group->write], SCRATCH);
     emit_shrx(out, SCRATCH, POINTER, COUNTER);
     emit_arithmetic(out, OP_SUB, 8, POINTER, tag);
     emit_arithmetic_immediate(out, OP_CMP, 8, operand_register(POINTER),
@@ -105,7 +105,7 @@ static void emit_constant_check(struct lowering *lowering, const struct planned_
     const struct group *group = &lowering->plan->groups[access->group];
     uint64_t page = page_of(group->low);
     uint32_t slot = tlb_slot_of(page);
-    struct operand tag = operand_variable(&arena->tags[lowering->user][group->write][slot]);
+    struct host_operand tag = operand_variable(&arena->tags[lowering->user][group->write][slot]);
     if (fits_int32((int64_t)page)) {
         emit_arithmetic_immediate(out, OP_CMP, 8, tag, (int32_t)page);
     } else {
@@ -119,10 +119,10 @@ static void emit_constant_check(struct lowering *lowering, const struct planned_
     emit_miss(lowering, access, SITE_MISS);
 }
 
-struct operand lower_access(struct lowering *lowering, unsigned which) {
+struct host_operand lower_access(struct lowering *lowering, unsigned which) {
     const struct planned_access *access = &lowering->item->accesses[which];
     const struct group *group = &lowering->plan->groups[access->group];
-    struct operand slot = frame_slot(FRAME_POINTERS + 8 * group->slot);
+    struct host_operand slot = frame_slot(FRAME_POINTERS + 8 * group->slot);
     if (group->first == access->number) {
         lower_flags_release(lowering, lowering->item->live_before);
         if (group->constant) {
@@ -142,7 +142,7 @@ struct operand lower_access(struct lowering *lowering, unsigned which) {
     return operand_at(POINTER, (int32_t)(access->position - origin));
 }
 
-struct operand lower_bit_string_access(struct lowering *lowering) {
+struct host_operand lower_bit_string_access(struct lowering *lowering) {
     const struct instruction *insn = &lowering->item->insn;
     struct emitter *out = lowering->hot;
     unsigned size = insn->form.operand_size;

@@ -129,7 +129,7 @@ void lower_call(struct lowering *lowering) {
     uint64_t back = instruction_end(insn);
     lower_flags_release(lowering, FLAGS_STATUS);
     if (insn->form.kind == KIND_CALL_INDIRECT) {
-        struct operand target = lower_source(lowering);
+        struct host_operand target = lower_source(lowering);
         lower_push_constant(lowering, back);
         emit_load(lowering->hot, POINTER, target);
         emit_lookup(lowering, ENTRY_LOOKUP_CALL);

@@ -49,7 +49,7 @@ static unsigned bind(struct lowering *lowering, struct bindings *bindings, unsig
                      unsigned use) {
     if (!use || instruction_high_byte(&lowering->item->insn, number, use))
         return number;
-    struct operand place = guest_register(number);
+    struct host_operand place = guest_register(number);
     if (!place.memory && !(bindings->high_byte && place.base >= R8))
         return place.base;
     unsigned i = 0;
@@ -68,7 +68,7 @@ static unsigned bind(struct lowering *lowering, struct bindings *bindings, unsig
     return bindings->list[i].host;
 }
 
-static struct bindings begin_binding(struct lowering *lowering, struct operand *memory) {
+static struct bindings begin_binding(struct lowering *lowering, struct host_operand *memory) {
     const struct instruction *insn = &lowering->item->insn;
     struct bindings bindings = {
         .spare = 1U << SCRATCH | (insn->memory ? 0 : 1U << POINTER),
@@ -128,7 +128,7 @@ static void note_trap(struct lowering *lowering) {
 
 /* Writes the instruction in hand, or another with the same operands. */
 static void emit_renamed_as(struct lowering *lowering, struct encoding encoding,
-                            struct operand memory) {
+                            struct host_operand memory) {
     struct instruction insn = lowering->item->insn;
     const struct form *form = &insn.form;
     insn.form.encoding = encoding;
@@ -140,7 +140,7 @@ static void emit_renamed_as(struct lowering *lowering, struct encoding encoding,
 
     unsigned reg = bind(lowering, &bindings, insn.reg, form->reg_use);
     unsigned vvvv = bind(lowering, &bindings, insn.vvvv, form->vvvv_use);
-    struct operand rm = memory;
+    struct host_operand rm = memory;
     if (in_frame)
         rm = guest_register(insn.rm);
     else if (!insn.memory)
@@ -165,12 +165,12 @@ static void emit_renamed_as(struct lowering *lowering, struct encoding encoding,
     end_binding(lowering, &bindings);
 }
 
-static void emit_renamed(struct lowering *lowering, struct operand memory) {
+static void emit_renamed(struct lowering *lowering, struct host_operand memory) {
     emit_renamed_as(lowering, lowering->item->insn.form.encoding, memory);
 }
 
-static struct operand memory_operand(struct lowering *lowering) {
-    return lowering->item->insn.memory ? lower_access(lowering, 0) : (struct operand){0};
+static struct host_operand memory_operand(struct lowering *lowering) {
+    return lowering->item->insn.memory ? lower_access(lowering, 0) : (struct host_operand){0};
 }
 
 static bool defer_stack_change(struct lowering *lowering, int64_t change) {
@@ -182,9 +182,9 @@ static bool defer_stack_change(struct lowering *lowering, int64_t change) {
 }
 
 /* ADCX and ADOX are ADC, with a carry that is shifted out of the frame's flags and back in. */
-static void lower_carry_chain(struct lowering *lowering, struct operand memory) {
+static void lower_carry_chain(struct lowering *lowering, struct host_operand memory) {
     const struct form *form = &lowering->item->insn.form;
-    struct operand carry =
+    struct host_operand carry =
         frame_slot(form->flags.read == FLAG_OF ? STATUS_OVERFLOW : STATUS_OTHERS);
     emit_op(lowering->hot, OPCODE_SHIFT_BY_ONE, 1, OP_SHR, carry);
     emit_renamed_as(lowering, (struct encoding){.opcode = OPCODE_ADC, .wide = form->encoding.wide},
@@ -192,7 +192,7 @@ static void lower_carry_chain(struct lowering *lowering, struct operand memory) 
     emit_op(lowering->hot, OPCODE_SHIFT_BY_ONE, 1, OP_RCL, carry);
 }
 
-static void lower_crypto(struct lowering *lowering, struct operand memory) {
+static void lower_crypto(struct lowering *lowering, struct host_operand memory) {
     const struct instruction *insn = &lowering->item->insn;
     struct crypto_operation operation = crypto_describe(insn, memory.displacement);
     emit_jump(lowering->hot, lowering->cold->at);
@@ -204,7 +204,7 @@ static void lower_crypto(struct lowering *lowering, struct operand memory) {
 
 /* Only the last step differs from copying. Blocks, checks, faults and the access log are the same
  * whatever the host has, and so is everything that a search learns from them. */
-static void lower_without_extension(struct lowering *lowering, struct operand memory) {
+static void lower_without_extension(struct lowering *lowering, struct host_operand memory) {
     lower_flags_release(lowering, lowering->item->live_before);
     if (lowering->item->insn.form.extension == CPU_ADX)
         lower_carry_chain(lowering, memory);
@@ -227,7 +227,7 @@ void lower_copy(struct lowering *lowering) {
     if (item->insn.rm == RSP && !item->live_after && plan_adds_constant(&item->insn, &change) &&
         defer_stack_change(lowering, change))
         return;
-    struct operand memory = memory_operand(lowering);
+    struct host_operand memory = memory_operand(lowering);
     if (!host_runs(lowering->engine, &item->insn)) {
         lower_without_extension(lowering, memory);
         return;
@@ -247,7 +247,7 @@ void lower_shift(struct lowering *lowering) {
         lower_copy(lowering);
         return;
     }
-    struct operand memory = memory_operand(lowering);
+    struct host_operand memory = memory_operand(lowering);
     lower_flags_before_shift(lowering);
     emit_renamed(lowering, memory);
     lower_flags_after_shift(lowering);
@@ -256,8 +256,9 @@ void lower_shift(struct lowering *lowering) {
 /* With a source of 0, the model leaves all 64 bits of the destination as they were. */
 void lower_bit_scan(struct lowering *lowering) {
     const struct instruction *insn = &lowering->item->insn;
-    struct operand destination = guest_register(insn->reg);
-    struct operand source = insn->memory ? lower_access(lowering, 0) : guest_register(insn->rm);
+    struct host_operand destination = guest_register(insn->reg);
+    struct host_operand source =
+        insn->memory ? lower_access(lowering, 0) : guest_register(insn->rm);
     if (uses_register(insn, RSP))
         lower_settle_stack(lowering);
     emit_load(lowering->hot, SCRATCH, destination);
@@ -272,7 +273,7 @@ void lower_bit_string(struct lowering *lowering) {
     struct emitter *out = lowering->hot;
     if (insn->reg == RSP)
         lower_settle_stack(lowering);
-    struct operand memory = lower_bit_string_access(lowering);
+    struct host_operand memory = lower_bit_string_access(lowering);
     emit_load(out, SCRATCH, guest_register(insn->reg));
     emit_arithmetic_immediate(out, OP_AND, 4, operand_register(SCRATCH),
                               8 * insn->form.operand_size - 1);
@@ -290,7 +291,7 @@ void lower_exchange(struct lowering *lowering) {
     const struct instruction *insn = &lowering->item->insn;
     struct emitter *out = lowering->hot;
     unsigned size = insn->form.memory_size;
-    struct operand memory = lower_access(lowering, 0);
+    struct host_operand memory = lower_access(lowering, 0);
     emit_op(out, OPCODE_LOAD, size, SCRATCH, memory);
     emit_store(out, frame_slot(FRAME_VALUE), SCRATCH);
 
@@ -312,7 +313,7 @@ void lower_lea(struct lowering *lowering) {
     unsigned size = insn->form.operand_size;
     if (insn->reg == RSP)
         lower_settle_stack(lowering);
-    struct operand destination = guest_register(insn->reg);
+    struct host_operand destination = guest_register(insn->reg);
     unsigned result = destination.memory || size == 2 ? SCRATCH : destination.base;
     unsigned width = size == 8 && !address->narrow ? 8 : 4;
     if (address->base == NO_REGISTER && address->index == NO_REGISTER)

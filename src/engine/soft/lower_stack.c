@@ -2,7 +2,7 @@
  * needs its value. An instruction changes the lag last, so a fault leaves rsp as it was. */
 #include "engine/soft/lower.h"
 
-static void emit_move(struct emitter *out, struct operand to, struct operand from) {
+static void emit_move(struct emitter *out, struct host_operand to, struct host_operand from) {
     if (!to.memory) {
         emit_load(out, to.base, from);
     } else if (!from.memory) {
@@ -13,25 +13,25 @@ static void emit_move(struct emitter *out, struct operand to, struct operand fro
     }
 }
 
-static struct operand push_slot(struct lowering *lowering) {
-    struct operand slot = lower_access(lowering, lowering->item->access_count - 1U);
+static struct host_operand push_slot(struct lowering *lowering) {
+    struct host_operand slot = lower_access(lowering, lowering->item->access_count - 1U);
     lowering->stack_lag -= 8;
     return slot;
 }
 
-struct operand lower_source(struct lowering *lowering) {
+struct host_operand lower_source(struct lowering *lowering) {
     const struct instruction *insn = &lowering->item->insn;
     if (!insn->memory && insn->rm != RSP)
         return guest_register(insn->rm);
     if (!insn->memory)
         lower_settle_stack(lowering);
-    struct operand source = insn->memory ? lower_access(lowering, 0) : guest_register(RSP);
+    struct host_operand source = insn->memory ? lower_access(lowering, 0) : guest_register(RSP);
     emit_move(lowering->hot, frame_slot(FRAME_VALUE), source);
     return frame_slot(FRAME_VALUE);
 }
 
 void lower_push_constant(struct lowering *lowering, uint64_t value) {
-    struct operand slot = push_slot(lowering);
+    struct host_operand slot = push_slot(lowering);
     if (fits_int32((int64_t)value)) {
         emit_store_immediate(lowering->hot, 8, slot, (int32_t)value);
     } else {
@@ -46,16 +46,16 @@ void lower_push(struct lowering *lowering) {
         lower_push_constant(lowering, (uint64_t)insn->immediate);
         return;
     }
-    struct operand source = lower_source(lowering);
+    struct host_operand source = lower_source(lowering);
     emit_move(lowering->hot, push_slot(lowering), source);
 }
 
 void lower_push_flags(struct lowering *lowering) {
     const struct cpu *cpu = lowering->engine->cpu;
     struct emitter *out = lowering->hot;
-    struct operand scratch = operand_register(SCRATCH);
+    struct host_operand scratch = operand_register(SCRATCH);
     lower_flags_release(lowering, FLAGS_STATUS);
-    struct operand slot = push_slot(lowering);
+    struct host_operand slot = push_slot(lowering);
     emit_op(out, OPCODE_MOVZX_BYTE, 4, SCRATCH, frame_slot(FRAME_STATUS));
     emit_shift(out, OP_SHL, 4, SCRATCH, (unsigned)__builtin_ctz(FLAG_OF));
     emit_arithmetic(out, OP_OR, 1, SCRATCH, frame_slot(FRAME_STATUS + 1));
@@ -68,7 +68,7 @@ void lower_push_flags(struct lowering *lowering) {
 
 void lower_pop(struct lowering *lowering) {
     const struct instruction *insn = &lowering->item->insn;
-    struct operand top = lower_access(lowering, 0);
+    struct host_operand top = lower_access(lowering, 0);
     if (insn->memory) {
         emit_move(lowering->hot, frame_slot(FRAME_VALUE), top);
         emit_move(lowering->hot, lower_access(lowering, 1), frame_slot(FRAME_VALUE));
@@ -79,7 +79,7 @@ void lower_pop(struct lowering *lowering) {
 }
 
 void lower_leave(struct lowering *lowering) {
-    struct operand saved = lower_access(lowering, 0);
+    struct host_operand saved = lower_access(lowering, 0);
     emit_load(lowering->hot, GUEST_STACK, guest_register(RBP));
     emit_load(lowering->hot, RBP, saved);
     lowering->stack_lag = 8;

@@ -110,7 +110,7 @@ static bool find_holds(struct perturbed_run *out, struct examined_run *run, stru
 
 static bool find_parting(struct perturbed_run *out, struct examined_run *unperturbed,
                          struct examined_run *perturbed, struct error *err) {
-    struct trace_parting at;
+    struct trace_divergence at;
     return trace_compare(unperturbed->trace, perturbed->trace, &at, err) &&
            locate_index(&out->parting[0], unperturbed, at.expected, err) &&
            locate_index(&out->parting[1], perturbed, at.actual, err);

@@ -59,17 +59,16 @@ static bool map_cached(struct boot_snapshot *out, const struct store *store,
     return true;
 }
 
-struct verdict {
+struct checksum_check {
     const struct digest *key;
     struct machine_bytes bytes; /* which the checksum follows */
     bool sound;
 };
 
-static void *judge(void *context) {
-    struct verdict *verdict = context;
-    XXH128_hash_t checksum = checksum_of(verdict->key, verdict->bytes);
-    verdict->sound =
-        memcmp(&checksum, verdict->bytes.data + verdict->bytes.size, sizeof checksum) == 0;
+static void *verify_checksum(void *context) {
+    struct checksum_check *check = context;
+    XXH128_hash_t checksum = checksum_of(check->key, check->bytes);
+    check->sound = memcmp(&checksum, check->bytes.data + check->bytes.size, sizeof checksum) == 0;
     return NULL;
 }
 
@@ -77,9 +76,9 @@ bool boot_cache_is_sound(const struct store *store, const struct digest *key) {
     CLEANUP(boot_snapshot_free) struct boot_snapshot snapshot = {0};
     if (!map_cached(&snapshot, store, key))
         return false;
-    struct verdict verdict = {key, snapshot.bytes, false};
-    judge(&verdict);
-    return verdict.sound;
+    struct checksum_check check = {key, snapshot.bytes, false};
+    verify_checksum(&check);
+    return check.sound;
 }
 
 /* Checking and loading each take milliseconds, so they go side by side. */
@@ -88,17 +87,17 @@ bool boot_from_cache(struct boot_snapshot *out, struct machine *machine, const s
     struct digest key = boot_cache_key(spec, machine_engine_kind(machine));
     if (!map_cached(out, store, &key))
         return false;
-    struct verdict verdict = {&key, out->bytes, false};
+    struct checksum_check check = {&key, out->bytes, false};
     struct error ignored;
     pthread_t helper;
-    bool helped = pthread_create(&helper, NULL, judge, &verdict) == 0;
+    bool helped = pthread_create(&helper, NULL, verify_checksum, &check) == 0;
     bool loaded = machine_load(machine, out->bytes, &ignored);
     if (helped)
         pthread_join(helper, NULL);
     else
-        judge(&verdict);
-    file_shed(&out->cached);
-    return loaded && verdict.sound;
+        verify_checksum(&check);
+    file_evict(&out->cached);
+    return loaded && check.sound;
 }
 
 /* Each new snapshot beyond the limit pushes out the oldest. Smaller files are not snapshots. */

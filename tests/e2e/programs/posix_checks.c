@@ -1,6 +1,6 @@
 /* What must hold however a run is varied, and what only a variation brings about.
  *
- * Usage: manners list DIRECTORY | eintr restart|interrupt | pipe | tcp whole|edges */
+ * Usage: posix_checks list DIRECTORY | eintr restart|interrupt | pipe | tcp whole|edges */
 #include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>

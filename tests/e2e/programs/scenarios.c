@@ -162,11 +162,11 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } tricks[] = {{"write", write_every_way}, {"spin", spin},     {"crash", crash}, {"hog", hog},
-                  {"draw", draw_in_threads},  {"tsc", toggle_tsc}};
-    for (size_t i = 0; count > 1 && i < sizeof tricks / sizeof *tricks; i++) {
-        if (strcmp(words[1], tricks[i].name) == 0) {
-            tricks[i].run();
+    } scenarios[] = {{"write", write_every_way}, {"spin", spin},     {"crash", crash}, {"hog", hog},
+                     {"draw", draw_in_threads},  {"tsc", toggle_tsc}};
+    for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (strcmp(words[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
             return EXIT_SUCCESS;
         }
     }
