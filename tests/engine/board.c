@@ -1,6 +1,6 @@
 #include "tests/engine/board.h"
 
-#include "engine/soft/debug_registers.h"
+#include "engine/soft/probes/debug_registers.h"
 #include "tests/support/support.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* Counting, limits, interrupts, traps and debug registers. */
-#include "engine/soft/debug_registers.h"
+#include "engine/soft/probes/debug_registers.h"
 #include "tests/engine/program.h"
 #include "tests/engine/rig.h"
 #include "tests/support/support.h"

@@ -1,7 +1,7 @@
 /* The opcode space, and the part of it that the CPU model has. */
 #pragma once
 
-#include "engine/soft/emit.h"
+#include "engine/soft/lower/emit.h"
 #include "tests/engine/scene.h"
 
 #include <Zydis/Zydis.h>

@@ -2,7 +2,7 @@
  * of the first page of data, and the stack, with its return addresses, near that of the second. */
 #include "tests/engine/program.h"
 
-#include "engine/soft/flag_effects.h"
+#include "engine/soft/decode/flag_effects.h"
 
 enum { MAX_STATEMENTS = 90, MAX_MOVE = 48, MAX_LOCALS = 128 };
 enum {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/random.h"
-#include "engine/soft/emulate.h"
-#include "engine/soft/x87.h"
+#include "engine/soft/emulate/emulate.h"
+#include "engine/soft/emulate/x87.h"
 
 /* The window appears twice, since addresses that fit in 32 bits are translated differently. */
 #define WINDOW_LOW 0x400000ULL

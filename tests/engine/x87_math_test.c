@@ -1,6 +1,6 @@
 /* The x87's transcendental functions against the C library's in 113 bits, and their special
  * operands, stack faults and status bits against the real CPU. */
-#include "engine/soft/extended.h"
+#include "engine/soft/emulate/extended.h"
 #include "tests/engine/rig.h"
 #include "tests/support/support.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "engine/cpu.h"
-#include "engine/soft/access_log.h"
 #include "engine/soft/layout.h"
+#include "engine/soft/probes/access_log.h"
 
 #include <stdalign.h>
 

@@ -1,6 +1,6 @@
 #include "engine/soft/code_cache.h"
 
-#include "engine/soft/lookup.h"
+#include "engine/soft/lower/lookup.h"
 #include "engine/soft/soft.h"
 
 #include <stdlib.h>

@@ -6,9 +6,9 @@
  * only by emptying the whole cache, and never while a block is in the middle of running. */
 #pragma once
 
-#include "engine/soft/emit.h"
-#include "engine/soft/frames.h"
-#include "engine/soft/site.h"
+#include "engine/soft/lower/emit.h"
+#include "engine/soft/lower/site.h"
+#include "engine/soft/mmu/frames.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,10 @@
 #include "engine/soft/dispatch.h"
 
-#include "engine/soft/debug_registers.h"
-#include "engine/soft/emulate.h"
-#include "engine/soft/exception.h"
-#include "engine/soft/fetch.h"
-#include "engine/soft/lookup.h"
+#include "engine/soft/decode/fetch.h"
+#include "engine/soft/emulate/emulate.h"
+#include "engine/soft/emulate/exception.h"
+#include "engine/soft/lower/lookup.h"
+#include "engine/soft/probes/debug_registers.h"
 
 enum {
     SLICE = 1 << 21, /* instructions between looks at whether the run has been cancelled */

@@ -1,7 +1,7 @@
 /* Deciding what runs next, between blocks. */
 #pragma once
 
-#include "engine/soft/translate.h"
+#include "engine/soft/lower/translate.h"
 
 struct soft;
 

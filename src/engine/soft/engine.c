@@ -1,11 +1,11 @@
 /* The engine seam, on the translator. */
 #include "engine/operations.h"
+#include "engine/soft/decode/fetch.h"
 #include "engine/soft/dispatch.h"
-#include "engine/soft/emulate.h"
-#include "engine/soft/fetch.h"
+#include "engine/soft/emulate/emulate.h"
+#include "engine/soft/emulate/x87.h"
 #include "engine/soft/host_fault.h"
 #include "engine/soft/soft.h"
-#include "engine/soft/x87.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

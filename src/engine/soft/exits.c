@@ -1,9 +1,9 @@
 /* What happens when translated code calls out: the guest's state is made exact, or the block is
  * given what it asked for and goes on. */
-#include "engine/soft/crypto.h"
-#include "engine/soft/debug_registers.h"
 #include "engine/soft/dispatch.h"
-#include "engine/soft/exception.h"
+#include "engine/soft/emulate/crypto.h"
+#include "engine/soft/emulate/exception.h"
+#include "engine/soft/probes/debug_registers.h"
 #include "engine/soft/soft.h"
 
 enum { WIDEST_ALIGNMENT = 64 };

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/random.h"
-#include "engine/soft/breakpoints.h"
 #include "engine/soft/code_cache.h"
-#include "engine/soft/liveness.h"
-#include "engine/soft/mmu.h"
-#include "engine/soft/plan.h"
-#include "engine/soft/watches.h"
+#include "engine/soft/decode/liveness.h"
+#include "engine/soft/lower/plan.h"
+#include "engine/soft/mmu/mmu.h"
+#include "engine/soft/probes/breakpoints.h"
+#include "engine/soft/probes/watches.h"
 
 #include <stdatomic.h>
 

@@ -1,0 +1,73 @@
+/* What is decided about a block before any of its code is written: its instructions, which flags
+ * are live at each, and which accesses share one check of the TLB.
+ *
+ * A block is a straight run of guest code in one page, entered at the top. It goes on past
+ * conditional branches and calls, and stops where other code is known to join it. */
+#pragma once
+
+#include "engine/soft/code_cache.h"
+#include "engine/soft/decode/decode.h"
+
+struct soft;
+
+/* Accesses at known distances from each other. The first checks the whole range, and leaves a
+ * host pointer to its lowest byte. */
+struct group {
+    int64_t low, high;
+    uint8_t base, index; /* symbols for the values that its addresses are relative to */
+    uint8_t scale, segment;
+    uint8_t members;
+    int8_t slot; /* where in the frame the pointer is kept, or -1 if it stays in its register */
+    uint8_t first, last; /* accesses, numbered through the block */
+    uint8_t branches;    /* how many the block has before the first */
+    bool write;
+    bool constant;
+    bool closed;
+};
+
+struct planned_access {
+    struct address address;
+    int64_t position; /* on the scale of the group's low and high */
+    uint16_t size;
+    uint8_t group, number;
+    bool write;
+    bool stack;
+    bool reloads; /* the group's pointer has to come back from the frame */
+};
+
+struct planned {
+    struct instruction insn;
+    uint16_t live_before, live_after;
+    uint16_t live_at_target;
+    uint8_t access_count;
+    struct planned_access accesses[2]; /* in the order they happen; a write is never first of two */
+};
+
+struct block_plan {
+    uint16_t page;
+    enum block_mode mode;
+    size_t count, group_count;
+    struct planned items[MAX_BLOCK_INSTRUCTIONS];
+    struct group groups[2 * MAX_BLOCK_INSTRUCTIONS];
+};
+
+/* Whether a helper runs the instruction. */
+bool plan_is_emulated(const struct instruction *insn, bool user);
+bool plan_falls_through(const struct instruction *insn, bool user);
+
+/* Fills engine->plan. `first` is the decoded first instruction, which may straddle two pages. */
+void plan_block(struct soft *engine, uint16_t page, const struct instruction *first,
+                enum block_mode mode);
+
+/* Fills in the accesses and groups. */
+void plan_accesses(struct block_plan *plan, bool user);
+
+/* Whether accesses after this one rely on checks made before it. */
+bool plan_holds_pointers(const struct block_plan *plan, const struct planned_access *access);
+
+/* Whether the instruction only adds a constant to a 64-bit register, and which. */
+bool plan_adds_constant(const struct instruction *insn, int64_t *constant);
+
+static inline bool is_spilled(unsigned number) {
+    return number >= R8 && number <= R11;
+}

@@ -1,0 +1,168 @@
+#include "engine/soft/mmu/frames.h"
+
+#include "engine/soft/mmu/paging.h"
+#include "engine/soft/soft.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static size_t table_bytes(const struct frames *frames) {
+    return frames->size / PAGE_BYTES * sizeof *frames->table;
+}
+
+static size_t dirty_words(const struct frames *frames) {
+    return (frames->size / PAGE_BYTES + 63) / 64;
+}
+
+bool frames_init(struct frames *frames, uint64_t size, struct error *err) {
+    frames->size = size;
+    frames->memory = arena_reserve(size, PROT_READ | PROT_WRITE, true);
+    frames->table = arena_reserve(table_bytes(frames), PROT_READ | PROT_WRITE, false);
+    if (!frames->memory || !frames->table)
+        return error_errno(err, "cannot reserve %llu MiB of guest memory",
+                           (unsigned long long)size >> 20);
+    frames->dirty = memory_new(dirty_words(frames), sizeof *frames->dirty);
+    return true;
+}
+
+void frames_free(struct frames *frames) {
+    arena_release(frames->memory, frames->size);
+    arena_release(frames->table, table_bytes(frames));
+    free(frames->dirty);
+    free(frames->deferred);
+}
+
+void frames_defer(struct frames *frames, const uint64_t *bitmap, struct engine_pager pager) {
+    frames->deferred = memory_new(dirty_words(frames), sizeof *bitmap);
+    memcpy(frames->deferred, bitmap, dirty_words(frames) * sizeof *bitmap);
+    frames->pager = pager;
+    /* Few will be wanted, here and there, and the host would clear a huge page for each. */
+    madvise(frames->memory, frames->size, MADV_NOHUGEPAGE);
+}
+
+void frames_fetch(const struct frames *frames, uint64_t physical) {
+    uint64_t number = physical >> PAGE_SHIFT;
+    uint64_t bit = 1ULL << number % 64;
+    if (!(frames->deferred[number / 64] & bit))
+        return;
+    frames->deferred[number / 64] &= ~bit;
+    frames->pager.fetch(frames->pager.context, number, frames->memory + page_of(physical));
+}
+
+bool frames_hits_code(const struct frames *frames, uint64_t physical, unsigned size) {
+    const struct code_frame *code = frames_at(frames, physical)->code;
+    return code && byte_set_overlaps(&code->read, page_offset(physical), size);
+}
+
+static void note_write(struct soft *engine, uint64_t physical, unsigned size) {
+    struct frame *frame = frames_at(&engine->frames, physical);
+    frames_mark_dirty(&engine->frames, physical);
+    if (frames_hits_code(&engine->frames, physical, size)) {
+        code_cache_drop_frame(engine, frame);
+        frame->rewrites += frame->rewrites < UINT8_MAX;
+    }
+    if (size == PAGE_BYTES && frame->rewrites)
+        frame->rewrites = 0;
+}
+
+static bool is_in_tree(const struct soft *engine, uint64_t physical) {
+    const struct frame *frame = frames_at(&engine->frames, physical);
+    return paging_table_at(engine, frame->table_start, frame->table_level) == page_of(physical);
+}
+
+static void forget_entries(struct soft *engine, uint64_t physical, unsigned size) {
+    const struct frame *frame = frames_at(&engine->frames, physical);
+    const uint64_t *table = (const uint64_t *)(engine->frames.memory + page_of(physical));
+    unsigned shift = paging_shift(frame->table_level);
+    unsigned last = page_offset(physical + size - 1) / sizeof *table;
+    for (unsigned index = page_offset(physical) / sizeof *table; index <= last; index++) {
+        if (!paging_may_be_cached(table[index]))
+            continue;
+        uint64_t start = sign_extend(frame->table_start + ((uint64_t)index << shift), 6);
+        if (frame->table_level <= 2)
+            tlb_forget(&engine->tlb, start, 1ULL << (shift - PAGE_SHIFT));
+        else
+            tlb_flush_half(&engine->tlb, start >> 63);
+        engine->frames.disturbances++;
+    }
+}
+
+void frames_write(struct soft *engine, uint64_t physical, unsigned size) {
+    note_write(engine, physical, size);
+    struct frame *frame = frames_at(&engine->frames, physical);
+    if (!frame->table_level)
+        return;
+    engine->statistics[STATISTIC_page_table_writes]++;
+    if (frame->table_shared) {
+        tlb_flush(&engine->tlb);
+        engine->frames.disturbances++;
+        frame->table_shared = false;
+        frame->table_level = 0;
+    } else if (is_in_tree(engine, physical)) {
+        forget_entries(engine, physical, size);
+    } else {
+        /* Its entries left the TLB when it left the tree, by a write or a change of CR3. */
+        frame->table_level = 0;
+    }
+}
+
+void frames_write_status_bits(struct soft *engine, uint64_t physical) {
+    note_write(engine, physical, 1);
+}
+
+static void revoke_writer(struct soft *engine, uint64_t physical, uint32_t *writer) {
+    if (*writer)
+        tlb_protect(&engine->tlb, *writer - 1, engine->frames.memory + page_of(physical));
+    *writer = 0;
+}
+
+static void guard(struct soft *engine, uint64_t physical) {
+    for (int i = 0; i < FRAME_WRITERS; i++)
+        revoke_writer(engine, physical, &frames_at(&engine->frames, physical)->writers[i]);
+    engine->frames.disturbances++;
+}
+
+bool frames_allow_writes(struct soft *engine, uint64_t physical, uint64_t address) {
+    struct frame *frame = frames_at(&engine->frames, physical);
+    if (!frames_is_dirty(&engine->frames, physical) || frame_is_guarded(frame))
+        return false;
+    uint32_t writer = tlb_slot_of(address) + 1;
+    for (int i = 0; i < FRAME_WRITERS; i++)
+        if (frame->writers[i] == writer)
+            return true;
+    revoke_writer(engine, physical, &frame->writers[frame->next_writer]);
+    frame->writers[frame->next_writer] = writer;
+    frame->next_writer = (frame->next_writer + 1) % FRAME_WRITERS;
+    return true;
+}
+
+void frames_use_as_table(struct soft *engine, uint64_t physical, unsigned level, uint64_t start) {
+    struct frame *frame = frames_at(&engine->frames, physical);
+    if (frame->table_shared || (frame->table_level == level && frame->table_start == start))
+        return;
+    if (!frame->table_level)
+        guard(engine, physical);
+    else if (is_in_tree(engine, physical))
+        frame->table_shared = true;
+    frame->table_level = (uint8_t)level;
+    frame->table_start = start;
+}
+
+struct code_frame *frames_use_as_code(struct soft *engine, uint64_t physical) {
+    struct frame *frame = frames_at(&engine->frames, physical);
+    if (!frame->code) {
+        guard(engine, physical);
+        frame->code = memory_new(1, sizeof *frame->code);
+    }
+    return frame->code;
+}
+
+void frames_take_dirty(struct soft *engine, uint64_t *bitmap) {
+    struct frames *frames = &engine->frames;
+    for (size_t i = 0; i < dirty_words(frames); i++) {
+        bitmap[i] |= frames->dirty[i];
+        frames->dirty[i] = 0;
+    }
+    tlb_protect_all(&engine->tlb);
+}

@@ -1,0 +1,147 @@
+#include "engine/soft/mmu/paging.h"
+
+#include "engine/soft/probes/debug_registers.h"
+#include "engine/soft/soft.h"
+
+enum fault_bit {
+    FAULT_PRESENT = 1 << 0,
+    FAULT_WRITE = 1 << 1,
+    FAULT_USER = 1 << 2,
+    FAULT_RESERVED = 1 << 3,
+    FAULT_FETCH = 1 << 4,
+};
+
+static uint64_t *entry_at(const struct soft *engine, uint64_t place) {
+    frames_need(&engine->frames, place);
+    return (uint64_t *)(engine->frames.memory + place);
+}
+
+static bool refuse(struct walk *walk, uint32_t reason) {
+    walk->error_code = reason | (walk->user ? FAULT_USER : 0) |
+                       (walk->access == ACCESS_WRITE ? FAULT_WRITE : 0) |
+                       (walk->access == ACCESS_FETCH ? FAULT_FETCH : 0);
+    return false;
+}
+
+bool paging_walk(const struct soft *engine, uint64_t address, enum access access, bool user,
+                 struct walk *out) {
+    const struct cpu *cpu = engine->cpu;
+    out->address = address;
+    out->access = access;
+    out->user = user;
+    if (!is_canonical(address))
+        return refuse(out, 0);
+
+    uint64_t in_all = UINT64_MAX;
+    uint64_t in_any = 0;
+    uint64_t entry = cpu->cr3;
+    unsigned level = PAGING_LEVELS + 1;
+    do {
+        level--;
+        /* The model has nothing outside memory, and treats an address there as reserved bits. */
+        if ((entry & ENTRY_ADDRESS) >= engine->frames.size)
+            return refuse(out, FAULT_PRESENT | FAULT_RESERVED);
+        out->entries[level] = paging_entry_place(entry & ENTRY_ADDRESS, address, level);
+        entry = *entry_at(engine, out->entries[level]);
+        if (!(entry & ENTRY_PRESENT))
+            return refuse(out, 0);
+        in_all &= entry;
+        in_any |= entry;
+    } while (level > 1 && !(entry & ENTRY_LARGE));
+
+    uint64_t within = (1ULL << paging_shift(level)) - 1;
+    out->physical = (entry & ENTRY_ADDRESS & ~within) | (address & within);
+    out->leaf_level = level;
+    bool no_execute = in_any & ENTRY_NO_EXECUTE;
+    if (level == PAGING_LEVELS || out->physical >= engine->frames.size ||
+        (no_execute && !(cpu->msr[MSR_EFER] & EFER_NXE)))
+        return refuse(out, FAULT_PRESENT | FAULT_RESERVED);
+
+    bool may_write = (in_all & ENTRY_WRITABLE) || !(user || cpu->cr0 & CR0_WP);
+    bool write = access == ACCESS_WRITE;
+    if ((user && !(in_all & ENTRY_USER)) || (write && !may_write) ||
+        (access == ACCESS_FETCH && no_execute))
+        return refuse(out, FAULT_PRESENT);
+    out->writable = may_write && (write || entry & ENTRY_DIRTY);
+    out->sets_bits = !(in_all & ENTRY_ACCESSED) || (write && !(entry & ENTRY_DIRTY));
+    frames_need(&engine->frames, out->physical);
+    return true;
+}
+
+void paging_commit(struct soft *engine, const struct walk *walk) {
+    for (unsigned level = PAGING_LEVELS; level >= walk->leaf_level; level--) {
+        uint64_t place = walk->entries[level];
+        uint64_t start =
+            level == PAGING_LEVELS ? 0 : walk->address & -(1ULL << paging_shift(level + 1));
+        frames_use_as_table(engine, place, level, start);
+        if (!walk->sets_bits)
+            continue;
+        bool dirties = level == walk->leaf_level && walk->access == ACCESS_WRITE;
+        uint64_t bits = ENTRY_ACCESSED | (dirties ? ENTRY_DIRTY : 0);
+        if (~*entry_at(engine, place) & bits) {
+            frames_write_status_bits(engine, place);
+            *entry_at(engine, place) |= bits;
+        }
+    }
+}
+
+bool paging_commit_touches_code(const struct soft *engine, const struct walk *walk) {
+    for (unsigned level = walk->leaf_level; walk->sets_bits && level <= PAGING_LEVELS; level++)
+        if (frames_at(&engine->frames, walk->entries[level])->code)
+            return true;
+    return false;
+}
+
+void paging_cache(struct soft *engine, const struct walk *walk) {
+    unsigned watched = watches_kinds(&engine->watches, page_of(walk->address),
+                                     page_of(walk->physical), PAGE_BYTES);
+    if (debug_registers_cover_page(engine->cpu, walk->address, false) ||
+        (watched & ENGINE_WATCH_READ))
+        return;
+    bool writable =
+        walk->writable && !watched && frames_allow_writes(engine, walk->physical, walk->address);
+    tlb_add(&engine->tlb, walk->address, engine->frames.memory + page_of(walk->physical),
+            walk->user, writable);
+}
+
+uint64_t paging_table_at(const struct soft *engine, uint64_t address, unsigned level) {
+    uint64_t table = engine->cpu->cr3 & ENTRY_ADDRESS;
+    for (unsigned above = PAGING_LEVELS; above > level; above--) {
+        if (table >= engine->frames.size)
+            return UINT64_MAX;
+        uint64_t entry = *entry_at(engine, paging_entry_place(table, address, above));
+        if ((entry & (ENTRY_PRESENT | ENTRY_LARGE)) != ENTRY_PRESENT)
+            return UINT64_MAX;
+        table = entry & ENTRY_ADDRESS;
+    }
+    return table;
+}
+
+/* Linux gives every process the same upper half, whose entries can then outlive the switch. The
+ * accessed bits in each process's top table are its own, so only entries in use are compared. */
+static bool keeps_upper_half(const struct soft *engine, uint64_t old_root, uint64_t new_root) {
+    if (old_root >= engine->frames.size || new_root >= engine->frames.size)
+        return false;
+    const uint64_t *before = entry_at(engine, old_root + PAGE_BYTES / 2);
+    const uint64_t *after = entry_at(engine, new_root + PAGE_BYTES / 2);
+    if (memcmp(before, after, PAGE_BYTES / 2) == 0)
+        return true;
+    for (size_t i = 0; i < PAGE_BYTES / 2 / sizeof *before; i++)
+        if (before[i] != after[i] && paging_may_be_cached(before[i]))
+            return false;
+    return true;
+}
+
+void paging_set_root(struct soft *engine, uint64_t cr3) {
+    uint64_t old_root = engine->cpu->cr3 & ENTRY_ADDRESS;
+    uint64_t new_root = cr3 & ENTRY_ADDRESS;
+    engine->cpu->cr3 = cr3;
+    if (new_root == old_root)
+        return;
+    engine->statistics[STATISTIC_address_space_switches]++;
+    tlb_flush_half(&engine->tlb, false);
+    if (keeps_upper_half(engine, old_root, new_root))
+        frames_use_as_table(engine, new_root, PAGING_LEVELS, 0);
+    else
+        tlb_flush_half(&engine->tlb, true);
+}

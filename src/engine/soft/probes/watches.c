@@ -1,0 +1,83 @@
+#include "engine/soft/probes/watches.h"
+
+#include "engine/soft/soft.h"
+
+void watches_set(void *self, const struct engine_watch *watches, size_t count) {
+    struct soft *engine = self;
+    struct watches *own = &engine->watches;
+    if (count == 0 && own->count == 0)
+        return;
+    own->items = memory_resize(own->items, count + 1, sizeof *watches);
+    own->count = 0;
+    own->monitor_hit = false;
+    for (size_t i = 0; i < count; i++)
+        own->items[own->count++] = watches[i];
+    tlb_flush(&engine->tlb);
+}
+
+struct engine_watch_hit watches_hit(const void *self) {
+    const struct soft *engine = self;
+    return engine->watches.hit;
+}
+
+/* Gives how far into the access the watch begins. */
+static bool overlaps(const struct engine_watch *watch, uint64_t address, uint64_t physical,
+                     unsigned size, uint64_t *offset) {
+    uint64_t start = watch->is_virtual ? address : physical;
+    *offset = start - watch->address < watch->size ? 0 : watch->address - start;
+    return watch->size > 0 && *offset < size;
+}
+
+unsigned watches_kinds(const struct watches *watches, uint64_t address, uint64_t physical,
+                       unsigned size) {
+    unsigned kinds = 0;
+    uint64_t offset = 0;
+    for (size_t i = 0; i < watches->count; i++)
+        if (overlaps(&watches->items[i], address, physical, size, &offset))
+            kinds |= watches->items[i].kinds;
+    return kinds;
+}
+
+static bool also_reads(struct soft *engine, uint64_t address) {
+    struct engine_access access;
+    return access_log_next(engine, &access) && (access.kinds & ENGINE_ACCESS_READ) &&
+           address - access.address < access.size;
+}
+
+void watches_note(struct soft *engine, uint64_t address, uint64_t physical, unsigned size,
+                  bool write) {
+    struct watches *watches = &engine->watches;
+    uint64_t offset = 0;
+    for (size_t i = 0; i < watches->count; i++) {
+        const struct engine_watch *watch = &watches->items[i];
+        if (!overlaps(watch, address, physical, size, &offset))
+            continue;
+        bool written = write && (watch->kinds & ENGINE_WATCH_WRITE);
+        bool read = (watch->kinds & ENGINE_WATCH_READ) && (!write || also_reads(engine, address));
+        if (!(written || read) || (watches->has_hit && (watches->hit.written || !written)))
+            continue;
+        watches->has_hit = true;
+        watches->hit = (struct engine_watch_hit){
+            .index = i,
+            .rip = engine->cpu->rip,
+            .address = address + offset,
+            .physical = physical + offset,
+            .written = written,
+            .user = cpu_in_user(engine->cpu),
+        };
+    }
+}
+
+void watches_note_monitor(struct watches *watches, uint64_t physical, uint64_t size) {
+    for (size_t i = 0; i < watches->count && !watches->monitor_hit; i++) {
+        const struct engine_watch *watch = &watches->items[i];
+        if (watch->kinds & ENGINE_WATCH_MONITOR && physical < watch->address + watch->size &&
+            watch->address < physical + size) {
+            watches->monitor_hit = true;
+            watches->hit = (struct engine_watch_hit){
+                .index = i,
+                .physical = physical > watch->address ? physical : watch->address,
+                .by_monitor = true};
+        }
+    }
+}
