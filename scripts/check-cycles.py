@@ -15,9 +15,9 @@ from pathlib import Path
 
 # These still have circles, so only their subfolders are checked. Take one out once it is untied.
 TIED = """
-    src/debug src/debug/gdb src/debug/guest src/debug/reverse src/debug/stack src/debug/symbols
-    src/engine src/engine/kvm src/engine/soft src/input src/judge src/machine src/serve
-    src/share src/store src/trace
+    src/debug src/debug/gdb src/debug/guest src/engine src/engine/soft src/engine/soft/decode
+    src/engine/soft/emulate src/engine/soft/lower src/engine/soft/mmu src/judge src/machine
+    src/serve src/store
 """.split()
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*"(.*)"', re.MULTILINE)

@@ -41,7 +41,7 @@ static bool find_stack(struct soft *engine, unsigned number, bool inwards, uint6
 }
 
 /* Goes through the IDT, to come back at `rip`. Sets engine->next_rip. */
-static bool enter_handler(struct soft *engine, struct fault event, enum delivery_source cause,
+static bool enter_handler(struct soft *engine, struct fault event, enum delivery_source source,
                           uint64_t rip) {
     struct cpu *cpu = engine->cpu;
     uint64_t gate[2] = {0};
@@ -92,7 +92,7 @@ static bool doubles(uint8_t first, uint8_t second) {
            ((CONTRIBUTORY >> first & 1) && second != VECTOR_PAGE_FAULT);
 }
 
-static void deliver(struct soft *engine, struct fault event, enum delivery_source cause) {
+static void deliver(struct soft *engine, struct fault event, enum delivery_source source) {
     struct cpu *cpu = engine->cpu;
     fetch_clear_dead_flags(engine);
     cpu->interrupt_shadow = SHADOW_NONE;

@@ -44,7 +44,7 @@ void lower_settle_stack(struct lowering *lowering);
 /* Takes the instructions done so far off the counter, and `ahead` more. */
 void lower_settle_counter(struct lowering *lowering, int ahead);
 
-/* lower_flags.c; all of these may overwrite the scratch register. */
+/* flags.c; all of these may overwrite the scratch register. */
 
 void lower_emit_flags_save(struct emitter *out, uint16_t undefined);
 /* Makes sure that the frame has the flags, if any are `live`. */
@@ -60,7 +60,7 @@ unsigned lower_flags_condition(struct lowering *lowering, unsigned condition);
 void lower_flags_before_shift(struct lowering *lowering);
 void lower_flags_after_shift(struct lowering *lowering);
 
-/* lower_access.c */
+/* access.c */
 
 /* The address without its segment, for LEA. Leaves the flags alone. Spilled registers are loaded
  * into the scratch register, and then the pointer register. */
@@ -74,7 +74,7 @@ struct host_operand lower_bit_string_access(struct lowering *lowering);
 
 void lower_fill_or_copy(struct lowering *lowering);
 
-/* lower_copy.c: instructions that the host runs much as they are. */
+/* copy.c: instructions that the host runs much as they are. */
 
 void lower_copy(struct lowering *lowering);
 void lower_shift(struct lowering *lowering);
@@ -83,7 +83,7 @@ void lower_bit_string(struct lowering *lowering);
 void lower_exchange(struct lowering *lowering);
 void lower_lea(struct lowering *lowering);
 
-/* lower_stack.c */
+/* stack.c */
 
 void lower_push(struct lowering *lowering);
 void lower_push_flags(struct lowering *lowering);
@@ -93,7 +93,7 @@ void lower_push_constant(struct lowering *lowering, uint64_t value);
 /* Where the value of a register or memory operand will still be after a further access. */
 struct host_operand lower_source(struct lowering *lowering);
 
-/* lower_branch.c; each but the first counts its instruction itself. */
+/* branch.c; each but the first counts its instruction itself. */
 
 void lower_continue_at(struct lowering *lowering, uint64_t rip, uint16_t live);
 void lower_branch(struct lowering *lowering);
