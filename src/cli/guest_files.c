@@ -16,8 +16,9 @@ bool guest_files_find(const char *name, char **path, struct error *err) {
     if (access(*path, R_OK) == 0)
         return true;
     error_errno(err, "cannot read the guest's %s at %s", name, *path);
-    return error_hint(err, "install Rewind again, or in its source run `make`; the `guest` folder "
-                           "must stay beside the program");
+    return error_hint(err,
+                      "install Rewind again, or in its source run `make`; the `guest` directory "
+                      "must stay beside the program");
 }
 
 bool guest_files_map(const char *name, struct mapped_file *out, struct error *err) {

@@ -123,7 +123,7 @@ int main(int count, char **words) {
     int status = 0;
     bool ok = dispatch(&session, words + (count > 0), &status, &err);
     if (!ok && (err.code == ENOSPC || err.code == EDQUOT) && !*err.hint)
-        error_hint(&err, "free some space, or set REWIND_HOME to a folder on another disk");
+        error_hint(&err, "free some space, or set REWIND_HOME to a directory on another disk");
     if (!ok || !finish_output(&err)) {
         session_explain(&session, &err);
         print_refusal(&err);

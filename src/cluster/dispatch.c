@@ -180,7 +180,7 @@ bool dispatch_shards(struct shard_set *set, const struct dispatch_config *config
     error_set(err, "no task of the array left a result");
     if (!dispatch.any_log)
         error_hint(err,
-                   "none wrote to %s; if the nodes cannot, give --shared a folder that they "
+                   "none wrote to %s; if the nodes cannot, give --shared a directory that they "
                    "can write to",
                    parent);
     return false;

@@ -19,7 +19,7 @@ bool exchange_create(char **folder, const char *parent, struct error *err) {
     AUTO_FREE char *absolute = realpath(parent, NULL);
     AUTO_FREE char *path = absolute ? memory_format("%s/rewind-XXXXXX", absolute) : NULL;
     if (!path || !mkdtemp(path))
-        return error_errno(err, "cannot make a folder in %s", parent);
+        return error_errno(err, "cannot make a directory in %s", parent);
     *folder = memory_copy_string(path);
     return true;
 }

@@ -41,7 +41,7 @@ static bool copy_piece(void *context, const void *data, size_t size, struct erro
     if (copy->progress.report)
         copy->progress.report(copy->progress.context, copy->size);
     return file_write_fd(copy->fd, "its temporary copy", data, size, err) ||
-           error_hint(err, "set TMPDIR to a folder with room for it");
+           error_hint(err, "set TMPDIR to a directory with room for it");
 }
 
 static bool copy_stream(struct copy *copy, int stream, struct error *err) {

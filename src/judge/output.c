@@ -164,7 +164,8 @@ bool check_built(const struct judged_run *run, struct error *err) {
         if (expected && strcmp(expected->nar_hash, output->nar_hash) != 0)
             findings_add(run->findings, "same-nar-hash",
                          hash_bytes(EVENT_BUILT, output->name, strlen(output->name)),
-                         &(struct event){.step = output->step}, "the output %s has another hash",
+                         &(struct event){.step = output->step},
+                         "the NAR hash of the output %s differs from the unperturbed run's",
                          output->name);
     }
     return true;

@@ -25,8 +25,8 @@ static bool check_guest(const struct machine *machine, const struct abi_variatio
 bool machine_check_io_variation(const struct machine *machine, struct error *err) {
     if (machine_mailbox(machine)->features & ABI_FEATURE_DISK)
         return true;
-    error_set(err, "this run was recorded by an earlier release, whose kernel raises false alarms "
-                   "under --vary io");
+    error_set(err, "this run was recorded by an earlier release, in which --vary io could make a "
+                   "correct program fail");
     return error_hint(err, RUN_AGAIN);
 }
 

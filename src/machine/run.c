@@ -203,12 +203,11 @@ static void reach_user_limit(struct machine *machine) {
 /* This is no outcome, since it depends on how fast the host is. */
 static bool report_handoff_timeout(const struct machine *machine, struct error *err) {
     char time[UNITS_TEXT_SIZE];
-    error_set(
-        err,
-        "after step %" PRIu64
-        " the guest computed for %s without a handoff, and KVM cannot interrupt it repeatably",
-        machine_position(machine).step,
-        units_format_time(machine->config.handoff_timeout_ns, time));
+    error_set(err,
+              "after step %" PRIu64 " the guest computed for %s without reaching another step, and "
+                                    "with KVM it can be interrupted only at a step",
+              machine_position(machine).step,
+              units_format_time(machine->config.handoff_timeout_ns, time));
     err->code = ETIME;
     return error_hint(err, "a thread may be spinning: use --engine soft, which can preempt it\n"
                            "if it is only busy computing, raise --handoff-timeout");

@@ -165,10 +165,10 @@ bool playback_explain(const struct playback *playback, uint64_t step, struct err
     if (!playback_check_root(playback, err))
         return false;
     if (runner_is_emulating(playback->runner)) {
-        error_set(
-            err,
-            "the translator cannot follow this run of KVM's: its events differ at step %" PRIu64,
-            step);
+        error_set(err,
+                  "the translator cannot follow this run, which was recorded with KVM: the events "
+                  "differ at step %" PRIu64,
+                  step);
         return error_hint(
             err, PLAYBACK_EMULATION_CAUSE "\n`rewind replay %s --translate` shows the difference",
             id);

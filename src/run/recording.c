@@ -185,7 +185,10 @@ static bool check_agreement(const struct recording *recording, const struct stor
         error_set(err, "run %s does not repeat: the same inputs gave the %s %s now, and %s before",
                   id, difference.name, difference.first, difference.second);
     else if (has_other_events(recording, store, stored))
-        error_set(err, "run %s does not repeat: the same inputs gave other events before", id);
+        error_set(err,
+                  "run %s does not repeat: it ended as it did before, but its events differ from "
+                  "the recorded ones",
+                  id);
     else
         return true;
     return error_hint(err,

@@ -94,11 +94,11 @@ void owner_explain(const char *home, struct error *err) {
     if (foreign && owner == 0)
         error_hint(err,
                    "%s belongs to root: `sudo chown -R %u:%u %s` makes the home yours, or set "
-                   "REWIND_HOME to another folder",
+                   "REWIND_HOME to another directory",
                    foreign, geteuid(), getegid(), word.data);
     else if (foreign)
-        error_hint(err, "%s belongs to user %u: set REWIND_HOME to a folder of your own", foreign,
-                   owner);
+        error_hint(err, "%s belongs to user %u: set REWIND_HOME to a directory of your own",
+                   foreign, owner);
     else
-        error_hint(err, "set REWIND_HOME to a folder that you can read and write");
+        error_hint(err, "set REWIND_HOME to a directory that you can read and write");
 }

@@ -74,10 +74,10 @@ static bool check_marker(const char *home, const char *path, struct error *err) 
         return true;
     if (strstr(text, MARKER_PREFIX) == text) {
         error_set(err, "%s has a format that this release of Rewind does not know", home);
-        return error_hint(err, "upgrade Rewind, or set REWIND_HOME to another folder");
+        return error_hint(err, "upgrade Rewind, or set REWIND_HOME to another directory");
     }
     error_set(err, "%s holds files that this program did not make, so it is left alone", home);
-    return error_hint(err, "set REWIND_HOME to a new or empty folder");
+    return error_hint(err, "set REWIND_HOME to a new or empty directory");
 }
 
 static bool open_lock(struct store *store, enum store_access access, struct error *err) {

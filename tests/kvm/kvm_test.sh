@@ -123,10 +123,10 @@ test_cpuid_is_the_models_and_hides_rdrand() {
 
 test_a_guest_that_never_hands_off_is_reported() {
     left 124 spin
-    has err 'computed for 1s without a handoff'
+    has err 'computed for 1s without reaching another step'
     has err 'use --engine soft'
     left 1 found-then-spin
-    has err 'the search stops, .* without a handoff'
+    has err 'the search stops, .* without reaching another step'
     holds '.found and .stopped'
     left 124 wall
     has err 'gave up at --wall-timeout'

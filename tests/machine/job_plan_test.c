@@ -21,7 +21,8 @@ static void a_cause_that_the_guest_lacks_is_refused(void **state UNUSED) {
 
 static void only_a_guest_that_makes_nothing_up_is_searched_for_io(void **state UNUSED) {
     struct error err;
-    assert_fails(machine_check_io_variation(guest_without_disk(), &err), &err, "false alarms");
+    assert_fails(machine_check_io_variation(guest_without_disk(), &err), &err,
+                 "make a correct program fail");
     assert_ok(machine_check_io_variation(fixture_ready((struct time_model){0}), &err), &err);
 }
 

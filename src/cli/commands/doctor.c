@@ -42,7 +42,7 @@ static bool examine_home(struct session *session, struct error *err) {
     error_set(err, "%s has %zu run%s, and %" PRIu64 " MiB free", home, count, plural(count),
               free_mib);
     return free_mib >= LEAST_FREE_MIB ||
-           error_hint(err, "free some space, or set REWIND_HOME to a folder on another disk");
+           error_hint(err, "free some space, or set REWIND_HOME to a directory on another disk");
 }
 
 static bool boot_guest(struct machine_config config, struct error *err) {

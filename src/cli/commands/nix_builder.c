@@ -45,7 +45,8 @@ const struct command nix_builder_command = {
     .description =
         "You do not run this yourself: Nix starts it in its sandbox, in place of a derivation's "
         "builder. It runs the builder in the virtual machine with the same environment and files, "
-        "and copies the outputs back. The function `inRewind` in Rewind's nix folder sets this up.",
+        "and copies the outputs back. The function `inRewind` in Rewind's nix directory sets this "
+        "up.",
     .examples = "rewind nix-builder --output out=$out --seed 3 -- /bin/sh -e build.sh",
     .operand = &command_operand,
     .groups = {&options, &input_options},

@@ -28,7 +28,7 @@ static const struct entry statuses[] = {
 };
 
 static const struct entry variables[] = {
-    {"REWIND_HOME", "The home, which is the folder where runs are kept. Default: "
+    {"REWIND_HOME", "The home, which is the directory where runs are kept. Default: "
                     "`$XDG_DATA_HOME/rewind`, or `~/.local/share/rewind`."},
     {"REWIND_CACHE_SIZE", "How much disk space keyframes and other caches may take. Default: 1G."},
     {"REWIND_KERNEL_SYMBOLS",

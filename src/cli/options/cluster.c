@@ -29,8 +29,8 @@ const struct option_group slurm_options = {
         {"sbatch", "OPTIONS",
          .help = "Pass these options to sbatch, such as '-p short --mem 8G'. May be repeated."},
         {"shared", "DIR",
-         .help = "Exchange runs with the nodes through this folder, which they must be able to "
-                 "write to. Default: a folder in $REWIND_HOME."},
+         .help = "Exchange runs with the nodes through this directory, which they must be able to "
+                 "write to. Default: a directory in $REWIND_HOME."},
         {0},
     },
 };
@@ -70,7 +70,7 @@ static bool read_slurm(struct slurm_request *out, const struct arguments *argume
             err,
             "--on slurm brings back only the runs that are reported, so it takes no --keep-trials");
     if (shared && !*shared)
-        return error_set(err, "--shared needs the name of a folder");
+        return error_set(err, "--shared needs the name of a directory");
     *out = (struct slurm_request){.shards = DEFAULT_SHARDS, .shared = shared};
     out->task_options = arguments_copy(arguments, COPY_TO_TASKS);
     return arguments_number(arguments, "shards", 1, SHARD_MAX_COUNT, &out->shards, err) &&

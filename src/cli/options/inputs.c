@@ -13,7 +13,7 @@ enum { MIB = 1 << 20 };
  * are not copied. Tasks get their inputs as a run, but must know of --timeout because it also stops
  * a search from cutting off hangs. */
 const struct option_group input_options = {
-    "Inputs (changing any of these gives another run)",
+    "Inputs (these determine the run and its id)",
     (const struct option[]){
         {"root", "ROOT", .copies = COPY_TO_RECIPE,
          .help = "Use ROOT as the guest's file system. It may be a directory, a tar, an erofs "

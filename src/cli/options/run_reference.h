@@ -21,7 +21,9 @@ void run_reference_free(struct run_reference *reference);
 
 #define STEP_HELP                                                                                  \
     "\nSTEP is a step number such as 1200, `end`, or `failure` for the step at which the run "     \
-    "failed. 1200+50 means 50 instructions after step 1200."
+    "failed. 1200+50 means 50 instructions after step 1200. If the command failed by exiting, "    \
+    "`failure` is that exit, except in `where`, `blame` and `gdb`. Those go back from it to the "  \
+    "last exit, panic or error message that came from the program's own code."
 
 /* A step of a run, and what to look at there. A zeroed one is empty. */
 struct step_reference {

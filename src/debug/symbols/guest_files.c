@@ -39,7 +39,7 @@ bool guest_files_open(struct guest_files **out, const struct run_context *contex
     char *root = mkdtemp(name) ? realpath(name, NULL) : NULL;
     if (!root) {
         error_errno(err, "cannot make the directory %s", name);
-        return error_hint(err, "set TMPDIR to a folder that you can write to");
+        return error_hint(err, "set TMPDIR to a directory that you can write to");
     }
     *out = memory_new(1, sizeof **out);
     **out = (struct guest_files){*context, record, position, pid, .root = root};
