@@ -1,4 +1,5 @@
-/* What init attends to while it waits for its children. */
+/* Init's event loop. While it waits for a child, it passes on the command's streams and answers the
+ * monitor. */
 #pragma once
 
 #include "state.h"

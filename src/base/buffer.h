@@ -1,4 +1,4 @@
-/* A growing run of bytes. A zeroed buffer is empty and ready to use. */
+/* A growable array of bytes. A zeroed buffer is empty and ready to use. */
 #pragma once
 
 #include "base/memory.h"

@@ -1,5 +1,5 @@
-/* How failures travel: a function returns false and fills the caller's error.
- * The message is set once, where the failure happens, and names the thing and the cause. */
+/* Error reporting. A function that fails returns false and fills in the caller's error. The message
+ * is set once, where the failure happens, and names the thing and the cause. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Whole files: reading, mapping, and writing so that nothing half-written ever has the name. */
+/* Reading and mapping whole files, writing them atomically, and normalizing paths. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,5 @@
-/* Values for JSON, from bytes and numbers that it has no room for as they are. */
+/* Makes JSON values from C data, including what jansson would refuse: bytes that are not UTF-8, and
+ * numbers that do not fit in a signed 64-bit integer. */
 #pragma once
 
 #include "base/text.h"

@@ -1,5 +1,5 @@
-/* How much of the machine this process may use: in a container, often a small part of it. `root`
- * goes before /proc and /sys, and is empty except in tests. */
+/* Finds how many CPUs and how much memory this process may use, which in a container is often a
+ * small part of the machine. `root` goes before /proc and /sys, and is empty except in tests. */
 #pragma once
 
 #include <stdint.h>

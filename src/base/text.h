@@ -1,4 +1,5 @@
-/* Bytes from a guest or a user, made safe to show, and numbers read from text. */
+/* Escapes and quotes untrusted bytes so that they are safe to print, parses numbers, and keeps
+ * lists of strings. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* Text files as people's editors save them. */
+/* Reads a UTF-8 text file that a user wrote. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,5 @@
-/* A number for every 64-bit key, which is 0 until it is set. A zeroed map is ready to use. */
+/* A hash map from 64-bit keys to 64-bit values. A missing key reads as 0, and a zeroed map is ready
+ * to use. */
 #pragma once
 
 #include "base/memory.h"

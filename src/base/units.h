@@ -1,4 +1,5 @@
-/* Sizes and lengths of time as people write them: "512M", "1.5GiB", "10m", "1h30m", "250ms". */
+/* Parses and formats sizes and durations, such as "512M", "1.5GiB", "1h30m" and "250ms", and reads
+ * the host's clocks. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* Collecting garbage: freeing all that no stored run needs and no running command has claimed. */
+/* Garbage collection: frees every file that no stored run needs and no running command has
+ * claimed. */
 #pragma once
 
 #include "store/store.h"

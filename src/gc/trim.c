@@ -1,5 +1,5 @@
-/* To learn which files no run needs takes reading every record. So that is done only now and then,
- * and a note says how far the folders that grow quickly may grow until the next time. */
+/* Finding the files that no run needs means reading every record, so it is done only now and then.
+ * A note in the home says how far the fast-growing folders may grow before the next time. */
 #include "gc/trim.h"
 
 #include "base/units.h"

@@ -1,5 +1,5 @@
-/* Keeping the home's caches under a size. They are all that can go without any stored run losing
- * what it needs to replay: keyframes, booted machines, and whatever gc/collect.h frees. */
+/* Keeps the home's caches under a size limit. The caches are whatever no stored run needs in order
+ * to replay: keyframes, booted machines, and the garbage that gc/collect.h frees. */
 #pragma once
 
 #include "store/store.h"

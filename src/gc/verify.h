@@ -1,4 +1,4 @@
-/* Reading all that is stored, and naming whatever is damaged or missing. */
+/* Reads everything in the home, and reports what is damaged or missing. */
 #pragma once
 
 #include "run/record.h"

@@ -1,5 +1,5 @@
-/* Where a regular file's bytes wait until the image is written: in a file of the host, or in a part
- * of a spool that an archive was unpacked to. */
+/* Locates a regular file's bytes until the image is written. They are in a file on the host, or in
+ * a part of the spool that an archive was unpacked to. */
 #pragma once
 
 #include "base/digest.h"

@@ -1,5 +1,5 @@
-/* Keeps the dates of a guest's files behind its clock. A tool that goes by them, such as make,
- * never finds its work done while one of its inputs is from the future. */
+/* Backdates a guest's files so that none is newer than its clock. Otherwise a tool such as make
+ * would never consider its targets up to date. */
 #pragma once
 
 #include <stdbool.h>

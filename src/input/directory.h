@@ -1,4 +1,4 @@
-/* A directory of the host as a source of files. */
+/* Adds a directory of the host to a tree of files. */
 #pragma once
 
 #include "input/scan.h"

@@ -1,6 +1,7 @@
-/* A pipe or file that is read only as far as a guest asks, and kept so that it can ask again. How
- * fast the writer is makes no difference, unless it falls silent for seconds. That is a pause: the
- * guest is told that there is no more yet, goes on, and asks again every ABI_INPUT_RETRY_MS. */
+/* Reads standard input only as far as the guest asks for it, and keeps it so that it can be read
+ * again. The writer's speed makes no difference, unless it writes nothing for seconds. That is a
+ * pause: the guest is told that there is no more yet, goes on, and asks again every
+ * ABI_INPUT_RETRY_MS. */
 #pragma once
 
 #include "base/buffer.h"

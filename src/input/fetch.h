@@ -1,4 +1,4 @@
-/* A .rwd file from wherever it is, as a file that can be read in any order. */
+/* Opens a .rwd file from a path, a pipe or a URL, and gives a seekable file. */
 #pragma once
 
 #include "store/rwd.h"

@@ -1,4 +1,5 @@
-/* Counts the bytes of a long job for whoever is watching, and lets them stop it. */
+/* Counts the bytes of a long job, reports them to a listener, and lets the listener cancel the
+ * job. */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,6 @@
-/* The guest's files. Whatever names them, a directory, a tar, a container image or an erofs image,
- * they become one erofs image in the home's `images` folder, named by the SHA-256 of its bytes.
+/* Turns a source of the guest's files into an image. The source is a directory, a tar, a container
+ * image or an erofs image. The result is one erofs image in the home's `images` folder, named by
+ * the SHA-256 of its bytes.
  *
  * The same files give the same image, whoever asks and on whatever host. An image appears under
  * its name only when it is whole and on disk, and any number of processes may share a home. */

@@ -1,5 +1,5 @@
-/* A look at a source on the host that reads no file on a disk: enough to tell whether it has
- * changed. */
+/* Lists the metadata of a source's files on the host, to tell whether the source has changed
+ * without reading the files on disk. */
 #pragma once
 
 #include "input/content.h"

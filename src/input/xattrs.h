@@ -1,4 +1,5 @@
-/* The extended attributes of one file, as the guest's overlay must find them in the image. */
+/* Holds the extended attributes of one file, in the form that the guest's overlay needs in the
+ * image. */
 #pragma once
 
 #include "base/buffer.h"

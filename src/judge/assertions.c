@@ -1,4 +1,4 @@
-/* What a program says of itself through an SDK. */
+/* Checks the assertions and test results that a program reports through an SDK. */
 #include "judge/checks.h"
 #include "trace/mark.h"
 

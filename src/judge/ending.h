@@ -1,4 +1,5 @@
-/* Tells apart failures that have the same outcome: by where it crashed, or by what waits. */
+/* Tells apart failures that have the same outcome, by where the run crashed or by what its threads
+ * wait for. */
 #pragma once
 
 #include "run/record.h"

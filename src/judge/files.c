@@ -1,4 +1,5 @@
-/* single-writer, atomic-replace, no-read-while-written and writes-within. */
+/* Checks the properties about files: single-writer, atomic-replace, no-read-while-written and
+ * writes-within. */
 #include "judge/checks.h"
 #include "judge/glob.h"
 #include "judge/writers.h"

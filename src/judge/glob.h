@@ -1,4 +1,4 @@
-/* The patterns by which properties name files. */
+/* Matches paths against the glob patterns that properties take. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* junit=PATH: the reports that a run left in the guest. */
+/* Checks the property junit=PATH, by reading the JUnit reports that a run left in the guest. */
 #include "judge/checks.h"
 #include "judge/junit_reader.h"
 #include "run/inspect.h"

@@ -1,4 +1,4 @@
-/* The test cases in a run's JUnit reports, and what they come to. */
+/* Collects the test cases of a run's JUnit reports, with their results. */
 #pragma once
 
 #include "judge/findings.h"

@@ -1,4 +1,4 @@
-/* no-crash and no-orphans. */
+/* Checks the properties about processes: no-crash and no-orphans. */
 #include "judge/checks.h"
 #include "judge/ending.h"
 

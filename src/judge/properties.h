@@ -1,4 +1,4 @@
-/* What a user asks of every run, besides that it ends as the others do. */
+/* Parses and holds the properties that the user wants checked in every run, besides its outcome. */
 #pragma once
 
 #include "base/error.h"

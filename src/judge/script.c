@@ -1,4 +1,5 @@
-/* script=FILE: a check of the user's own, run in the guest once the command has ended. */
+/* Checks the property script=FILE, by running the user's script in the guest once the command has
+ * ended. */
 #include "judge/checks.h"
 #include "machine/inspect.h"
 

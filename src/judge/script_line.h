@@ -1,4 +1,5 @@
-/* Shells and make have no debug information, but what a process runs often says where it is. */
+/* Finds the line of a shell script or makefile that started a process. Shells and make have no
+ * debug information, so it goes by the process's command line. */
 #pragma once
 
 #include "base/text.h"

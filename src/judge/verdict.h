@@ -1,4 +1,4 @@
-/* Whether a run passed, and if not, which failure it is. */
+/* Decides whether a run passed and, if not, identifies its failure. */
 #pragma once
 
 #include "judge/junit_cases.h"

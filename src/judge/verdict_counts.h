@@ -1,4 +1,4 @@
-/* The verdicts of many runs, with those that are alike counted together. */
+/* Counts the verdicts of many runs, grouping those that are alike. */
 #pragma once
 
 #include "judge/verdict.h"

@@ -1,4 +1,4 @@
-/* Who has which file open for writing, as a run's events go by. */
+/* Tracks which processes have which files open for writing, as a run's events are read. */
 #pragma once
 
 #include "trace/threads.h"

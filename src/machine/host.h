@@ -1,4 +1,4 @@
-/* A machine's side of the host's own files. */
+/* Lists the host's files that a machine's guest has used. */
 #pragma once
 
 #include "input/host/view.h"

@@ -1,4 +1,4 @@
-/* What Nix would start to build a derivation: a command, its environment and its files. */
+/* Works out the command, environment and files with which Nix would build a derivation. */
 #pragma once
 
 #include "nix/sandbox.h"

@@ -1,4 +1,5 @@
-/* Which files make two builds of a store path differ. Only what a NAR holds is compared. */
+/* Compares two builds of a store path, and lists the files that differ. Only what a NAR holds is
+ * compared. */
 #pragma once
 
 #include "machine/machine.h"

@@ -1,5 +1,5 @@
-/* A .drv file, which says how to build something. Unlike Nix's JSON, its form does not change from
- * one release of Nix to the next. */
+/* Parses a .drv file, which says how to build something. Unlike Nix's JSON, its form does not
+ * change from one release of Nix to the next. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* For `inRewind`: a build's outputs leave the guest for the sandbox that Nix is waiting on. */
+/* Copies a build's outputs from the guest into the sandbox of the Nix that started Rewind, for
+ * `inRewind`. */
 #pragma once
 
 #include "machine/machine.h"

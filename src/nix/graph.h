@@ -1,4 +1,5 @@
-/* exportReferencesGraph: the closure of some store paths, described for a builder. */
+/* Implements exportReferencesGraph, which describes the closure of some store paths to a
+ * builder. */
 #pragma once
 
 #include "nix/host.h"

@@ -1,5 +1,5 @@
-/* Rewind as the builder of a derivation, for `inRewind`. Nix has made the sandbox already, so it
- * only needs copying. */
+/* Copies the sandbox that Nix has made into the guest, when Rewind is itself the builder of a
+ * derivation under `inRewind`. */
 #include "nix/builder.h"
 
 #include "guest/nix.h"

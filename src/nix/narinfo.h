@@ -1,5 +1,5 @@
-/* What a binary cache says of a store path. Signatures are not checked, since nothing is taken
- * from the cache but a hash to compare with. */
+/* Asks a binary cache for the NAR hash of a store path. Signatures are not checked, since the hash
+ * is only compared with. */
 #pragma once
 
 #include "base/digest.h"

@@ -1,4 +1,4 @@
-/* What a builder can tell of the release of Nix that it runs under. */
+/* Detects the behaviours that differ between releases of Nix and that a builder can observe. */
 #pragma once
 
 #include <stdbool.h>

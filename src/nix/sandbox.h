@@ -1,5 +1,5 @@
-/* The files that a builder sees, as an image. Owners, modes and times are the same on every host,
- * so the image depends only on what the files hold. */
+/* Makes an image of the files that a builder sees. Owners, modes and times are the same on every
+ * host, so the image depends only on what the files hold. */
 #pragma once
 
 #include "input/root.h"

@@ -1,4 +1,4 @@
-/* Which derivations can be built in the guest. */
+/* Checks whether a derivation can be built in the guest. */
 #pragma once
 
 #include "nix/derivation.h"

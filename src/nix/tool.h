@@ -1,4 +1,4 @@
-/* Running one of Nix's programs for what it prints. */
+/* Runs one of Nix's programs, and collects its output. */
 #pragma once
 
 #include "base/error.h"

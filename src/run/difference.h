@@ -1,4 +1,4 @@
-/* How an execution is not the run that was recorded. */
+/* Describes the first difference between a replay and the recorded run. */
 #pragma once
 
 #include "machine/machine.h"

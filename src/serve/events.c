@@ -1,4 +1,5 @@
-/* Events around a step, and search them. What is near costs the same in a trace of any length. */
+/* Lists the events near a step, counts events, and searches them for a text. Listing costs the same
+ * in a trace of any length. */
 #include "serve/question.h"
 #include "trace/describe.h"
 

@@ -1,5 +1,5 @@
-/* Which requests the server answers. Loopback alone is not enough: other users of the machine can
- * reach it, and so can any web page that its user opens. */
+/* Decides which requests and connections the server answers. Listening on loopback is not enough:
+ * other users of the machine can reach it, and so can any web page that its user opens. */
 #pragma once
 
 #include <stdbool.h>

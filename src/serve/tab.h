@@ -1,5 +1,6 @@
-/* One open page of the app: its requests, their operations, and the frames that it is owed. It
- * knows nothing of how those travel. docs/internals/app.md has the protocol. */
+/* The server's state for one open page of the app: it handles the page's requests, runs their
+ * operations, and queues the frames to send back. server.c does the networking, and
+ * docs/internals/app.md has the protocol. */
 #pragma once
 
 #include "serve/operation.h"

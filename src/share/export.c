@@ -1,3 +1,4 @@
+/* Exports a run and its ancestors to a .rwd file. */
 #include "share/share.h"
 
 /* What is true only of this home stays here. */

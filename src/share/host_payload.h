@@ -1,6 +1,6 @@
-/* The bytes of the host's files in a .rwd file. There may be more of them than a file can have
- * entries, so they travel as one: all that its inventories name, each once, in the order of their
- * digests and with nothing between. */
+/* Packs and unpacks the contents of the host's files in a .rwd file. There may be more of them than
+ * a .rwd file can have entries, so they share one entry. It has each file that the inventories name
+ * once, in the order of their digests and with nothing between. */
 #pragma once
 
 #include "base/file.h"

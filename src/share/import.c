@@ -1,5 +1,6 @@
-/* Everything is written under a temporary name first, so a failure leaves nothing. Then come the
- * names: the files', and last the records', the oldest first. */
+/* Imports the runs of a .rwd file into the home. Everything is written under a temporary name
+ * first, so a failure leaves nothing. Then the files get their names, and last the records, oldest
+ * first. */
 #include "share/share.h"
 
 #include "input/cache/cache.h"

@@ -1,3 +1,4 @@
+/* Keeps the list of a run and its ancestors, and of the files that they need. */
 #include "share/share.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Whether a file is likely to be secret, by its path and by what it holds. */
+/* Guesses from a file's path and contents whether it is secret. */
 #pragma once
 
 #include "base/error.h"

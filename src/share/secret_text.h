@@ -1,4 +1,4 @@
-/* Recognises secrets in text: by the name they are given, or by their shape. It is a guess. */
+/* Finds likely secrets in text, by the name that they are assigned to or by their format. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Guesses which of a run's inputs should not be passed on. It can miss any of them. */
+/* Finds the likely secrets among a run's inputs, before the run is shared. It may miss some. */
 #pragma once
 
 #include "run/record.h"

@@ -1,5 +1,6 @@
-/* A run as one .rwd file: the records and traces of the run and its ancestors, and if it is
- * replayable, every file that they need. Keyframes are left out, since running makes them again. */
+/* Exports and imports runs. A .rwd file has the records and traces of a run and its ancestors and,
+ * if it is replayable, every file that they need. Keyframes are left out, since running makes them
+ * again. */
 #pragma once
 
 #include "run/bookmarks.h"

@@ -1,6 +1,6 @@
-/* How removing things gets along with commands that are running. A command claims whatever it is
- * about to use or refer to, *before* it looks whether that is there. Whoever removes things holds
- * off new claims, passes over what is claimed, and only then reads which runs need what.
+/* Locks that keep garbage collection from removing what a running command uses. A command claims
+ * whatever it is about to use or refer to, *before* it looks whether that is there. The collector
+ * blocks new claims, skips what is claimed, and only then reads which runs need what.
  *
  * A claim is a lock on one byte of the home's `lock` file. It takes no space on a full disk, and
  * lasts until the store is closed or the process dies. */

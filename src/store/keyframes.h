@@ -1,5 +1,5 @@
-/* A run's keyframes: whole machines, at moments that are no part of the run. They only make seeking
- * quick, so a run may have few or none, and dropping them loses nothing. */
+/* Stores a run's keyframes, which are snapshots of the whole machine at arbitrary moments. They
+ * only make seeking quick, so a run may have few or none, and dropping them loses nothing. */
 #pragma once
 
 #include "store/page_tree.h"

@@ -1,4 +1,4 @@
-/* What people call runs: an id, a unique prefix of one, or `last`. */
+/* Resolves and prints the names of runs: an id, a unique prefix of one, or `last`. */
 #pragma once
 
 #include "store/store.h"

@@ -1,5 +1,5 @@
-/* Whose a home is. Root may be given another user's, under `sudo -E` or in a container. It does
- * nothing there as root: its files would be in that user's way, and the user could plant links. */
+/* Keeps root from working in another user's home, which it may be given under `sudo -E` or in a
+ * container. Root's files would be in that user's way, and the user could plant links there. */
 #pragma once
 
 #include "base/error.h"

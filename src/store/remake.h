@@ -1,5 +1,6 @@
-/* Where a command's stored inputs came from. Damage is found only as bytes are used, which may be
- * in the middle of a run, and the run then goes on from a copy that has been made again. */
+/* Repairs a damaged blob or image from the source that this command made it from. Damage is found
+ * only as bytes are used, which may be in the middle of a run. The run then goes on with the new
+ * copy. */
 #pragma once
 
 #include "store/store.h"

@@ -1,3 +1,4 @@
+/* Opens a .rwd file, validates its header and index, and extracts its entries. */
 #include "store/rwd.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Writes the entries, index and header of a .rwd file. */
 #include "store/rwd.h"
 
 #include "base/file.h"

@@ -1,4 +1,4 @@
-/* What a trace tells of a Nix build: its phases, and the outputs that it made. */
+/* Reads the phases and outputs of a Nix build from its trace. */
 #pragma once
 
 #include "trace/reader.h"

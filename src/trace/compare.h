@@ -1,5 +1,6 @@
-/* Where two runs of one program part. Under another schedule nearly every step and id shifts, so
- * each thread is compared with itself, by what it did and not by when. */
+/* Finds where two runs of one program diverge. Under another schedule nearly every step and id
+ * shifts, so each thread is compared with the same thread of the other run, by what it did and not
+ * by when. */
 #pragma once
 
 #include "trace/reader.h"

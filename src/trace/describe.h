@@ -1,4 +1,4 @@
-/* Events in words. Whatever the guest put in one, the result is a single line of plain text. */
+/* Describes an event in one line of plain text, whatever bytes the guest put in it. */
 #pragma once
 
 #include "base/buffer.h"

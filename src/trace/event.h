@@ -1,5 +1,5 @@
-/* What the guest did at a step. Every event has the same shape, three numbers and some bytes, and
- * its kind says what they mean, so a reader can pass over kinds that it does not know. */
+/* An event records what the guest did at a step. Every event has three numbers and some bytes, and
+ * its kind says what they mean, so a reader can skip kinds that it does not know. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-/* The illegal instructions that processes died of. One that a program catches and gets over, as
- * when it probes for a feature, is not among them. */
+/* Finds in a trace the illegal instructions that killed processes. It leaves out those that a
+ * program caught and survived, as when it probes for a CPU feature. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,5 @@
-/* What the SDKs write to /dev/rewind. docs/properties.md has the format, which only grows. */
+/* Parses the marks that the SDKs write to /dev/rewind. docs/properties.md has the format, which
+ * only grows. */
 #pragma once
 
 #include "base/buffer.h"

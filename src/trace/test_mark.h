@@ -1,5 +1,5 @@
-/* What the agents of test runners write to /dev/rewind. docs/internals/runners.md gives the format,
- * which only grows. */
+/* Parses the marks that the agents of test runners write to /dev/rewind. docs/internals/runners.md
+ * gives the format, which only grows. */
 #pragma once
 
 #include "trace/describe.h"

@@ -1,5 +1,6 @@
-/* Who is who in a run. Thread ids shift with the schedule, so across runs a thread is known by its
- * spawn path: "1" is the command, and "1.3" the third thread or process that it made. */
+/* A table of a run's threads, built from its events. Thread ids shift with the schedule, so across
+ * runs a thread is known by its spawn path: "1" is the command, and "1.3" the third thread or
+ * process that it made. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* Which thread had the CPU when, and what each thread's life came to. */
+/* Reads from a trace each thread's turns on the CPU, and its lifetime and totals. */
 #pragma once
 
 #include "trace/reader.h"

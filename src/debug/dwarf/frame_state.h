@@ -1,4 +1,4 @@
-/* What it takes to find a frame's variables and its caller. */
+/* The registers and scopes of a stack frame, from which its variables and its caller are found. */
 #pragma once
 
 #include "debug/dwarf/scopes.h"

@@ -1,4 +1,4 @@
-/* DWARF's expressions, which say where a variable or a saved register is. */
+/* Evaluates DWARF expressions, which say where a variable or a saved register is. */
 #pragma once
 
 #include "debug/dwarf/frame_state.h"

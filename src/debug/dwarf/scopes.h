@@ -1,4 +1,4 @@
-/* From an address in an object to its line, and the functions and blocks around it. */
+/* Maps an address in an object to its source line, and to the functions and blocks around it. */
 #pragma once
 
 #include "debug/dwarf/die.h"

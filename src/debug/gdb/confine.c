@@ -1,5 +1,6 @@
-/* A program names its sources and debug files, and gdb opens those names on the host. So for a run
- * that someone else made, each name must lead to a file among the copies, or be hidden from gdb. */
+/* Keeps gdb from opening the host's files for a run that someone else made. A program names its
+ * sources and debug files, and gdb opens those names on the host. So each name must lead to one of
+ * our copies, or be hidden from gdb. */
 #include "base/file.h"
 #include "debug/gdb/internal.h"
 #include "debug/symbols/image.h"

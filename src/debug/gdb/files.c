@@ -1,4 +1,4 @@
-/* Copies of the process's programs, debug files and sources, where gdb will look for them. */
+/* Copies the process's programs, debug files and sources to where gdb will look for them. */
 #include "base/file.h"
 #include "debug/dwarf/die.h"
 #include "debug/gdb/internal.h"

@@ -1,4 +1,5 @@
-/* The guest's files, for a gdb that was not told where the copies are, and reads them remotely. */
+/* Serves the guest's files over the remote protocol, for a gdb that was not told where the copies
+ * are. */
 #include "base/file.h"
 #include "debug/gdb/internal.h"
 

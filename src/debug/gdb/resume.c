@@ -1,4 +1,5 @@
-/* Breakpoints and watchpoints, running in either direction, and saying why it stopped. */
+/* Sets breakpoints and watchpoints, runs in either direction, and tells gdb why the process
+ * stopped. */
 #include "base/file.h"
 #include "debug/gdb/internal.h"
 

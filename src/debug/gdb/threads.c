@@ -1,4 +1,4 @@
-/* The process's threads, and which of them the client means. */
+/* Lists the process's threads for gdb, and tracks which one it has selected. */
 #include "debug/gdb/internal.h"
 #include "run/inspect.h"
 

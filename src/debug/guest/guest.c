@@ -1,4 +1,5 @@
-/* The kernel's table of offsets, and the guest's memory by virtual address. */
+/* Loads the kernel's table of structure offsets, and reads the guest's memory by virtual
+ * address. */
 #include "debug/guest/internal.h"
 #include "store/blob.h"
 

@@ -1,4 +1,4 @@
-/* Who last wrote some of a process's memory, and who has accessed it since. */
+/* Finds the last write to a range of a process's memory, and the accesses since then. */
 #pragma once
 
 #include "debug/guest/guest.h"

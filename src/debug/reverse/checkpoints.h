@@ -1,5 +1,5 @@
-/* Whole machines kept in memory. A page is held once, however many have it, and not at all if a
- * stored keyframe has it. */
+/* Keeps snapshots of the machine in memory, for moving backwards. Each distinct page is held once,
+ * and not at all if a stored keyframe has it. */
 #pragma once
 
 #include "base/u64_map.h"

@@ -1,5 +1,6 @@
-/* Moving one process along a timeline as a debugger sees it. The kernel and other processes run in
- * between unseen, so an instruction that is interrupted, or is a system call, is still one step. */
+/* Steps and continues one process along a timeline, as a debugger expects. The kernel and other
+ * processes run in between unseen, so an instruction that is interrupted, or is a system call, is
+ * still one step. */
 #pragma once
 
 #include "debug/guest/guest.h"

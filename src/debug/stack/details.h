@@ -1,4 +1,4 @@
-/* What there is to show of a frame besides its place: variables and source. */
+/* Reads a frame's variables, and the source around its line. */
 #pragma once
 
 #include "base/text.h"

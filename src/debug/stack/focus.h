@@ -1,4 +1,4 @@
-/* Which thread a step is about, for those who have not named one. */
+/* Chooses the thread and the step that a debugger shows when the user has not named them. */
 #pragma once
 
 #include "debug/reverse/timeline.h"

@@ -1,4 +1,4 @@
-/* From a frame to its caller. */
+/* Unwinds a stack by one frame: from a frame's registers, it finds those of the caller. */
 #pragma once
 
 #include "debug/dwarf/frame_state.h"

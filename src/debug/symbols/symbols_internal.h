@@ -1,4 +1,5 @@
-/* What the rest of this folder asks of `struct symbols`. All that it gives is borrowed from it. */
+/* The functions of symbols.c that only other debugging code uses. Their results are borrowed from
+ * the `struct symbols`. */
 #pragma once
 
 #include "debug/symbols/lookup.h"

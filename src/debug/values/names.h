@@ -1,4 +1,4 @@
-/* What a name means in a frame. */
+/* Looks up the name of a variable or a type, as seen from a frame. */
 #pragma once
 
 #include "debug/values/value.h"

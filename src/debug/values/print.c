@@ -1,3 +1,4 @@
+/* Formats a value as text, according to its type. */
 #include "debug/values/value.h"
 
 #include "base/text.h"

@@ -1,5 +1,5 @@
-/* The bytes of a file or a pipe, decompressed if they are gzip, zstd, xz or bzip2. A compressed
- * stream that is cut short or fails its own checksum ends in an error. */
+/* Reads a file or a pipe, and decompresses it if it is gzip, zstd, xz or bzip2. A compressed stream
+ * that is cut short or fails its own checksum ends in an error. */
 #pragma once
 
 #include "input/content.h"

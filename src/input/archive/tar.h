@@ -1,4 +1,4 @@
-/* A tar archive as a source of files: ustar, GNU or pax. */
+/* Reads the entries of a tar archive in the ustar, GNU or pax format. */
 #pragma once
 
 #include "input/archive/stream.h"

@@ -1,5 +1,5 @@
-/* A stored image in use. Its blocks are checked as they are read, and a damaged image is made again
- * if the command knows its source. */
+/* Reads a stored image for a guest. Blocks are checked as they are read, and a damaged image is
+ * rebuilt if the command knows its source. */
 #pragma once
 
 #include "input/root.h"

@@ -1,4 +1,4 @@
-/* The stamps that lead from an unchanged source to its image. */
+/* Records and looks up stamps, each of which maps an unchanged source to its cached image. */
 #include "input/cache/cache.h"
 
 #include "input/cache/sums.h"

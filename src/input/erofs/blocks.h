@@ -1,4 +1,4 @@
-/* The blocks of an image being written, one after another. */
+/* Writes the blocks of a new erofs image, in order. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,3 +1,4 @@
+/* Recognizes an erofs image, and checks one that Rewind did not write. */
 #include "input/erofs/erofs.h"
 #include "input/erofs/format.h"
 

@@ -1,4 +1,4 @@
-/* A directory's data in an image. */
+/* Encodes a directory's entries for an erofs image. */
 #pragma once
 
 #include "input/tree.h"

@@ -1,4 +1,4 @@
-/* The bytes of the host's files, as the home keeps them.
+/* Stores copies of the host's files in the home.
  *
  *     files/DIGEST    kept for as long as a run's inventory names it
  *     files/DIGEST.sums   as in input/cache/sums.h, unless the file is small

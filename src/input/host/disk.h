@@ -1,4 +1,4 @@
-/* Asks the host about its files, and takes out of the answer all that a guest must not see or
+/* Reads the metadata of the host's files, and removes from it all that a guest must not see or
  * depend on. Nothing here writes, or opens anything but a directory. */
 #pragma once
 

@@ -1,6 +1,6 @@
-/* An inventory is the blob that holds the answers that one run got, and no others. The same answers
- * give the same bytes, in whatever order they were asked for. docs/internals/formats.md has the
- * layout. */
+/* Writes and reads inventories. An inventory is a blob that records what one run learned about the
+ * host's files. The same answers give the same bytes, in whatever order they were asked for.
+ * docs/internals/formats.md has the layout. */
 #pragma once
 
 #include "input/host/tree.h"

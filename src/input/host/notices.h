@@ -1,4 +1,4 @@
-/* Things to tell the user about how the host's files were read, collected by kind. */
+/* Collects warnings for the user about how the host's files were read, grouped by kind. */
 #pragma once
 
 #include "base/buffer.h"

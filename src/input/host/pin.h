@@ -1,7 +1,8 @@
-/* Keeps hold of a file between a guest's first look at it and its first read, which may never come.
- * Storing it at once would cost too much, so a pin is the cheapest thing that will do: a copy that
- * the home has already, the bytes of a small file in memory, or a descriptor, which outlasts the
- * file's being replaced or removed. A change that gets past the pin is noticed. */
+/* Preserves a host file's contents from when the guest first sees the file until it first reads it,
+ * which may never happen. Storing every file at once would cost too much, so a pin is the cheapest
+ * of these that will do: a copy that the home already has, the bytes of a small file in memory, or
+ * an open descriptor, which survives if the file is replaced or removed. If the contents change all
+ * the same, that is detected. */
 #pragma once
 
 #include "input/host/contents.h"
@@ -26,11 +27,11 @@ struct host_pins {
 struct host_pin *host_pin_create(const struct host_stat *found);
 void host_pin_free(struct host_pin *pin);
 
-/* For a regular file. Returns false if it has changed since it was sighted. */
+/* For a regular file. Returns false if it has changed since it was first seen. */
 bool host_pin_hold(struct host_pins *pins, struct host_pin *pin, const char *path);
 
-/* Stores some of the file as it was sighted. *refusal gets an errno for the guest, or 0. If those
- * bytes are no longer to be had, it fails with EAGAIN as the error's code. */
+/* Stores some of the file as it was first seen. *refusal gets an errno for the guest, or 0. If
+ * those bytes are no longer to be had, it fails with EAGAIN as the error's code. */
 bool host_pin_store(struct host_pins *pins, struct host_pin *pin, const char *path,
                     struct host_range range, struct digest *digest, int *refusal,
                     struct error *err);

@@ -1,5 +1,5 @@
-/* Adds the host's answers to a tree, so that they agree with those that it has, however the host
- * has changed since. */
+/* Looks up the host's files and adds the results to a host tree. New results are kept consistent
+ * with those already in the tree, even if the host has changed since. */
 #pragma once
 
 #include "input/host/pin.h"

@@ -1,5 +1,5 @@
-/* Answers about the host's files, in memory: what is at each path that was looked at, and the parts
- * that were read. An answer is never changed or taken back. */
+/* An in-memory record of the host's files: what is at each path that was looked up, and the parts
+ * that were read. An entry is never changed or removed. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,5 @@
-/* The files that a saved container image consists of, in an archive or a directory. */
+/* Gives access to the files of a saved container image, whether that is an archive or a
+ * directory. */
 #pragma once
 
 #include "input/progress.h"

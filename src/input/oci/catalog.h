@@ -1,4 +1,4 @@
-/* The images that a bundle lists, in Docker's manifest.json or an OCI index. */
+/* Reads the list of images in a bundle, from Docker's manifest.json or an OCI index. */
 #pragma once
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* Chooses one of the images that a bundle lists, or explains why it cannot. */
 #include "input/oci/catalog.h"
 
 #include <string.h>

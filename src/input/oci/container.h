@@ -1,4 +1,4 @@
-/* A saved container image as a source of files, and what it says about how to run them. */
+/* Reads a saved container image: its files, and its settings for running them. */
 #pragma once
 
 #include "base/text.h"

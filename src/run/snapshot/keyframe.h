@@ -1,4 +1,4 @@
-/* Between one stored keyframe and a machine. */
+/* Stores a machine's state in a keyframe, loads a keyframe into a machine, and compares the two. */
 #pragma once
 
 #include "run/difference.h"

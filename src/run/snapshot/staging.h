@@ -1,5 +1,6 @@
-/* Copies of a keyframe's pages, between the guest going on and their being stored. The first few
- * megabytes are in memory and the rest in a file, so a guest that writes much takes no more. */
+/* Holds copies of a keyframe's pages until they are stored, so that the guest can go on meanwhile.
+ * The first few megabytes are kept in memory and the rest in a file, which bounds the memory
+ * used. */
 #pragma once
 
 #include "machine/machine.h"
