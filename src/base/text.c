@@ -115,3 +115,10 @@ void string_list_free(struct string_list *list) {
 const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
+
+void text_quote_words(struct buffer *out, const struct string_list *words) {
+    for (size_t i = 0; i < words->count; i++) {
+        buffer_append(out, " ", i > 0);
+        text_quote_for_shell(out, words->items[i], strlen(words->items[i]));
+    }
+}

@@ -123,6 +123,14 @@ char *units_describe_size(uint64_t bytes, char text[UNITS_TEXT_SIZE]) {
     return text;
 }
 
+char *units_format_date(uint64_t seconds, char text[UNITS_TEXT_SIZE]) {
+    struct tm parts;
+    if (!gmtime_r(&(time_t){(time_t)seconds}, &parts) ||
+        !strftime(text, UNITS_TEXT_SIZE, "%F %TZ", &parts))
+        snprintf(text, UNITS_TEXT_SIZE, "%" PRIu64, seconds);
+    return text;
+}
+
 uint64_t units_host_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -24,6 +24,9 @@ char *units_format_time(uint64_t ns, char text[UNITS_TEXT_SIZE]);
 char *units_describe_time(uint64_t ns, char text[UNITS_TEXT_SIZE]);
 char *units_describe_size(uint64_t bytes, char text[UNITS_TEXT_SIZE]);
 
+/* Seconds since 1970 as "2026-01-31 23:59:59Z". Returns `text`. */
+char *units_format_date(uint64_t seconds, char text[UNITS_TEXT_SIZE]);
+
 /* The host's monotonic clock, which must never reach a guest. */
 uint64_t units_host_ns(void);
 /* The CPU time that the calling thread has used. */

@@ -1,11 +1,9 @@
 #include "cli/print.h"
 #include "report/run/event.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CLEAR_LINE "\r\033[K"
@@ -65,19 +63,8 @@ void print_progress_end(void) {
 
 void print_words(FILE *out, const struct string_list *words) {
     AUTO_BUFFER struct buffer line = {0};
-    for (size_t i = 0; i < words->count; i++) {
-        buffer_append(&line, " ", i > 0);
-        text_quote_for_shell(&line, words->items[i], strlen(words->items[i]));
-    }
-    fputs(line.data ? (const char *)line.data : "", out);
-}
-
-char *format_date(uint64_t seconds, char text[DATE_TEXT_SIZE]) {
-    struct tm parts;
-    if (!gmtime_r(&(time_t){(time_t)seconds}, &parts) ||
-        !strftime(text, DATE_TEXT_SIZE, "%F %TZ", &parts))
-        snprintf(text, DATE_TEXT_SIZE, "%" PRIu64, seconds);
-    return text;
+    text_quote_words(&line, words);
+    print_buffer(out, &line);
 }
 
 /* Jansson leaves DEL and the C1 controls as they are, and a terminal may act on them. */

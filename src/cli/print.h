@@ -20,11 +20,6 @@ void print_escaped(FILE *out, const char *text);
 /* As a shell would read them back. */
 void print_words(FILE *out, const struct string_list *words);
 
-enum { DATE_TEXT_SIZE = 32 };
-
-/* "2026-01-31 23:59:59Z". Returns `text`. */
-char *format_date(uint64_t seconds, char text[DATE_TEXT_SIZE]);
-
 /* Prints the value on standard output and releases it. */
 void print_json(json_t *value);
 

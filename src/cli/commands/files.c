@@ -1,3 +1,4 @@
+#include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/common/stored_run.h"
 #include "cli/options/execution.h"
@@ -61,10 +62,11 @@ static json_t *file_json(const struct guest_file *file, const char *name) {
 
 static void print_file(const struct guest_file *file, const char *name) {
     const struct abi_file *facts = &file->facts;
-    char date[DATE_TEXT_SIZE];
+    char date[UNITS_TEXT_SIZE];
     print_mode(facts->mode);
     printf(" %5u %5u %10llu %s ", facts->uid, facts->gid, facts->size,
-           format_date(facts->modified_seconds < 0 ? 0 : (uint64_t)facts->modified_seconds, date));
+           units_format_date(facts->modified_seconds < 0 ? 0 : (uint64_t)facts->modified_seconds,
+                             date));
     print_escaped(stdout, name);
     if (S_ISLNK(facts->mode)) {
         printf(" -> ");

@@ -22,9 +22,9 @@ static int compare_newest_first(const void *left, const void *right) {
 static void print_line(const struct run_record *record) {
     char id[DIGEST_HEX_SIZE];
     char outcome[OUTCOME_TEXT_SIZE];
-    char date[DATE_TEXT_SIZE];
+    char date[UNITS_TEXT_SIZE];
     printf("%s  %s  %-16s %8" PRIu64 " steps  ", names_shorten(&record->id, id),
-           format_date(record->recorded_ns / NS_PER_SECOND, date),
+           units_format_date(record->recorded_ns / NS_PER_SECOND, date),
            outcome_format(record->ending.outcome, outcome), record->ending.steps);
     print_words(stdout, &record->spec.arguments);
     if (record->applied.count)

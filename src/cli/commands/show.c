@@ -113,7 +113,7 @@ static void print_ending(const struct run_record *record, const struct run_repor
         print_row("instructions", "%" PRIu64, ending->instructions);
     print_row("virtual time", "%s", units_describe_time(ending->virtual_ns, text));
     print_row("machine hash", "%s", digest_to_hex(&ending->machine_hash, text));
-    print_row("recorded", "%s", format_date(record->recorded_ns / NS_PER_SECOND, text));
+    print_row("recorded", "%s", units_format_date(record->recorded_ns / NS_PER_SECOND, text));
 }
 
 static void print_fork_point(const struct fork_point *point) {
@@ -156,7 +156,7 @@ static void print_inputs(const struct run_record *record, const struct run_repor
     print_row("stdin", "%s", field(record, "stdin"));
     print_row("tty", "%s", field(record, "tty"));
     print_row("seed", "%" PRIu64, spec->seed);
-    print_row("epoch", "%" PRIu64 " (%s)", spec->epoch, format_date(spec->epoch, text));
+    print_row("epoch", "%" PRIu64 " (%s)", spec->epoch, units_format_date(spec->epoch, text));
     print_row("cores", "%" PRIu64, spec->cores);
     print_row("memory", "%s", units_format_size(spec->memory, text));
     print_row("timeout", "%s", units_format_time(spec->timeout_ns, text));
