@@ -6,19 +6,8 @@
  * its name only when it is whole and on disk, and any number of processes may share a home. */
 #pragma once
 
-#include "base/digest.h"
-#include "base/error.h"
-#include "base/file.h"
+#include "input/cache/root_image.h"
 #include "input/progress.h"
-
-/* A zeroed one is empty. */
-struct root_image {
-    struct digest digest;
-    char *path;
-    char *settings; /* of a container image, for container_settings_parse(); or NULL */
-};
-
-#define AUTO_ROOT_IMAGE CLEANUP(root_image_free)
 
 enum root_use {
     ROOT_MAIN,
@@ -39,16 +28,3 @@ bool root_prepare(struct root_image *out, const char *home, const struct root_so
 
 /* Whether `path` is a regular file, and unless `even_archive`, neither a tar nor an erofs image. */
 bool root_is_lone_file(const char *path, bool even_archive);
-
-/* Finds an image that was prepared earlier, and reads it through only if something has written to
- * it since. The caller owns *out. */
-bool root_find(struct root_image *out, const char *home, const struct digest *digest,
-               struct error *err);
-
-/* The image's bytes, however it is kept. */
-bool root_map(struct mapped_file *out, const char *path, struct error *err);
-
-/* Reads the whole image, and fails if it no longer has the bytes that its name promises. */
-bool root_verify(const struct root_image *image, struct error *err);
-
-void root_image_free(struct root_image *image);

@@ -204,8 +204,8 @@ static void reach_user_limit(struct machine *machine) {
 static bool report_handoff_timeout(const struct machine *machine, struct error *err) {
     char time[UNITS_TEXT_SIZE];
     error_set(err,
-              "after step %" PRIu64 " the guest computed for %s without reaching another step, and "
-                                    "with KVM it can be interrupted only at a step",
+              "after step %" PRIu64 " the guest computed for %s without reaching another step, "
+              "and with KVM it can be interrupted only at a step",
               machine_position(machine).step,
               units_format_time(machine->config.handoff_timeout_ns, time));
     err->code = ETIME;

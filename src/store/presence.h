@@ -1,5 +1,7 @@
 /* Detects whether other hosts are using a home on a network file system. Claims cannot tell, since
- * locks may be local to each host, as with NFS's `nolock` and Lustre's `localflock`.
+ * locks may be local to each host, as with NFS's `nolock` and Lustre's `localflock`. So a command
+ * has an empty file in hosts/ while it runs. It makes its own before it looks for others', so of
+ * two commands that start together, at least one sees the other.
  *
  * On other file systems all this does nothing. */
 #pragma once

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "input/cache/patch.h"
+#include "input/cache/root_image.h"
 
 #include <sys/stat.h>
 
