@@ -1,5 +1,5 @@
 # Rewind, built from this source.
-{ lib, stdenv, callPackage, meson, ninja, nodejs, pkg-config, pkgsStatic
+{ lib, stdenv, callPackage, jdk_headless, meson, ninja, nodejs, pkg-config, pkgsStatic
 , curl, elfutils, expat, gmp, jansson, libarchive, libiberty, libwebsockets, mpfr, openssl
 , xxHash, zlib, zstd, zydis
 , guestKernel ? callPackage ./kernel.nix { }
@@ -14,7 +14,7 @@ stdenv.mkDerivation {
     filter = path: type: type != "directory" || !builtins.elem (baseNameOf path) [ ".git" "build" "node_modules" ];
   };
 
-  nativeBuildInputs = [ meson ninja nodejs pkg-config ];
+  nativeBuildInputs = [ jdk_headless meson ninja nodejs pkg-config ];
   # The guest's init is static. The shared C library comes first, so that the command is not.
   buildInputs = [ stdenv.cc.libc stdenv.cc.libc.static (openssl.override { static = true; }) ]
     ++ [ curl elfutils expat gmp jansson libarchive libiberty libwebsockets mpfr xxHash zlib zstd zydis ];
@@ -28,6 +28,7 @@ stdenv.mkDerivation {
       -e "s|find_program('busybox')|find_program('${pkgsStatic.busybox}/bin/busybox')|" guest/meson.build
     sed -i "/^subdir('tests')/d" meson.build
     patchShebangs app/build app/node_modules/vite/bin packaging/stage
+    patchShebangs guest/runners/embed guest/runners/java/build
   '';
 
   # Zydis is a static library here, which does not bring its own dependency.

@@ -6,6 +6,30 @@ agent_files = files(
   'python/sitecustomize.py',
 )
 
+# Compiling this agent in the guest would take several times as long as a small suite does.
+find_program('javac')
+agent_files += custom_target(
+  'java-agent',
+  input: files(
+    'java/Agent.java',
+    'java/ChosenFilter.java',
+    'java/ClassFile.java',
+    'java/Group.java',
+    'java/Hook.java',
+    'java/JUnit4.java',
+    'java/NativeCommand.java',
+    'java/Plan.java',
+    'java/Platform.java',
+    'java/Project.java',
+    'java/Reflect.java',
+    'java/RunnerThreads.java',
+    'java/Sample.java',
+    'java/Streams.java',
+  ),
+  output: ['java-classes.jar', 'java-agent.jar'],
+  command: [find_program('java/build'), '@OUTPUT@', '@INPUT@'],
+)
+
 # These are also tested on the host.
 runner_parser_sources = files(
   'ctest_output.c',
@@ -31,6 +55,7 @@ relay_sources = files(
 )
 
 launcher_sources = runner_parser_sources + relay_sources + files(
+  'java.c',
   'launcher.c',
   'python.c',
 )

@@ -5,6 +5,6 @@ test('core', find_program('core_test.sh'), suite: ['suite'], kwargs: with_fake_r
 parsers = executable('parsers_test', 'parsers_test.c', runner_parser_sources, dependencies: support_dep)
 test('parsers', parsers, suite: ['suite'], kwargs: cmocka)
 test('go', find_program('go_test.sh'), suite: ['suite'], kwargs: black_box)
-foreach name : ['go_search', 'cargo', 'cpp']
+foreach name : ['go_search', 'cargo', 'cpp', 'java']
   test(name, find_program(name + '_test.sh'), suite: ['suite', 'long'], kwargs: black_box)
 endforeach

@@ -1,0 +1,99 @@
+package rewindagent;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A copy of a runner's tree of tests, with our names, which a selection prunes and sorts. */
+final class Plan {
+    static final int UNCHOSEN = Integer.MAX_VALUE;
+
+    static final class Node {
+        /** The runner's own Description or TestDescriptor. */
+        Object handle;
+
+        Node parent;
+        List<Node> children = new ArrayList<>();
+        String name;
+        String className = "";
+        /** As a selector has it, with the types of the parameters. Only Jupiter's have one. */
+        String method;
+
+        boolean isTest, isDynamic;
+        /** Its place in the runner's own order, and that of its first test in the selection. */
+        int index, rank = UNCHOSEN;
+        /** For a method that makes its tests as it runs, the names of those that are chosen. */
+        final List<String> invocations = new ArrayList<>();
+
+        boolean hasStarted, hasEnded;
+    }
+
+    final Node root = new Node();
+    /** Whether the project's settings sort the classes or the methods. */
+    boolean hasOrderer;
+
+    private final Map<String, Node> byName = new HashMap<>();
+
+    Node add(Node parent, Object handle, String name, String className) {
+        Node node = new Node();
+        node.handle = handle;
+        node.parent = parent;
+        node.className = className;
+        node.name = name;
+        for (int repeats = 2; byName.containsKey(node.name); repeats++) {
+            node.name = name + " (" + repeats + ")";
+        }
+        node.index = byName.size();
+        byName.put(node.name, node);
+        parent.children.add(node);
+        return node;
+    }
+
+    /** Keeps only these tests and what they are in, in their order as far as the nesting allows. */
+    void choose(List<String> names) {
+        for (int rank = 0; rank < names.size(); rank++) {
+            String name = names.get(rank);
+            Node node = byName.get(name);
+            if (node == null) {
+                String method = name;
+                while (node == null && method.endsWith("]") && method.contains("[")) {
+                    method = method.substring(0, method.lastIndexOf('['));
+                    node = byName.get(method);
+                }
+                if (node != null) {
+                    node.invocations.add(name);
+                }
+            }
+            for (; node != null && node.rank == UNCHOSEN; node = node.parent) {
+                node.rank = rank;
+            }
+        }
+        prune(root);
+    }
+
+    private static void prune(Node node) {
+        node.children.removeIf(child -> child.rank == UNCHOSEN);
+        node.children.sort(Comparator.comparingInt(child -> child.rank));
+        node.children.forEach(Plan::prune);
+    }
+
+    static List<Node> leaves(Node node) {
+        List<Node> leaves = new ArrayList<>();
+        for (Node child : node.children) {
+            if (child.children.isEmpty()) {
+                leaves.add(child);
+            }
+            leaves.addAll(leaves(child));
+        }
+        return leaves;
+    }
+
+    /** How many tests the class had before any were chosen. */
+    long countTests(String className) {
+        return byName.values().stream()
+                .filter(node -> node.isTest && node.className.equals(className))
+                .count();
+    }
+}

@@ -1,0 +1,10 @@
+package shop;
+
+import org.junit.jupiter.api.Test;
+
+class TravelTest {
+    @Test
+    void paysInDollars() {
+        Settings.currency = "USD";
+    }
+}
