@@ -7,7 +7,6 @@
 #include "cli/print.h"
 #include "cli/spec/command_spec.h"
 #include "report/run/run_report.h"
-#include "report/run/summary.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,10 +16,7 @@ static bool print_as_json(const struct store *store, const struct run_record *re
     AUTO_RUN_REPORT struct run_report run_report;
     if (!run_report_read(&run_report, store, record, err))
         return false;
-    json_t *object = summary_json(record);
-    json_object_set_new(object, "broken_assertions", json_of_list(&run_report.assertions));
-    illegal_add_json(object, &run_report.illegal);
-    print_json(object);
+    print_json(run_report_json(&run_report, record, NULL));
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "report/run/event.h"
+#include "report/run/summary.h"
 #include "run/position.h"
 #include "trace/describe.h"
 #include "trace/mark.h"
@@ -273,6 +274,16 @@ void run_report_ending_text(struct buffer *out, const struct run_report *report)
         buffer_format(out, "  %s\n", report->assertions.items[i]);
     for (size_t i = 0; i < report->ending_count; i++)
         buffer_format(out, "  %s\n", report->ending[i].text);
+}
+
+json_t *run_report_json(const struct run_report *report, const struct run_record *record,
+                        json_t *details) {
+    json_t *object = summary_json(record);
+    if (details)
+        json_object_update(object, details);
+    json_object_set_new(object, "broken_assertions", json_of_list(&report->assertions));
+    illegal_add_json(object, &report->illegal);
+    return object;
 }
 
 static void add_place(json_t *item, const struct decision *decision) {

@@ -49,6 +49,11 @@ void applied_hold_text(struct buffer *out, const struct applied_hold *hold, bool
 void run_report_holds_text(struct buffer *out, const struct run_report *report);
 void run_report_ending_text(struct buffer *out, const struct run_report *report);
 
+/* The run as `run --json` and `show --json` print it: its summary, the members of `details` unless
+ * that is NULL, and what went wrong. The caller owns the result. */
+json_t *run_report_json(const struct run_report *report, const struct run_record *record,
+                        json_t *details);
+
 /* Holds in the form that --decisions reads back. The caller owns what these return. */
 json_t *applied_hold_json(const struct applied_hold *hold);
 json_t *run_report_holds_json(const struct run_report *report);

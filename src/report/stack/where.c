@@ -1,0 +1,209 @@
+#include "report/stack/where.h"
+
+#include "debug/stack/focus.h"
+#include "debug/stack/goroutines.h"
+#include "debug/values/expression.h"
+#include "report/run/summary.h"
+#include "report/stack/json.h"
+#include "run/seek.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool find_stack(struct where_answer *answer, const struct where_query *query,
+                       struct error *err) {
+    uint32_t tid = query->tid;
+    if ((!tid && !focus_thread(&tid, &answer->view, answer->trace, query->pid, err)) ||
+        !stack_read(&answer->stack, &answer->view, tid, err))
+        return false;
+    if (query->pid && answer->stack.task.pid != query->pid)
+        return error_set(err, "thread %u belongs to process %u, not %u", tid,
+                         answer->stack.task.pid, query->pid);
+    return true;
+}
+
+static bool find_kernel(struct where_answer *answer, const struct where_query *query,
+                        const struct guest_task *task, struct error *err) {
+    answer->lacks_kernel_symbols =
+        !stack_read_kernel(&answer->kernel, &answer->view, task, query->kernel_debug_file, err);
+    return !answer->lacks_kernel_symbols;
+}
+
+/* Where the command has no thread, as after a panic, there is still the kernel. */
+static bool find_frames(struct where_answer *answer, const struct where_query *query,
+                        struct error *err) {
+    bool panic = answer->record->ending.outcome.kind == OUTCOME_PANIC &&
+                 view_position(&answer->view).step == answer->record->ending.steps;
+    bool any = !query->tid && !query->pid;
+    if (any && panic)
+        return find_kernel(answer, query, NULL, err);
+    if (!find_stack(answer, query, err))
+        return any && query->kernel && err->code == ESRCH && find_kernel(answer, query, NULL, err);
+    size_t count = answer->stack.count - answer->stack.own;
+    if (query->style.frame >= count)
+        return error_set(err, "thread %u has only frames 0 to %zu", answer->stack.task.tid,
+                         count - 1);
+    return !query->kernel || find_kernel(answer, query, &answer->stack.task, err);
+}
+
+static bool evaluate(struct where_answer *answer, const struct where_query *query,
+                     struct error *err) {
+    const struct stack *stack = answer->stack.count ? &answer->stack : &answer->kernel;
+    size_t frame = query->has_frame ? stack->own + query->style.frame : EXPRESSION_ANY_FRAME;
+    answer->values = json_array();
+    for (size_t i = 0; i < query->expressions->count; i++) {
+        const char *text = query->expressions->items[i];
+        AUTO_EVALUATION struct evaluation value = {0};
+        if (!stack->count)
+            return error_set(err, "there is no frame in which to evaluate '%s'", text);
+        if (!expression_evaluate(&value, stack, frame, text, err))
+            return false;
+        json_array_append_new(
+            answer->values,
+            json_pack("{s:o, s:o, s:o, s:o, s:o}", "expression", json_of_text(text), "type",
+                      json_of_text(value.type), "value", json_of_text(value.text), "address",
+                      value.in_memory ? json_of_address(value.address) : json_null(), "size",
+                      json_of_number(value.size)));
+    }
+    return true;
+}
+
+bool where_find(struct where_answer *out, const struct run_context *context,
+                const struct run_record *record, const struct where_query *query,
+                struct error *err) {
+    *out = (struct where_answer){.record = record};
+    struct position position;
+    if (!record_open_trace(&out->trace, context->store, record, err))
+        return false;
+    out->symbols = symbols_create(context, record);
+    symbols_include_servers(out->symbols);
+    if (query->style.every_frame)
+        symbols_include_runtimes(out->symbols);
+    if (!focus_parse_step(&position, query->step, out->symbols, out->trace, record, err) ||
+        !view_seek(&out->view, out->symbols, position, err) || !find_frames(out, query, err) ||
+        !evaluate(out, query, err))
+        return false;
+    seek_look_ahead(context, record, position);
+    return true;
+}
+
+void where_answer_free(struct where_answer *answer) {
+    json_decref(answer->values);
+    stack_free(&answer->kernel);
+    stack_free(&answer->stack);
+    view_close(&answer->view);
+    symbols_destroy_at(&answer->symbols);
+    trace_close(answer->trace);
+    *answer = (struct where_answer){0};
+}
+
+static json_t *thread_stack_json(const struct where_answer *answer, const struct where_query *query,
+                                 const struct stack *stack) {
+    const struct stack_style *style = &query->style;
+    json_t *thread = stack_json(stack, style->around, style->every_frame ? SIZE_MAX : style->frame);
+    AUTO_FREE char *event =
+        focus_explain(answer->trace, view_position(&answer->view), stack->task.tid);
+    json_object_set_new(thread, "event", json_of_text(event));
+    return thread;
+}
+
+struct goroutine_list {
+    json_t *items;
+    unsigned around;
+};
+
+static void add_goroutine(void *context, const struct goroutine *goroutine) {
+    const struct goroutine_list *list = context;
+    json_t *item = stack_json(&goroutine->stack, list->around, 0);
+    json_object_del(item, "tid");
+    json_object_del(item, "name");
+    json_object_set_new(item, "goroutine", json_of_number(goroutine->number));
+    json_object_set_new(item, "state", json_of_text(goroutine->state));
+    json_array_append_new(list->items, item);
+}
+
+static bool add_threads(json_t *object, const struct where_answer *answer,
+                        const struct where_query *query, struct error *err) {
+    AUTO_BUFFER struct buffer list = {0};
+    if (!guest_tasks(answer->view.guest, &list, err))
+        return false;
+    const struct guest_task *tasks = (const struct guest_task *)list.data;
+    size_t count = BUFFER_COUNT(&list, *tasks);
+    json_t *threads = json_array();
+    struct goroutine_list goroutines = {json_array(), query->style.around};
+    json_object_set_new(object, "threads", threads);
+    json_object_set_new(object, "goroutines", goroutines.items);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_STACK struct stack stack = {0};
+        if (!tasks[i].page_table || (query->pid && tasks[i].pid != query->pid))
+            continue;
+        if (!stack_read_task(&stack, &answer->view, &tasks[i], err))
+            return false;
+        json_array_append_new(threads, thread_stack_json(answer, query, &stack));
+        if (i + 1 == count || tasks[i + 1].pid != tasks[i].pid)
+            goroutines_visit(&answer->view, &stack, add_goroutine, &goroutines);
+    }
+    return true;
+}
+
+bool where_json(json_t **out, const struct where_answer *answer, const struct where_query *query,
+                struct error *err) {
+    json_t *object = answer->stack.count
+                         ? thread_stack_json(answer, query, &answer->stack)
+                         : json_pack("{s:i, s:i, s:o}", "pid", 0, "tid", 0, "frames",
+                                     stack_json_places(&answer->kernel, 0, answer->kernel.count));
+    struct position position = view_position(&answer->view);
+    json_object_set_new(object, "run", summary_json_id(answer->record));
+    json_object_set_new(object, "step", json_of_number(position.step));
+    json_object_set_new(object, "after_step", json_of_number(position.instructions));
+    json_object_set(object, "values", answer->values);
+    if (query->kernel)
+        json_object_set_new(object, "kernel_frames",
+                            stack_json_places(&answer->kernel, 0, answer->kernel.count));
+    if (query->all && !add_threads(object, answer, query, err)) {
+        json_decref(object);
+        return false;
+    }
+    *out = object;
+    return true;
+}
+
+static void add_values(struct buffer *out, const json_t *values) {
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const json_t *value = json_array_get(values, i);
+        const char *expression = json_string_value(json_object_get(value, "expression"));
+        text_escape(out, expression, strlen(expression));
+        buffer_format(out, " = %s\n", json_string_value(json_object_get(value, "value")));
+    }
+}
+
+bool where_text(struct buffer *out, const struct where_answer *answer,
+                const struct where_query *query, struct error *err) {
+    if (json_array_size(answer->values) > 0) {
+        add_values(out, answer->values);
+        return true;
+    }
+    const struct stack *stack = &answer->stack;
+    struct position position = view_position(&answer->view);
+    AUTO_FREE char *step = position_format(position);
+    /* In a hang no one thread is the answer. */
+    enum outcome_kind outcome = answer->record->ending.outcome.kind;
+    bool hang = (outcome == OUTCOME_DEADLOCK || outcome == OUTCOME_TIMEOUT) &&
+                position.step == answer->record->ending.steps && !query->tid && !query->kernel &&
+                !query->has_frame;
+    buffer_format(out, "step %s, ", step);
+    if (!stack->count) {
+        buffer_format(out, "in the kernel\n");
+        stack_text(out, &answer->kernel, &query->style);
+    } else if (query->all || hang) {
+        buffer_format(out, "every thread\n\n");
+        if (!stack_text_threads(out, &answer->view, answer->trace, query->pid, &query->style, err))
+            return false;
+    } else {
+        AUTO_FREE char *event = focus_explain(answer->trace, position, stack->task.tid);
+        stack_text_heading(out, &stack->task, event);
+        stack_text_kernel(out, &answer->kernel);
+        stack_text(out, stack, &query->style);
+    }
+    return true;
+}
