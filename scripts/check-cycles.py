@@ -17,7 +17,7 @@ from pathlib import Path
 TIED = """
     src/debug src/debug/gdb src/debug/guest src/engine src/engine/soft src/engine/soft/decode
     src/engine/soft/emulate src/engine/soft/lower src/engine/soft/mmu src/judge src/machine
-    src/serve src/store
+    src/store
 """.split()
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*"(.*)"', re.MULTILINE)

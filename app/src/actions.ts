@@ -133,9 +133,9 @@ export async function swapRuns(): Promise<void> {
 export async function findBaseline(run: RunSummary): Promise<string | null> {
   const runs = await ask<RunSummary[]>({ op: "runs" }).answer;
   const baseline = runs.find((each) =>
-    run.parent
-      ? each.id === run.parent
-      : run.holds && each.family === run.family && !each.holds && !each.parent,
+    run.fork
+      ? each.id === run.fork.parent
+      : run.holds && each.family === run.family && !each.holds && !each.fork,
   );
   return baseline?.id ?? null;
 }
@@ -155,7 +155,7 @@ export async function followAddress(): Promise<void> {
     state.chosenFile.value = address.get("file");
     await openRun(run.id, parseStep(address.get("step") ?? ""), address.get("compare"));
     const baseline =
-      state.compared.value || !(run.parent || run.holds) ? null : await findBaseline(run);
+      state.compared.value || !(run.fork || run.holds) ? null : await findBaseline(run);
     if (baseline && !state.compared.value) await compareWith(baseline);
   } finally {
     state.starting.value = false;

@@ -6,17 +6,17 @@ export interface Position {
   after: number;
 }
 
+/** As `rewind run --json` has it, with `id` for `run`, and what places it among the others. */
 export interface RunSummary {
   id: string;
   outcome: string;
   steps: number;
-  ns: number;
+  virtual_ns: number;
   command: string[];
   holds: number;
   family: string;
   recorded: number;
-  parent: string | null;
-  forkStep: number;
+  fork: { parent: string; step: number } | null;
 }
 
 export interface Run extends RunSummary {
@@ -50,13 +50,19 @@ export interface Filter {
   path?: string;
 }
 
-export interface Thread {
+/** As `rewind threads --json` has it. */
+interface ThreadIdentity {
   pid: number;
   tid: number;
-  path: string;
-  first: number;
-  last?: number;
-  outcome?: string;
+  /** Its spawn path. */
+  thread: string;
+  name: string;
+}
+
+export interface Thread extends ThreadIdentity {
+  started: number;
+  exited: number | null;
+  outcome: string | null;
   programs: { step: number; text: string }[];
 }
 
@@ -70,10 +76,7 @@ export interface Outline {
   shortened: boolean;
 }
 
-export interface Lane {
-  path: string;
-  name: string;
-  tid: number;
+export interface Track extends ThreadIdentity {
   turns: [number, number, string][];
 }
 

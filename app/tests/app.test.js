@@ -272,7 +272,7 @@ scenario(
   () => failing("&panel=threads"),
   async (page) => {
     await sees(panel(page), "Compared");
-    await until(async () => (await page.locator(".lane").count()) >= 6);
+    await until(async () => (await page.locator(".track-label").count()) >= 6);
     assert.ok(
       (
         await page

@@ -15,7 +15,7 @@ async function measure({ scrubs, dragMs }) {
   const shown = () => !document.querySelector('.list[aria-busy="true"]');
   while (!document.querySelector(".row.past") || !shown()) await frame();
   const first = performance.now();
-  while (!document.querySelector(".lane")) await frame();
+  while (!document.querySelector(".track-label")) await frame();
   const whole = performance.now();
 
   const timeline = document.querySelector(".timeline");

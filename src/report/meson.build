@@ -31,6 +31,7 @@ report_dep = declare_dependency(
     'run/redaction.c',
     'run/run_report.c',
     'run/summary.c',
+    'run/threads.c',
     'stack/blame.c',
     'stack/failure.c',
     'stack/json.c',

@@ -1,6 +1,7 @@
 /* What the app keeps of a whole run: its threads, files and landmarks, and where threads switched.
  */
 #include "debug/stack/focus.h"
+#include "report/run/threads.h"
 #include "serve/question.h"
 #include "trace/describe.h"
 #include "trace/mark.h"
@@ -27,32 +28,34 @@ static bool add_unless_full(struct outline *self, json_t *list, size_t most, jso
     return fits;
 }
 
+static void add_program(json_t *item, const struct thread *thread, uint64_t step) {
+    json_array_append_new(
+        json_object_get(item, "programs"),
+        json_pack("{s:o, s:o}", "step", json_of_number(step), "text", json_of_text(thread->name)));
+}
+
+static void add_thread(struct outline *self, const struct thread *thread, uint64_t step) {
+    json_t *item = thread_to_json(&self->table, thread);
+    thread_json_set_lifetime(item, &(struct thread_life){step, .last_step = TURNS_NEVER});
+    json_object_set_new(item, "programs", json_array());
+    add_program(item, thread, step);
+    add_unless_full(self, self->threads, MOST_THREADS, item);
+}
+
 static void note_thread(struct outline *self, const struct event *event) {
     thread_table_add(&self->table, event);
-    for (size_t i = json_array_size(self->threads); i < self->table.count && i <= MOST_THREADS;
-         i++) {
-        const struct thread *thread = &self->table.threads[i];
-        AUTO_BUFFER struct buffer path = {0};
-        thread_table_path(&self->table, thread, &path);
-        add_unless_full(self, self->threads, MOST_THREADS,
-                        json_pack("{s:I, s:I, s:s, s:o, s:[{s:o, s:o}]}", "pid",
-                                  (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "path",
-                                  path.data, "first", json_of_number(event->step), "programs",
-                                  "step", json_of_number(event->step), "text",
-                                  json_of_text(thread->name)));
-    }
+    for (size_t i = json_array_size(self->threads); i < self->table.count && i <= MOST_THREADS; i++)
+        add_thread(self, &self->table.threads[i], event->step);
     const struct thread *thread = thread_table_find(&self->table, event->tid);
     json_t *item =
         thread ? json_array_get(self->threads, (size_t)(thread - self->table.threads)) : NULL;
-    char text[OUTCOME_TEXT_SIZE];
     if (item && event->kind == EVENT_EXEC)
-        json_array_append_new(json_object_get(item, "programs"),
-                              json_pack("{s:o, s:o}", "step", json_of_number(event->step), "text",
-                                        json_of_text(thread->name)));
-    if (item && event->kind == EVENT_EXIT)
-        json_object_update_new(
-            item, json_pack("{s:o, s:s}", "last", json_of_number(event->step), "outcome",
-                            outcome_format(outcome_of_wait_status((int)event->values[0]), text)));
+        add_program(item, thread, event->step);
+    if (item && event->kind == EVENT_EXIT) {
+        uint64_t started = (uint64_t)json_integer_value(json_object_get(item, "started"));
+        thread_json_set_lifetime(item, &(struct thread_life){started, event->step,
+                                                             .wait_status = (int)event->values[0]});
+    }
 }
 
 /* A file that is removed and made again gets another entry. */

@@ -9,21 +9,6 @@
 
 enum { SHOWN_BYTES = 400 };
 
-static const struct question_kind kinds[] = {
-    {"run", runs_describe, true, false},   {"bookmark", runs_bookmark, true, false},
-    {"near", events_near, true, false},    {"runs", runs_list, false, true},
-    {"count", events_count, true, true},   {"search", events_search, true, true},
-    {"outline", outline_read, true, true}, {"lanes", lanes_read, true, true},
-    {"compare", compare_runs, true, true}, {"match", compare_match_step, true, true},
-};
-
-const struct question_kind *question_kind(const char *name) {
-    for (size_t i = 0; name && i < ARRAY_LENGTH(kinds); i++)
-        if (strcmp(kinds[i].name, name) == 0)
-            return &kinds[i];
-    return NULL;
-}
-
 bool open_run_change(struct open_run *run, const struct store *store, const char *name,
                      struct error *err) {
     struct digest id;

@@ -37,8 +37,6 @@ struct question_kind {
     bool is_slow; /* it may read a whole trace, so it must not keep other questions waiting */
 };
 
-/* NULL if there is none. */
-const struct question_kind *question_kind(const char *name);
 /* `run` is kept open from one question to the next. */
 bool question_answer(json_t **out, const struct question_kind *kind, const struct store *store,
                      const json_t *request, struct open_run *run, struct error *err);
@@ -55,6 +53,6 @@ json_t *question_event_part(const struct event *event, size_t start, size_t size
 
 answerer events_near, events_count, events_search; /* events.c */
 answerer outline_read;                             /* outline.c */
-answerer lanes_read;                               /* lanes.c */
+answerer tracks_read;                              /* tracks.c */
 answerer compare_runs, compare_match_step;         /* compare.c */
 answerer runs_list, runs_describe, runs_bookmark;  /* runs.c */

@@ -1,15 +1,11 @@
 /* The runs in the home, and their bookmarks. */
+#include "report/run/summary.h"
 #include "run/bookmarks.h"
 #include "run/needs.h"
 #include "serve/question.h"
 #include "store/names.h"
 
 #include <stdlib.h>
-
-static json_t *json_of_id(const struct digest *id) {
-    char text[DIGEST_HEX_SIZE];
-    return json_string(names_shorten(id, text));
-}
 
 /* The same for all the trials of one search. */
 static json_t *family_of(const struct run_spec *spec) {
@@ -21,23 +17,19 @@ static json_t *family_of(const struct run_spec *spec) {
     for (size_t i = 0; i < spec->arguments.count; i++)
         hasher_add_string(&hasher, spec->arguments.items[i]);
     struct digest digest = hasher_finish(&hasher);
-    return json_of_id(&digest);
+    char text[DIGEST_HEX_SIZE];
+    return json_string(names_shorten(&digest, text));
 }
 
+/* The commands' summary, with what the app needs to arrange runs in a tree. */
 static json_t *run_json(const struct run_record *record) {
-    char outcome[OUTCOME_TEXT_SIZE];
-    struct digest parent;
-    const struct forks *forks = &record->spec.forks;
-    bool is_fork = record_parent(record, &parent);
-    return json_pack(
-        "{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "id", json_of_id(&record->id),
-        "outcome", outcome_format(record->ending.outcome, outcome), "steps",
-        json_of_number(record->ending.steps), "ns", json_of_number(record->ending.virtual_ns),
-        "command", json_of_list(&record->spec.arguments), "holds",
-        json_of_number(record->applied.count), "family", family_of(&record->spec), "recorded",
-        json_of_number(record->recorded_ns / NS_PER_MS), "parent",
-        is_fork ? json_of_id(&parent) : json_null(), "forkStep",
-        json_of_number(is_fork ? forks->items[forks->count - 1].step : 0));
+    json_t *object = summary_json(record);
+    json_object_del(object, "run");
+    json_object_update_new(object, json_pack("{s:o, s:o, s:o, s:o}", "id", summary_json_id(record),
+                                             "holds", json_of_number(record->applied.count),
+                                             "family", family_of(&record->spec), "recorded",
+                                             json_of_number(record->recorded_ns / NS_PER_MS)));
+    return object;
 }
 
 /* One damaged record must not hide the others. */

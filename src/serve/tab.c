@@ -138,6 +138,22 @@ static bool start_operation(struct tab *tab, uint32_t id, const struct question_
     return true;
 }
 
+static const struct question_kind kinds[] = {
+    {"run", runs_describe, true, false},   {"bookmark", runs_bookmark, true, false},
+    {"near", events_near, true, false},    {"runs", runs_list, false, true},
+    {"count", events_count, true, true},   {"search", events_search, true, true},
+    {"outline", outline_read, true, true}, {"tracks", tracks_read, true, true},
+    {"compare", compare_runs, true, true}, {"match", compare_match_step, true, true},
+};
+
+/* NULL if there is none. */
+static const struct question_kind *question_kind(const char *name) {
+    for (size_t i = 0; name && i < ARRAY_LENGTH(kinds); i++)
+        if (strcmp(kinds[i].name, name) == 0)
+            return &kinds[i];
+    return NULL;
+}
+
 static bool answer_at_once(struct tab *tab, uint32_t id, const struct question_kind *kind,
                            const json_t *request, struct error *err) {
     json_auto_t *answer = NULL;

@@ -18,7 +18,7 @@ function plant(runs: RunSummary[]): Tree {
   const tree: Tree = new Map();
   const known = new Set(runs.map(({ id }) => id));
   const oldestFirst = runs.toSorted((a, b) => a.recorded - b.recorded);
-  const isHead = (run: RunSummary): boolean => !run.parent && !run.holds;
+  const isHead = (run: RunSummary): boolean => !run.fork && !run.holds;
   // A run goes under the latest that came before it, or else under the first.
   const heads = new Map(
     oldestFirst
@@ -28,7 +28,8 @@ function plant(runs: RunSummary[]): Tree {
   );
   for (const run of oldestFirst) {
     if (isHead(run)) heads.set(run.family, run.id);
-    const above = run.parent && known.has(run.parent) ? run.parent : (heads.get(run.family) ?? TOP);
+    const parent = run.fork?.parent;
+    const above = parent && known.has(parent) ? parent : (heads.get(run.family) ?? TOP);
     const key = above === run.id ? TOP : above;
     const siblings = tree.get(key) ?? [];
     tree.set(key, siblings);
@@ -39,7 +40,7 @@ function plant(runs: RunSummary[]): Tree {
 }
 
 function origin(run: RunSummary, depth: number): string {
-  if (run.parent) return `fork at step ${count(run.forkStep)}`;
+  if (run.fork) return `fork at step ${count(run.fork.step)}`;
   return depth ? `${count(run.holds)} hold${run.holds === 1 ? "" : "s"}` : commandText(run.command);
 }
 
@@ -107,7 +108,7 @@ function Children({ of, ...props }: Props & { of: string }): JSX.Element {
       props.tree.has(run.id) ||
       run.id === props.shown?.id ||
       run.id === compared.value?.id;
-    const key = apart ? run.id : `${run.outcome} ${run.forkStep}`;
+    const key = apart ? run.id : `${run.outcome} ${run.fork?.step ?? 0}`;
     const group = groups.get(key) ?? [];
     groups.set(key, group);
     group.push(run);

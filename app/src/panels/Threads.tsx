@@ -1,11 +1,11 @@
-// A lane for each thread, over the steps that the timeline shows.
+// A track for each thread, over the steps that the timeline shows.
 import type { JSX } from "preact";
 import { attempt, goTo, openRun } from "../actions";
 import { useSlowAnswer } from "../answers";
 import { count, plain, shortId } from "../format";
 import { across, Empty, Outcome, Playhead, stepUnder } from "../parts/common";
 import { chosenThread, compared, span } from "../state";
-import type { Lane, Run } from "../types";
+import type { Run, Track } from "../types";
 
 function bars(ranges: [number, number][], top: number, height: number): string {
   return ranges
@@ -16,17 +16,17 @@ function bars(ranges: [number, number][], top: number, height: number): string {
     .join("");
 }
 
-function Track({
-  lane,
+function TrackBars({
+  track,
   end,
   choose,
 }: {
-  lane: Lane;
+  track: Track;
   end: number;
   choose: (step: number) => void;
 }): JSX.Element {
-  const held = lane.turns.flatMap(([, to, how], index): [number, number][] =>
-    how === "held" ? [[to, lane.turns[index + 1]?.[0] ?? end]] : [],
+  const held = track.turns.flatMap(([, to, how], index): [number, number][] =>
+    how === "held" ? [[to, track.turns[index + 1]?.[0] ?? end]] : [],
   );
   return (
     <svg
@@ -38,7 +38,7 @@ function Track({
       <path
         class="running"
         d={bars(
-          lane.turns.map(([from, to]) => [from, to]),
+          track.turns.map(([from, to]) => [from, to]),
           1.5,
           7,
         )}
@@ -47,7 +47,7 @@ function Track({
   );
 }
 
-function Lanes({
+function Tracks({
   run,
   isShown,
   shownId,
@@ -56,14 +56,14 @@ function Lanes({
   isShown: boolean;
   shownId: string;
 }): JSX.Element {
-  const { value, error, stale } = useSlowAnswer<Lane[]>(
-    { op: "lanes", run: run.id, ...span.value },
+  const { value, error, stale } = useSlowAnswer<Track[]>(
+    { op: "tracks", run: run.id, ...span.value },
     60,
   );
-  const choose = (lane: Lane, step: number): void => {
+  const choose = (track: Track, step: number): void => {
     if (!isShown) return attempt(openRun(run.id, { step, after: 0 }, shownId));
     goTo(step);
-    chosenThread.value = lane.tid;
+    chosenThread.value = track.tid;
   };
   return (
     <div aria-busy={stale}>
@@ -72,17 +72,17 @@ function Lanes({
         <Outcome outcome={run.outcome} />
       </div>
       {error && <Empty>{error}</Empty>}
-      <div class="lanes">
+      <div class="track-table">
         <div>
-          {value?.map((lane) => (
-            <div class="lane text" title={`Thread ${lane.tid}`}>
-              <span class="quiet">{lane.path}</span> {plain(lane.name)}
+          {value?.map((track) => (
+            <div class="track-label text" title={`Thread ${track.tid}`}>
+              <span class="quiet">{track.thread}</span> {plain(track.name)}
             </div>
           ))}
         </div>
         <div class="tracks">
-          {value?.map((lane) => (
-            <Track lane={lane} end={run.steps} choose={(step) => choose(lane, step)} />
+          {value?.map((track) => (
+            <TrackBars track={track} end={run.steps} choose={(step) => choose(track, step)} />
           ))}
           {isShown && <Playhead />}
         </div>
@@ -94,9 +94,9 @@ function Lanes({
 export function Threads({ run }: { run: Run }): JSX.Element {
   return (
     <div class="scrolls" tabIndex={0}>
-      <Lanes key={run.id} run={run} isShown shownId={run.id} />
+      <Tracks key={run.id} run={run} isShown shownId={run.id} />
       {compared.value && (
-        <Lanes key={compared.value.id} run={compared.value} isShown={false} shownId={run.id} />
+        <Tracks key={compared.value.id} run={compared.value} isShown={false} shownId={run.id} />
       )}
       <p class="legend quiet">
         <i class="running" /> on the CPU <i class="held" /> held by Rewind · steps{" "}

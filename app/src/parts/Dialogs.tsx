@@ -13,7 +13,7 @@ const TOUR: [Panel, string, string][] = [
   [
     "threads",
     "Threads",
-    "Each lane is a thread. Where one is amber, Rewind held it back, as a busy machine might have.",
+    "Each row is a thread. Where one is amber, Rewind held it back, as a busy machine might have.",
   ],
   [
     "compare",

@@ -17,7 +17,7 @@ export function Header(): JSX.Element {
           <Outcome outcome={shown.outcome} />
           <code class="text">{commandText(shown.command)}</code>
           <span class="quiet">
-            {count(shown.steps)} steps · {duration(shown.ns)}
+            {count(shown.steps)} steps · {duration(shown.virtual_ns)}
           </span>
           {!shown.replayable && <span class="badge">trace only</span>}
         </>

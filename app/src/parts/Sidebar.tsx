@@ -10,7 +10,7 @@ const MOST_ROWS = 200;
 
 const inTreeOrder = computed(() => {
   const collator = new Intl.Collator("en", { numeric: true });
-  return (outline.value?.threads ?? []).toSorted((a, b) => collator.compare(a.path, b.path));
+  return (outline.value?.threads ?? []).toSorted((a, b) => collator.compare(a.thread, b.thread));
 });
 
 function Rest({ total }: { total: number }): JSX.Element | null {
@@ -20,7 +20,9 @@ function Rest({ total }: { total: number }): JSX.Element | null {
 
 export function Processes(): JSX.Element {
   const now = step.value;
-  const alive = inTreeOrder.value.filter(({ first, last }) => first <= now && (last ?? now) >= now);
+  const alive = inTreeOrder.value.filter(
+    ({ started, exited }) => started <= now && (exited ?? now) >= now,
+  );
   const choose = (tid: number): void => {
     chosenThread.value = tid;
     show("source");
@@ -31,14 +33,14 @@ export function Processes(): JSX.Element {
         {alive.slice(0, MOST_ROWS).map((thread) => (
           <Row
             class={thread.tid === chosenThread.value ? "now" : ""}
-            depth={thread.path.split(".").length - 1}
-            title={`Thread ${thread.path}: show where it is`}
+            depth={thread.thread.split(".").length - 1}
+            title={`Thread ${thread.thread}: show where it is`}
             onClick={() => choose(thread.tid)}
           >
             <span class={`text ${thread.pid === thread.tid ? "" : "quiet"}`}>
               {thread.pid === thread.tid ? programAt(thread, now) : "thread"}
             </span>
-            {thread.last === now && (
+            {thread.exited === now && (
               <span class={passed(thread.outcome ?? "") ? "quiet" : "stderr"}>exits</span>
             )}
             <span class="tid mono">{thread.tid}</span>

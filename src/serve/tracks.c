@@ -1,32 +1,32 @@
-/* When each thread had the CPU, no finer than a screen can show. */
+/* Gives the app a track for each thread: its turns on the CPU, merged where they are closer than a
+ * screen can show. */
+#include "report/run/threads.h"
 #include "serve/question.h"
-#include "trace/turns.h"
 
-enum { RESOLUTION = 1000, MOST_LANES = 200 };
+enum { RESOLUTION = 1000, MOST_TRACKS = 200 };
 
-struct lanes {
+struct tracks {
     uint64_t grain; /* in steps */
     struct u64_map numbers;
     json_t *list;
 };
 
-/* A turn is [first step, last step, how it ended]. */
+/* A turn is only [first step, last step, how it ended], since an answer may have 200,000. */
 static void add_turn(void *context, const struct turns *turns, const struct turn *turn) {
-    struct lanes *self = context;
+    struct tracks *self = context;
     uint64_t *number = u64_map_at(&self->numbers, turn->thread->key);
-    if (!*number && json_array_size(self->list) < MOST_LANES) {
-        AUTO_BUFFER struct buffer path = {0};
-        thread_table_path(&turns->table, turn->thread, &path);
-        json_array_append_new(self->list, json_pack("{s:s, s:I, s:[]}", "path", path.data, "tid",
-                                                    (json_int_t)turn->thread->tid, "turns"));
+    if (!*number && json_array_size(self->list) < MOST_TRACKS) {
+        json_t *added = thread_to_json(&turns->table, turn->thread);
+        json_object_set_new(added, "turns", json_array());
+        json_array_append_new(self->list, added);
         *number = json_array_size(self->list);
     }
     if (!*number)
         return;
-    json_t *lane = json_array_get(self->list, *number - 1);
-    json_t *list = json_object_get(lane, "turns");
+    json_t *track = json_array_get(self->list, *number - 1);
+    json_t *list = json_object_get(track, "turns");
     json_t *last = json_array_get(list, json_array_size(list) - 1);
-    json_object_set_new(lane, "name", json_of_text(turn->thread->name));
+    json_object_set_new(track, "name", json_of_text(turn->thread->name));
     if (last &&
         turn->from_step - (uint64_t)json_integer_value(json_array_get(last, 1)) < self->grain) {
         json_array_set_new(last, 1, json_of_number(turn->to_step));
@@ -38,17 +38,17 @@ static void add_turn(void *context, const struct turns *turns, const struct turn
     }
 }
 
-bool lanes_read(json_t **out, const struct question *question, struct error *err) {
+bool tracks_read(json_t **out, const struct question *question, struct error *err) {
     const struct run_ending *ending = &question->run->record.ending;
     struct trace_query query = {question_number(question, "from"), question_number(question, "to"),
                                 TRACE_ALL_KINDS};
-    struct lanes lanes = {(query.to_step - query.from_step) / RESOLUTION, .list = json_array()};
+    struct tracks tracks = {(query.to_step - query.from_step) / RESOLUTION, .list = json_array()};
     AUTO_TURNS struct turns turns = {0};
-    *out = lanes.list;
+    *out = tracks.list;
     bool ok =
         turns_read(&turns, question->run->trace, query,
                    &(struct event){.step = ending->steps, .instructions = ending->instructions},
-                   add_turn, &lanes, err);
-    u64_map_free(&lanes.numbers);
+                   add_turn, &tracks, err);
+    u64_map_free(&tracks.numbers);
     return ok;
 }
