@@ -20,4 +20,15 @@ export default typescript.config(
       },
     },
   },
+  {
+    // The agents of `rewind suite` and their test projects, which scripts/lint names from the top.
+    files: ["guest/runners/node/**", "tests/suite/node/**"],
+    languageOptions: {
+      globals: {
+        ...globals("Buffer __dirname __filename module process require setTimeout"),
+        ...globals("afterAll beforeAll describe expect jest test vi"),
+      },
+    },
+    rules: { "no-redeclare": ["error", { builtinGlobals: false }] },
+  },
 );

@@ -10,4 +10,5 @@ bool adapt_ctest(struct launch *launch);
 bool adapt_go(struct launch *launch);
 bool adapt_gtest(struct launch *launch);
 bool adapt_java(struct launch *launch);
+bool adapt_node(struct launch *launch);
 bool adapt_python(struct launch *launch);

@@ -1,5 +1,15 @@
 # Init's program is also the launcher, and carries the agents. So a stored run has its own.
 agent_files = files(
+  'node/agent.cjs',
+  'node/failure.cjs',
+  'node/jest.cjs',
+  'node/node_test.cjs',
+  'node/node_test_command.cjs',
+  'node/order.cjs',
+  'node/preload.cjs',
+  'node/trap.cjs',
+  'node/vitest.cjs',
+  'node/vitest_config.cjs',
   'python/rewind_agent.py',
   'python/rewind_pytest.py',
   'python/rewind_unittest.py',
@@ -57,6 +67,7 @@ relay_sources = files(
 launcher_sources = runner_parser_sources + relay_sources + files(
   'java.c',
   'launcher.c',
+  'node.c',
   'python.c',
 )
 launcher_sources += custom_target(

@@ -8,3 +8,11 @@ test('go', find_program('go_test.sh'), suite: ['suite'], kwargs: black_box)
 foreach name : ['go_search', 'cargo', 'cpp', 'java']
   test(name, find_program(name + '_test.sh'), suite: ['suite', 'long'], kwargs: black_box)
 endforeach
+
+test('node', find_program('node_test.sh'), suite: ['suite'], kwargs: black_box)
+test(
+  'node_long',
+  find_program('node_long_test.sh'),
+  suite: ['suite', 'long'],
+  kwargs: black_box + {'timeout': 1800},
+)

@@ -7,7 +7,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define SUITE_RUNNERS "pytest, unittest, go test, cargo test, JUnit, GoogleTest and ctest"
+#define SUITE_RUNNERS                                                                              \
+    "pytest, unittest, go test, cargo test, JUnit, node --test, Jest, Vitest, GoogleTest and "     \
+    "ctest"
 
 /* In a larger suite the table leaves out the tests that passed or were skipped. */
 enum { ALL_ROWS = 30, FAILURE_LINES = 12, LINE_BYTES = 300, SHOWN_NAMES = 10 };

@@ -1,0 +1,2 @@
+require("node:test")("never runs", () => {});
+throw new Error("cannot load");

@@ -1,0 +1,2 @@
+test("never runs", () => {});
+throw new Error("cannot load");

@@ -1,0 +1,1 @@
+export default { test: { bail: 1, globals: true, retry: 2, setupFiles: ["./setup.js"] } };

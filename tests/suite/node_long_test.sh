@@ -1,0 +1,107 @@
+#!/bin/bash
+# `rewind suite` with node --test, and with the oldest and newest releases of Jest and Vitest.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/lib.sh
+. "$TOP/tests/suite/lib.sh"
+
+PROJECTS=$TOP/tests/suite/node
+
+# take RUNNER oldest|newest: makes a project here whose `npm test` starts that runner.
+take() {
+    need node npm
+    local packages=$BUILD/node-runners/$2
+    if [ "$2" = newest ] && [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ]; then
+        skip "these releases need Node.js 20"
+    fi
+    if ! cmp -s "$PROJECTS/$2/package-lock.json" "$packages/installed"; then
+        mkdir -p "$packages"
+        cp "$PROJECTS/$2"/package*.json "$packages"
+        npm ci --prefix "$packages" --ignore-scripts --no-audit --no-fund --loglevel error >&2
+        cp "$packages/package-lock.json" "$packages/installed"
+    fi
+    cp -r "$packages/node_modules" "$PROJECTS/$1"/* .
+    echo "{\"scripts\": {\"test\": \"$1\"}}" >package.json
+}
+
+# The projects' own settings would stop at the first failure, and retry it.
+reports_every_ending() {
+    expect 2 suite --schedules 0 --json -- "$@" kinds broken
+    holds '.problems == []'
+    holds_for 'sees no agent' '.verdict == "passed" and .file == "kinds.test.js" and .line == 1'
+    holds_for 'has its set-up file' '.verdict == "passed"'
+    holds_for 'fails at first' '.verdict == "failed" and .assertion.line == 8'
+    holds_for 'is skipped' '.verdict == "skipped"'
+    holds_for 'twice (2)' '.line == 12'
+    holds_for 'in a timer' '.assertion | .line == 15 and .text == "Error: from a timer"'
+    holds_for 'the timers' '.verdict == "passed"'
+    holds_for blocks '.verdict == "failed" and .assertion.line == 25'
+    holds '[.tests[].assertion | select(.text == "Error: in a last hook") | .line] == [29]'
+    holds_for broken.test.js '.assertion | .line == 2 and .text == "Error: cannot load"'
+}
+
+finds_orders() {
+    expect 1 suite --vary order --json -- "$@"
+    holds_for 'is empty' '.cause == "order" and .confirmed and (.polluters[0] | endswith("fills"))'
+    holds_for 'is brittle' '.cause == "order" and (.prerequisites[0] | endswith("registers"))'
+    holds '.counts.flaky == 2'
+    fails_natively 'is brittle'
+}
+
+test_node_finds_orders_under_make() {
+    need node
+    cp "$PROJECTS/builtin/order.test.mjs" .
+    printf 'test:\n\tnode --test order.test.mjs\n' >Makefile
+    finds_orders make test
+    rewind replay "$(field_of 'is empty' failing)"
+}
+
+test_node_gives_a_synchronous_test_no_schedules() {
+    need node
+    echo 'require("node:test")("adds", () => require("assert").equal(1 + 1, 2));' >sum.test.js
+    expect 0 suite --vary schedule --json -- node --test sum.test.js
+    holds_for adds '.verdict == "passed" and .varied == []'
+}
+
+test_node_runs_concurrent_tests_together() {
+    need node
+    cp "$PROJECTS/builtin/together.test.js" .
+    expect 1 suite --vary schedule,order --schedules 2 --json -- node --test together.test.js
+    holds_for first '.verdict == "flaky" and .polluters == ["both > second"]'
+    fails_natively first
+}
+
+test_node_finds_a_race_in_the_thread_pool() {
+    need node
+    cp "$PROJECTS/builtin/record.test.js" .
+    expect 1 suite --no-narrow --json -- node --test record.test.js
+    holds_for record '.cause == "schedule" and (.assertion.text | contains("EBADF"))'
+}
+
+test_oldest_jest() {
+    take jest oldest
+    reports_every_ending npx jest
+}
+
+test_newest_jest() {
+    take jest newest
+    reports_every_ending npm test --
+    finds_orders node_modules/.bin/jest order
+    fails_natively 'is empty'
+}
+
+test_oldest_vitest() {
+    take vitest oldest
+    reports_every_ending npx vitest
+}
+
+test_newest_vitest() {
+    take vitest newest
+    reports_every_ending npm test --
+    holds_for 'skips itself' '.verdict == "skipped"'
+    holds_for 'leaves a rejection' '.assertion.text == "Error: unhandled"'
+    finds_orders node_modules/.bin/vitest order
+    fails_natively 'is empty'
+}
+
+run_tests
