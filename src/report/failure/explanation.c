@@ -108,12 +108,12 @@ static bool find_holds(struct perturbed_run *out, struct examined_run *run, stru
     return true;
 }
 
-static bool find_parting(struct perturbed_run *out, struct examined_run *unperturbed,
-                         struct examined_run *perturbed, struct error *err) {
+static bool find_divergence(struct perturbed_run *out, struct examined_run *unperturbed,
+                            struct examined_run *perturbed, struct error *err) {
     struct trace_divergence at;
     return trace_compare(unperturbed->trace, perturbed->trace, &at, err) &&
-           locate_index(&out->parting[0], unperturbed, at.expected, err) &&
-           locate_index(&out->parting[1], perturbed, at.actual, err);
+           locate_index(&out->divergence[0], unperturbed, at.expected, err) &&
+           locate_index(&out->divergence[1], perturbed, at.actual, err);
 }
 
 /* Takes over the text. */
@@ -231,7 +231,7 @@ bool explanation_make(struct explanation *out, const struct run_context *context
         return false;
     if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
                    find_holds(out->perturbed, &perturbed, err) &&
-                   find_parting(out->perturbed, &unperturbed, &perturbed, err) &&
+                   find_divergence(out->perturbed, &unperturbed, &perturbed, err) &&
                    find_differences(out, context, request, err)))
         return false;
     if (request->inputs)
@@ -265,8 +265,8 @@ static void perturbed_run_destroy(struct perturbed_run *perturbed) {
         source_location_free(&perturbed->holds[i].location);
         located_event_free(&perturbed->holds[i].meanwhile);
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(perturbed->parting); i++)
-        located_event_free(&perturbed->parting[i]);
+    for (size_t i = 0; i < ARRAY_LENGTH(perturbed->divergence); i++)
+        located_event_free(&perturbed->divergence[i]);
     free(perturbed->holds);
     free(perturbed->run.summary);
     free(perturbed->flag);

@@ -38,7 +38,7 @@ struct perturbed_run {
     bool replayed; /* both runs were executed again, and came out the same */
     bool cut_off;  /* the search gave it a timeout, for doing far more than the unperturbed run */
     /* The first event that differs, in the unperturbed run and in this one. Each may be empty. */
-    struct located_event parting[2];
+    struct located_event divergence[2];
 };
 
 /* A zeroed one is empty. If no run failed, it has only the first group of fields. */

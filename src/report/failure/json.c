@@ -39,11 +39,11 @@ static json_t *holds_json(const struct perturbed_run *perturbed, bool with_stack
     return array;
 }
 
-static json_t *parting_json(const struct perturbed_run *perturbed) {
+static json_t *divergence_json(const struct perturbed_run *perturbed) {
     if (!perturbed)
         return json_null();
-    return json_pack("{s:o, s:o}", "unperturbed", json_of_text(perturbed->parting[0].text),
-                     "perturbed", json_of_text(perturbed->parting[1].text));
+    return json_pack("{s:o, s:o}", "unperturbed", json_of_text(perturbed->divergence[0].text),
+                     "perturbed", json_of_text(perturbed->divergence[1].text));
 }
 
 static json_t *findings_json(const struct explanation *explanation) {
@@ -67,7 +67,7 @@ void explanation_add_json(json_t *object, const struct explanation *explanation)
     json_object_set_new(object, "decisions", holds_json(perturbed, explanation->with_stacks));
     json_object_set_new(object, "unperturbed", id_json(&explanation->unperturbed));
     json_object_set_new(object, "perturbed", id_json(perturbed ? &perturbed->run : NULL));
-    json_object_set_new(object, "parting", parting_json(perturbed));
+    json_object_set_new(object, "parting", divergence_json(perturbed));
     json_object_set_new(object, "failure", json_of_text(explanation->title));
     json_object_set_new(object, "findings", findings_json(explanation));
     illegal_add_json(object, &explanation->illegal);

@@ -82,11 +82,11 @@ static void say_comparison(struct buffer *out, const struct explanation *explana
     else if (!explanation->unperturbed.passed)
         buffer_format(out, "Both fail, but not alike. The second has: %s\n", explanation->title);
     explanation_cause_text(out, explanation);
-    if (!perturbed->parting[0].text && !perturbed->parting[1].text)
+    if (!perturbed->divergence[0].text && !perturbed->divergence[1].text)
         return;
-    buffer_format(out, "\nWhere they part:\n");
+    buffer_format(out, "\nWhere they diverge:\n");
     for (size_t i = 0; i < ARRAY_LENGTH(labels); i++)
-        say_event(out, labels[i], &perturbed->parting[i], explanation->with_stacks);
+        say_event(out, labels[i], &perturbed->divergence[i], explanation->with_stacks);
 }
 
 static void say_illegal_instructions(struct buffer *out, const struct illegal_list *list) {
