@@ -91,6 +91,21 @@ void text_quote_for_shell(struct buffer *out, const void *data, size_t size) {
     buffer_append(out, "'", !bare);
 }
 
+char *text_without_colours(const void *data, size_t size) {
+    const char *text = data;
+    char *plain = memory_new(size + 1, 1);
+    for (size_t at = 0, length = 0; at < size; at++) {
+        if (text[at] != '\033') {
+            if (text[at] && text[at] != '\r')
+                plain[length++] = text[at];
+        } else if (++at < size && (text[at] == '[' || text[at] == '(')) {
+            for (at++; at < size && text[at] < '@';)
+                at++;
+        }
+    }
+    return plain;
+}
+
 bool text_parse_number(const char *text, uint64_t *out) {
     enum { DECIMAL = 10 };
     char *end = NULL;

@@ -16,6 +16,10 @@ void text_quote(struct buffer *out, const void *data, size_t size);
 /* Appends one word that bash reads back as these bytes, with no control character in it. */
 void text_quote_for_shell(struct buffer *out, const void *data, size_t size);
 
+/* A line as a terminal would show it: without escape sequences, NULs or carriage returns. The
+ * caller frees the result. */
+char *text_without_colours(const void *data, size_t size);
+
 /* Accepts only decimal digits, and only if the number fits. */
 bool text_parse_number(const char *text, uint64_t *out);
 

@@ -85,6 +85,11 @@ static char *make_headline(const struct check_report *report, const struct shard
         buffer_format(&line, "All %" PRIu64 " runs of %zu shard%s failed alike, with %s.",
                       report->runs, totals.present, plural(totals.present),
                       outcome_format(lead->verdicts.groups[0].outcome, outcome));
+    else if (check_counts_failures(&report->verdicts))
+        buffer_format(&line,
+                      "No failure matches --only. Of %" PRIu64 " runs, %" PRIu64
+                      " failed in other ways.",
+                      report->runs, check_counts_failures(&report->verdicts));
     else
         buffer_format(&line, "All %" PRIu64 " runs of %zu shard%s passed.", report->runs,
                       totals.present, plural(totals.present));

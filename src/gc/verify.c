@@ -4,6 +4,7 @@
 #include "input/host/contents.h"
 #include "input/host/inventory.h"
 #include "run/bookmarks.h"
+#include "run/diagnosis.h"
 #include "run/needs.h"
 #include "run/snapshot/boot.h"
 #include "store/claim.h"
@@ -167,6 +168,12 @@ static bool check_bookmarks(struct verifier *verifier, const struct digest *run,
     return bookmarks_load(&list, verifier->store, run, err);
 }
 
+static bool check_diagnosis(struct verifier *verifier, const struct digest *run,
+                            struct error *err) {
+    AUTO_DIAGNOSIS struct diagnosis diagnosis;
+    return diagnosis_load(&diagnosis, verifier->store, run, err);
+}
+
 static bool check_last(const struct store *store, struct error *err) {
     struct digest id;
     if (!names_resolve(store, "last", &id, err))
@@ -190,6 +197,7 @@ static const struct {
     {STORE_PAGES, check_pack, COLLECT, NULL},
     {STORE_KEYFRAMES, check_keyframes, COLLECT, NULL},
     {STORE_BOOKMARKS, check_bookmarks, "mend that file, or move it away", NULL},
+    {STORE_DIAGNOSES, check_diagnosis, "repeat the search, or remove the run", NULL},
     {STORE_CACHE, check_cached, COLLECT, NULL},
 };
 

@@ -33,3 +33,6 @@ void check_junit_cases(const struct judged_run *run);
 
 /* Of the unperturbed run, after all the others. */
 bool check_untested(const struct judged_run *run, struct error *err);
+
+/* Once the verdict is complete: sets aside a failure that --only does not ask for. */
+bool check_wanted(const struct judged_run *run, struct error *err);

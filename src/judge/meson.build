@@ -10,7 +10,9 @@ judge_dep = declare_dependency(
     'junit.c',
     'junit_cases.c',
     'junit_reader.c',
+    'only.c',
     'output.c',
+    'pattern.c',
     'processes.c',
     'properties.c',
     'script.c',
@@ -20,6 +22,7 @@ judge_dep = declare_dependency(
     'tests.c',
     'verdict.c',
     'verdict_counts.c',
+    'wanted.c',
     'writers.c',
     # Later releases of Expat deprecate the only way that earlier ones have to give a line's number.
     c_args: '-Wno-deprecated-declarations',

@@ -1,5 +1,7 @@
 #include "judge/properties.h"
 
+#include "judge/pattern.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,39 +62,10 @@ bool properties_add(struct properties *properties, const char *text, struct erro
     return refuse_unknown(text, err);
 }
 
-/* glibc knows \w, \s and \b, but would take \d for a plain d. */
-static void spell_out_digits(struct buffer *out, const char *pattern) {
-    const char *bracket = NULL;
-    for (const char *at = pattern; *at; at++) {
-        if (at[0] == '\\' && at[1] == 'd') {
-            buffer_format(out, "%s", bracket ? "0-9" : "[0-9]");
-            at++;
-            continue;
-        }
-        if (!bracket && at[0] == '\\' && at[1])
-            buffer_append(out, at++, 1);
-        else if (!bracket && *at == '[')
-            bracket = at + (at[1] == '^');
-        else if (bracket && *at == ']' && at > bracket + 1 && at[-1] != ':')
-            bracket = NULL;
-        buffer_append(out, at, 1);
-    }
-}
-
 bool properties_add_fail_on(struct properties *properties, const char *pattern, struct error *err) {
-    if (!*pattern)
-        return error_set(err, "--fail-on needs a pattern that is not empty");
-    AUTO_BUFFER struct buffer plain = {0};
-    spell_out_digits(&plain, pattern);
-    regex_t *regex = memory_new(1, sizeof *regex);
-    int code = regcomp(regex, (const char *)plain.data, REG_EXTENDED | REG_NOSUB);
-    if (code != 0) {
-        char why[ERROR_TEXT_SIZE];
-        regerror(code, regex, why, sizeof why);
-        free(regex);
-        error_set(err, "--fail-on '%s' is not a regular expression: %s", pattern, why);
-        return error_hint(err, "write it as for `grep -E`");
-    }
+    regex_t *regex = NULL;
+    if (!pattern_compile(&regex, property_name(PROPERTY_FAIL_ON), pattern, err))
+        return false;
     append(properties, PROPERTY_FAIL_ON, pattern)->regex = regex;
     return true;
 }
@@ -100,13 +73,12 @@ bool properties_add_fail_on(struct properties *properties, const char *pattern, 
 void properties_free(struct properties *properties) {
     for (size_t i = 0; i < properties->count; i++) {
         struct property *property = &properties->items[i];
-        if (property->regex)
-            regfree(property->regex);
-        free(property->regex);
+        pattern_destroy(property->regex);
         free(property->argument);
         free(property->script);
     }
     free(properties->items);
+    only_free(&properties->only);
     file_unmap(&properties->toolbox);
     *properties = (struct properties){0};
 }

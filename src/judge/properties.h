@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "judge/only.h"
 
 #include <regex.h>
 
@@ -36,6 +37,7 @@ struct properties {
     size_t count, capacity;
     struct mapped_file toolbox; /* BusyBox, for scripts in a root that has no shell */
     bool allows_no_tests;
+    struct only only;
 };
 
 #define AUTO_PROPERTIES CLEANUP(properties_free)

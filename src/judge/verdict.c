@@ -111,7 +111,7 @@ static bool run_checks(struct verdict *out, const struct verdict_rules *rules,
              (!runner || check_final_state(&run, runner_machine(runner), err)) &&
              check_streams(&run, err) &&
              (rules->reference || record->spec.has_agents || check_untested(&run, err)))) &&
-           conclude(out, rules->reference, trace, record, err);
+           conclude(out, rules->reference, trace, record, err) && check_wanted(&run, err);
 }
 
 bool verdict_reach(struct verdict *out, const struct verdict_rules *rules,

@@ -19,6 +19,7 @@ struct verdict_output {
 struct verdict {
     struct outcome outcome;
     bool passed;
+    bool is_ignored; /* it has failed, but not as --only asks, so it compares as if it had passed */
     /* It does not end as the reference did, or has other findings. */
     bool differs;
     /* It breaks a rule that needs no second run to compare with, so a search may stop here. */

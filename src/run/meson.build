@@ -10,6 +10,7 @@ run_dep = declare_dependency(
     'artifacts.c',
     'bisect.c',
     'bookmarks.c',
+    'diagnosis.c',
     'difference.c',
     'fields.c',
     'fork.c',

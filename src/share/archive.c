@@ -18,6 +18,10 @@ static bool append(void *buffer, const void *data, size_t size, struct error *er
     return true;
 }
 
+static bool is_record(const struct rwd_entry *entry) {
+    return is_kind(entry, SHARE_KIND_RUN) || is_kind(entry, SHARE_KIND_TWIN);
+}
+
 static bool follows(const struct run_record *record, const struct run_record *previous) {
     struct digest parent;
     return record_parent(record, &parent) ? previous && digest_equal(&parent, &previous->id)
@@ -39,15 +43,44 @@ static bool take_run(struct run_archive *archive, size_t index, struct error *er
     /* No path of the sender's may be taken for one of this machine's. */
     *record->root_name = '\0';
     record->trace_only = !(archive->file.header.flags & RWD_REPLAYABLE);
-    return follows(record, lineage->count > 1 ? record - 1 : NULL) ||
+    if (is_kind(&archive->file.entries[index], SHARE_KIND_TWIN)) {
+        lineage->has_twin = true;
+        return lineage->count == 1 || error_set(err, "its passing twin is not its first record");
+    }
+    return follows(record, lineage_ancestor_count(lineage) ? record - 1 : NULL) ||
            error_set(err, "its runs are not one run and all of its ancestors, in order");
 }
 
 static bool take_runs(struct run_archive *archive, struct error *err) {
     for (size_t i = 0; i < archive->file.header.entry_count; i++)
-        if (is_kind(&archive->file.entries[i], SHARE_KIND_RUN) && !take_run(archive, i, err))
+        if (is_record(&archive->file.entries[i]) && !take_run(archive, i, err))
             return false;
-    return archive->lineage.count > 0 || error_set(err, "it holds no run");
+    const struct lineage *lineage = &archive->lineage;
+    struct digest parent;
+    if (lineage->count == lineage->has_twin)
+        return error_set(err, "it holds no run");
+    return !lineage->has_twin ||
+           (!lineage_has(lineage, &lineage->runs[0].id) &&
+            (!record_parent(&lineage->runs[0], &parent) || lineage_has(lineage, &parent))) ||
+           error_set(err, "its passing twin does not belong with its run");
+}
+
+static bool take_diagnosis(struct run_archive *archive, size_t index, struct error *err) {
+    struct lineage *lineage = &archive->lineage;
+    AUTO_BUFFER struct buffer text = {0};
+    if (lineage->diagnosis.text)
+        return error_set(err, "it holds two explanations");
+    if (archive->file.entries[index].size > DIAGNOSIS_MAX_SIZE)
+        return error_set(err, "it is oversized: its explanation is over the limit of %d bytes",
+                         DIAGNOSIS_MAX_SIZE);
+    if (!rwd_extract(&archive->file, index, "explanation", append, &text, err))
+        return false;
+    if (!diagnosis_parse(&lineage->diagnosis, text.data, text.size, err)) {
+        archive->skipped++;
+        return err->code == ENOTSUP || error_wrap(err, "its explanation cannot be read");
+    }
+    return digest_equal(&lineage->diagnosis.run, &lineage->runs[lineage->count - 1].id) ||
+           error_set(err, "it holds the explanation of another run");
 }
 
 static bool take_bookmarks(struct run_archive *archive, size_t index, struct error *err) {
@@ -76,6 +109,8 @@ static bool place_file(struct run_archive *archive, size_t index, struct error *
     const struct rwd_entry *entry = &archive->file.entries[index];
     if (is_kind(entry, SHARE_KIND_BOOKMARKS))
         return take_bookmarks(archive, index, err);
+    if (is_kind(entry, SHARE_KIND_DIAGNOSIS))
+        return take_diagnosis(archive, index, err);
     if (is_kind(entry, SHARE_KIND_CONTENTS)) {
         bool is_first = archive->payload.entry == 0;
         archive->payload.entry = index + 1;
@@ -110,7 +145,7 @@ static bool place_files(struct run_archive *archive, struct error *err) {
     for (size_t i = 0; i < lineage->file_count; i++)
         archive->entry_of_file[i] = NO_ENTRY;
     for (size_t i = 0; i < archive->file.header.entry_count; i++)
-        if (!is_kind(&archive->file.entries[i], SHARE_KIND_RUN) && !place_file(archive, i, err))
+        if (!is_record(&archive->file.entries[i]) && !place_file(archive, i, err))
             return false;
     for (size_t i = 0; i < lineage->file_count; i++)
         if (archive->entry_of_file[i] == NO_ENTRY)
@@ -143,7 +178,7 @@ bool run_archive_open(struct run_archive *out, int fd, struct error *err) {
     if (!rwd_open(&out->file, fd, err) || !take_runs(out, err) || !place_files(out, err))
         return false;
     for (size_t i = 0; i < out->file.header.entry_count; i++)
-        if (!is_kind(&out->file.entries[i], SHARE_KIND_RUN) && i + 1 != out->payload.entry &&
+        if (!is_record(&out->file.entries[i]) && i + 1 != out->payload.entry &&
             !rwd_extract(&out->file, i, name_entry(out, i), NULL, NULL, err))
             return false;
     return check_payload(out, err);

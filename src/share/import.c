@@ -116,6 +116,14 @@ static bool complete(const struct store *store, const struct digest *id, struct 
     return record_save(store, &record, true, err);
 }
 
+static bool keep_diagnosis(const struct store *store, const struct diagnosis *offered,
+                           struct error *err) {
+    AUTO_DIAGNOSIS struct diagnosis ours = {0};
+    struct error ignored;
+    return !offered->text || (diagnosis_load(&ours, store, &offered->run, &ignored) && ours.text) ||
+           diagnosis_save(store, offered, err);
+}
+
 static bool commit(struct importer *importer, struct import_report *report, struct error *err) {
     const struct run_archive *archive = importer->archive;
     const struct lineage *lineage = &archive->lineage;
@@ -133,7 +141,8 @@ static bool commit(struct importer *importer, struct import_report *report, stru
         report->files_added.count++;
         report->files_added.bytes += archive->file.entries[archive->entry_of_file[i]].size;
     }
-    for (size_t i = 0; i < lineage->count; i++) {
+    for (size_t nth = 0; nth < lineage->count; nth++) {
+        size_t i = (nth + lineage->has_twin) % lineage->count; /* a twin comes after its parent */
         enum run_status status = importer->statuses[i];
         if ((status == RUN_WANTED && !record_save(importer->store, &lineage->runs[i], true, err)) ||
             (status == RUN_COMPLETED && !complete(importer->store, &lineage->runs[i].id, err)))
@@ -144,7 +153,8 @@ static bool commit(struct importer *importer, struct import_report *report, stru
         if (archive->bookmarks[i].count &&
             !bookmarks_merge(importer->store, &archive->bookmarks[i], err))
             return false;
-    return names_set_last(importer->store, &lineage->runs[lineage->count - 1].id, err);
+    return keep_diagnosis(importer->store, &lineage->diagnosis, err) &&
+           names_set_last(importer->store, &lineage->runs[lineage->count - 1].id, err);
 }
 
 bool share_import(struct import_report *out, const struct store *store, struct run_archive *archive,

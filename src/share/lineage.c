@@ -37,6 +37,17 @@ void lineage_list_files(struct lineage *lineage, bool replayable) {
     }
 }
 
+size_t lineage_ancestor_count(const struct lineage *lineage) {
+    return lineage->count - 1 - lineage->has_twin;
+}
+
+bool lineage_has(const struct lineage *lineage, const struct digest *id) {
+    for (size_t i = lineage->has_twin; i < lineage->count; i++)
+        if (digest_equal(&lineage->runs[i].id, id))
+            return true;
+    return false;
+}
+
 const char *lineage_kind_of(const struct need *file) {
     return file->kind == NEED_IMAGE ? SHARE_KIND_IMAGE : SHARE_KIND_BLOB;
 }
@@ -46,5 +57,6 @@ void lineage_free(struct lineage *lineage) {
         record_free(&lineage->runs[i]);
     free(lineage->runs);
     free(lineage->files);
+    diagnosis_free(&lineage->diagnosis);
     *lineage = (struct lineage){0};
 }

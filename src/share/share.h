@@ -1,9 +1,10 @@
 /* Exports and imports runs. A .rwd file has the records and traces of a run and its ancestors and,
  * if it is replayable, every file that they need. Keyframes are left out, since running makes them
- * again. */
+ * again. A run that a search reported brings its diagnosis and its passing twin. */
 #pragma once
 
 #include "run/bookmarks.h"
+#include "run/diagnosis.h"
 #include "run/needs.h"
 #include "share/host_payload.h"
 #include "store/rwd.h"
@@ -12,6 +13,8 @@
 #define SHARE_KIND_BLOB "blob"
 #define SHARE_KIND_IMAGE "image"
 #define SHARE_KIND_BOOKMARKS "bookmarks"
+#define SHARE_KIND_DIAGNOSIS "diagnosis"
+#define SHARE_KIND_TWIN "twin"
 
 enum {
     /* For all of a file's records together, which are held in memory. */
@@ -25,6 +28,10 @@ enum {
 struct lineage {
     struct run_record *runs;
     size_t count, capacity;
+    /* Before all of those comes the passing twin from the last run's diagnosis. Its parent, if it
+     * has one, is among the others. */
+    bool has_twin;
+    struct diagnosis diagnosis;
     struct need *files;
     size_t file_count, file_capacity;
     uint64_t bytes, lines; /* of the records' text */
@@ -37,6 +44,9 @@ bool lineage_extend(struct lineage *lineage, const struct buffer *text, struct r
                     struct error *err);
 /* Fills in the files, once the runs are complete. */
 void lineage_list_files(struct lineage *lineage, bool replayable);
+size_t lineage_ancestor_count(const struct lineage *lineage);
+/* Whether it has a run with this id, not counting the twin. */
+bool lineage_has(const struct lineage *lineage, const struct digest *id);
 const char *lineage_kind_of(const struct need *file);
 void lineage_free(struct lineage *lineage);
 

@@ -18,6 +18,7 @@ enum store_folder {
     STORE_PAGES,     /* packs of guest pages */
     STORE_KEYFRAMES, /* by run id */
     STORE_BOOKMARKS, /* by run id */
+    STORE_DIAGNOSES, /* by run id */
     STORE_FOLDER_COUNT,
 };
 

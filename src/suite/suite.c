@@ -167,15 +167,28 @@ static bool do_passes(struct suite *suite, struct error *err) {
 }
 
 static void choose_tests(struct suite *suite) {
-    const struct test_catalog *catalog = &suite->result->baseline.catalog;
-    const regex_t *only = suite->config->only;
+    struct test_catalog *catalog = &suite->result->baseline.catalog;
+    AUTO_FREE struct named_test *names = memory_new(catalog->count + 1, sizeof *names);
+    CLEANUP(string_list_free) struct string_list unknown = {0};
+    bool has_any = false;
     suite->result->tests = memory_new(catalog->count + 1, sizeof *suite->result->tests);
     suite->options.wanted = suite->wanted = memory_new(catalog->count + 1, sizeof *suite->wanted);
     suite->settled = memory_new(catalog->count + 1, sizeof *suite->settled);
+    for (size_t i = 0; i < catalog->count; i++)
+        names[i] = (struct named_test){catalog->groups[catalog->tests[i].group].name,
+                                       catalog->tests[i].name};
+    only_choose_tests(suite->config->only, names, catalog->count, suite->wanted, &unknown);
     for (size_t i = 0; i < catalog->count; i++) {
-        suite->wanted[i] = !only || regexec(only, catalog->tests[i].name, 0, NULL, 0) == 0;
         suite->result->tests[i] = (struct test_summary){suite->wanted[i], .runs = 1};
+        has_any |= suite->wanted[i];
     }
+    for (size_t i = 0; i < unknown.count; i++) {
+        AUTO_FREE char *text = memory_format(
+            "%s failed in the report of --only, but is not among the tests", unknown.items[i]);
+        string_list_add(&catalog->problems, text);
+    }
+    if (catalog->count && !has_any && !unknown.count)
+        string_list_add(&catalog->problems, "no test's name matches --only");
 }
 
 bool suite_run(struct suite_result *out, const struct run_context *context,

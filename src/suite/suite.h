@@ -3,9 +3,8 @@
  * tests are flaky does not depend on the number of jobs. */
 #pragma once
 
+#include "judge/only.h"
 #include "suite/task.h"
-
-#include <regex.h>
 
 struct suite_progress {
     size_t tests, flaky;
@@ -26,7 +25,7 @@ struct suite_listener {
 struct suite_config {
     const struct run_spec *spec; /* with agents */
     struct suite_options options;
-    const regex_t *only; /* for the names of the tests to search, or NULL */
+    const struct only *only; /* the tests to search, or NULL for all */
     struct shard shard;
     bool defers;        /* make only the baseline, since other machines are to search */
     uint64_t budget_ns; /* real time in all, or 0 for the default effort */

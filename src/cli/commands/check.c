@@ -60,10 +60,11 @@ static bool report_here(struct session *session, const struct live_search *searc
     struct searched_shard shard = {&report, &search->config, &result->unperturbed.record,
                                    request->spellings};
     if (!live_search_report(&report, search, session, err) ||
+        !live_search_keep(search, &report, session, err) ||
         !output_report(&report, search->config.shard.count ? &shard : NULL, &request->report,
                        status, err))
         return false;
-    if (!request->report.json) {
+    if (!request->report.json && !request->against.against) {
         if (!suggest_whole_build(session->store, &search->config, result, err))
             return false;
         suggest_more_causes(result, &request->scope);
@@ -140,12 +141,13 @@ const struct command check_command = {
                 "rewind check --root image.tar --service redis-server --vary all -- pytest\n"
                 "rewind check --shard 2/4 --budget 10m --json -- make test >shard-2.json\n"
                 "rewind check --on slurm --shards 32 --budget 1h -- make test\n"
+                "rewind check --against 3fa1c0de --save race.txt -- make test\n"
                 "rewind check .#mylib --from-phase buildPhase\n"
                 "rewind check --root rootfs/ --json -- ./flaky_test >holds.json",
     .operand = &search_operand,
-    .groups = {&budget_options, &scope_options, &property_options, &report_options, &input_options,
-               &artifact_options, &shard_options, &slurm_options, &installable_options,
-               &execution_options},
+    .groups = {&budget_options, &scope_options, &property_options, &against_options,
+               &report_options, &input_options, &artifact_options, &shard_options, &slurm_options,
+               &installable_options, &execution_options},
     .executes = true,
     .main = check_main,
 };

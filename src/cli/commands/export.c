@@ -22,12 +22,15 @@ static void report(const struct lineage *lineage, const struct export_file *file
                    const struct string_list *secrets, const struct export_request *request) {
     const struct run_record *record = &lineage->runs[lineage->count - 1];
     bool replayable = request->replayable;
-    size_t ancestors = lineage->count - 1;
+    size_t ancestors = lineage_ancestor_count(lineage);
     char id[DIGEST_HEX_SIZE];
     char amount[UNITS_TEXT_SIZE];
     AUTO_FREE char *with = memory_format(" and its %zu ancestor%s", ancestors, plural(ancestors));
     print_note("exported run %s%s in %s", names_shorten(&record->id, id), ancestors ? with : "",
                units_describe_size(size, amount));
+    if (lineage->diagnosis.text)
+        print_note("the file also has the search's explanation%s",
+                   lineage->has_twin ? " and the passing run" : "");
     export_file_describe("it", record, replayable);
     if (!replayable)
         print_note("the file contains the trace only; add --replayable so that the run can also be "
@@ -38,6 +41,7 @@ static void report(const struct lineage *lineage, const struct export_file *file
         json_object_set_new(object, "bytes", json_of_number(size));
         json_object_set_new(object, "replayable", json_boolean(replayable));
         json_object_set_new(object, "ancestors", json_of_number(ancestors));
+        json_object_set_new(object, "explained", json_boolean(lineage->diagnosis.text != NULL));
         json_object_set_new(object, "likely_secrets", json_of_list(secrets));
         print_json(object);
     } else if (!file->is_stream) {
@@ -79,7 +83,8 @@ const struct command export_command = {
     .summary = "Write a run to a .rwd file, to share it",
     .description =
         "Writes a run to one file that `rewind import` can read, and prints the file's name, which "
-        "by default is ID.rwd. A fork's ancestors are included. The file contains the trace, with "
+        "by default is ID.rwd. A fork's ancestors are included, and so are the explanation and the "
+        "passing twin of a run that a search reported. The file contains the trace, with "
         "the run's command, environment and output. With --replayable it also contains the kernel "
         "and all of the run's files, so that it replays on any machine.\nRewind refuses to write a "
         "file that would contain likely secrets, and it makes the file readable only by you.",

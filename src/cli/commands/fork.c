@@ -74,6 +74,8 @@ static bool fork_main(struct session *session, const struct arguments *arguments
     if (!live_keep(&recording, session->store, err) ||
         !live_explain(session->store, &recording.record, err))
         return false;
+    if (change.holds.count)
+        live_warn_of_missed_holds(&recording.record);
     if (arguments_has(arguments, "json"))
         print_json(summary_json(&recording.record));
     else

@@ -20,11 +20,13 @@ static bool show_progress(void *context UNUSED, uint64_t bytes) {
 static void report(const struct store *store, const struct run_archive *archive,
                    const struct run_record *record, const struct import_report *added, bool json) {
     bool replayable = needs_are_expected(store, record);
-    size_t ancestors = archive->lineage.count - 1;
+    size_t ancestors = lineage_ancestor_count(&archive->lineage);
     if (json) {
         json_t *object = summary_json(record);
         json_object_set_new(object, "replayable", json_boolean(replayable));
         json_object_set_new(object, "ancestors", json_of_number(ancestors));
+        json_object_set_new(object, "explained",
+                            json_boolean(archive->lineage.diagnosis.text != NULL));
         json_object_set_new(object, "runs_added", json_of_number(added->runs_added));
         json_object_set_new(object, "bytes_added", json_of_number(added->files_added.bytes));
         print_json(object);
@@ -39,6 +41,8 @@ static void report(const struct store *store, const struct run_archive *archive,
         print_note("added %" PRIu64 " run%s and %s of files", added->runs_added,
                    plural(added->runs_added),
                    units_describe_size(added->files_added.bytes, amount));
+    if (archive->lineage.diagnosis.text)
+        print_note("`rewind show last` has the explanation of its failure");
     if (!replayable)
         print_note("the file contains the trace only; to replay, fork or look inside the run, you "
                    "need a file made with `rewind export --replayable`");

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/common/stored_run.h"
 #include "cli/print.h"
+#include "report/run/diagnosis_views.h"
 #include "report/run/host_inputs.h"
 #include "report/run/overview.h"
 #include "report/run/redaction.h"
@@ -28,19 +29,29 @@ static bool show_main(struct session *session, const struct arguments *arguments
         return false;
     if (arguments_has(arguments, "value"))
         return print_value(&record.spec, arguments_value(arguments, "value"), err);
+    AUTO_DIAGNOSIS struct diagnosis diagnosis;
+    struct error mishap;
+    if (!diagnosis_load(&diagnosis, session->store, &record.id, &mishap)) {
+        print_note("warning: %s", mishap.message);
+        diagnosis_free(&diagnosis);
+    }
     bool lists = arguments_has(arguments, "inputs");
     if (arguments_has(arguments, "json")) {
         json_auto_t *files = NULL;
         if (lists && !host_inputs_json(&files, session->store, &record, err))
             return false;
-        print_json(overview_json(&overview, files));
+        json_t *object = overview_json(&overview, files);
+        diagnosis_add_json(object, &diagnosis, session->store);
+        print_json(object);
         return true;
     }
     AUTO_BUFFER struct buffer text = {0};
-    if (!lists)
+    if (!lists) {
         overview_text(&text, &overview);
-    else if (!host_inputs_text(&text, session->store, &record, err))
+        diagnosis_text(&text, &diagnosis, session->store);
+    } else if (!host_inputs_text(&text, session->store, &record, err)) {
         return false;
+    }
     print_buffer(stdout, &text);
     return true;
 }
@@ -62,7 +73,8 @@ const struct command show_command = {
     .name = "show",
     .summary = "Show a run's outcome and inputs",
     .description = "Shows how a run ended, all of the inputs that determine it, and where its "
-                   "threads were held. Values that look like secrets are masked.",
+                   "threads were held. For a run that a search reported, it ends with that "
+                   "explanation. Values that look like secrets are masked.",
     .examples = "rewind show last\n"
                 "rewind show last --inputs\n"
                 "rewind show 3fa1c0de --json >holds.json  # for --decisions",

@@ -13,6 +13,7 @@ static bool search_command(struct session *session, const struct search_request 
     session->context.keyframe_interval_ns = 0;
     return live_search_run(&search, session, err) &&
            live_search_report(&report, &search, session, err) &&
+           live_search_keep(&search, &report, session, err) &&
            shard_result_send(&shard, directory, session->store, err);
 }
 

@@ -20,6 +20,9 @@ static const struct option_group suite_budget_options = {
         {"schedules", "N", .copies = COPY_TO_TASKS,
          .help = "Make at most N trials of each test by itself, besides the runs that it shares "
                  "with other tests."},
+        {"only", "REGEX|FILE", .copies = COPY_TO_TASKS,
+         .help = "Search only the tests whose names match REGEX, or those that failed in this "
+                 "JUnit report. The others still run, and can be polluters. May be repeated."},
         OPTION_JOBS,
         OPTION_NO_NARROW,
         OPTION_SEARCH_SEED,

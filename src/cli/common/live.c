@@ -96,6 +96,28 @@ bool live_explain(const struct store *store, const struct run_record *record, st
     return true;
 }
 
+static bool is_applied(const struct decision *hold, const struct holds *applied) {
+    for (const struct decision *other = applied->items; other < applied->items + applied->count;
+         other++)
+        if (other->count == hold->count && other->address == hold->address &&
+            other->instructions == hold->instructions && strcmp(other->thread, hold->thread) == 0)
+            return true;
+    return false;
+}
+
+void live_warn_of_missed_holds(const struct run_record *record) {
+    const struct fork_point *point = forks_last_schedule(&record->spec.forks);
+    const struct holds *planned = point ? &point->holds : &record->spec.holds;
+    size_t reached = point ? 0 : record->applied.count;
+    for (size_t i = 0; point && i < planned->count; i++)
+        reached += is_applied(&planned->items[i], &record->applied);
+    if (reached >= planned->count)
+        return;
+    print_note("only %zu of the %zu holds were applied, since the run never reached the others",
+               reached, planned->count);
+    print_note("holds belong to one build; to test a fix, use `rewind check --against RUN`");
+}
+
 /* The run is already kept, so a failure here is only a warning. */
 static void print_failure_stack(const struct run_context *context, const struct run_record *record,
                                 struct runner *at_end) {
@@ -118,9 +140,7 @@ static bool report(const struct session *session, const struct run_record *recor
         return false;
     print_failure_stack(&session->context, record, at_end);
     AUTO_FREE char *line = summary_line(record);
-    if (record->applied.count < record->spec.holds.count)
-        print_note("only %zu of the %zu holds were applied, since the run never reached the others",
-                   record->applied.count, record->spec.holds.count);
+    live_warn_of_missed_holds(record);
     print_note("run %s", line);
     return true;
 }

@@ -40,3 +40,5 @@ void live_free(struct live *live);
  * second says on standard error why it ended as it did, if that is not plain. */
 bool live_keep(struct recording *recording, const struct store *store, struct error *err);
 bool live_explain(const struct store *store, const struct run_record *record, struct error *err);
+/* Says so if the run did not reach every hold that it was given. */
+void live_warn_of_missed_holds(const struct run_record *record);

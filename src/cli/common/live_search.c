@@ -1,8 +1,12 @@
 #include "cli/common/live_search.h"
 
+#include "cli/common/live.h"
+#include "cli/common/regression_file.h"
 #include "cli/common/report_output.h"
 #include "cli/common/search_spec.h"
 #include "cli/print.h"
+#include "regression/summary.h"
+#include "report/failure/views.h"
 #include "store/names.h"
 
 #include <inttypes.h>
@@ -75,9 +79,16 @@ static bool prepare(struct live_search *search, struct session *session, struct 
         .defers = request->cluster.slurm.shards > 0,
         .listener = {show_stage, show_run, search},
     };
+    const struct against_request *against = &request->against;
     if (!report_output_prepare(&request->report, err) ||
+        !report_output_prepare_file(against->save, "save", err) ||
+        (against->against && !regression_load(&search->retest.regression, session, against,
+                                              &request->properties, err)) ||
         !search_spec_make(&search->spec, &search->config.from.position, session, request, err))
         return false;
+    if (against->against && !retest_attach(&search->retest, &search->config, &search->spec,
+                                           request->scope.has_causes, err))
+        return error_wrap(err, "cannot check against %s", against->against);
     struct prefix_end *from = &search->config.from;
     if (from->phase && !search->spec.derivation) {
         error_set(err, "--from-phase is for a Nix derivation, and a command has no phases");
@@ -93,6 +104,8 @@ bool live_search_run(struct live_search *search, struct session *session, struct
         return false;
     bool ok = search_run(&search->result, &session->context, &search->config, err);
     print_progress_end();
+    if (ok && search->request->inputs.perturbation.has_holds)
+        live_warn_of_missed_holds(&search->result.unperturbed.record);
     if (search->result.unresponsive.code)
         print_note("warning: the search stops, because in another run, %s",
                    search->result.unresponsive.message);
@@ -110,10 +123,30 @@ bool live_search_report(struct check_report *out, const struct live_search *sear
     print_progress("finding the source lines");
     bool ok = check_report_make(out, &session->context, &search->result, &options, err);
     print_progress_end();
+    if (ok && request->against.against)
+        retest_summarize(out, &search->retest, &search->result);
     return ok;
+}
+
+bool live_search_keep(const struct live_search *search, const struct check_report *report,
+                      const struct session *session, struct error *err) {
+    const struct against_request *against = &search->request->against;
+    const char *path = against->against ? NULL : against->save;
+    struct capture_request request = {check_failing_run(&search->result), &report->explanation,
+                                      &report->redaction, search->retest.regression.test};
+    if (!report->found || !request.failing) {
+        if (path)
+            print_note("%s was not written, since no flaky failure was found", path);
+        return true;
+    }
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_format(&text, "%s%s", report->headline, report->explanation.perturbed ? " " : "\n");
+    explanation_text(&text, &report->explanation);
+    return regression_keep(session, &request, (const char *)text.data, path, err);
 }
 
 void live_search_free(struct live_search *search) {
     search_result_free(&search->result);
+    retest_free(&search->retest);
     spec_free(&search->spec);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/options/search.h"
 #include "cli/session.h"
+#include "regression/retest.h"
 #include "report/check/check_report.h"
 
 /* It starts zeroed but for the first two fields, and must not move, since the config points into
@@ -11,6 +12,7 @@ struct live_search {
     const struct search_request *request;
     bool quiet; /* print no line for each run */
     struct run_spec spec;
+    struct retest retest; /* only with --against */
     struct search_config config;
     struct search_result result;
     uint64_t trials_began_ns;
@@ -24,4 +26,7 @@ bool live_search_run(struct live_search *search, struct session *session, struct
 /* The caller releases *out in any case. */
 bool live_search_report(struct check_report *out, const struct live_search *search,
                         const struct session *session, struct error *err);
+/* Keeps the report's explanation with its failing run, and writes the file of --save. */
+bool live_search_keep(const struct live_search *search, const struct check_report *report,
+                      const struct session *session, struct error *err);
 void live_search_free(struct live_search *search);

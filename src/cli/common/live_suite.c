@@ -1,5 +1,6 @@
 #include "cli/common/live_suite.h"
 
+#include "cli/common/regression_file.h"
 #include "cli/common/search_spec.h"
 #include "cli/print.h"
 #include "report/suite/views.h"
@@ -46,10 +47,15 @@ static bool take_flake(void *context, const struct baseline *baseline, const str
                                 suite->request->report.with_stacks, err) ||
         !names_set_last(session->store, &flake_failing_run(flake)->id, err))
         return false;
+    const struct test_report *test = &suite->report.tests[flake->test];
+    struct capture_request capture = {flake_failing_run(flake), &test->flake->explanation,
+                                      &suite->report.redaction, test->name};
+    AUTO_BUFFER struct buffer text = {0};
+    suite_report_test_text(&text, &suite->report, test);
+    if (!regression_keep(session, &capture, (const char *)text.data, NULL, err))
+        return false;
     if (suite->quiet)
         return true;
-    AUTO_BUFFER struct buffer text = {0};
-    suite_report_test_text(&text, &suite->report, &suite->report.tests[flake->test]);
     print_progress_end();
     print_buffer(stdout, &text);
     putchar('\n');
@@ -82,6 +88,7 @@ bool live_suite_run(struct live_suite *suite, struct error *err) {
     suite->config = (struct suite_config){
         .spec = &suite->spec,
         .options = options_of(request),
+        .only = &request->properties.only,
         .shard = request->cluster.shard,
         .defers = request->cluster.slurm.shards > 0,
         .budget_ns = request->budget.time_ns,

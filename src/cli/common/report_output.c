@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool prepare_file(const char *path, const char *option, struct error *err) {
+bool report_output_prepare_file(const char *path, const char *option, struct error *err) {
     struct stat facts;
     if (!path)
         return true;
@@ -24,12 +24,12 @@ static bool prepare_file(const char *path, const char *option, struct error *err
 }
 
 bool report_output_prepare(const struct report_request *request, struct error *err) {
-    return prepare_file(request->junit, "junit", err) &&
-           prepare_file(request->summary, "summary", err);
+    return report_output_prepare_file(request->junit, "junit", err) &&
+           report_output_prepare_file(request->summary, "summary", err);
 }
 
 /* Written in place, since it may be a pipe, or a file that a CI system has mounted. */
-static bool write_file(const char *path, const struct buffer *contents, struct error *err) {
+bool report_output_file(const char *path, const struct buffer *contents, struct error *err) {
     if (!path)
         return true;
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
@@ -51,7 +51,8 @@ bool report_output(const struct check_report *report, const struct searched_shar
     AUTO_BUFFER struct buffer summary = {0};
     check_report_junit(&junit, report);
     check_report_markdown(&summary, report);
-    return write_file(request->junit, &junit, err) && write_file(request->summary, &summary, err);
+    return report_output_file(request->junit, &junit, err) &&
+           report_output_file(request->summary, &summary, err);
 }
 
 /* Those of a search on this machine were printed as they were found. */
@@ -79,5 +80,6 @@ bool report_output_suite(const struct suite_report *report, const struct suite_s
     AUTO_BUFFER struct buffer summary = {0};
     suite_report_junit(&junit, report);
     suite_report_markdown(&summary, report);
-    return write_file(request->junit, &junit, err) && write_file(request->summary, &summary, err);
+    return report_output_file(request->junit, &junit, err) &&
+           report_output_file(request->summary, &summary, err);
 }

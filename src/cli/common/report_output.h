@@ -13,3 +13,8 @@ bool report_output(const struct check_report *report, const struct searched_shar
                    const struct report_request *request, struct error *err);
 bool report_output_suite(const struct suite_report *report, const struct suite_shard *shard,
                          const struct report_request *request, struct error *err);
+
+/* The same two steps for any other file that an option names. Each does nothing if `path` is NULL.
+ */
+bool report_output_prepare_file(const char *path, const char *option, struct error *err);
+bool report_output_file(const char *path, const struct buffer *contents, struct error *err);

@@ -17,6 +17,10 @@ const struct option_group property_options = {
                  "be repeated."},
         {"fail-on", "REGEX", .copies = COPY_TO_TASKS,
          .help = "Also fail a run that prints a line that matches REGEX. May be repeated."},
+        {"only", "REGEX|FILE", .copies = COPY_TO_TASKS,
+         .help = "Ignore a failure unless its output or its test's name matches REGEX. Given a "
+                 "JUnit report, ignore it unless it is of a test that failed there. May be "
+                 "repeated."},
         {"allow-no-tests", .copies = COPY_TO_TASKS,
          .help = "Search even if the command's test runner says that it ran no tests."},
         {0},
@@ -61,6 +65,10 @@ bool properties_read(struct properties *out, const struct arguments *arguments,
     index = 0;
     for (const char *text; (text = arguments_next(arguments, "fail-on", &index));)
         if (!properties_add_fail_on(out, text, err))
+            return false;
+    index = 0;
+    for (const char *text; (text = arguments_next(arguments, "only", &index));)
+        if (!only_add(&out->only, text, err))
             return false;
     out->allows_no_tests = arguments_has(arguments, "allow-no-tests");
     if (properties_have(out, PROPERTY_SCRIPT))

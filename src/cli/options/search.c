@@ -178,6 +178,7 @@ bool search_request_read(struct search_request *out, const struct arguments *arg
     out->spellings = read_spellings(arguments);
     out->report = report_request_read(arguments);
     if (!cluster_request_read(&out->cluster, arguments, err) ||
+        !against_request_read(&out->against, arguments, err) ||
         !read_budget(&out->budget, arguments, err))
         return false;
     out->cluster.slurm.cpus = out->budget.jobs;

@@ -3,6 +3,7 @@
  * defaults. */
 #pragma once
 
+#include "cli/options/against.h"
 #include "cli/options/artifacts.h"
 #include "cli/options/cluster.h"
 #include "cli/options/inputs.h"
@@ -67,6 +68,7 @@ struct search_request {
 
     struct budget_request budget;
     struct scope_request scope;
+    struct against_request against;
     struct properties properties;
     struct cluster_request cluster;
     struct shard_spellings spellings;

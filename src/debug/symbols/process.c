@@ -132,6 +132,13 @@ struct module *process_module_at(struct process *process, uint64_t address) {
     return NULL;
 }
 
+const char *process_source(const struct process *process, const struct module *module,
+                           const char *path) {
+    const struct source_file *source =
+        symbols_source(process->symbols, process->position, process->pid, module->object, path);
+    return source->text.size ? (const char *)source->text.data : "";
+}
+
 static size_t read_from_file(struct process *process, uint64_t address, void *out, size_t size) {
     const struct guest_mapping *mapping = process_mapping_at(process, address);
     for (size_t i = 0; mapping && process->pid && i < process->module_count; i++) {

@@ -33,6 +33,11 @@ const struct guest_mapping *process_mapping_at(const struct process *process, ui
 struct module *process_module_at(struct process *process, uint64_t address);
 struct object *process_load(struct process *process, struct module *module);
 
+/* The text of a source file of a loaded module, or empty text if it cannot be found. It is good
+ * until another file is read. */
+const char *process_source(const struct process *process, const struct module *module,
+                           const char *path);
+
 /* Pages of objects that the guest has not touched yet are read from their files. */
 bool process_read(struct process *process, uint64_t address, void *out, size_t size);
 

@@ -48,6 +48,13 @@ static char *make_headline(const struct search_result *result) {
                              verdict->finding->property);
     if (verdict->untested)
         return memory_copy_string(CHECK_UNTESTED_HEADLINE);
+    uint64_t failures = check_counts_failures(&result->verdicts);
+    if (verdict->is_ignored || (verdict->passed && failures))
+        return memory_format("No failure matches --only. Of %" PRIu64 " run%s, %" PRIu64
+                             " failed in other ways%s.%s",
+                             result->runs, plural(result->runs), failures,
+                             verdict->is_ignored ? ", and the unperturbed run is one" : "",
+                             reason_for_ending(result));
     AUTO_FREE char *runs = result->runs == 1 ? memory_copy_string("The one run")
                                              : memory_format("All %" PRIu64 " runs", result->runs);
     if (verdict->passed) {
@@ -159,6 +166,8 @@ void check_report_free(struct check_report *report) {
     free(report->headline);
     free(report->failure);
     free(report->untested);
+    free(report->against.text);
+    json_decref(report->against.json);
     string_list_free(&report->command);
     string_list_free(&report->group_locations);
     verdict_counts_free(&report->verdicts);

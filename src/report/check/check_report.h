@@ -21,6 +21,12 @@ struct shard_failure {
     struct shard_mask found_in;
 };
 
+/* What became of the old failure under --against. Both are NULL in any other search. */
+struct against_report {
+    char *text; /* whole lines, safe to print */
+    json_t *json;
+};
+
 /* A zeroed one is empty. */
 struct check_report {
     char *headline; /* one line that gives the answer */
@@ -40,6 +46,8 @@ struct check_report {
     struct explanation explanation;
     char *untested;             /* what to do about a command that ran no test, or NULL */
     struct redaction redaction; /* the values that views leave out */
+
+    struct against_report against;
 
     /* Only a merged report has these. */
     struct shard_report *shards;

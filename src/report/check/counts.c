@@ -77,6 +77,13 @@ void check_counts_say_unmatched(struct buffer *out, const struct verdict_counts 
     }
 }
 
+uint64_t check_counts_failures(const struct verdict_counts *verdicts) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < verdicts->group_count; i++)
+        count += verdicts->groups[i].passed ? 0 : verdicts->groups[i].count;
+    return count;
+}
+
 static json_t *id_json(const struct digest *id) {
     char text[DIGEST_HEX_SIZE];
     return json_string(names_shorten(id, text));

@@ -15,3 +15,6 @@ void check_counts_say_unmatched(struct buffer *out, const struct verdict_counts 
 /* Sets `outcomes`, `groups`, `tests`, `never_satisfied` and `never_matched`. The lists keep the
  * order that they have in `verdicts`. */
 void check_counts_add_json(json_t *object, const struct verdict_counts *verdicts);
+
+/* How many runs did not pass. If nothing was found, these are what --only ignored. */
+uint64_t check_counts_failures(const struct verdict_counts *verdicts);

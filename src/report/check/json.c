@@ -58,5 +58,8 @@ json_t *check_report_json(const struct check_report *report) {
         return object;
     }
     json_object_set_new(object, "untested", json_of_text(report->untested));
+    explanation_add_actions(object, &report->explanation);
+    if (report->against.json)
+        json_object_set_new(object, "against", json_deep_copy(report->against.json));
     return redact_json(&report->redaction, object);
 }

@@ -46,6 +46,7 @@ static void say_report(struct buffer *out, const struct check_report *report, bo
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "%s%s", report->headline, explanation->perturbed ? " " : "\n");
     explanation_text(&text, explanation);
+    buffer_format(&text, "%s", report->against.text ?: "");
     if (with_counts && report->lists_groups)
         check_counts_say_groups(&text, &report->verdicts, &report->group_locations);
     if (with_counts)

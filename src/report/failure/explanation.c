@@ -80,6 +80,7 @@ static bool find_conflict(struct explained_hold *explained, struct examined_run 
                locate_index(&explained->meanwhile, run, access.event, err);
     AUTO_FREE char *step = position_format(access.position);
     AUTO_FREE char *thread = thread_table_label(&run->table, access.tid);
+    explained->shares_memory = true;
     explained->meanwhile = (struct located_event){
         memory_format("step %s, %s: %s memory that the held thread then %s", step, thread,
                       access.writes ? "writes" : "reads", access.writes ? "uses" : "writes"),
@@ -171,6 +172,28 @@ static bool find_symptoms(struct explanation *out, struct examined_run *run, str
     return true;
 }
 
+/* The SDK and JUnit reports name a test more surely than the output does. */
+static bool find_complaint(struct explanation *out, struct trace *trace,
+                           const struct verdict *verdict, struct error *err) {
+    const struct observation *failed = NULL;
+    for (size_t i = 0; i < verdict->findings.observation_count; i++) {
+        const struct observation *test = &verdict->findings.observations[i];
+        if (test->failure && (!failed || strstr(verdict->title, test->name)))
+            failed = test;
+    }
+    if (!complaint_read(&out->complaint, trace, err))
+        return false;
+    if (!failed)
+        return true;
+    AUTO_FREE char *name =
+        memory_format("%s%s%s", failed->suite, *failed->suite ? "." : "", failed->name);
+    struct buffer safe = {0};
+    text_escape(&safe, name, strlen(name));
+    free(out->complaint.test);
+    out->complaint.test = (char *)safe.data;
+    return true;
+}
+
 /* A search that was stopped has no time left to execute its runs again. */
 static bool find_differences(struct explanation *out, const struct run_context *context,
                              const struct explanation_request *request, struct error *err) {
@@ -224,19 +247,26 @@ bool explanation_make(struct explanation *out, const struct run_context *context
     bool trial_fails = trial && !trial->verdict.passed;
     struct examined_run *failing = trial_fails ? &perturbed : &unperturbed;
     take_verdict(out, trial_fails ? &trial->verdict : request->unperturbed_verdict);
+    if ((!request->is_brief || !trial_fails) &&
+        !examined_run_open(&unperturbed, context, request->unperturbed, err))
+        return false;
     if (request->is_brief)
         return examined_run_open(&perturbed, context, &trial->recording.record, err) &&
-               find_holds(out->perturbed, &perturbed, err);
-    if (!examined_run_open(&unperturbed, context, request->unperturbed, err))
-        return false;
+               find_holds(out->perturbed, &perturbed, err) &&
+               output_last_lines(&out->output, failing->trace, err);
     if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
                    find_holds(out->perturbed, &perturbed, err) &&
                    find_divergence(out->perturbed, &unperturbed, &perturbed, err) &&
                    find_differences(out, context, request, err)))
         return false;
-    if (request->inputs)
+    if (request->inputs) {
         out->recipe = recipe_text(failing->locator.record, request->unperturbed, request->inputs);
-    return find_symptoms(out, failing, err) && output_last_lines(&out->output, failing->trace, err);
+        out->arguments = recipe_arguments(failing->locator.record, request->inputs);
+    }
+    return find_symptoms(out, failing, err) &&
+           output_last_lines(&out->output, failing->trace, err) &&
+           find_complaint(out, failing->trace,
+                          trial_fails ? &trial->verdict : request->unperturbed_verdict, err);
 }
 
 static const struct explained_run *choose_run(const struct explanation *explanation, bool passed) {
@@ -286,6 +316,8 @@ void explanation_free(struct explanation *explanation) {
     free(explanation->unperturbed.summary);
     free(explanation->title);
     free(explanation->recipe);
+    free(explanation->arguments);
+    complaint_free(&explanation->complaint);
     json_decref(explanation->differences);
     illegal_free(&explanation->illegal);
     string_list_free(&explanation->output);

@@ -3,6 +3,7 @@
  * outlives the search and needs no store. Its texts are safe to print, but not redacted. */
 #pragma once
 
+#include "report/failure/complaint.h"
 #include "report/failure/recipe.h"
 #include "report/run/run_report.h"
 #include "report/stack/source_location.h"
@@ -26,6 +27,7 @@ struct explained_hold {
     struct applied_hold hold;
     struct source_location location;
     struct located_event meanwhile; /* the conflicting access of another thread */
+    bool shares_memory;             /* that access is to memory */
 };
 
 /* The trial that ended differently from the unperturbed run, and what was varied in it. */
@@ -59,6 +61,8 @@ struct explanation {
     size_t symptom_count;
     struct string_list output; /* its last lines */
     char *recipe;              /* as recipe_text() gives it, or NULL; it has no secret in it */
+    char *arguments;           /* the same for recipe_arguments() */
+    struct complaint complaint;
 };
 
 #define AUTO_EXPLANATION CLEANUP(explanation_free)

@@ -174,6 +174,18 @@ char *recipe_text(const struct run_record *failing, const struct run_record *unp
     return (char *)text.data;
 }
 
+char *recipe_arguments(const struct run_record *failing, const struct recipe_inputs *inputs) {
+    if (!inputs->command->count)
+        return NULL;
+    CLEANUP(recipe_free) struct recipe recipe = {.redaction = redaction_make(&failing->spec, NULL)};
+    names_shorten(&failing->id, recipe.id);
+    add_given_inputs(&recipe, inputs);
+    buffer_format(&recipe.command, " --");
+    for (size_t i = 0; i < inputs->command->count; i++)
+        add_word(&recipe, inputs->command->items[i]);
+    return memory_copy_string((const char *)recipe.command.data);
+}
+
 struct string_list recipe_variables(const struct recipe_inputs *inputs) {
     struct string_list variables = {0};
     for (size_t i = 0; i < inputs->option_count; i++)

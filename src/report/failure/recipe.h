@@ -21,5 +21,9 @@ struct recipe_inputs {
 char *recipe_text(const struct run_record *failing, const struct run_record *unperturbed,
                   const struct recipe_inputs *inputs);
 
+/* The inputs and the command as they follow a subcommand's name, each after a space and with no
+ * secret in it. NULL if no command was given. The caller frees it. */
+char *recipe_arguments(const struct run_record *failing, const struct recipe_inputs *inputs);
+
 /* The value of each --env. The caller releases the list. */
 struct string_list recipe_variables(const struct recipe_inputs *inputs);

@@ -10,3 +10,5 @@ void explanation_cause_text(struct buffer *out, const struct explanation *explan
 
 /* Sets the keys from "passing" to "epoch" of what `check --json` prints. */
 void explanation_add_json(json_t *object, const struct explanation *explanation);
+/* Sets "test", "assertion", "output", "places" and "commands". */
+void explanation_add_actions(json_t *object, const struct explanation *explanation);

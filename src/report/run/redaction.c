@@ -161,7 +161,8 @@ struct string_list redact_list(const struct redaction *redaction, const struct s
 /* Programs read these back, and a password may well be a word such as "seed". */
 static bool is_ours(const char *key) {
     static const char *const keys[] = {"cause",    "report", "outcome", "vary",    "all",
-                                       "strategy", "action", "at",      "verdict", "varied"};
+                                       "strategy", "action", "at",      "verdict", "varied",
+                                       "commands", "role",   "state",   "match"};
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         if (strcmp(key, keys[i]) == 0)
             return true;

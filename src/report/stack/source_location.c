@@ -1,11 +1,15 @@
 #include "report/stack/source_location.h"
 
 #include "base/file.h"
+#include "base/units.h"
+#include "debug/dwarf/frame_state.h"
+#include "debug/stack/details.h"
 #include "debug/symbols/guest_files.h"
 #include "judge/script_line.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_SCRIPT = 1 << 20, SHOWN_COMMAND = 100 };
 
@@ -22,7 +26,41 @@ static bool move_to(struct source_locator *locator, struct position position, st
     return view_seek(view, locator->symbols, position, err);
 }
 
-static void take_stack(struct source_location *location, const struct stack *stack) {
+static struct binary_place binary_place_of(const struct frame *frame) {
+    const struct object *object = frame_object(frame->state);
+    if (!object)
+        return (struct binary_place){0};
+    const struct symbol *symbol = object_symbol_at(object, frame->offset);
+    return (struct binary_place){
+        .module = memory_copy_string(frame->module),
+        .is_program = frame->state->module->is_program,
+        .build_id = image_build_id(&object->image),
+        .symbol = symbol ? memory_copy_string(symbol->name) : NULL,
+        .offset = frame->offset - (symbol ? symbol->address : 0),
+    };
+}
+
+static void binary_place_free(struct binary_place *place) {
+    free(place->module);
+    free(place->build_id);
+    free(place->symbol);
+}
+
+/* A file of the host's that has been edited since the run has other lines at the old numbers. */
+static char *read_line(const struct frame *frame, const struct run_record *record) {
+    AUTO_EXCERPT struct excerpt excerpt;
+    struct stat status;
+    frame_excerpt(&excerpt, frame, 0);
+    if (!excerpt.lines.count ||
+        (excerpt.origin == SOURCE_HOST && stat(frame->file, &status) == 0 &&
+         (uint64_t)status.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec >
+             record->recorded_ns))
+        return NULL;
+    return memory_copy_string(excerpt.lines.items[0] + strspn(excerpt.lines.items[0], " \t"));
+}
+
+static void take_stack(struct source_location *location, const struct stack *stack,
+                       const struct run_record *record) {
     for (size_t i = 0; i < stack->count; i++) {
         AUTO_BUFFER struct buffer line = {0};
         frame_describe(&stack->frames[i], &line);
@@ -39,7 +77,12 @@ static void take_stack(struct source_location *location, const struct stack *sta
     location->text = (char *)text.data;
     location->address = own->address;
     location->function = own->function ? memory_copy_string(own->function) : NULL;
+    location->is_innermost = own->address == stack->frames[0].address;
+    location->innermost = binary_place_of(&stack->frames[0]);
+    if (own->own)
+        location->own = binary_place_of(own);
     if (own->own && own->file) {
+        location->source = read_line(own, record);
         location->file = memory_copy_string(own->file);
         location->line = own->line;
     }
@@ -70,6 +113,7 @@ static void take_script(struct source_location *location, const struct source_lo
     if (!record_open_trace(&trace, locator->context->store, locator->record, &ignored) ||
         !script_origin_find(&origin, trace, tid, position.step, &ignored) || !origin.script)
         return;
+    location->is_script = true;
     location->file = memory_copy_string(origin.script);
     location->line = origin.command.count ? find_script_line(locator, &origin, position) : 0;
     struct buffer text = {0};
@@ -99,7 +143,7 @@ void source_locate(struct source_location *out, struct source_locator *locator,
     if (!move_to(locator, position, &ignored))
         view_close(&locator->view);
     else if (stack_read(&stack, &locator->view, tid, &ignored))
-        take_stack(out, &stack);
+        take_stack(out, &stack, locator->record);
     if (!out->file)
         take_script(out, locator, position, tid);
 }
@@ -112,6 +156,9 @@ void source_locator_free(struct source_locator *locator) {
 void source_location_free(struct source_location *location) {
     free(location->file);
     free(location->function);
+    free(location->source);
+    binary_place_free(&location->own);
+    binary_place_free(&location->innermost);
     free(location->text);
     string_list_free(&location->frames);
     *location = (struct source_location){0};

@@ -3,6 +3,14 @@
 
 #include "debug/stack/stack.h"
 
+/* An instruction, as its program or library has it. A zeroed one is unknown. */
+struct binary_place {
+    char *module; /* the path of that file */
+    bool is_program;
+    char *build_id, *symbol; /* each may be NULL */
+    uint64_t offset;         /* from the symbol, if there is one */
+};
+
 /* It owns its strings. A zeroed one is unknown. */
 struct source_location {
     char *file;                /* of the program's own code, or a script; or NULL */
@@ -11,6 +19,11 @@ struct source_location {
     uint64_t address;          /* in that frame, or 0 */
     char *text;                /* "take at pool.c:34, in read", safe to print; or NULL */
     struct string_list frames; /* a line for each, innermost first */
+    char *source;              /* the text of that line, or NULL */
+    bool is_script;            /* the file is a shell script that started the program */
+    bool is_innermost;         /* the thread is in that frame, and not in a call from it */
+    struct binary_place own;   /* of that frame, if it is the program's own code */
+    struct binary_place innermost;
 };
 
 /* Finds many locations with few machines, if they are asked for in the order of the run. */

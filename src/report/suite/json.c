@@ -33,9 +33,11 @@ static json_t *varied_json(unsigned causes) {
 }
 
 static void add_flake(json_t *object, const struct flake_report *flake) {
-    static const char *const keys[] = {"failing", "passing", "decisions"};
+    static const char *const keys[] = {"failing", "passing", "decisions",
+                                       "output",  "places",  "commands"};
     json_auto_t *explanation = json_object();
     explanation_add_json(explanation, &flake->explanation);
+    explanation_add_actions(explanation, &flake->explanation);
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         json_object_set(object, keys[i], json_object_get(explanation, keys[i]));
     json_object_update_new(

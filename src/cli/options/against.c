@@ -1,0 +1,34 @@
+#include "cli/options/against.h"
+
+const struct option_group against_options = {
+    "Testing a fix",
+    (const struct option[]){
+        {"against", "RUN|FILE",
+         .help = "Force the failure of an earlier run, or the one in a file that --save wrote, on "
+                 "the rebuilt code. The exit status is 1 if it fails again, 0 if that code ran and "
+                 "held, and 2 if it was never reached."},
+        {"save", "FILE",
+         .help = "Write what it takes to force the failure to FILE, as text that can be committed. "
+                 "The failure is the one given with --against, or else the one that is found."},
+        {0},
+    },
+};
+
+bool against_request_read(struct against_request *out, const struct arguments *arguments,
+                          struct error *err) {
+    static const char *const refused[] = {"shard", "on", "schedule", "decisions"};
+    *out = (struct against_request){arguments_value(arguments, "against"),
+                                    arguments_value(arguments, "save")};
+    size_t index = 0;
+    if (arguments_next(arguments, "against", &index) &&
+        arguments_next(arguments, "against", &index))
+        return error_set(err, "--against takes one failure: run `rewind check` once for each");
+    for (size_t i = 0; out->against && i < ARRAY_LENGTH(refused); i++)
+        if (arguments_has(arguments, refused[i]))
+            return error_set(err, "--against cannot be combined with --%s", refused[i]);
+    if (out->save && arguments_has(arguments, "on")) {
+        error_set(err, "--save cannot be combined with --on");
+        return error_hint(err, "afterwards, use `rewind check --against RUN --save FILE`");
+    }
+    return true;
+}

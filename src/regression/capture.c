@@ -1,0 +1,325 @@
+#include "regression/capture.h"
+
+#include "judge/properties.h"
+#include "trace/threads.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Counts how often each held thread had come to the places at which it was held. */
+struct arrival_counter {
+    const struct explained_hold *holds;
+    size_t hold_count, held;
+    struct buffer sites;
+    struct u64_map listed, counts;
+    struct buffer results; /* a struct hold_arrivals for each hold */
+};
+
+struct hold_arrivals {
+    uint64_t own, inner;
+};
+
+static void arrival_counter_free(struct arrival_counter *counter) {
+    buffer_free(&counter->sites);
+    buffer_free(&counter->results);
+    u64_map_free(&counter->listed);
+    u64_map_free(&counter->counts);
+}
+
+static bool count_arrival(void *context, struct engine *engine UNUSED,
+                          const struct followed_thread *thread, size_t site,
+                          struct decision *hold UNUSED) {
+    struct arrival_counter *counter = context;
+    uint64_t address = ((const uint64_t *)counter->sites.data)[site];
+    ++*u64_map_at(&counter->counts, hash_number(thread->tid, address));
+    return false;
+}
+
+/* The thread is yet to arrive where it is held, and in a caller where it will return to. */
+static void note_hold(void *context, enum thread_change change,
+                      const struct followed_thread *thread) {
+    struct arrival_counter *counter = context;
+    if (change != THREAD_HELD || counter->held == counter->hold_count)
+        return;
+    const struct explained_hold *explained = &counter->holds[counter->held];
+    const struct applied_hold *hold = &explained->hold;
+    struct hold_arrivals *result = (struct hold_arrivals *)counter->results.data + counter->held++;
+    uint64_t *inner = u64_map_at(&counter->counts, hash_number(thread->tid, hold->address));
+    result->inner = *inner + 1;
+    if (hold->decision.place == DECISION_AT_ADDRESS)
+        result->inner = *inner = hold->decision.count;
+    uint64_t own = explained->location.address;
+    result->own = own == hold->address
+                      ? result->inner
+                      : u64_map_get(&counter->counts, hash_number(thread->tid, own)) + 1;
+}
+
+static void add_site(struct arrival_counter *counter, uint64_t address) {
+    if (address && (*u64_map_at(&counter->listed, address))++ == 0)
+        buffer_append(&counter->sites, &address, sizeof address);
+}
+
+static bool count_arrivals(struct arrival_counter *counter, const struct run_context *context,
+                           const struct run_record *record, struct error *err) {
+    buffer_pad(&counter->results, counter->hold_count * sizeof(struct hold_arrivals));
+    for (size_t i = 0; i < counter->hold_count; i++) {
+        const struct explained_hold *explained = &counter->holds[i];
+        bool is_counted = explained->hold.decision.place == DECISION_AT_ADDRESS;
+        ((struct hold_arrivals *)counter->results.data)[i] = (struct hold_arrivals){
+            .own = is_counted ? explained->hold.decision.count : 0,
+            .inner = is_counted ? explained->hold.decision.count : 0,
+        };
+        if (!explained->location.source && !explained->location.line)
+            continue;
+        if (!is_counted || explained->location.address != explained->hold.address) {
+            add_site(counter, explained->location.address);
+            add_site(counter, explained->hold.address);
+        }
+    }
+    /* A hook follows only a run's last schedule. */
+    const struct fork_point *last = forks_last_schedule(&record->spec.forks);
+    if (!counter->sites.size || (last && counter->holds[0].hold.step < last->step) ||
+        stop_requested(context->stop))
+        return true;
+    struct scheduler_hook hook = {(const uint64_t *)counter->sites.data,
+                                  BUFFER_COUNT(&counter->sites, uint64_t),
+                                  note_hold,
+                                  count_arrival,
+                                  NULL,
+                                  counter};
+    struct run_request request = {.spec = &record->spec, .hook = &hook};
+    struct run_limit limit = {counter->holds[counter->hold_count - 1].hold.step + 1,
+                              ENGINE_NO_LIMIT};
+    struct machine_result result;
+    AUTO_RUNNER struct runner *runner = NULL;
+    return runner_create(&runner, context, &record->spec, err) &&
+           runner_rewind(runner, &request, err) &&
+           runner_advance(runner, &request, limit, &result, err);
+}
+
+static const char *last_part(const char *path) {
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path;
+}
+
+/* Such as an interpreter, whose functions say nothing of the script that it is running. */
+static bool is_installed(const char *path) {
+    static const char *const patterns[] = {
+        "/usr/bin/*", "/usr/sbin/*",  "/usr/lib*",     "/bin/*",         "/sbin/*",
+        "/lib*",      "/nix/store/*", "*/bin/python*", "*/libpython*",   "*/bin/node",
+        "*/bin/ruby", "*/libjvm.so",  "*/bin/java",    "*/lib-dynload/*"};
+    for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++)
+        if (fnmatch(patterns[i], path, 0) == 0)
+            return true;
+    return false;
+}
+
+static char *public_string(const struct capture_request *request, const char *text) {
+    AUTO_FREE char *clean = text ? redact_text(request->redaction, text) : NULL;
+    return regression_string(clean);
+}
+
+static struct window describe(const struct capture_request *request, const char *program,
+                              const struct source_location *location, bool is_other_side) {
+    const struct binary_place *inner = &location->innermost;
+    struct window window = {is_other_side,
+                            .program = regression_string(program) ?: memory_copy_string("?")};
+    if (location->is_script) {
+        AUTO_FREE char *script = memory_format("%s:%u", last_part(location->file), location->line);
+        window.script = public_string(request, location->line ? script : last_part(location->file));
+    }
+    if (location->own.module && !is_installed(location->own.module)) {
+        window.function = regression_string(location->function);
+        window.build_id = window.function ? NULL : regression_string(location->own.build_id ?: "?");
+        if (!location->is_script) {
+            window.file = regression_string(last_part(location->file));
+            window.line = location->line;
+            window.source = public_string(request, location->source);
+        }
+    }
+    if (inner->module && !is_other_side && !(window.file && location->is_innermost))
+        window.instruction = (struct instruction_place){
+            .library = inner->is_program ? NULL : regression_string(last_part(inner->module)),
+            .symbol = regression_string(inner->symbol),
+            .offset = inner->offset,
+            .is_known = true,
+        };
+    return window;
+}
+
+static bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_place(const struct window *a, const struct window *b) {
+    return a->is_other_side == b->is_other_side && same_text(a->program, b->program) &&
+           same_text(a->function, b->function) && same_text(a->file, b->file) &&
+           a->line == b->line && same_text(a->instruction.library, b->instruction.library) &&
+           same_text(a->instruction.symbol, b->instruction.symbol) &&
+           a->instruction.offset == b->instruction.offset;
+}
+
+/* Takes over the window. Returns NULL if there is no room for it. */
+static struct window *merge_window(struct regression *out, struct window window) {
+    size_t at = 0;
+    while (at < out->window_count && !same_place(&out->windows[at], &window))
+        at++;
+    if (at == out->window_count && at < REGRESSION_MAX_WINDOWS)
+        *regression_add_window(out) = window;
+    else
+        window_free(&window);
+    return at < out->window_count ? &out->windows[at] : NULL;
+}
+
+static bool learn_thread(void *table, uint64_t index UNUSED, const struct event *event) {
+    thread_table_add(table, event);
+    return true;
+}
+
+/* A thread may execute another program later, so the table is made only up to the step. */
+static bool find_program(char name[THREAD_NAME_SIZE], struct trace *trace, uint32_t tid,
+                         uint64_t step, struct error *err) {
+    CLEANUP(thread_table_free) struct thread_table table = {0};
+    if (!trace_visit(trace, (struct trace_query){0, step, THREAD_TABLE_KINDS}, learn_thread, &table,
+                     err))
+        return false;
+    const struct thread *thread = thread_table_find(&table, tid);
+    snprintf(name, THREAD_NAME_SIZE, "%s", thread ? thread->name : "");
+    return true;
+}
+
+/* A report locates only the first holds, but a later one at the same address is in the same place.
+ */
+static const struct source_location *location_of(const struct explained_hold *holds, size_t index) {
+    for (size_t i = 0; !holds[index].location.text && i < index; i++)
+        if (holds[i].hold.address == holds[index].hold.address)
+            return &holds[i].location;
+    return &holds[index].location;
+}
+
+static void add_hold(struct window *window, const struct decision *decision,
+                     struct hold_arrivals arrivals) {
+    bool is_after_call = decision->place == DECISION_AFTER_SYSTEM_CALL;
+    bool has_own_count = is_after_call && window->file;
+    *window_add_hold(window) = (struct window_hold){
+        .thread = memory_copy_string(decision->thread),
+        .arrival = window->function ? arrivals.own : 0,
+        .inner_arrival = window->instruction.is_known ? arrivals.inner : 0,
+        .is_after_call = is_after_call && !has_own_count,
+        .calls = has_own_count ? 0 : decision->count * is_after_call,
+        .instructions = has_own_count ? 0 : decision->instructions,
+        .min_ns = decision->min_ns,
+        .max_ns = decision->max_ns,
+        .turn = decision->turn,
+    };
+}
+
+static bool add_windows(struct regression *out, const struct run_context *context,
+                        const struct capture_request *request, struct error *err) {
+    const struct perturbed_run *perturbed = request->explanation->perturbed;
+    size_t count =
+        perturbed->hold_count < REGRESSION_MAX_HOLDS ? perturbed->hold_count : REGRESSION_MAX_HOLDS;
+    CLEANUP(arrival_counter_free)
+    struct arrival_counter counter = {perturbed->holds, .hold_count = count};
+    AUTO_TRACE struct trace *trace = NULL;
+    char program[THREAD_NAME_SIZE];
+    if (!count_arrivals(&counter, context, request->failing, err) ||
+        !record_open_trace(&trace, context->store, request->failing, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct applied_hold *hold = &perturbed->holds[i].hold;
+        if (!find_program(program, trace, hold->tid, hold->step, err))
+            return false;
+        struct window *window =
+            merge_window(out, describe(request, program, location_of(perturbed->holds, i), false));
+        if (window)
+            add_hold(window, &hold->decision, ((struct hold_arrivals *)counter.results.data)[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct located_event *other = &perturbed->holds[i].meanwhile;
+        if (!perturbed->holds[i].shares_memory || !other->location.line)
+            continue;
+        if (!find_program(program, trace, other->tid, other->step, err))
+            return false;
+        struct window window = describe(request, program, &other->location, true);
+        if (window.function)
+            merge_window(out, window);
+        else
+            window_free(&window);
+    }
+    return true;
+}
+
+static void take_flags(struct regression *out, const struct run_spec *spec) {
+    out->seed = spec->seed;
+    out->variation = spec->variation;
+    for (size_t i = 0; i < spec->forks.count; i++) {
+        const struct fork_point *point = &spec->forks.items[i];
+        out->seed = point->has_seed ? point->seed : out->seed;
+        variation_merge(&out->variation, &point->variation);
+    }
+    out->causes[CAUSE_SEED] = out->seed != 0;
+#define TAKE_PART(id, name, flag, value, help, member)                                             \
+    out->causes[CAUSE_##id] = out->variation.member != 0;
+    VARIATION_LIST(TAKE_PART)
+#undef TAKE_PART
+}
+
+static const char *needed_property(const struct capture_request *request) {
+    const struct explanation *explanation = request->explanation;
+    if (!outcome_passed(request->failing->ending.outcome))
+        return NULL;
+    for (size_t i = 0; i < explanation->finding_count; i++)
+        for (enum property_kind kind = PROPERTY_SAME_OUTPUT; kind < PROPERTY_KIND_COUNT; kind++)
+            if (strcmp(explanation->findings[i].property, property_name(kind)) == 0)
+                return property_name(kind);
+    return NULL;
+}
+
+bool regression_capture(struct regression *out, const struct run_context *context,
+                        const struct capture_request *request, struct error *err) {
+    const struct perturbed_run *perturbed = request->explanation->perturbed;
+    *out = (struct regression){
+        .failure = public_string(request, request->explanation->title),
+        .test = public_string(request, request->test),
+        .property = regression_string(needed_property(request)),
+    };
+    take_flags(out, &request->failing->spec);
+    out->causes[CAUSE_ORDER] = perturbed && perturbed->cause == CAUSE_ORDER;
+    bool has_holds = perturbed && !perturbed->run.passed && perturbed->hold_count;
+    out->causes[CAUSE_SCHEDULE] = has_holds;
+    return !has_holds || add_windows(out, context, request, err);
+}
+
+bool regression_capture_run(struct regression *out, const struct run_context *context,
+                            const struct run_record *record, const struct properties *properties,
+                            struct error *err) {
+    *out = (struct regression){0};
+    if (forks_test_request(&record->spec.forks)) {
+        error_set(err, "it runs a selection of tests, and no report of `rewind suite` explains it");
+        return error_hint(err, "give the run in which the report says that the test fails");
+    }
+    AUTO_RUNNER struct runner *runner = NULL;
+    AUTO_TRIAL struct trial trial = {0};
+    if (!runner_create(&runner, context, &record->spec, err) ||
+        !recording_make(&trial.recording, runner, &(struct run_request){.spec = &record->spec},
+                        err) ||
+        !verdict_reach(&trial.verdict, &(struct verdict_rules){.properties = properties},
+                       &trial.recording, runner, err))
+        return false;
+    if (trial.verdict.passed) {
+        error_set(err, "it passed, so there is no failure to look for");
+        return error_hint(err, "give the failing run, and any --property that it breaks");
+    }
+    AUTO_EXPLANATION struct explanation explanation;
+    struct explanation_request explain = {.unperturbed = record,
+                                          .unperturbed_verdict = &trial.verdict,
+                                          .different = &trial,
+                                          .is_brief = true};
+    AUTO_REDACTION struct redaction redaction = redaction_make(&record->spec, NULL);
+    struct capture_request request = {record, &explanation, &redaction, NULL};
+    return explanation_make(&explanation, context, &explain, err) &&
+           regression_capture(out, context, &request, err);
+}

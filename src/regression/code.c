@@ -1,0 +1,333 @@
+#include "regression/code.h"
+
+#include "debug/dwarf/scopes.h"
+#include "debug/stack/go_table.h"
+#include "debug/stack/ownership.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_BYTES = 1 << 16, /* of a function, with all its inlined copies */
+    MAX_SITES = 2048,
+    GO_ALIGNMENT = 16,
+    BYTES_FOR_LINE = 16, /* in code without lines */
+    DISTINCT_LENGTH = 8, /* a shorter line could be anywhere */
+};
+
+/* One byte of the function, with the line of the function that it belongs to. */
+struct code_byte {
+    uint64_t address;
+    size_t file; /* an index, from 1; or 0 */
+    unsigned line;
+};
+
+struct finder {
+    const struct window *window;
+    const char *function;
+    struct process *process;
+    struct module *module;
+    struct buffer bytes;
+    struct string_list files;
+};
+
+static void finder_free(struct finder *finder) {
+    buffer_free(&finder->bytes);
+    string_list_free(&finder->files);
+}
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool is_spelled(const char *text, const char *wanted) {
+    AUTO_FREE char *string = regression_string(text);
+    return string && wanted && strcmp(string, wanted) == 0;
+}
+
+static bool has_room(const struct finder *finder) {
+    return BUFFER_COUNT(&finder->bytes, struct code_byte) < MAX_BYTES;
+}
+
+static void add_byte(struct finder *finder, uint64_t address, const char *file, unsigned line) {
+    size_t index = 0;
+    while (file && index < finder->files.count && strcmp(finder->files.items[index], file) != 0)
+        index++;
+    if (file && index == finder->files.count)
+        string_list_add(&finder->files, file);
+    struct code_byte byte = {address + finder->module->bias, file ? index + 1 : 0, line};
+    buffer_append(&finder->bytes, &byte, sizeof byte);
+}
+
+/* Code that is inlined into the function belongs to the line that calls it. */
+static void add_dwarf_byte(struct finder *finder, struct unit *unit, Dwarf_Die *function,
+                           uint64_t address) {
+    struct scopes scopes;
+    scopes_at(&scopes, unit, address);
+    size_t at = 0;
+    while (at < scopes.count && dwarf_dieoffset(&scopes.items[at]) != dwarf_dieoffset(function))
+        at++;
+    for (at++; at < scopes.count && dwarf_tag(&scopes.items[at]) != DW_TAG_inlined_subroutine;)
+        at++;
+    unsigned line = 0;
+    AUTO_FREE char *file = at < scopes.count ? scopes_call_site(unit, &scopes.items[at], &line)
+                                             : scopes_line_at(unit, address, &line);
+    add_byte(finder, address, file, line);
+}
+
+static bool is_wanted_function(const struct finder *finder, Dwarf_Die *die) {
+    int tag = dwarf_tag(die);
+    if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+        return false;
+    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return false;
+    AUTO_FREE char *name = die_function_name(die);
+    return is_spelled(name, finder->function);
+}
+
+static void search_entries(struct finder *finder, struct unit *unit, Dwarf_Die *parent, int depth) {
+    DIE_EACH_CHILD(child, parent) {
+        if (!is_wanted_function(finder, &child)) {
+            if (depth < DIE_MAX_DEPTH)
+                search_entries(finder, unit, &child, depth + 1);
+            continue;
+        }
+        Dwarf_Addr base = 0;
+        Dwarf_Addr start = 0;
+        Dwarf_Addr end = 0;
+        /* A linker leaves the ranges of code that it has dropped at address 0, or near it. */
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(&child, at, &base, &start, &end)) > 0;)
+            for (uint64_t address = start; start > 1 && address < end && has_room(finder);)
+                add_dwarf_byte(finder, unit, &child, address++);
+    }
+}
+
+/* `go test` leaves DWARF and symbols out. */
+static void search_go_table(struct finder *finder) {
+    const struct image *image = &finder->module->object->image;
+    const struct guest_mapping *code = finder->module->code;
+    AUTO_FREE char *root = go_table_root(image);
+    struct go_place place;
+    for (uint64_t at = code->start; root && at < code->end && has_room(finder);
+         at += GO_ALIGNMENT) {
+        uint64_t address = at - finder->module->bias;
+        if (!go_table_find(image, address, &place) || strcmp(place.function, finder->function) != 0)
+            continue;
+        for (uint64_t i = 0; i < GO_ALIGNMENT; i++)
+            if (go_table_find(image, address + i, &place))
+                add_byte(finder, address + i, place.file, place.line);
+    }
+}
+
+/* An optimiser makes copies of a function, with names such as take_job.part.0. */
+static void search_symbols(struct finder *finder) {
+    const struct object *object = finder->module->object;
+    size_t length = strcspn(finder->function, ".");
+    for (size_t i = 0; i < object->symbol_count; i++) {
+        const struct symbol *symbol = &object->symbols[i];
+        AUTO_FREE char *name = symbol->type == STT_FUNC ? object_demangle(symbol->name) : NULL;
+        if (!name || strcspn(name, ".") != length || strncmp(name, finder->function, length) != 0)
+            continue;
+        for (uint64_t at = 0; at < symbol->size && has_room(finder); at++)
+            add_byte(finder, symbol->address + at, NULL, (unsigned)(at / BYTES_FOR_LINE));
+    }
+}
+
+static void search_function(struct finder *finder) {
+    struct object *object = finder->module->object;
+    for (size_t i = 0; i < object->unit_count; i++)
+        search_entries(finder, &object->units[i], &object->units[i].root, 0);
+    if (!finder->bytes.size)
+        search_go_table(finder);
+    if (!finder->bytes.size && !image_section(&object->image, ".gopclntab"))
+        search_symbols(finder);
+}
+
+/* A line without its spaces and its comment, which can change while the code does not. */
+static char *bare_code(const char *line) {
+    char *code = regression_string(line) ?: memory_copy_string("");
+    char *to = code;
+    for (const char *at = code; *at && !(at[0] == '/' && (at[1] == '/' || at[1] == '*')); at++)
+        if (*at != ' ')
+            *to++ = *at;
+    *to = '\0';
+    return code;
+}
+
+/* Adds the numbers of the file's lines that read as the window's does, and returns how many. */
+static size_t find_lines(struct u64_map *out, const struct finder *finder, const char *file,
+                         uint64_t salt) {
+    AUTO_FREE char *wanted = bare_code(finder->window->source);
+    if (!*wanted)
+        return 0;
+    AUTO_FREE char *text =
+        memory_copy_string(process_source(finder->process, finder->module, file));
+    size_t count = 0;
+    char *rest = text;
+    for (uint64_t number = 1; rest; number++) {
+        AUTO_FREE char *code = bare_code(strsep(&rest, "\n"));
+        if (strcmp(code, wanted) == 0) {
+            *u64_map_at(out, hash_number(salt, number)) = true;
+            count++;
+        }
+    }
+    return count;
+}
+
+static char *function_at(struct unit *unit, uint64_t address) {
+    struct scopes scopes;
+    scopes_at(&scopes, unit, address);
+    while (scopes.count > 1 &&
+           dwarf_tag(&scopes.items[scopes.count - 1]) != DW_TAG_inlined_subroutine)
+        scopes.count--;
+    return scopes.count ? die_function_name(&scopes.items[scopes.count - 1]) : NULL;
+}
+
+static char *find_renamed_in(const struct finder *finder, struct unit *unit) {
+    Dwarf_Lines *rows = NULL;
+    size_t count = 0;
+    AUTO_U64_MAP struct u64_map lines = {0};
+    if (dwarf_getsrclines(&unit->skeleton, &rows, &count) != 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        const char *name = dwarf_linesrc(row, NULL, NULL);
+        Dwarf_Addr address = 0;
+        unsigned line = 0;
+        if (!name || !is_spelled(last_part(name), finder->window->file) ||
+            dwarf_lineaddr(row, &address) != 0)
+            continue;
+        AUTO_FREE char *file = scopes_line_at(unit, address, &line);
+        if (!file || strcmp(last_part(file), last_part(name)) != 0)
+            continue;
+        if (!lines.count && find_lines(&lines, finder, file, 0) != 1)
+            return NULL;
+        if (u64_map_get(&lines, hash_number(0, line)))
+            return function_at(unit, address);
+    }
+    return NULL;
+}
+
+/* The function that has the line now, if its file has it just once. The caller frees it. */
+static char *find_renamed(const struct finder *finder) {
+    struct object *object = finder->module->object;
+    AUTO_FREE char *code = bare_code(finder->window->source);
+    AUTO_FREE char *name = NULL;
+    for (size_t i = 0; strlen(code) >= DISTINCT_LENGTH && !name && i < object->unit_count; i++)
+        name = find_renamed_in(finder, &object->units[i]);
+    return regression_string(name);
+}
+
+static unsigned difference(unsigned a, unsigned b) {
+    return a > b ? a - b : b - a;
+}
+
+static int compare_sites(const void *first, const void *second) {
+    const struct code_site *a = first;
+    const struct code_site *b = second;
+    if (a->distance != b->distance)
+        return a->distance < b->distance ? -1 : 1;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+/* Static functions of one name may be in several files. Returns 0 for all of them. */
+static size_t choose_file(const struct finder *finder) {
+    for (size_t i = 0; i < finder->files.count; i++)
+        if (is_spelled(last_part(finder->files.items[i]), finder->window->file))
+            return i + 1;
+    return 0;
+}
+
+static void take_sites(struct window_code *out, const struct finder *finder) {
+    const struct window *window = finder->window;
+    const struct code_byte *bytes = (const struct code_byte *)finder->bytes.data;
+    size_t count = BUFFER_COUNT(&finder->bytes, *bytes);
+    size_t file = choose_file(finder);
+    AUTO_U64_MAP struct u64_map lines = {0};
+    for (size_t i = 1; i <= finder->files.count; i++)
+        if (!file || i == file)
+            find_lines(&lines, finder, finder->files.items[i - 1], i);
+    const struct code_byte *anchor = NULL;
+    for (const struct code_byte *byte = bytes; byte < bytes + count; byte++)
+        if (u64_map_get(&lines, hash_number(byte->file, byte->line)) &&
+            (!anchor ||
+             difference(byte->line, window->line) < difference(anchor->line, window->line)))
+            anchor = byte;
+    unsigned line = anchor         ? anchor->line
+                    : window->line ? window->line
+                                   : (unsigned)(window->instruction.offset / BYTES_FOR_LINE);
+    for (const struct code_byte *byte = bytes; byte < bytes + count; byte++) {
+        bool is_on_line = u64_map_get(&lines, hash_number(byte->file, byte->line));
+        bool is_elsewhere = file && byte->file != file;
+        struct code_site site = {
+            byte->address,
+            is_on_line ? 0 : (difference(byte->line, line) ?: is_elsewhere || anchor)};
+        buffer_append(&out->sites, &site, sizeof site);
+    }
+    qsort(out->sites.data, count, sizeof(struct code_site), compare_sites);
+    buffer_truncate(&out->sites,
+                    (count < MAX_SITES ? count : MAX_SITES) * sizeof(struct code_site));
+    out->match = anchor ? MATCH_LINE : MATCH_FUNCTION;
+    AUTO_FREE char *place =
+        anchor ? memory_format("%s at %s:%u", finder->function,
+                               last_part(finder->files.items[anchor->file - 1]), anchor->line)
+               : memory_copy_string(finder->function);
+    out->place = regression_string(place);
+}
+
+static void find_in_module(struct window_code *out, const struct window *window,
+                           struct process *process, struct module *module, bool by_text) {
+    CLEANUP(finder_free)
+    struct finder finder = {window, window->function, process, .module = module};
+    AUTO_FREE char *renamed = by_text ? find_renamed(&finder) : NULL;
+    if (by_text && !(finder.function = renamed))
+        return;
+    search_function(&finder);
+    if (finder.bytes.size)
+        take_sites(out, &finder);
+}
+
+static void find_instruction(struct window_code *out, const struct window *window,
+                             struct process *process, struct module *module) {
+    const struct instruction_place *place = &window->instruction;
+    if (!(place->library ? is_spelled(last_part(module->code->path), place->library)
+                         : module->is_program) ||
+        !process_load(process, module))
+        return;
+    const struct symbol *symbol =
+        place->symbol ? object_symbol_named(module->object, place->symbol) : NULL;
+    uint64_t address = module->bias + (symbol ? symbol->address : 0) + place->offset;
+    if ((symbol || !place->symbol) && address < DECISION_ADDRESS_END)
+        out->instruction = address;
+}
+
+static bool has_build_id(struct process *process, struct module *module, const char *wanted) {
+    AUTO_FREE char *id =
+        process_load(process, module) ? image_build_id(&module->object->image) : NULL;
+    return id && strcmp(id, wanted) == 0;
+}
+
+void window_code_find(struct window_code *out, const struct window *window,
+                      struct process *process) {
+    enum { IN_PROGRAM, IN_LIBRARIES, BY_TEXT, PASSES };
+    struct module *end = process->modules + process->module_count;
+    for (struct module *module = process->modules; module < end; module++) {
+        if (window->instruction.is_known && !out->instruction)
+            find_instruction(out, window, process, module);
+        if (window->build_id && !ownership_is_runtime(module->code->path) &&
+            has_build_id(process, module, window->build_id))
+            out->match = MATCH_LINE;
+    }
+    for (int pass = 0; window->function && pass < PASSES; pass++)
+        for (struct module *module = process->modules; !out->match && module < end; module++)
+            if ((pass == BY_TEXT || module->is_program == (pass == IN_PROGRAM)) &&
+                !ownership_is_runtime(module->code->path) && process_load(process, module))
+                find_in_module(out, window, process, module, pass == BY_TEXT);
+}
+
+void window_code_free(struct window_code *code) {
+    free(code->place);
+    buffer_free(&code->sites);
+    *code = (struct window_code){0};
+}

@@ -1,0 +1,30 @@
+/* Finds a window's code in a process of the rebuilt command. */
+#pragma once
+
+#include "debug/symbols/process.h"
+#include "regression/regression.h"
+
+enum window_match {
+    MATCH_NONE,
+    MATCH_FUNCTION, /* the function is there, but the line has changed or cannot be read */
+    MATCH_LINE,     /* or, in code without lines, the very instruction */
+};
+
+/* An address at which an instruction may start. */
+struct code_site {
+    uint64_t address;
+    unsigned distance; /* from the window's line, in lines */
+};
+
+/* A zeroed one is empty. */
+struct window_code {
+    enum window_match match;
+    char *place;          /* where it is now, as window_describe() would say; or NULL */
+    struct buffer sites;  /* of struct code_site, the nearest first */
+    uint64_t instruction; /* the address of the window's instruction, or 0 */
+};
+
+/* Fills in a zeroed *out, which the caller releases. */
+void window_code_find(struct window_code *out, const struct window *window,
+                      struct process *process);
+void window_code_free(struct window_code *code);

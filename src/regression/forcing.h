@@ -1,0 +1,12 @@
+/* Plans the trials that force a regression on the rebuilt command, the likeliest to fail first. */
+#pragma once
+
+#include "regression/sighting.h"
+
+/* Appends a struct trial for each, which the caller releases. There is a sighting for each window.
+ */
+void forcing_plan(struct buffer *out, const struct regression *regression,
+                  const struct sighting *sightings, const struct run_record *unperturbed);
+
+/* Whether a trial can repeat its flags. If not, the unperturbed run must have them too. */
+bool forcing_varies_flags(const struct regression *regression);

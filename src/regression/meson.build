@@ -1,0 +1,16 @@
+regression_needs = [report_dep]
+regression_dep = declare_dependency(
+  link_with: static_library(
+    'regression',
+    'capture.c',
+    'code.c',
+    'forcing.c',
+    'regression.c',
+    'retest.c',
+    'sighting.c',
+    'summary.c',
+    'text.c',
+    dependencies: regression_needs,
+  ),
+  dependencies: regression_needs,
+)

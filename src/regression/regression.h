@@ -1,0 +1,72 @@
+/* A regression is what it took to make a command fail, in terms that outlast a rebuild: functions
+ * and source text instead of addresses. `check --against` forces it on new code. Its text form is
+ * meant to be committed, and docs/internals/formats.md describes it.
+ *
+ * Every string in it is one line that is safe to print, or NULL where it is not known. */
+#pragma once
+
+#include "search/trial/causes.h"
+
+enum { REGRESSION_MAX_WINDOWS = 64, REGRESSION_MAX_HOLDS = 4096, REGRESSION_MAX_SIZE = 1 << 20 };
+
+/* An instruction of a program or library, for where there is no source line. */
+struct instruction_place {
+    char *library;   /* its file's name; NULL for the program itself */
+    char *symbol;    /* or NULL */
+    uint64_t offset; /* from the symbol, or else as the file has it */
+    bool is_known;
+};
+
+struct window_hold {
+    char *thread;           /* its spawn path */
+    uint64_t arrival;       /* at the window's line, from 1; or 0 if that is not known */
+    uint64_t inner_arrival; /* the same at the window's instruction */
+    bool is_after_call;     /* the next two are known */
+    uint64_t calls, instructions;
+    uint64_t min_ns, max_ns, turn;
+};
+
+/* A place at which threads were held, or at which another thread used their memory meanwhile. */
+struct window {
+    bool is_other_side; /* and so has no holds */
+    char *program;      /* the name that the process was executed by; never NULL */
+    /* The innermost code of the project's own. A hold in an interpreter has none. */
+    char *function, *file, *source;
+    unsigned line;
+    char *build_id; /* only if that code has no symbols: of the file that it is in */
+    char *script;   /* for people: the shell script that started the program */
+    struct instruction_place instruction;
+    struct window_hold *holds;
+    size_t hold_count;
+};
+
+/* A zeroed one is empty. */
+struct regression {
+    char *failure;  /* the title of its verdict */
+    char *test;     /* the runner's name for it, if `rewind suite` found it */
+    char *property; /* the --property or --fail-on without which the run would have passed */
+    bool causes[CAUSE_COUNT]; /* none, if the run failed with nothing varied */
+    uint64_t seed;
+    struct abi_variation variation;
+    struct window *windows;
+    size_t window_count;
+};
+
+#define AUTO_REGRESSION CLEANUP(regression_free)
+
+/* Each adds a zeroed one, which is good until the next is added. */
+struct window *regression_add_window(struct regression *regression);
+struct window_hold *window_add_hold(struct window *window);
+size_t regression_hold_count(const struct regression *regression);
+void window_free(struct window *window);
+void regression_free(struct regression *regression);
+
+/* Makes guest text fit to be one of its strings: escaped, with single spaces and none at either
+ * end. Returns NULL if nothing is left. The caller frees the result. */
+char *regression_string(const char *text);
+/* Appends "take_job at pool.c:34", or as much as is known. */
+void window_describe(struct buffer *out, const struct window *window);
+
+void regression_format(struct buffer *out, const struct regression *regression);
+/* The caller releases *out in any case. */
+bool regression_parse(struct regression *out, const char *text, struct error *err);

@@ -1,0 +1,47 @@
+/* The work behind `check --against`: a search that first forces a regression, and goes on as usual
+ * for its causes. It keeps the evidence that the old failure's code was really put to the test. */
+#pragma once
+
+#include "regression/sighting.h"
+#include "search/search.h"
+
+enum retest_verdict {
+    RETEST_FAILED,    /* a run fails again */
+    RETEST_HELD,      /* the code ran and was forced, and every run passed */
+    RETEST_UNREACHED, /* nothing failed, but that shows nothing */
+    RETEST_BROKEN,    /* every run fails, and not as the old one did */
+};
+
+/* It starts zeroed but for the regression, and must not move once it is attached. */
+struct retest {
+    struct regression regression;
+    struct search_guide guide;
+    struct sighting sightings[REGRESSION_MAX_WINDOWS];
+    bool was_held[REGRESSION_MAX_WINDOWS]; /* in some trial */
+    bool has_looked;                       /* the sightings have been made */
+    bool test_ran;                         /* the regression's, if it names one */
+    struct buffer trials;                  /* of struct trial */
+    size_t given, judged;
+    const struct store *store;
+};
+
+#define AUTO_RETEST CLEANUP(retest_free)
+
+/* Changes a search and its spec so that they test the regression. Unless `keeps_causes`, it varies
+ * only the regression's. Fails if such a search could not show the old failure. */
+bool retest_attach(struct retest *retest, struct search_config *config, struct run_spec *spec,
+                   bool keeps_causes, struct error *err);
+void retest_free(struct retest *retest);
+
+enum window_state {
+    WINDOW_NO_PROGRAM,
+    WINDOW_NO_CODE,
+    WINDOW_NOT_REACHED,
+    WINDOW_TESTED,
+};
+
+/* These are for after the search. */
+enum window_state retest_window_state(const struct retest *retest, size_t index);
+enum retest_verdict retest_verdict(const struct retest *retest, const struct search_result *result);
+/* Whether a failure with this title is the old one, but for its numbers and addresses. */
+bool retest_is_same_failure(const struct retest *retest, const char *title);

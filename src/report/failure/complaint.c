@@ -1,0 +1,132 @@
+#include "report/failure/complaint.h"
+
+#include "base/text.h"
+
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEPT_OUTPUT = 1 << 17, LONGEST_LINE = 500, MAX_GROUPS = 8, DECIMAL = 10 };
+
+/* An extended regular expression for one or more lines, and the numbers of its groups that hold
+ * each part, or 0. The first rule of a table that matches is used. */
+struct rule {
+    const char *pattern;
+    int text, file, line;
+};
+
+#define PLACE "([^ :()\n]+):([0-9]+)"
+
+static const struct rule test_rules[] = {
+    {"^(FAILED|ERROR) ([^ \n]+::[^ \n]+)", .text = 2},             /* pytest */
+    {"^(FAIL|ERROR): [^ \n]+ \\(([^ )\n]+)\\)", .text = 2},        /* unittest */
+    {"^ *--- FAIL: ([^ \n]+)", .text = 1},                         /* Go */
+    {"^---- (.+) stdout ----$", .text = 1},                        /* Rust */
+    {"^test (.+) \\.\\.\\. FAILED$", .text = 1},                   /* Rust with --nocapture */
+    {"^\\[  FAILED  \\] ([^ ,.\n]+\\.[^ ,\n]+)", .text = 1},       /* GoogleTest */
+    {"Test +#[0-9]+: ([^ \n]+) \\.*.*\\*\\*\\*", .text = 1},       /* ctest */
+    {"^\\[ERROR\\] ([^ \n]+) .*<<< (FAILURE|ERROR)!$", .text = 1}, /* Surefire */
+    {"^1\\) ([^ (\n]+\\([^ )\n]+\\))$", .text = 1},                /* JUnit 4 */
+    {"^  JUnit [A-Za-z]+:(.+)$", .text = 1},                       /* JUnit's console */
+    {"^ FAIL  (.+ > .+)$", .text = 1},                             /* Vitest */
+    {"^  ● (.+)$", .text = 1},                                     /* Jest */
+    {"^ *not ok [0-9]+ (- )?([^#\n]*[^ #\n])$", .text = 2},        /* TAP */
+    {"^ *✖ (.+) \\([0-9.]+ms\\)$", .text = 1},                     /* node --test */
+    {0},
+};
+
+static const struct rule assertion_rules[] = {
+    {"^[^ \n]+: " PLACE ": .*: (Assertion .* failed)\\.$", 3, 1, 2},           /* glibc */
+    {"^(Assertion failed: .*) \\(([^ :\n]+): [^ \n]+: ([0-9]+)\\)$", 1, 2, 3}, /* musl */
+    {"^" PLACE ": Failure\n(.+(\n .+)*)", 3, 1, 2},                            /* GoogleTest */
+    {"panicked at " PLACE ":[0-9]+:\n(.+)", 3, 1, 2},                          /* Rust */
+    {"panicked at '(.*)', " PLACE, 1, 2, 3},      /* Rust before 1.73 */
+    {"^E +(.+)\n(E.*\n)*\n" PLACE ": ", 1, 3, 4}, /* pytest */
+    {"^E   +(.+)", .text = 1},
+    {"^ *--- FAIL: .*\n +([^ :\n]+\\.go):([0-9]+): (.+)", 3, 1, 2},                /* Go */
+    {"^ +([^ :\n]+\\.go):([0-9]+): (.+)\n( .*\n)*--- FAIL: ", 3, 1, 2},            /* Go with -v */
+    {"^  File \"([^\"\n]+)\", line ([0-9]+).*\n(    .*\n)*([A-Za-z].*)", 4, 1, 2}, /* Python */
+    {"([A-Za-z_.]*Assertion[A-Za-z]*Error.*)", .text = 1}, /* Java and JavaScript */
+    {"^(panic: .+)", .text = 1},
+    {0},
+};
+
+static char *copy_group(const char *text, regmatch_t group) {
+    AUTO_BUFFER struct buffer flat = {0};
+    for (regoff_t at = group.rm_so; at < group.rm_eo; at++) {
+        bool is_blank = text[at] == '\n' || text[at] == ' ';
+        if (!is_blank || (flat.size && flat.data[flat.size - 1] != ' '))
+            buffer_append(&flat, is_blank ? " " : text + at, 1);
+    }
+    struct buffer safe = {0};
+    text_escape(&safe, flat.data, flat.size);
+    return (char *)safe.data;
+}
+
+static const struct rule *apply(const struct rule *rule, const char *text,
+                                regmatch_t groups[MAX_GROUPS]) {
+    for (; rule->pattern; rule++) {
+        regex_t regex;
+        if (regcomp(&regex, rule->pattern, REG_EXTENDED | REG_NEWLINE) != 0)
+            abort(); /* the tables are ours */
+        int code = regexec(&regex, text, MAX_GROUPS, groups, 0);
+        regfree(&regex);
+        if (code == 0)
+            return rule;
+    }
+    return NULL;
+}
+
+/* Long lines would make the patterns slow. */
+static char *plain_lines(const char *output) {
+    struct buffer plain = {0};
+    buffer_extend(&plain, 0);
+    for (size_t length; *output; output += length + (output[length] == '\n')) {
+        length = strcspn(output, "\n");
+        AUTO_FREE char *line = text_without_colours(output, length);
+        buffer_format(&plain, "%.*s\n", LONGEST_LINE, line);
+    }
+    return (char *)plain.data;
+}
+
+void complaint_parse(struct complaint *out, const char *output) {
+    AUTO_FREE char *text = plain_lines(output);
+    regmatch_t groups[MAX_GROUPS];
+    const struct rule *rule = apply(test_rules, text, groups);
+    *out = (struct complaint){.test = rule ? copy_group(text, groups[rule->text]) : NULL};
+    if (!(rule = apply(assertion_rules, text, groups)))
+        return;
+    out->assertion = copy_group(text, groups[rule->text]);
+    if (rule->file) {
+        out->file = copy_group(text, groups[rule->file]);
+        out->line = (unsigned)strtoul(text + groups[rule->line].rm_so, NULL, DECIMAL);
+    }
+}
+
+static bool keep_tail(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct buffer *tail = context;
+    size_t start = tail->size;
+    buffer_append(tail, event->data, event->size);
+    for (size_t i = start; i < tail->size; i++)
+        tail->data[i] = tail->data[i] ?: ' ';
+    if (tail->size > 2 * (size_t)KEPT_OUTPUT) {
+        memmove(tail->data, tail->data + tail->size - KEPT_OUTPUT, KEPT_OUTPUT);
+        buffer_truncate(tail, KEPT_OUTPUT);
+    }
+    return true;
+}
+
+bool complaint_read(struct complaint *out, struct trace *trace, struct error *err) {
+    AUTO_BUFFER struct buffer tail = {0};
+    bool ok =
+        trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_OUTPUT)), keep_tail, &tail, err);
+    complaint_parse(out, tail.size ? (const char *)tail.data : "");
+    return ok;
+}
+
+void complaint_free(struct complaint *complaint) {
+    free(complaint->test);
+    free(complaint->assertion);
+    free(complaint->file);
+    *complaint = (struct complaint){0};
+}

@@ -1,0 +1,159 @@
+#!/bin/bash
+# `check --against`, `--only`, and what a search keeps with the run that it reports.
+# shellcheck disable=SC2016 # the guest's shell and jq expand them
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/suite/fake_lib.sh
+. "$TOP/tests/suite/fake_lib.sh"
+
+search() { rewind check --epoch "$EPOCH" --backdate --jobs 1 "$@"; }
+# With no trials but those that force the old failure.
+force() { search --json --no-narrow --schedules 0 --against "$@"; }
+
+# build SOURCE SED-SCRIPT [FLAG...]: makes ./t from an edited copy of a program in tests/races.
+build() {
+    sed -E "$2" "$TOP/tests/races/$1" >t.c
+    gcc -O2 -g -pthread "${@:3}" -o t t.c
+}
+
+test_a_race_is_found_again_until_it_is_fixed() {
+    build nonatomic_counter.c ''
+    expect 1 search --vary schedule --json --save race.txt -- ./t
+    holds '.places[0] | .role == "held" and .line == 23 and (.source | test("next_id"))'
+    holds '.output[-1] | test("given out twice")'
+    local run
+    run=$(jq -r .failing out)
+    holds ".commands.verify | test(\"^rewind check --against $run .*-- ./t$\")"
+    has race.txt '^  source return next_id\+\+;'
+
+    build nonatomic_counter.c '1s/^/int pad[99];\n\n\n/; s/new_request_id/next_ticket/
+        s/\/\* window.*//' -O0
+    expect 1 force "$run" -- ./t
+    holds '.against.verdict == "failed" and .against.same_failure and
+        .against.windows[0].now == "next_ticket at t.c:26"'
+
+    rewind remove "$run"
+    build nonatomic_counter.c 's/return next_id\+\+;/return __sync_fetch_and_add(\&next_id, 1);/'
+    expect 0 force race.txt -- ./t
+    holds '.against | .verdict == "held" and .forced > 1 and .windows[0].match == "function"'
+
+    build nonatomic_counter.c 's/= new_request_id\(\)/= i/; s/static unsigned new_/unsigned new_/
+        s/id = clients.*/id = c * REQUESTS + i;/'
+    expect 2 force race.txt -- ./t
+    holds '.against | .verdict == "unreached" and .windows[0].state == "unreached"'
+
+    build nonatomic_counter.c 's/CLIENTS = 2/CLIENTS = 1/'
+    expect 2 force race.txt -- ./t
+    holds '.against.windows | map(.state) == ["tested", "unreached"]'
+
+    expect 2 search --against race.txt --schedules 0 -- true
+    has out "^Not proven: the old failure's code was never reached"
+    expect 2 force race.txt -- false
+    holds '.against.verdict == "broken"'
+}
+
+test_another_cause_is_repeated_by_its_flag() {
+    build readdir_order.c ''
+    expect 1 search --vary dirents --save order.txt -- ./t
+    has order.txt '^dir-order [0-9]'
+    expect 1 force order.txt -- ./t
+    holds '.cause == "dirents" and .tried == 2'
+    build readdir_order.c '' -DFIXED
+    expect 0 force order.txt -- ./t
+}
+
+test_what_cannot_be_tested_is_refused() {
+    run -- true
+    refused 'it passed' check --against last -- true
+    refused 'missing.txt' check --against missing.txt -- true
+    refused 'cannot be combined with --shard' check --against last --shard 1/2 -- true
+    printf 'rewind-regression 1\nfailure x\ncause %s\n' order >order.txt
+    refused 'order of the tests' check --against order.txt -- true
+    printf 'rewind-regression 1\nfailure x\ncause none\nproperty no-crash\n' >crash.txt
+    refused 'breaking no-crash' check --against crash.txt -- true
+}
+
+test_a_run_that_no_search_reported_will_do() {
+    expect 1 run --seed 7 -- false
+    expect 1 check --against last --save seed.txt --schedules 0 -- false
+    has seed.txt '^seed 7$'
+}
+
+BY_SEED='case $(head -c 1 /dev/urandom | md5sum) in
+    [0-5]*) echo "--- PASS: TestB"; echo "--- FAIL: TestA (0.00s)"; exit 1 ;;
+    [67]*) echo "--- FAIL: TestB (0.00s)"; echo "    b_test.go:7: got 2"; exit 1 ;; esac'
+
+test_only_ignores_other_failures() {
+    expect 1 check --vary seed --only 'TestB' --json -- sh -c "$BY_SEED"
+    holds '.test == "TestB" and .assertion == {text: "got 2", file: "b_test.go", line: 7}'
+    echo '<testsuite><testcase classname="p" name="TestA"/>
+        <testcase classname="p" name="TestB"><failure/></testcase></testsuite>' >ci.xml
+    expect 1 check --vary seed --only ci.xml --json -- sh -c "$BY_SEED"
+    holds '.test == "TestB"'
+    expect 2 check --vary seed --schedules 2 --only TestC -- false
+    has out '^No failure matches --only. Of 3 runs, 3 failed in other ways'
+    refused 'is not a regular expression' check --only '(' -- true
+    refused 'gone.xml' check --only gone.xml -- true
+}
+
+test_an_export_carries_the_twin_and_the_explanation() {
+    expect 1 check --json --vary schedule -- pool_test
+    local failing passing
+    failing=$(jq -r .failing out) passing=$(jq -r .passing out)
+    rewind export "$failing" -o both.rwd
+    rewind remove "$passing"
+    rewind export "$failing" -o alone.rwd
+
+    REWIND_HOME=$PWD/theirs
+    expect 0 rewind import --json both.rwd
+    holds '.explained and .runs_added == 2 and .ancestors == 0'
+    expect 0 rewind show last
+    has out '^It takes [0-9]+ hold'
+    has out "rewind diff $passing $failing"
+    expect 0 rewind diff "$passing" "$failing"
+    has out SIGSEGV
+    rewind gc
+    expect 0 rewind show "$passing"
+    rewind remove "$failing"
+    same "$(ls "$REWIND_HOME/diagnoses")" ""
+
+    REWIND_HOME=$PWD/others
+    rewind import alone.rwd
+    expect 0 rewind show last --json
+    holds '.passing == null and (.explanation | test("It takes"))'
+}
+
+test_a_suite_takes_only_and_gives_runs_to_act_on() {
+    local tests=(-- fake_runner exact group victim dice race polluter) run
+    echo '<testsuite><testcase classname="group" name="race"><error/></testcase></testsuite>' >ci.xml
+    expect 1 fake --json --jobs 1 --vary schedule,order --only ci.xml --only '^vic' "${tests[@]}"
+    holds '[.tests[] | [.name, .cause]] == [["victim", "order"], ["race", "schedule"]]'
+    holds_for race '.failing as $id | .commands.replay == "rewind replay \($id)" and
+        (.commands.diff | test($id)) and .output != null'
+    run=$(field_of race failing)
+    refused 'order of the tests' check --against "$(field_of victim failing)" "${tests[@]}"
+    expect 1 check --no-narrow --schedules 0 --against "$run" -- fake_runner exact group race
+    expect 2 check --schedules 0 --against "$run" -- fake_runner exact group sound
+    has out 'the test race did not run'
+    expect 2 fake --schedules 0 --only nothing "${tests[@]}"
+    has out "no test's name matches --only"
+
+    rewind export "$run" -o race.rwd
+    REWIND_HOME=$PWD/theirs
+    rewind import race.rwd
+    expect 0 rewind show last
+    has out '^Flaky \(schedule\): race'
+    has out '^  rewind diff '
+}
+
+test_holds_that_are_never_reached_are_named() {
+    echo '[{"thread": "1", "at": "0x1000", "arrival": 1, "min_ns": 0, "max_ns": 1}]' >holds.json
+    expect 0 run --decisions holds.json -- true
+    has err 'only 0 of the 1 holds'
+    expect 0 check --decisions holds.json --schedules 0 -- true
+    has err 'only 0 of the 1 holds'
+    expect 0 rewind fork last end --decisions holds.json
+    has err 'only 0 of the 1 holds'
+}
+
+run_tests
