@@ -52,7 +52,7 @@ def check(bench: Bench, command: list[str], *options: str) -> dict[str, Any]:
 
 def search_seeds(bench: Bench, race: Race, seeds: int, *options: str) -> list[dict[str, Any]]:
     """The reports of the searches that found the bug and named its cause."""
-    vary = [] if race.cause == "schedule" else ["--vary", race.cause]
+    vary = ["--vary", race.cause]
     reports = (
         check(bench, race.faulty, "--search-seed", str(seed), *vary, *options)
         for seed in range(1, seeds + 1)
@@ -134,7 +134,8 @@ def seconds_a_trial(bench: Bench, command: list[str], jobs: int) -> float:
     seconds = []
     for count in (FEW_TRIALS, MANY_TRIALS):
         start = time.monotonic()
-        report = check(bench, command, "--schedules", str(count), "--jobs", str(jobs))
+        options = ["--vary", "schedule", "--schedules", str(count), "--jobs", str(jobs)]
+        report = check(bench, command, *options)
         seconds.append(time.monotonic() - start)
         if report["tried"] != count + 1:
             raise BenchError(f"the search of {command} ended after {report['tried']} runs")

@@ -23,6 +23,8 @@ enum {
     ABI_SEED_SIZE = 32,
     ABI_NAME_SIZE = 16,
     ABI_COMMAND_PID = 100,
+    ABI_CLOCKS = 12,
+    ABI_MAX_SPEEDUP = 6,
 };
 
 enum abi_call {
@@ -76,6 +78,10 @@ enum abi_call {
     ABI_CALL_HOST_LOOK, /* [1] whether a directory's date is wanted; data: an abi_host_look */
     ABI_CALL_HOST_READ, /* of a file or link; [1] offset; with no data it only opens the file */
     ABI_CALL_HOST_LIST, /* [1] the first entry's index; answers how many abi_host_entry fit */
+
+    /* For variations. */
+    ABI_CALL_VARIED,  /* an event */
+    ABI_CALL_SPEEDUP, /* [0] as `speedup` in an abi_variation */
     ABI_CALL_COUNT,
 };
 
@@ -146,6 +152,11 @@ struct abi_request {
 /* A dir_order beyond these seeds a hash of the names. */
 enum { ABI_ORDER_ASCENDING = 1, ABI_ORDER_DESCENDING = 2 };
 
+/* Both ends are included, and count from 1. A zeroed one has every number. */
+struct abi_range {
+    __u32 first, last;
+};
+
 /* What varies besides the schedule and the seed. A part that is 0 stays as it was. */
 struct abi_variation {
     __u64 dir_order;
@@ -153,9 +164,14 @@ struct abi_variation {
     __u64 clock_edge; /* an abi_edge */
     __s64 clock_offset_ns;
     __u64 disk; /* a seed; without ABI_FEATURE_DISK the struct ends before this */
+
+    /* Without ABI_FEATURE_RANGES it ends before these, which go with `io` and `speed`. A thread's
+     * calls are those that `io` could change, counted from when it is first varied. */
+    struct abi_range io_threads, io_calls, speed_threads;
+    __u64 speedup; /* if not 0, nothing is slowed, and all work takes 2^speedup times less time */
 };
 
-enum { ABI_FEATURE_PLAN = 1 << 0, ABI_FEATURE_DISK = 1 << 1 };
+enum { ABI_FEATURE_PLAN = 1 << 0, ABI_FEATURE_DISK = 1 << 1, ABI_FEATURE_RANGES = 1 << 2 };
 
 struct abi_mailbox {
     /* Written by the monitor. */
@@ -170,6 +186,12 @@ struct abi_mailbox {
     __u32 features;                 /* 0 in kernels from before there were any */
     __u32 begun;                    /* the command has been executed */
     struct abi_variation variation; /* written by the monitor */
+    /* The rest is 0 without ABI_FEATURE_RANGES. By a clock's id, the physical address from which
+     * the vDSO reads its seconds, or 0. */
+    __u64 clock_addresses[ABI_CLOCKS];
+    /* The monitor keeps these here so that snapshots have them: the current speedup, and what it
+     * adds to the time so that changing that made no jump. */
+    __u64 speedup, speedup_offset_ns;
 };
 
 /* What the kernel needs to know of a job. */

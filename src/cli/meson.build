@@ -19,6 +19,7 @@ commands_dep = declare_dependency(
     'interrupt.c',
     'print.c',
     'session.c',
+    'stage_timer.c',
     'commands/blame.c',
     'commands/bugreport.c',
     'commands/cat.c',

@@ -41,13 +41,13 @@ void print_refusal(const struct error *err) {
         print_line("        ", err->hint);
 }
 
-static bool shows_progress(void) {
+bool print_shows_progress(void) {
     const char *terminal = getenv("TERM");
     return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 void print_progress(const char *format, ...) {
-    if (!shows_progress())
+    if (!print_shows_progress())
         return;
     va_list args;
     va_start(args, format);
@@ -57,7 +57,7 @@ void print_progress(const char *format, ...) {
 }
 
 void print_progress_end(void) {
-    if (shows_progress())
+    if (print_shows_progress())
         fputs(CLEAR_LINE, stderr);
 }
 

@@ -14,6 +14,7 @@ void print_refusal(const struct error *err);
 /* A line on standard error that the next replaces. It appears only on a terminal. */
 __attribute__((format(printf, 1, 2))) void print_progress(const char *format, ...);
 void print_progress_end(void);
+bool print_shows_progress(void);
 
 void print_buffer(FILE *out, const struct buffer *text);
 void print_escaped(FILE *out, const char *text);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "report/check/counts.h"
+#include "report/check/coverage.h"
 
 #include <inttypes.h>
 
@@ -54,6 +55,9 @@ static void add_shard(struct check_report *report, const struct shard_set *set,
         .failure = result->failure ? memory_copy_string(result->failure) : NULL,
     };
     check_report_add_counts(report, &result->verdicts, &result->group_locations);
+    const json_t *coverage = json_object_get(result->json, "coverage");
+    check_coverage_add_json(&report->coverage, coverage);
+    report->has_coverage &= json_is_object(coverage);
     report->runs += result->runs;
     report->tried += result->tried;
     report->stopped |= result->stopped;
@@ -110,6 +114,7 @@ void merge_shards(struct check_report *out, const struct shard_set *set) {
         .failure = lead->failure ? memory_copy_string(lead->failure) : NULL,
         .virtual_ns = lead->virtual_ms * NS_PER_MS,
         .shards = memory_new(set->count, sizeof *out->shards),
+        .has_coverage = true,
         .shard_count = set->count,
         .lead = lead->shard.index - 1,
         .shard_failures = memory_new(set->count, sizeof *out->shard_failures),

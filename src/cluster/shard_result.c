@@ -25,7 +25,7 @@ static json_t *search_json(const struct search_config *config,
     AUTO_BUFFER struct buffer causes = {0};
     AUTO_BUFFER struct buffer properties = {0};
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (config->causes.listed[cause])
+        if (config->causes.listed[cause] && !config->causes.is_default)
             add_word(&causes, cause_name(cause), "");
     for (size_t i = 0; i < config->properties->count; i++)
         add_word(&properties, property_name(config->properties->items[i].kind),

@@ -152,6 +152,13 @@ static bool serve_timer(struct call *call) {
     return true;
 }
 
+static bool serve_speedup(struct call *call) {
+    if (call->request.arguments[0] > ABI_MAX_SPEEDUP)
+        return reject(call);
+    machine_set_speedup(call->machine, call->request.arguments[0]);
+    return true;
+}
+
 size_t calls_fill(struct machine *machine, const struct abi_request *request,
                   struct machine_bytes source, uint64_t offset) {
     uint64_t size = request->size;
@@ -351,6 +358,8 @@ static const struct call_kind kinds[ABI_CALL_COUNT] = {
     [ABI_CALL_REFUSAL] = {EVENT(EVENT_REFUSAL)},
     [ABI_CALL_CREATE] = {EVENT(EVENT_CREATE)},
     [ABI_CALL_CLOSE] = {EVENT(EVENT_CLOSE)},
+    [ABI_CALL_VARIED] = {EVENT(EVENT_VARIED)},
+    [ABI_CALL_SPEEDUP] = {.serve = serve_speedup},
     [ABI_CALL_HELLO] = {serve_hello, .while_booting = true},
     [ABI_CALL_TIMER] = {serve_timer, .while_booting = true},
     [ABI_CALL_DISK_READ] = {.serve = serve_disk_read},

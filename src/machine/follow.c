@@ -1,4 +1,5 @@
 /* Tells a schedule's observers and its scheduler hook what the threads do. */
+#include "engine/probes.h"
 #include "machine/internal.h"
 
 struct followed_thread follow_describe(const struct machine *machine, uint32_t number) {
@@ -33,7 +34,47 @@ void follow_tell(const struct machine *machine, enum thread_change change, uint3
         schedule->hook->change(schedule->hook->context, change, &thread);
 }
 
+bool machine_shows_clock_reads(const struct machine *machine) {
+    return machine->capabilities.holds_anywhere &&
+           (machine_mailbox(machine)->features & ABI_FEATURE_RANGES);
+}
+
+/* The vDSO reads a clock's seconds once for each reading of it. A watch's index is its clock. */
+static void watch_clocks(struct machine *machine, bool wanted) {
+    if (wanted == machine->watches_clocks)
+        return;
+    struct engine_watch watches[ABI_CLOCKS];
+    for (size_t i = 0; i < ABI_CLOCKS; i++) {
+        uint64_t address = machine_mailbox(machine)->clock_addresses[i];
+        watches[i] = (struct engine_watch){address, address ? sizeof(uint64_t) : 0,
+                                           .kinds = ENGINE_WATCH_READ};
+    }
+    engine_set_watches(machine->engine, watches, wanted ? ABI_CLOCKS : 0);
+    machine->watches_clocks = wanted;
+}
+
+static bool wants_clock_reads(const struct machine_observer *observer) {
+    return observer->wants_clock_reads && observer->wants_clock_reads(observer->context);
+}
+
+bool follow_serve_watch(struct machine *machine) {
+    if (!machine->watches_clocks)
+        return true;
+    struct engine_watch_hit hit = engine_watch_hit(machine->engine);
+    const struct thread *reader = threads_find(machine, machine->state.current);
+    if (!hit.user || !reader || follow_ignores(machine, reader))
+        return false;
+    struct followed_thread thread = follow_describe(machine, machine->state.current);
+    for (size_t i = 0; i < machine->schedule.observer_count; i++) {
+        const struct machine_observer *observer = machine->schedule.observers[i].observer;
+        if (wants_clock_reads(observer))
+            observer->clock_read(observer->context, &thread, hit.index);
+    }
+    return false;
+}
+
 void machine_stop_following(struct machine *machine) {
+    watch_clocks(machine, false);
     if (machine->schedule.observer_count)
         engine_observe(machine->engine, (struct engine_observer){0});
     machine->schedule.observer_count = 0;
@@ -95,4 +136,8 @@ void follow_prepare(struct machine *machine) {
     }
     if (schedule->observer_count)
         engine_observe(machine->engine, combine_observers(machine));
+    bool wants_clocks = false;
+    for (size_t i = 0; i < schedule->observer_count; i++)
+        wants_clocks |= wants_clock_reads(schedule->observers[i].observer);
+    watch_clocks(machine, wants_clocks && machine_shows_clock_reads(machine));
 }

@@ -42,7 +42,7 @@ enum { MACHINE_MAX_OBSERVERS = 8 };
 
 /* Neither the guest nor another observer can tell that it is there. Any function may be NULL. It
  * gets the accesses of the threads for which `wants_accesses` returns true, or of all if it has no
- * such function. The last two functions follow the rules of engine/accesses.h. */
+ * such function. `accesses` and `system_call` follow the rules of engine/accesses.h. */
 struct machine_observer {
     void (*change)(void *context, enum thread_change change, const struct followed_thread *thread);
     bool (*wants_accesses)(void *context, uint32_t number);
@@ -53,6 +53,10 @@ struct machine_observer {
                         const struct followed_thread *thread,
                         const struct engine_registers *registers);
     void *context;
+    /* Both or neither. While the first returns true, the second is told the id of each clock that a
+     * thread reads through the vDSO, and such reads are slower. See machine_shows_clock_reads(). */
+    bool (*wants_clock_reads)(void *context);
+    void (*clock_read)(void *context, const struct followed_thread *thread, unsigned clock);
 };
 
 enum { HOOK_MAX_ARRIVALS = 20000, HOOK_MAX_HOLDS = 4000 };

@@ -204,8 +204,7 @@ static bool run_slice(struct inspector *inspector) {
     struct engine_counts limits = {inspector->next_look, NEVER, NEVER};
     if (state->timer_ns != NEVER)
         limits.instructions =
-            lesser(limits.instructions, time_model_instructions(machine->config.time_model,
-                                                                state->timer_ns - state->idle_ns));
+            lesser(limits.instructions, machine_count_at_time(machine, state->timer_ns));
     struct engine_exit exit = engine_run(machine->engine, &limits);
     switch (exit.stop) {
     case ENGINE_STOP_OUT:

@@ -164,7 +164,8 @@ struct machine {
     struct buffer holds;   /* of struct hold, in the order they were requested */
 
     struct arrivals arrivals;
-    uint64_t yields; /* in a row, while a thread is held at an address */
+    bool watches_clocks; /* the engine's watches are for observers, and not a debugger's */
+    uint64_t yields;     /* in a row, while a thread is held at an address */
 
     struct host_history host;
 
@@ -199,6 +200,10 @@ static inline uint64_t add_or_never(uint64_t a, uint64_t b) {
 
 /* machine.c */
 uint64_t machine_now(const struct machine *machine);
+/* The engine's count at a time that is yet to come, if the guest is busy until then. */
+uint64_t machine_count_at_time(const struct machine *machine, uint64_t ns);
+/* As `speedup` in an abi_variation. The time goes on from what it is. */
+void machine_set_speedup(struct machine *machine, uint64_t speedup);
 /* Since power-on: see moment.h. */
 uint64_t machine_this_moment(const struct machine *machine);
 /* The engine's count at a moment that is yet to come, or NEVER if that is after the next step. */
@@ -291,6 +296,8 @@ void arrivals_free(struct arrivals *arrivals);
 struct followed_thread follow_describe(const struct machine *machine, uint32_t number);
 bool follow_ignores(const struct machine *machine, const struct thread *thread);
 void follow_tell(const struct machine *machine, enum thread_change change, uint32_t number);
+/* Deals with a stop at a watch, and returns whether it is a debugger's. */
+bool follow_serve_watch(struct machine *machine);
 /* Before each run of the engine. */
 void follow_prepare(struct machine *machine);
 

@@ -10,10 +10,21 @@ bool machine_variation_is_empty(const struct abi_variation *variation) {
     return memcmp(variation, &(struct abi_variation){0}, sizeof *variation) == 0;
 }
 
-/* The first release's kernel would pass over a request to vary the disk, and the run would claim
- * what it did not do. */
+bool machine_takes_ranges(const struct machine *machine) {
+    return machine_mailbox(machine)->features & ABI_FEATURE_RANGES;
+}
+
+/* An earlier kernel would pass over a request that it does not know, and the run would claim what
+ * it did not do. */
 static bool check_guest(const struct machine *machine, const struct abi_variation *variation,
                         struct error *err) {
+    if (!machine_takes_ranges(machine) &&
+        (variation->io_threads.first || variation->io_calls.first ||
+         variation->speed_threads.first || variation->speedup)) {
+        error_set(err, "this run was recorded by an earlier release, whose kernel takes only a "
+                       "number for --io and --speed");
+        return error_hint(err, RUN_AGAIN);
+    }
     if (!variation->disk || machine_mailbox(machine)->features & ABI_FEATURE_DISK)
         return true;
     error_set(err,
@@ -32,8 +43,10 @@ bool machine_check_io_variation(const struct machine *machine, struct error *err
 
 /* As the guest was built to read it. */
 static size_t variation_size(const struct machine *machine) {
+    if (machine_takes_ranges(machine))
+        return sizeof(struct abi_variation);
     return machine_mailbox(machine)->features & ABI_FEATURE_DISK
-               ? sizeof(struct abi_variation)
+               ? offsetof(struct abi_variation, io_threads)
                : offsetof(struct abi_variation, disk);
 }
 

@@ -82,10 +82,32 @@ bool machine_is_emulating(const struct machine *machine) {
     return machine->config.engine != engine_of_model(machine->config.cpu_model);
 }
 
+static uint64_t speedup_of(const struct abi_mailbox *mailbox) {
+    return lesser(mailbox->speedup, ABI_MAX_SPEEDUP);
+}
+
 uint64_t machine_now(const struct machine *machine) {
-    return machine->state.idle_ns + time_model_elapsed(machine->config.time_model,
-                                                       engine_counts(machine->engine).instructions,
-                                                       machine->state.steps);
+    const struct abi_mailbox *mailbox = machine_mailbox(machine);
+    uint64_t work_ns =
+        time_model_elapsed(machine->config.time_model, engine_counts(machine->engine).instructions,
+                           machine->state.steps);
+    return machine->state.idle_ns + mailbox->speedup_offset_ns + (work_ns >> speedup_of(mailbox));
+}
+
+uint64_t machine_count_at_time(const struct machine *machine, uint64_t ns) {
+    const struct abi_mailbox *mailbox = machine_mailbox(machine);
+    uint64_t busy_ns = ns - machine->state.idle_ns - mailbox->speedup_offset_ns;
+    uint64_t speedup = speedup_of(mailbox);
+    if (ns == NEVER || busy_ns > NEVER >> speedup)
+        return NEVER;
+    return time_model_instructions(machine->config.time_model, busy_ns << speedup);
+}
+
+void machine_set_speedup(struct machine *machine, uint64_t speedup) {
+    uint64_t now = machine_now(machine);
+    struct abi_mailbox *mailbox = machine_mailbox_writable(machine);
+    mailbox->speedup = speedup;
+    mailbox->speedup_offset_ns += now - machine_now(machine);
 }
 
 uint64_t machine_this_moment(const struct machine *machine) {

@@ -130,6 +130,9 @@ bool machine_variation_is_empty(const struct abi_variation *variation);
  * give. Such a run replays, but a search that failed there could not be believed. */
 bool machine_check_io_variation(const struct machine *machine, struct error *err);
 
+/* Whether a booted guest takes a variation's ranges and its speedup. */
+bool machine_takes_ranges(const struct machine *machine);
+
 /* Takes a text as test_request.h describes it, until the next job. The guest cannot tell when. */
 bool machine_set_test_request(struct machine *machine, const char *text, struct error *err);
 
@@ -152,6 +155,9 @@ struct machine_schedule {
 /* Copies the schedule. Until this is called there is an empty one. */
 bool machine_set_schedule(struct machine *machine, const struct machine_schedule *schedule,
                           struct error *err);
+
+/* Whether observers can be told of the clocks that threads read. The guest has booted. */
+bool machine_shows_clock_reads(const struct machine *machine);
 
 /* Gives back the schedule's observers and scheduler hook. */
 void machine_stop_following(struct machine *machine);

@@ -250,11 +250,7 @@ bool run_serve(struct machine *machine, const struct listener *listener, struct 
 }
 
 static struct engine_counts next_limits(const struct machine *machine, uint64_t limit) {
-    uint64_t due = next_due(machine);
-    if (due != NEVER) {
-        uint64_t busy_ns = due - machine->state.idle_ns;
-        limit = lesser(limit, time_model_instructions(machine->config.time_model, busy_ns));
-    }
+    limit = lesser(limit, machine_count_at_time(machine, next_due(machine)));
     struct engine_counts limits = {machine_count_at(machine, lesser(limit, give_up_at(machine))),
                                    NEVER, NEVER};
     holds_limit(machine, &limits);
@@ -298,7 +294,7 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
         if (is_call && !machine->capabilities.interrupts_anywhere && machine->state.phase < goal &&
             !finish_handoff(machine, listener->err))
             return false;
-        if (exit.stop == ENGINE_STOP_WATCH ||
+        if ((exit.stop == ENGINE_STOP_WATCH && follow_serve_watch(machine)) ||
             (exit.stop == ENGINE_STOP_BREAKPOINT && arrivals_serve(machine))) {
             do_what_is_due(machine); /* as before a pause */
             *stop = exit.stop == ENGINE_STOP_WATCH ? MACHINE_AT_WATCH : MACHINE_AT_BREAKPOINT;

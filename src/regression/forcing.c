@@ -321,6 +321,14 @@ static void plan_flags(struct planner *planner, const struct run_record *unpertu
     while (!regression->causes[trial.cause])
         trial.cause++;
     buffer_append(planner->trials, &trial, sizeof trial);
+    /* The threads and calls that mattered may have other numbers in the new code. */
+    struct abi_variation *variation = &trial.perturbation.variation;
+    if (variation->io_threads.first || variation->io_calls.first ||
+        variation->speed_threads.first) {
+        variation->io_threads = variation->io_calls = variation->speed_threads =
+            (struct abi_range){0};
+        buffer_append(planner->trials, &trial, sizeof trial);
+    }
     if (trial.cause == CAUSE_CLOCK)
         plan_clock(planner, trial, unperturbed->ending.virtual_ns);
 }

@@ -116,6 +116,7 @@ static void list_causes(struct cause_limits *limits, const struct regression *re
         has_any |= regression->causes[cause];
         makes_trials |= limits->listed[cause];
     }
+    limits->is_default &= !has_any;
     for (enum cause cause = 0; makes_trials && cause < CAUSE_COUNT; cause++)
         limits->listed[cause] = has_any ? regression->causes[cause]
                                         : cause_is_in_all(cause) && !cause_type(cause)->needs_suite;

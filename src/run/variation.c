@@ -1,5 +1,6 @@
 #include "run/variation.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -61,15 +62,82 @@ void variation_set(struct abi_variation *variation, enum variation_part part, ui
     memcpy((char *)variation + parts[part].offset, &number, sizeof number);
 }
 
+/* With all the members that go with it. */
+static void copy_part(struct abi_variation *to, const struct abi_variation *from,
+                      enum variation_part part) {
+    variation_set(to, part, get_part(from, part));
+    if (part == VARIATION_CLOCK) {
+        to->clock_offset_ns = from->clock_offset_ns;
+    } else if (part == VARIATION_IO) {
+        to->io_threads = from->io_threads;
+        to->io_calls = from->io_calls;
+    } else if (part == VARIATION_SPEED) {
+        to->speed_threads = from->speed_threads;
+        to->speedup = from->speedup;
+    }
+}
+
+void variation_clear(struct abi_variation *variation, enum variation_part part) {
+    copy_part(variation, &(struct abi_variation){0}, part);
+}
+
+/* Takes "NAME=FIRST" or "NAME=FIRST-LAST" from the front of a list, if that comes next. */
+static bool parse_range(struct abi_range *out, const char *name, char **list) {
+    size_t length = strlen(name);
+    if (!*list || strncmp(*list, name, length) != 0 || (*list)[length] != '=')
+        return true;
+    char *end = strsep(list, ",") + length + 1;
+    const char *start = strsep(&end, "-");
+    uint64_t first = 0;
+    uint64_t last = 0;
+    if (!text_parse_number(start, &first) || !text_parse_number(end ?: start, &last))
+        return false;
+    *out = (struct abi_range){first, last};
+    return first >= 1 && first <= last && last <= UINT32_MAX;
+}
+
+static bool parse_speedup(struct abi_variation *out, const char *text) {
+    for (uint64_t speedup = 1; speedup <= ABI_MAX_SPEEDUP; speedup++) {
+        AUTO_FREE char *name = memory_format("%llux", 1ULL << speedup);
+        if (strcmp(text, name) == 0) {
+            *out = (struct abi_variation){.speed = 1ULL << speedup, .speedup = speedup};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_seed(struct abi_variation *out, enum variation_part part, const char *text) {
+    AUTO_FREE char *copy = memory_copy_string(text);
+    char *rest = copy;
+    uint64_t number = 0;
+    if (!text_parse_number(strsep(&rest, ","), &number) || (rest && !number))
+        return false;
+    variation_set(out, part, number);
+    if (part == VARIATION_SPEED)
+        return parse_range(&out->speed_threads, "thread", &rest) && !rest;
+    if (part == VARIATION_IO)
+        return parse_range(&out->io_threads, "thread", &rest) &&
+               parse_range(&out->io_calls, "call", &rest) && !rest;
+    return !rest;
+}
+
 bool variation_parse(struct abi_variation *variation, enum variation_part part, const char *text,
                      struct error *err) {
-    uint64_t number = 0;
+    struct abi_variation parsed = {0};
     if (part == VARIATION_CLOCK)
         return parse_clock(variation, text, err);
-    if (!text_parse_number(text, &number))
-        return error_set(err, "--%s takes a whole number, not '%s'", variation_name(part), text);
-    variation_set(variation, part, number);
-    return true;
+    if ((part == VARIATION_SPEED && parse_speedup(&parsed, text)) ||
+        parse_seed(&parsed, part, text)) {
+        copy_part(variation, &parsed, part);
+        return true;
+    }
+    error_set(err, "--%s takes a whole number, not '%s'", variation_name(part), text);
+    if (part == VARIATION_SPEED)
+        error_hint(err, "it also takes threads, as in 5,thread=2-3, or 2x, 4x and so on up to 64x");
+    else if (part == VARIATION_IO)
+        error_hint(err, "it also takes threads and calls, as in 5,thread=2,call=7-9");
+    return false;
 }
 
 static char *format_clock(const struct abi_variation *variation) {
@@ -82,19 +150,35 @@ static char *format_clock(const struct abi_variation *variation) {
                          units_format_time((uint64_t)llabs(offset_ns), distance));
 }
 
+static void format_range(struct buffer *out, const char *name, struct abi_range range) {
+    if (range.first)
+        buffer_format(out, ",%s=%u", name, range.first);
+    if (range.last > range.first)
+        buffer_format(out, "-%u", range.last);
+}
+
 char *variation_format(const struct abi_variation *variation, enum variation_part part) {
     uint64_t number = get_part(variation, part);
     if (!number)
         return NULL;
-    return part == VARIATION_CLOCK ? format_clock(variation) : memory_format("%" PRIu64, number);
+    if (part == VARIATION_CLOCK)
+        return format_clock(variation);
+    struct buffer text = {0};
+    buffer_format(&text, "%" PRIu64 "%s", number,
+                  part == VARIATION_SPEED && variation->speedup ? "x" : "");
+    if (part == VARIATION_SPEED)
+        format_range(&text, "thread", variation->speed_threads);
+    if (part == VARIATION_IO) {
+        format_range(&text, "thread", variation->io_threads);
+        format_range(&text, "call", variation->io_calls);
+    }
+    return (char *)text.data;
 }
 
 void variation_merge(struct abi_variation *variation, const struct abi_variation *change) {
     for (enum variation_part part = 0; part < VARIATION_PARTS; part++)
         if (get_part(change, part))
-            variation_set(variation, part, get_part(change, part));
-    if (change->clock_edge)
-        variation->clock_offset_ns = change->clock_offset_ns;
+            copy_part(variation, change, part);
 }
 
 void variation_to_fields(const struct abi_variation *variation, const char *prefix,

@@ -23,10 +23,13 @@
       "month, year, leap-day, dst-start, dst-end, eu-dst-start or eu-dst-end.",                    \
       clock_edge)                                                                                  \
     X(SPEED, "speed", "speed", "N",                                                                \
-      "Slow threads down and make timers fire late, with N as the random seed.", speed)            \
+      "Slow threads down and make timers fire late, with N as the random seed. With N,thread=2-3 " \
+      "only those threads are slowed. 2x, 4x and so on up to 64x make the machine faster "         \
+      "instead.",                                                                                  \
+      speed)                                                                                       \
     X(IO, "io", "io", "N",                                                                         \
       "Shorten reads from pipes and sockets, and interrupt system calls, with N as the random "    \
-      "seed.",                                                                                     \
+      "seed. With N,thread=2,call=5-9 only those calls of that thread are changed.",               \
       io)                                                                                          \
     X(DISK, "disk", "disk", "N",                                                                   \
       "Shorten writes to files, as a full disk does, with N as the random seed.", disk)
@@ -42,6 +45,8 @@ bool variation_parse(struct abi_variation *variation, enum variation_part part, 
 void variation_set(struct abi_variation *variation, enum variation_part part, uint64_t number);
 /* NULL if that part is not varied. The caller frees the result. */
 char *variation_format(const struct abi_variation *variation, enum variation_part part);
+
+void variation_clear(struct abi_variation *variation, enum variation_part part);
 
 /* Takes each part that `change` varies. */
 void variation_merge(struct abi_variation *variation, const struct abi_variation *change);

@@ -2,6 +2,8 @@ search_needs = [judge_dep, meson.get_compiler('c').find_library('m')]
 search_dep = declare_dependency(
   link_with: static_library(
     'search',
+    'agenda.c',
+    'coverage.c',
     'rotation.c',
     'search.c',
     'shard.c',
@@ -17,6 +19,7 @@ search_dep = declare_dependency(
     'analysis/survey.c',
     'minimize/arrival_order.c',
     'minimize/narrow.c',
+    'minimize/simplify.c',
     'strategy/directed.c',
     'strategy/strategy.c',
     'strategy/undirected.c',

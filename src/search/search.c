@@ -2,7 +2,8 @@
 
 #include "base/units.h"
 #include "run/replay.h"
-#include "search/analysis/file_suspects.h"
+#include "search/agenda.h"
+#include "search/analysis/features.h"
 #include "search/analysis/survey.h"
 #include "search/minimize/narrow.h"
 #include "search/trial/workers.h"
@@ -16,8 +17,8 @@
  * finished too. That keeps the plan independent of timing, and bounds how many jobs can be busy. */
 enum { SHORTEST_LOOKAHEAD = 8, LOOKAHEAD_GROWTH_DIVISOR = 2 };
 
-/* Analysing this many accesses takes about half a minute. */
-enum { SURVEYED_ACCESSES = 1 << 29 };
+/* How many more schedules look for a failure that was found by delaying threads in another way. */
+enum { SCHEDULES_TO_EXPLAIN = 64 };
 
 struct search {
     const struct run_context *context;
@@ -26,11 +27,11 @@ struct search {
     struct trial_rules rules;
     const struct prefix_snapshot *branch; /* may be empty */
     struct runner *runner;
-    bool is_embedded; /* in a caller that has given those two, and stores what it wants */
-    struct rotation rotation;
-    uint64_t assigned; /* how many trials have been assigned, to this shard or another */
-    struct cause_context cause_context;
-    struct strategy *strategy;
+    bool is_embedded;           /* in a caller that has given those two, and stores what it wants */
+    uint64_t deadline_ns;       /* as units_host_ns() has it */
+    struct cause_limits causes; /* those of the config that are to be varied */
+    struct agenda agenda;
+    bool seeks_holds; /* for the failure that has been found */
     struct workers *workers;
     struct buffer points; /* the addresses to which narrowing may move a hold */
 };
@@ -73,32 +74,44 @@ static bool keep_unperturbed(struct search *search, struct error *err) {
     return names_set_last(store, &recording->record.id, err);
 }
 
-static bool run_unperturbed(struct search *search, struct run_analysis *analysis,
-                            struct error *err) {
+static void choose_causes(struct search *search, const struct feature_watch *watch) {
+    const struct machine *machine = runner_machine(search->runner);
+    struct agenda *agenda = &search->agenda;
+    bool has_threads = agenda->first.places.count > 0;
+    unsigned features =
+        feature_watch_finish(watch, search->config->spec, machine, !search->rules.branch);
+    features = has_threads ? features | FEATURE_THREADS : features & ~FEATURE_THREADS;
+    search->causes = coverage_choose_causes(&search->result->coverage, &search->config->causes,
+                                            features, machine);
+    agenda->rotation = rotation_start(&search->causes, has_threads);
+    agenda->causes.can_speed_up = machine_takes_ranges(machine);
+}
+
+/* Nothing here looks at memory, so that this run costs little more than a plain one. */
+static bool run_unperturbed(struct search *search, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
-    bool surveys = search->config->causes.listed[CAUSE_SCHEDULE] && !search->config->defers;
-    AUTO_SURVEY struct survey *survey = surveys ? survey_create(SURVEYED_ACCESSES) : NULL;
-    struct run_request request = {.spec = search->config->spec,
-                                  .from = search->rules.branch,
-                                  .profile = true,
-                                  .runner_threads = search->rules.runner_threads,
-                                  .observers = {survey ? survey_observer(survey) : NULL}};
+    struct feature_watch watch;
+    feature_watch_start(&watch);
+    struct run_request request = {
+        .spec = search->config->spec,
+        .sink = watch.sink,
+        .from = search->rules.branch,
+        .profile = true,
+        .runner_threads = search->rules.runner_threads,
+        .observers = {search->config->causes.is_default ? &watch.observer : NULL}};
     enter_stage(search, SEARCH_UNPERTURBED);
     bool ok = recording_make(recording, search->runner, &request, err);
     machine_stop_following(runner_machine(search->runner));
     if (!ok)
         return false;
-    if (survey)
-        survey_finish(survey, &analysis->sharing);
     struct machine_profile profile = machine_profile(runner_machine(search->runner));
-    places_from_profile(&analysis->places, &profile);
+    places_from_profile(&search->agenda.first.places, &profile);
+    search->agenda.survey_limit = survey_affordable_limit(&profile);
+    choose_causes(search, &watch);
     struct verdict *verdict = &search->result->unperturbed_verdict;
-    const struct store *store = search->context->store;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
     if (!keep_unperturbed(search, err) ||
-        (survey &&
-         !file_suspects_add(&analysis->sharing, &profile, store, &recording->record, err)) ||
-        !trial_rules_find_serial_prefix(&search->rules, &profile, store, err) ||
+        !trial_rules_find_serial_prefix(&search->rules, &profile, search->context->store, err) ||
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;
     search->rules.judging.reference = verdict;
@@ -107,29 +120,50 @@ static bool run_unperturbed(struct search *search, struct run_analysis *analysis
     return true;
 }
 
+static bool may_be_race(const struct trial *trial) {
+    if (trial->cause == CAUSE_SCHEDULE || trial->perturbation.variation.speedup)
+        return false;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if ((trial_causes(trial) & cause_bit(cause)) && cause_type(cause)->delays_threads)
+            return true;
+    return false;
+}
+
+/* Takes over the trial. */
+static void adopt_difference(struct search *search, struct trial *trial) {
+    struct search_result *result = search->result;
+    result->tried = result->found ? result->tried : result->runs;
+    result->found = true;
+    result->holds_before_narrowing = trial->recording.record.applied.count;
+    trial_free(&result->different);
+    result->different = *trial;
+    *trial = (struct trial){0};
+    search->seeks_holds = search->causes.is_default && search->causes.listed[CAUSE_SCHEDULE] &&
+                          may_be_race(&result->different);
+    if (search->seeks_holds && !search->config->all)
+        rotation_keep_to_schedules(&search->agenda.rotation, SCHEDULES_TO_EXPLAIN);
+}
+
 static bool judge(struct search *search, struct trial *trial, struct error *err) {
     struct search_result *result = search->result;
     const struct run_record *record = &trial->recording.record;
     const struct search_guide *guide = search->config->guide;
     if (guide && !guide->learn(guide->context, trial, err))
         return false;
-    bool first_to_differ = !result->found && trial->verdict.differs;
+    bool is_adopted = result->found ? search->seeks_holds &&
+                                          trial_causes(trial) == cause_bit(CAUSE_SCHEDULE) &&
+                                          verdict_alike(&trial->verdict, &result->different.verdict)
+                                    : trial->verdict.differs;
     verdict_counts_add(&result->verdicts, &record->id, &trial->verdict);
-    bool is_named = first_to_differ || verdict_counts_names(&result->verdicts, &record->id);
+    bool is_named = is_adopted || verdict_counts_names(&result->verdicts, &record->id);
     bool is_kept = !search->is_embedded && (is_named || search->config->keeps_trials);
     /* Only the runs that the report names are worth syncing to disk. */
     if (is_kept && !recording_keep(&trial->recording, search->context->store, is_named, err))
         return false;
     count_run(search, trial->cause, record, is_kept);
-    if (trial->cause == CAUSE_SCHEDULE && search->strategy)
-        strategy_learn(search->strategy, trial);
-    if (first_to_differ) {
-        result->found = true;
-        result->tried = result->runs;
-        result->holds_before_narrowing = record->applied.count;
-        result->different = *trial;
-        *trial = (struct trial){0};
-    }
+    agenda_learn(&search->agenda, trial);
+    if (is_adopted)
+        adopt_difference(search, trial);
     return true;
 }
 
@@ -138,56 +172,39 @@ static uint64_t lookahead_after(uint64_t judged) {
     return lookahead < WORKERS_MAX_TRIALS ? lookahead : WORKERS_MAX_TRIALS;
 }
 
-/* Returns false if every cause has had all its turns. */
-static bool take_own_turn(struct search *search, enum cause *cause, uint64_t *number) {
-    while (rotation_next(&search->rotation, cause, number)) {
-        if (shard_owns(search->config->shard, search->assigned++))
-            return true;
-        if (*cause == CAUSE_SCHEDULE)
-            strategy_skip(search->strategy);
-    }
-    return false;
-}
-
-static bool give_trial(struct search *search) {
+static bool give_next(struct search *search) {
     struct trial trial = {0};
-    uint64_t number = 0;
     const struct search_guide *guide = search->config->guide;
-    if (guide && guide->plan(guide->context, &trial)) {
-        workers_give(search->workers, &trial);
-        return true;
-    }
-    if (!take_own_turn(search, &trial.cause, &number))
+    if (!(guide && guide->plan(guide->context, &trial)) &&
+        !agenda_next(&search->agenda, units_host_ns() >= search->deadline_ns, &trial))
         return false;
-    if (trial.cause == CAUSE_SCHEDULE)
-        strategy_plan(search->strategy, &trial);
-    else
-        cause_type(trial.cause)
-            ->draw(&search->cause_context, trial.cause, number, &trial.perturbation);
     workers_give(search->workers, &trial);
     return true;
 }
 
 static bool run_trials(struct search *search, struct error *err) {
-    const struct search_config *config = search->config;
     struct search_result *result = search->result;
-    uint64_t deadline = 0;
-    if (!config->budget_ns || __builtin_add_overflow(units_host_ns(), config->budget_ns, &deadline))
-        deadline = UINT64_MAX;
-    uint64_t planned = 0;
-    for (uint64_t judged = 0; config->all || !result->found; judged++) {
-        while (planned < judged + lookahead_after(judged) && give_trial(search))
-            planned++;
-        if (planned == 0)
-            result->end = SEARCH_NO_TRIALS;
-        if (planned == judged)
+    for (uint64_t pending = 0; search->config->all || !result->found || search->seeks_holds;
+         pending--) {
+        uint64_t judged = result->runs - 1;
+        while (pending < lookahead_after(judged) && give_next(search))
+            pending++;
+        if (!pending) {
+            result->end = judged ? SEARCH_COMPLETE : SEARCH_NO_TRIALS;
             break;
+        }
+        if (pending == 1 && search->agenda.survey == SURVEY_RUNNING)
+            enter_stage(search, SEARCH_SURVEYING);
         AUTO_TRIAL struct trial trial = {0};
         /* However short the budget, a search makes one trial. */
-        uint64_t limit = judged ? deadline : UINT64_MAX;
+        uint64_t limit = judged ? search->deadline_ns : UINT64_MAX;
         if (units_host_ns() >= limit || stop_requested(search->context->stop))
             return stop_error(err);
-        if (!workers_take(search->workers, limit, &trial, err) || !judge(search, &trial, err))
+        if (!workers_take(search->workers, limit, &trial, err))
+            return false;
+        if (trial.is_survey)
+            agenda_learn(&search->agenda, &trial);
+        else if (!judge(search, &trial, err))
             return false;
     }
     return true;
@@ -208,44 +225,43 @@ static struct run_record explored_part(const struct search *search) {
     return part;
 }
 
-static bool prepare_causes(struct search *search, struct error *err) {
-    const struct cause_limits *limits = &search->config->causes;
-    search->cause_context = (struct cause_context){.search_seed = search->config->seed,
-                                                   .unperturbed = search->rules.unperturbed,
-                                                   .branch_step = search->branch->at.step};
+static bool prepare_agenda(struct search *search, struct error *err) {
+    const struct cause_limits *limits = &search->causes;
+    struct agenda *agenda = &search->agenda;
+    agenda->kind = search->config->strategy;
+    agenda->shard = search->config->shard;
+    agenda->explored = explored_part(search);
+    agenda->causes.search_seed = search->config->seed;
+    agenda->causes.unperturbed = search->rules.unperturbed;
+    agenda->causes.branch_step = search->branch->at.step;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const struct cause_type *type = cause_type(cause);
+        agenda->listed |= limits->listed[cause] ? cause_bit(cause) : 0;
         if ((limits->listed[cause] || limits->extra[cause]) && type->prepare &&
-            !type->prepare(&search->cause_context, search->context->store, err))
+            !type->prepare(&agenda->causes, search->context->store, err))
             return false;
     }
     return true;
 }
 
-static bool explore(struct search *search, struct run_analysis *analysis, struct error *err) {
-    const struct search_config *config = search->config;
-    const struct search_guide *guide = config->guide;
+static bool explore(struct search *search, struct error *err) {
+    const struct search_guide *guide = search->config->guide;
     struct workers_config workers = {.rules = &search->rules, .context = search->context};
     if (search->is_embedded)
         workers.runner = search->runner;
     else
-        workers.count = workers_count(config->jobs);
+        workers.count = workers_count(search->config->jobs);
     enter_stage(search, SEARCH_TRIALS);
-    struct run_record explored = explored_part(search);
-    if (!prepare_causes(search, err) ||
-        ((search->rotation.left[CAUSE_SCHEDULE] || guide) &&
+    if (!prepare_agenda(search, err) ||
+        ((search->agenda.rotation.left[CAUSE_SCHEDULE] || guide) &&
          !trial_rules_take_serial_prefix(&search->rules, search->runner, err)) ||
         (guide && !guide->prepare(guide->context, &search->rules, search->runner, err)))
         return false;
-    if (search->rotation.left[CAUSE_SCHEDULE])
-        search->strategy = strategy_create(config->strategy, config->seed, config->shard.count > 1,
-                                           &explored, analysis);
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
-    if (search->result->found && search->strategy)
-        strategy_list_points(search->strategy, &search->result->different.perturbation.holds,
+    if (search->result->found && search->agenda.strategy)
+        strategy_list_points(search->agenda.strategy, &search->result->different.perturbation.holds,
                              &search->points);
-    strategy_destroy(search->strategy);
     if (!ok && err->code == ECANCELED && !stop_requested(search->context->stop)) {
         search->result->end = SEARCH_OUT_OF_BUDGET;
         return true;
@@ -307,7 +323,7 @@ static bool narrow(struct search *search, struct error *err) {
            (ok || stop_error(err));
 }
 
-static bool follow_up(struct search *search, struct run_analysis *analysis, struct error *err) {
+static bool follow_up(struct search *search, struct error *err) {
     struct search_result *result = search->result;
     const struct verdict *verdict = &result->unperturbed_verdict;
     if (search->branch->ended || verdict->untested || (verdict->decisive && !search->config->all)) {
@@ -315,8 +331,7 @@ static bool follow_up(struct search *search, struct run_analysis *analysis, stru
         return true;
     }
     const struct search_config *config = search->config;
-    search->rotation = rotation_start(&config->causes, analysis->places.count > 0);
-    if (rotation_is_over(search->rotation) && !config->guide) {
+    if (rotation_is_over(search->agenda.rotation) && !config->guide) {
         result->end = config->causes.listed[CAUSE_SCHEDULE] ? SEARCH_NO_THREADS : SEARCH_NO_TRIALS;
         return true;
     }
@@ -324,7 +339,7 @@ static bool follow_up(struct search *search, struct run_analysis *analysis, stru
         result->end = SEARCH_DEFERRED;
         return true;
     }
-    if (explore(search, analysis, err) &&
+    if (explore(search, err) &&
         (!result->found ||
          ((!search->config->narrow || narrow(search, err)) && confirm_both(search, err))))
         return true;
@@ -332,13 +347,22 @@ static bool follow_up(struct search *search, struct run_analysis *analysis, stru
     return is_stop(result, err);
 }
 
+static uint64_t deadline_of(const struct search_config *config) {
+    uint64_t deadline = 0;
+    if (!config->budget_ns || __builtin_add_overflow(units_host_ns(), config->budget_ns, &deadline))
+        return UINT64_MAX;
+    return deadline;
+}
+
 static bool search_from_branch(struct search *search, struct error *err) {
     struct search_result *result = search->result;
-    CLEANUP(run_analysis_free) struct run_analysis analysis = {0};
+    search->agenda.coverage = &result->coverage;
     search->rules.unperturbed = &result->unperturbed.record;
     search->rules.cut_off = search->config->cut_off;
     search->rules.runner_threads = search->config->runner_threads;
-    bool ok = run_unperturbed(search, &analysis, err) && follow_up(search, &analysis, err);
+    bool ok = run_unperturbed(search, err) && follow_up(search, err);
+    result->is_saturated = agenda_is_saturated(&search->agenda);
+    agenda_free(&search->agenda);
     prefix_snapshot_free(&search->rules.serial_prefix);
     buffer_free(&search->points);
     if (!result->found)
@@ -350,7 +374,8 @@ bool search_run(struct search_result *out, const struct run_context *context,
                 const struct search_config *config, struct error *err) {
     *out = (struct search_result){0};
     AUTO_PREFIX_SNAPSHOT struct prefix_snapshot branch = {0};
-    struct search search = {context, config, out, .branch = &branch};
+    struct search search = {context, config, out, .branch = &branch,
+                            .deadline_ns = deadline_of(config)};
     bool ok = reach_branch(&search, &branch, err) && search_from_branch(&search, err);
     runner_destroy(search.runner);
     return ok;
@@ -366,7 +391,8 @@ bool search_run_from(struct search_result *out, struct runner *runner,
                             .rules.branch = snapshot,
                             .branch = snapshot,
                             .runner = runner,
-                            .is_embedded = true};
+                            .is_embedded = true,
+                            .deadline_ns = deadline_of(config)};
     return search_from_branch(&search, err);
 }
 

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "judge/verdict_counts.h"
-#include "search/rotation.h"
+#include "search/coverage.h"
 #include "search/shard.h"
 #include "search/strategy/strategy.h"
 
@@ -18,6 +18,7 @@ enum search_stage {
     SEARCH_SHARING,
     SEARCH_UNPERTURBED,
     SEARCH_TRIALS,
+    SEARCH_SURVEYING, /* between trials, which then go on with no stage of their own */
     SEARCH_NARROWING,
     SEARCH_REPLAYING
 };
@@ -51,7 +52,7 @@ struct search_config {
     struct cause_limits causes;
     struct prefix_end from;
     struct shard shard;
-    uint64_t budget_ns; /* real time for the trials, or 0 for no limit */
+    uint64_t budget_ns; /* real time until the last trial, from the start, or 0 for no limit */
     uint64_t jobs;      /* or 0 for as many as fit */
     bool keeps_trials;  /* store even those that the result does not name */
     bool all;           /* go on after a run that differs */
@@ -80,6 +81,10 @@ struct search_result {
     struct verdict unperturbed_verdict;
     uint64_t runs; /* with the unperturbed one, and without narrowing */
     struct verdict_counts verdicts;
+    struct search_coverage coverage;
+    /* The last trials showed nothing new: they found no new point, and no race is left to reverse.
+     * If it is false, more trials are worth more here than where it is true. */
+    bool is_saturated;
 
     bool found;
     uint64_t tried; /* runs up to and including the first that differed */

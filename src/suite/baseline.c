@@ -3,6 +3,7 @@
 #include "machine/moment.h"
 #include "search/analysis/features.h"
 #include "store/claim.h"
+#include "suite/clock_reads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,12 +28,14 @@ struct cataloguer {
     unsigned unseen_features; /* which this run's engine does not show, so any test may have */
     struct run_span now;
     struct buffer open; /* of struct open_test */
+    struct clock_reads clock_reads;
     struct buffer processes;
     struct u64_map by_pid; /* one more than the index */
 };
 
 static void cataloguer_free(struct cataloguer *self) {
     buffer_free(&self->open);
+    clock_reads_free(&self->clock_reads);
     buffer_free(&self->processes);
     u64_map_free(&self->by_pid);
 }
@@ -86,7 +89,9 @@ static void note_activity(struct cataloguer *self, uint32_t pid, uint32_t tid, u
         open[i].first_thread = open[i].first_thread ?: tid;
         open[i].first_process = open[i].first_process ?: pid;
         open[i].has_processes |= pid != open[i].first_process;
-        test->features |= features | (tid != open[i].first_thread ? FEATURE_THREADS : 0);
+        clock_reads_add(&self->clock_reads, open[i].index, features);
+        test->features |=
+            (features & ~CLOCK_FEATURES) | (tid != open[i].first_thread ? FEATURE_THREADS : 0);
     }
 }
 
@@ -157,8 +162,10 @@ static void end_test(struct cataloguer *self, size_t index, const struct test_ma
     if (test_mark_has(mark, "concurrent"))
         test->features |= FEATURE_THREADS;
     /* An agent can answer only for its own runtime. */
-    if (test_mark_has(mark, "serial") && !open.has_processes)
+    if (test_mark_has(mark, "serial") && !open.has_processes) {
         test->features &= ~(FEATURE_THREADS | FEATURE_SLEEPS);
+        clock_reads_forget_elapsed_time(&self->clock_reads, index);
+    }
     if (test->outcome == TEST_FAILED) {
         test->failure_place = event_part_copy(mark->place);
         test->failure = event_part_copy(mark->message);
@@ -249,6 +256,20 @@ static void take_call(void *context, const struct engine *engine UNUSED,
     note_activity(context, thread->pid, thread->tid, features_of_call(registers));
 }
 
+static bool wants_clock_reads(void *context) {
+    const struct cataloguer *self = context;
+    size_t count = 0;
+    const struct open_test *open = open_tests(self, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!clock_reads_are_many(&self->clock_reads, open[i].index))
+            return true;
+    return false;
+}
+
+static void take_clock_read(void *context, const struct followed_thread *thread, unsigned clock) {
+    note_activity(context, thread->pid, thread->tid, features_of_clock(clock));
+}
+
 static void end_run(struct cataloguer *self) {
     const struct test_catalog *catalog = &self->baseline->catalog;
     char outcome[OUTCOME_TEXT_SIZE];
@@ -268,7 +289,10 @@ bool baseline_make(struct baseline *out, const struct run_context *context,
                                     .unseen_features = spec_capabilities(spec).holds_anywhere
                                                            ? 0
                                                            : ALL_FEATURES & ~FEATURE_THREADS};
-    struct machine_observer observer = {.system_call = take_call, .context = &cataloguer};
+    struct machine_observer observer = {.system_call = take_call,
+                                        .context = &cataloguer,
+                                        .wants_clock_reads = wants_clock_reads,
+                                        .clock_read = take_clock_read};
     AUTO_RUNNER struct runner *runner = NULL;
     AUTO_KEYFRAMER struct keyframer *keyframer =
         keyframer_create(context->store, context->keyframe_interval_ns);
@@ -282,6 +306,7 @@ bool baseline_make(struct baseline *out, const struct run_context *context,
     if (!ok)
         return false;
     end_run(&cataloguer);
+    clock_reads_finish(&cataloguer.clock_reads, &out->catalog);
     return keyframes_load(&out->keyframes, context->store, &out->recording.record.id, UINT64_MAX,
                           err);
 }

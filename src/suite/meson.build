@@ -3,6 +3,7 @@ suite_dep = declare_dependency(
     'suite',
     'baseline.c',
     'catalog.c',
+    'clock_reads.c',
     'executor.c',
     'flake.c',
     'order.c',

@@ -30,10 +30,10 @@ struct comparison {
 };
 
 static uint64_t deed_kinds(void) {
-    return ~(event_kind_bit(EVENT_CONSOLE) | event_kind_bit(EVENT_SWITCH) |
-             event_kind_bit(EVENT_HOLD) | event_kind_bit(EVENT_RELEASE) |
-             event_kind_bit(EVENT_INPUT) | event_kind_bit(EVENT_READ) |
-             event_kind_bit(EVENT_CREATE) | event_kind_bit(EVENT_CLOSE));
+    return ~(
+        event_kind_bit(EVENT_CONSOLE) | event_kind_bit(EVENT_SWITCH) | event_kind_bit(EVENT_HOLD) |
+        event_kind_bit(EVENT_RELEASE) | event_kind_bit(EVENT_INPUT) | event_kind_bit(EVENT_READ) |
+        event_kind_bit(EVENT_CREATE) | event_kind_bit(EVENT_CLOSE) | event_kind_bit(EVENT_VARIED));
 }
 
 /* The size of the name of a temporary file at `data`, or 0. */

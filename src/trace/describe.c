@@ -88,6 +88,15 @@ static void add_values(struct buffer *out, const struct event *event) {
     }
 }
 
+static void add_variation(struct buffer *out, const struct event *event) {
+    char time[UNITS_TEXT_SIZE];
+    add_plain_parts(out, event, ": ");
+    if (event->values[1])
+        buffer_format(out, ", the thread's call %" PRIu64, event->values[1]);
+    else
+        buffer_format(out, " by %s", units_describe_time(event->values[2], time));
+}
+
 static void add_data(struct buffer *out, const struct event *event) {
     switch (event->kind) {
     case EVENT_EXEC:
@@ -104,6 +113,9 @@ static void add_data(struct buffer *out, const struct event *event) {
             add_words(out, event);
         break;
     case EVENT_SIGNAL:
+        break;
+    case EVENT_VARIED:
+        add_variation(out, event);
         break;
     case EVENT_HOLD:
         add_plain_parts(out, event, " in ");

@@ -27,6 +27,7 @@ static const struct event_layout layouts[EVENT_KIND_COUNT] = {
     [EVENT_CLOSE] = {"close", {"file_size", "file_id", "handle"}, "path"},
     [EVENT_PHASE] = {"phase", {NULL}, "name"},
     [EVENT_BUILT] = {"built", {"nar_size"}, "name"},
+    [EVENT_VARIED] = {"varied", {"thread_number", "call", "delay_ns"}, "what"},
 };
 
 const struct event_layout *event_layout(enum event_kind kind) {

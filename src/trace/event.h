@@ -38,6 +38,8 @@ enum event_kind {
     EVENT_PHASE,   /* a Nix builder has begun one; data: its name */
     EVENT_BUILT,   /* an output of a Nix builder; [0] the size of its NAR; data: its name, its path
                     * and the NAR's hash, with NULs between */
+    EVENT_VARIED,  /* by --io or --speed with a range; [0] the thread's number, [1] that of its call
+                    * or 0, [2] nanoseconds of delay or 0; data: the kind of call or of delay */
     EVENT_KIND_COUNT,
 };
 

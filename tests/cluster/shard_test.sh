@@ -18,7 +18,7 @@ shards() {
 trials() { awk '$2 ~ /^[1-9][0-9]*:$/ { print $NF }' out | sort; }
 
 test_shards_repeat_and_try_different_schedules() {
-    local search=(--all --no-narrow --keep-trials --schedules 45 -- pool_test_fixed)
+    local search=(--vary schedule --all --no-narrow --keep-trials --schedules 45 -- pool_test_fixed)
     for i in 1 2 3; do
         expect 0 small --shard $i/3 --jobs 1 "${search[@]}"
         trials >"ids$i"
@@ -45,8 +45,20 @@ test_other_causes_are_shared_out_exactly() {
     same "$(sort -u whole | wc -l)" 10
 }
 
+test_shards_agree_on_the_default_causes() {
+    local search=(--schedules 30 -- sh -c 'ls / | cat')
+    expect 0 small --json "${search[@]}"
+    mv out whole.json
+    shards 3 "${search[@]}"
+    expect 0 rewind merge [123].json --json
+    holds ".coverage | {trials, not_tried} == $(jq '.coverage | {trials, not_tried}' whole.json)"
+    holds '.coverage.trials | .schedule and .dirents and .io'
+    small --shard 2/3 --json --vary schedule "${search[@]}" >other
+    refused "not of the same search: --vary" rewind merge 1.json other
+}
+
 test_failures_are_grouped_and_counts_summed() {
-    shards 3 --all --schedules 60 -- pool_test
+    shards 3 --vary schedule --all --schedules 60 -- pool_test
     expect 1 rewind merge 3.json 1.json 2.json --json --junit report.xml --summary report.md
     same "$(cat err)" ""
     local crashes
@@ -95,7 +107,8 @@ test_exit_statuses_are_those_of_check() {
     has out '^All 4 runs of 2 shards failed alike, with exited:4'
     shards 5 --schedules 3 -- pool_test_fixed
     expect 0 rewind merge [1-5].json
-    same "$(cat out err)" "All 8 runs of 5 shards passed."
+    same "$(head -n 1 out; cat err)" "All 8 runs of 5 shards passed."
+    has out '^Trials: schedule 3\.$'
 
     expect 124 rewind merge 4.json --json --junit report.xml
     holds '.missing == [1, 2, 3, 5] and .stopped and (.found | not)'

@@ -61,7 +61,7 @@ all_replay() {
 }
 
 test_it_is_the_merge_of_its_shards() {
-    local search=(--all --schedules 45 --json -- pool_test)
+    local search=(--vary schedule --all --schedules 45 --json -- pool_test)
     expect 1 on_slurm --shards 3 --junit report.xml "${search[@]}"
     holds '.runs == 48 and .missing == [] and (.decisions[0].file | endswith("pool.c"))'
     has report.xml '<failure message="signaled:SIGSEGV'

@@ -1,7 +1,9 @@
 #!/bin/bash
-# The search finds real races, and raises no false alarm.
+# The search of schedules finds real races, and raises no false alarm.
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/lib.sh"
+
+check() { rewind check --root "$ROOT" --epoch "$EPOCH" --vary schedule "$@"; }
 
 # finds OUTCOME COMMAND...: leaves the report in found.json.
 finds() {
@@ -111,7 +113,7 @@ test_a_budget_ends_the_search() {
 }
 
 test_an_interrupted_search_keeps_its_runs() {
-    "$REWIND" check --root "$ROOT" --budget 1h --keep-trials -- pool_test_fixed >report &
+    "$REWIND" check --root "$ROOT" --vary schedule --budget 1h --keep-trials -- pool_test_fixed >report &
     local pid=$! status=0
     wait_for report '^schedule +5:'
     kill -INT $pid

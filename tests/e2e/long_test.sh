@@ -47,7 +47,7 @@ test_nearly_every_search_seed_finds_the_bug() {
     for command in pool_test pipefail_sigpipe.sh; do
         found=0
         for seed in {1..20}; do
-            check --json --no-narrow --search-seed "$seed" -- $command >out || true
+            check --json --vary schedule --no-narrow --search-seed "$seed" -- $command >out || true
             found=$((found + $(jq 'if .found then 1 else 0 end' out)))
         done
         ((found >= 19)) || fail "$command was found with $found seeds of 20"
@@ -58,7 +58,7 @@ test_fixed_versions_pass_a_thousand_schedules() {
     for command in {pool_test,nonatomic_counter,lost_wakeup,abba_deadlock,spin_wait}_fixed \
         'pipefail_sigpipe.sh fixed'; do
         # shellcheck disable=SC2086 # a command and its argument
-        expect 0 check --json --schedules 1000 -- $command
+        expect 0 check --json --vary schedule --schedules 1000 -- $command
         holds '.tried == 1001'
     done
 }

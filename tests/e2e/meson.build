@@ -27,10 +27,16 @@ network = shared_module(
 )
 
 varied_programs = []
-foreach name : ['careless', 'io_false_alarms', 'posix_checks', 'promises', 'timeouts']
+foreach name : ['careless', 'io_false_alarms', 'posix_checks', 'promises', 'read_clock', 'timeouts']
   varied_programs += executable(name, 'programs' / name + '.c', kwargs: guest_program)
 endforeach
-foreach name : ['day_rollover', 'readdir_order', 'short_write', 'sleep_for_worker']
+foreach name : [
+  'day_rollover',
+  'equal_timestamps',
+  'readdir_order',
+  'short_write',
+  'sleep_for_worker',
+]
   foreach suffix, flags : {'': [], '_fixed': ['-DFIXED']}
     varied_programs += executable(
       name + suffix,
@@ -52,6 +58,7 @@ fake_runner = executable('fake_runner', '../suite/fake_runner.c', kwargs: guest_
 with_fake_runner = black_box + {'depends': black_box['depends'] + [fake_runner]}
 
 foreach name : [
+  'causes',
   'check',
   'container',
   'crash',

@@ -83,12 +83,12 @@ test_a_hang_after_the_setup_is_cut_off_and_can_be_shared() {
 
 test_only_what_follows_a_line_or_step_is_varied() {
     local script='pipefail_sigpipe.sh || exit; printf "half "; echo way; true | true'
-    expect 0 check --from-log '^half way$' --schedules 40 -- sh -c "$script"
+    expect 0 check --vary schedule --from-log '^half way$' --schedules 40 -- sh -c "$script"
     expect 0 run -- sh -c "$script"
     local whole step
     whole=$(rewind show last --json | jq -r .run)
     step=$(steps_of '.kind == "output"' | tail -n 1)
-    expect 0 check --schedule-from "$step" --schedules 40 -- sh -c "$script"
+    expect 0 check --vary schedule --schedule-from "$step" --schedules 40 -- sh -c "$script"
     expect 1 rewind check --run "$whole" --schedule-from 1+5 --json
     holds ".passing == \"$whole\""
     expect 1 rewind check --run "$whole" --json

@@ -8,7 +8,8 @@
 ids_in() { cat "$@" | grep -oE '\b[0-9a-f]{16}\b' | sort -u | xargs; }
 
 test_a_search_stores_the_runs_that_it_names_and_no_others() {
-    expect 1 check -m 128M --all --schedules 24 --summary summary.md -- nonatomic_counter
+    expect 1 check -m 128M --vary schedule --all --schedules 24 --summary summary.md \
+        -- nonatomic_counter
     same "$(grep -c '^schedule ' out)" 25
     same "$(runs)" "$(ids_in out summary.md)"
     insist "too many are stored: $(runs)" [ "$(runs | wc -w)" -lt 10 ]
@@ -30,7 +31,8 @@ test_trials_are_kept_when_asked_for_and_then_stay() {
 }
 
 test_a_killed_search_leaves_no_trials() {
-    "$REWIND" check --root "$ROOT" -m 128M --budget 10m -- nonatomic_counter_fixed >out 2>err &
+    "$REWIND" check --root "$ROOT" -m 128M --vary schedule --budget 10m \
+        -- nonatomic_counter_fixed >out 2>err &
     wait_for out '^schedule +10:'
     kill -9 $!
     wait $! || true

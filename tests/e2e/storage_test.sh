@@ -293,7 +293,7 @@ test_eight_commands_and_gc_share_a_home() {
     pids+=($!)
     framed_record long >>finished &
     pids+=($!)
-    check --memory 128M --schedules 8 --jobs 1 -- echo >/dev/null &
+    check --memory 128M --vary schedule --schedules 8 --jobs 1 -- echo >/dev/null &
     pids+=($!)
     local failed=0
     for pid in "${pids[@]}"; do wait "$pid" || failed=1; done

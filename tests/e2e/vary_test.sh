@@ -34,8 +34,8 @@ test_each_cause_is_named_alone_and_among_all() {
     finds clock 2 --vary clock -- /p/day_rollover
     finds clock 6 --vary all -- /p/day_rollover
     finds speed 12 --vary speed -- /p/sleep_for_worker
-    finds seed 64 --seeds 64 -- sh -c '[ $(head -c 1 /dev/urandom | od -An -tu1) -ge 32 ]'
-    finds dirents 3 --dirents 2 -- /p/readdir_order
+    finds seed 64 --vary schedule --seeds 64 -- sh -c '[ $(head -c 1 /dev/urandom | od -An -tu1) -ge 32 ]'
+    finds dirents 3 --vary schedule --dirents 2 -- /p/readdir_order
 }
 
 test_the_report_gives_the_flag_and_the_commonest_edge() {
@@ -54,11 +54,6 @@ test_fixed_versions_survive_everything() {
     expect 0 check "${SMALL[@]}" --vary io,dirents --schedules 8 -- bash -c '
         seq 30000 >/tmp/a; cat /tmp/a | cat | sort -n >/tmp/b; cat >/tmp/c <<<"$(cat /tmp/b)"
         cmp /tmp/a /tmp/c && cp -r /p /tmp/p && rm -r /tmp/p'
-}
-
-test_a_clean_search_suggests_the_other_causes() {
-    expect 0 check "${SMALL[@]}" -- /p/short_write
-    has out 'add --vary all'
 }
 
 test_the_answer_does_not_depend_on_jobs() {

@@ -14,7 +14,7 @@ WRITERS='good() { echo "<testcase classname=\"c\" name=\"$1\"/>"; }
 judged() { judged_by r.xml "$@"; }
 
 judged_by() {
-    REWIND_HOME=$WORK/home expect "$2" check --memory 128M --cwd /tmp --json \
+    REWIND_HOME=$WORK/home expect "$2" check --memory 128M --cwd /tmp --json --vary schedule \
         --property "junit=$1" "${@:4}" -- sh -c "$WRITERS; $3"
 }
 

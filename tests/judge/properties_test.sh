@@ -6,7 +6,8 @@
 
 # judged STATUS PROPERTY SCRIPT [FLAG]...
 judged() {
-    expect "$1" check --memory 128M --cwd /tmp --json --property "$2" "${@:4}" -- sh -c "$3"
+    expect "$1" check --memory 128M --cwd /tmp --json --vary schedule --property "$2" "${@:4}" \
+        -- sh -c "$3"
 }
 
 keeps() {

@@ -4,7 +4,7 @@
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
 
-small() { check --memory 128M "$@"; }
+small() { check --memory 128M --vary schedule "$@"; }
 
 # build_example NAME: as /bin/NAME, and with its fix as /bin/NAME_fixed.
 build_example() {

@@ -86,7 +86,7 @@ test_a_search_without_a_trial_says_so() {
 
 test_junit_files_have_times() {
     local untimed='count((//testsuites | //testsuite | //testcase)[not(@time >= 0)])'
-    expect 0 check --shard 1/1 --json --junit own.xml --memory 128M --schedules 1 -- \
+    expect 0 check --shard 1/1 --json --junit own.xml --memory 128M --schedules 0 -- \
         sh -c 'printf "rewind/1\tend\t1\t\tcase" >/dev/rewind; sleep 2'
     mv out 1.json
     expect 0 rewind merge 1.json --junit merged.xml

@@ -46,9 +46,10 @@ note fork rewind fork "$busy" 3000 --seed 7 --json
 note fork-replay rewind replay last --json
 note fork-inside rewind fork "$busy" 3000+5 --seed 7
 
-note check on_kvm check --json -- pipefail_sigpipe.sh
+note check on_kvm check --json --vary schedule -- pipefail_sigpipe.sh
 note check-replay rewind replay "$(jq -r .failing results/check.out)" --json
-note check-setup on_kvm check --json --setup 'echo ready >/tmp/ready' --schedules 3 -- cat /tmp/ready
+note check-setup on_kvm check --json --vary schedule --setup 'echo ready >/tmp/ready' \
+    --schedules 3 -- cat /tmp/ready
 
 record crash --artifact /tmp/left --out artifacts -- sh -c 'echo behind >/tmp/left; kill -SEGV $$'
 record deadlock -- sh -c 'mkfifo /tmp/never; cat /tmp/never'

@@ -55,7 +55,7 @@ static size_t choose_by_chance(void *random, const uint32_t *numbers UNUSED, siz
 
 static void find_sites(struct sites *out, const char *const *command) {
     struct machine_observer observer = {ignore_change, is_later_thread, note_accesses, note_call,
-                                        out};
+                                        .context = out};
     struct observed plain = *run_trial((struct trial){.job.arguments = command});
     assert_same_run(
         run_trial((struct trial){.job.arguments = command, .schedule.observers = {&observer}}),

@@ -94,9 +94,9 @@ test_binary_caches() {
 
 test_check_names_the_files_that_differ() {
     needs_sandbox
-    expect 0 check_case racy --schedules 8
+    expect 0 check_case racy --vary schedule --schedules 8
     has out 'varied only from checkPhase'
-    expect 1 check_case racy --from-phase buildPhase --json
+    expect 1 check_case racy --vary schedule --from-phase buildPhase --json
     holds '.found and (.differences | map(.path | sub(".*/"; "")) == ["order"])'
     expect 1 check_case phases --vary seed
     has out '/random$'
@@ -116,7 +116,7 @@ test_check_finds_mylibs_race_and_builds_once() {
     holds "map(.fork.step | values) | length > 0 and all(. >= $began)"
     expect 0 rewind where last failure --json
     holds '.frames[0].source.lines | any(test("p->queue"))'
-    expect 0 rewind check --epoch "$EPOCH" .#mylib-fixed --schedules 32
+    expect 0 rewind check --epoch "$EPOCH" .#mylib-fixed --vary schedule --schedules 32
 }
 
 test_a_shell_with_a_package() {

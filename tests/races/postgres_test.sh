@@ -6,7 +6,7 @@ export PATH=/usr/bin:/bin
 
 check_stock() {
     env -C "$TOP/examples/stock" "$REWIND" check --setup './database create' \
-        --service './database serve' --ready 'pg_isready -h localhost' --json "$@"
+        --service './database serve' --ready 'pg_isready -h localhost' --vary schedule --json "$@"
 }
 
 test_a_lost_update_is_found_with_one_start_of_the_database() {

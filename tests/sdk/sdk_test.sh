@@ -11,7 +11,7 @@ add_shell_sdk() {
 # judged STATUS SCRIPT [FLAG]...
 judged() {
     add_shell_sdk
-    expect "$1" check --memory 128M "${@:3}" -- sh -c ". /bin/rewind.sh; $2"
+    expect "$1" check --memory 128M --vary schedule "${@:3}" -- sh -c ". /bin/rewind.sh; $2"
 }
 
 test_c() {

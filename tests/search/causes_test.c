@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "search/rotation.h"
 #include "tests/support/support.h"
 
@@ -14,7 +15,7 @@ static void every_cause_has_a_complete_row(void **state UNUSED) {
         if (type->needs_suite)
             continue;
         assert_in_range(type->turns, 1, (1U << CAUSE_ROUND_LENGTH) - 1);
-        assert_true(type->acts_on);
+        assert_true(type->acts_on && type->not_felt);
         assert_true(type->draw || cause == CAUSE_SCHEDULE);
     }
 }
@@ -35,7 +36,7 @@ static void each_cause_changes_only_its_own_input(void **state UNUSED) {
             cause_type(cause)->apply(&drawn, &change);
             variation_to_fields(&change.variation, "", &fields);
             assert_int_equal(fields.names.count + change.has_seed + change.has_schedule, 1);
-            AUTO_FREE char *flag = perturbation_flag(&drawn);
+            AUTO_FREE char *flag = perturbation_flags(&drawn, cause_bit(cause));
             assert_ptr_equal(strstr(flag, flags[cause]), flag);
         }
     }
@@ -64,6 +65,43 @@ static void causes_take_turns_in_a_fixed_order(void **state UNUSED) {
     }
 }
 
+static void by_default_schedules_come_first_and_get_half_the_turns(void **state UNUSED) {
+    struct cause_limits limits = {.listed_in_all = 200, .is_default = true};
+    for (enum cause cause = 0; cause < CAUSE_ORDER; cause++)
+        limits.listed[cause] = true;
+    struct rotation rotation = rotation_start(&limits, true);
+    enum cause last = CAUSE_SCHEDULE;
+    enum cause cause = CAUSE_COUNT;
+    for (size_t i = 0; rotation_next(&rotation, &cause, &(uint64_t){0}); i++, last = cause)
+        assert_true(cause == CAUSE_SCHEDULE || (i >= 8 && last == CAUSE_SCHEDULE));
+    for (cause = 0; cause < CAUSE_ORDER; cause++)
+        assert_true(rotation.taken[cause] > 0);
+}
+
+/* Whatever is accepted must be stored as a text that means the same. */
+static void values_of_io_and_speed_survive_being_written(void **state UNUSED) {
+    static const char *const pieces[] = {
+        "1", "8", "0", "4294967296", ",thread=", ",thread=2", ",call=3", "-", "-9", "x", ",", "="};
+    struct random random = random_seeded(1, 0);
+    size_t ranges = 0;
+    for (size_t round = 0; round < 20000; round++) {
+        enum variation_part part = round % 2 ? VARIATION_IO : VARIATION_SPEED;
+        AUTO_BUFFER struct buffer text = {0};
+        struct abi_variation first = {0};
+        struct abi_variation second = {0};
+        struct error err;
+        for (size_t left = 1 + random_below(&random, 5); left > 0; left--)
+            buffer_format(&text, "%s", pieces[random_below(&random, ARRAY_LENGTH(pieces))]);
+        bool is_accepted = variation_parse(&first, part, (const char *)text.data, &err);
+        AUTO_FREE char *written = variation_format(&first, part);
+        assert_true(is_accepted || !written);
+        assert_true(!written || variation_parse(&second, part, written, &err));
+        assert_memory_equal(&first, &second, sizeof first);
+        ranges += written && strchr(written, ',');
+    }
+    assert_true(ranges > 100);
+}
+
 static void a_new_year_simplifies_to_midnight_and_then_a_month(void **state UNUSED) {
     struct abi_variation found = {.clock_edge = ABI_EDGE_YEAR, .clock_offset_ns = -5};
     struct abi_variation simpler = {0};
@@ -82,6 +120,8 @@ int main(void) {
         cmocka_unit_test(every_cause_has_a_complete_row),
         cmocka_unit_test(each_cause_changes_only_its_own_input),
         cmocka_unit_test(causes_take_turns_in_a_fixed_order),
+        cmocka_unit_test(by_default_schedules_come_first_and_get_half_the_turns),
+        cmocka_unit_test(values_of_io_and_speed_survive_being_written),
         cmocka_unit_test(a_new_year_simplifies_to_midnight_and_then_a_month),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 
 #include <asm/clocksource.h>
 #include <asm/tlbflush.h>
+#include <asm/vgtod.h>
 #include <asm/x86_init.h>
 #include <linux/clockchips.h>
 #include <linux/clocksource.h>
@@ -46,7 +47,19 @@ void rewind_clock_interrupt(void) {
     timer.event_handler(&timer);
 }
 
+/* The monitor can then watch for a program that reads a clock without a system call. */
+static void __init publish_clocks(void) {
+    BUILD_BUG_ON(VDSO_BASES != ABI_CLOCKS);
+    for (unsigned int id = 0; id < ABI_CLOCKS; id++) {
+        const struct vdso_data *data = &_vdso_data[BIT(id) & VDSO_RAW ? CS_RAW : CS_HRES_COARSE];
+
+        if (BIT(id) & (VDSO_HRES | VDSO_COARSE | VDSO_RAW))
+            rewind_mailbox->clock_addresses[id] = __pa_symbol(&data->basetime[id].sec);
+    }
+}
+
 static void __init start_clock(void) {
+    publish_clocks();
     if (rewind_steps_model) {
         cr4_set_bits(X86_CR4_TSD);
     } else {

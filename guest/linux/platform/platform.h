@@ -34,7 +34,7 @@ struct rewind_thread {
     bool found_disk_full; /* at its last write to a file */
     bool sleeping;        /* in nanosleep(), while calls vary */
     bool payment_due;
-    u32 variation_draws, speed_changes, resizes;
+    u32 variation_draws, speed_changes, resizes, io_calls;
     u64 paid_ns; /* how much of its CPU time it has been slowed for */
     struct callback_head payment;
     struct callback_head hold_work;
@@ -95,6 +95,11 @@ void rewind_vary_tick(void);
 u64 rewind_draw(u64 seed);
 /* Whether this seed changes the current read or write. */
 bool rewind_is_chosen(u64 seed);
+/* Counts the current thread's call, and returns whether --io changes it. */
+bool rewind_io_takes_call(void);
+/* Each makes an event, if the variation has been narrowed to some calls or threads. */
+void rewind_note_varied_call(const char *name);
+void rewind_note_slowing(const char *how, u64 ns);
 /* Makes the system call. */
 long rewind_io_call(const struct pt_regs *regs, int number);
 

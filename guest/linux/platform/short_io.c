@@ -184,10 +184,16 @@ static bool lag(const struct io_call *call) {
 }
 
 static long make_varied(const struct io_call *call, const struct pt_regs *regs, int number) {
+    static const char *const names[] = {[CALL_READ] = "read",
+                                        [CALL_WRITE] = "write",
+                                        [CALL_POLL] = "poll",
+                                        [CALL_WAIT] = "wait",
+                                        [CALL_EXIT] = "exit"};
     struct rewind_thread *thread = rewind_thread(current);
     bool split;
     long result;
 
+    rewind_note_varied_call(names[call->kind]);
     thread->lagging = lag(call);
     split = thread->lagging && rewind_split_begin(call->file);
     if (thread->of_command && call->may_block)
@@ -201,6 +207,7 @@ static long make_varied(const struct io_call *call, const struct pt_regs *regs, 
 
 void rewind_outwait_sleep(const struct pt_regs *regs, int number) {
     static u64 waited_ns;
+    u64 before_ns = waited_ns;
     struct io_call call = describe(regs, number);
 
     if (call.kind != CALL_WRITE || waited_ns >= ALL_OUTWAITING_NS || !take_file(&call, regs->di))
@@ -211,6 +218,8 @@ void rewind_outwait_sleep(const struct pt_regs *regs, int number) {
         waited_ns += LONGEST_DELAY_STEP_NS;
         rewind_delay(LONGEST_DELAY_STEP_NS);
     }
+    if (waited_ns > before_ns)
+        rewind_note_slowing("slowed", waited_ns - before_ns);
     fput(call.file);
 }
 
@@ -222,7 +231,7 @@ long rewind_io_call(const struct pt_regs *regs, int number) {
     rewind_split_before_call(number);
     if (call.kind == CALL_WRITE)
         rewind_await_tick();
-    if (call.kind != CALL_OTHER && rewind_is_chosen(rewind_io_seed) &&
+    if (call.kind != CALL_OTHER && rewind_io_takes_call() &&
         ((call.kind != CALL_READ && call.kind != CALL_WRITE) || take_file(&call, regs->di)))
         result = make_varied(&call, regs, number);
     else

@@ -26,6 +26,7 @@ unsigned int rewind_sleepers;
 u64 rewind_dir_order, rewind_io_seed, rewind_disk_seed;
 static u64 speed_seed;
 static u32 speed_changes;
+static struct abi_range io_threads, io_calls, speed_threads;
 static u64 date_ns; /* what the clock is yet to be set to, or 0 */
 
 u64 rewind_draw(u64 seed) {
@@ -38,6 +39,44 @@ bool rewind_is_chosen(u64 seed) {
     return rewind_draw(seed) % (1ULL << (seed - 1) % RARITIES * BITS_PER_RARITY) == 0;
 }
 
+static bool is_in(struct abi_range range, u32 number) {
+    return !range.first || (number >= range.first && number <= range.last);
+}
+
+/* A call that is named alone is changed whatever is drawn, since the draws depend on which calls
+ * were changed before it. */
+bool rewind_io_takes_call(void) {
+    struct rewind_thread *thread = rewind_thread(current);
+    bool is_chosen = rewind_is_chosen(rewind_io_seed);
+
+    thread->io_calls++;
+    return is_in(io_threads, thread->number) && is_in(io_calls, thread->io_calls) &&
+           (is_chosen || (io_calls.first && io_calls.first == io_calls.last));
+}
+
+static void note(const char *what, u64 call, u64 ns) {
+    rewind_call(ABI_CALL_VARIED, .arguments = {rewind_thread(current)->number, call, ns},
+                .data = what, .size = strlen(what));
+}
+
+void rewind_note_varied_call(const char *name) {
+    if (io_calls.first)
+        note(name, rewind_thread(current)->io_calls, 0);
+}
+
+void rewind_note_slowing(const char *how, u64 ns) {
+    if (speed_threads.first)
+        note(how, 0, ns);
+}
+
+static void change_speed(const struct abi_variation *variation) {
+    speed_seed = variation->speedup ? 0 : variation->speed;
+    speed_threads = variation->speed_threads;
+    speed_changes++;
+    if (variation->speedup != rewind_mailbox->speedup)
+        rewind_call(ABI_CALL_SPEEDUP, .arguments = {variation->speedup});
+}
+
 void rewind_set_date(void) {
     struct timespec64 date = ns_to_timespec64(date_ns);
 
@@ -48,19 +87,29 @@ void rewind_set_date(void) {
 
 void rewind_vary(const struct abi_change *change) {
     rewind_dir_order = change->variation.dir_order ?: rewind_dir_order;
-    rewind_io_seed = change->variation.io ?: rewind_io_seed;
     rewind_disk_seed = change->variation.disk ?: rewind_disk_seed;
-    speed_seed = change->variation.speed ?: speed_seed;
-    speed_changes += change->variation.speed != 0;
+    if (change->variation.io) {
+        rewind_io_seed = change->variation.io;
+        io_threads = change->variation.io_threads;
+        io_calls = change->variation.io_calls;
+    }
+    if (change->variation.speed)
+        change_speed(&change->variation);
     rewind_calls_vary = rewind_io_seed || speed_seed;
     date_ns = change->date_ns ?: date_ns;
     if (rewind_mailbox->begun)
         rewind_set_date();
 }
 
-static void pause(u64 ns) {
+static bool may_be_slowed(void) {
+    return is_in(speed_threads, rewind_thread(current)->number);
+}
+
+static void pause(const char *how, u64 ns) {
+    ns = min_t(u64, ns, LONGEST_PAUSE_NS);
+    rewind_note_slowing(how, ns);
     rewind_sleepers++;
-    rewind_delay(min_t(u64, ns, LONGEST_PAUSE_NS));
+    rewind_delay(ns);
     rewind_sleepers--;
 }
 
@@ -78,8 +127,8 @@ static void pay_for_running(void) {
     if (thread->speed_changes != speed_changes) {
         thread->speed_changes = speed_changes;
         thread->paid_ns = used;
-    } else if (is_slow(thread) && owed >= SHORTEST_PAUSE_NS) {
-        pause(owed);
+    } else if (is_slow(thread) && may_be_slowed() && owed >= SHORTEST_PAUSE_NS) {
+        pause("slowed", owed);
         thread->paid_ns = task_sched_runtime(current);
     }
 }
@@ -106,6 +155,7 @@ void rewind_vary_fork(struct task_struct *child) {
     thread->payment_due = false;
     thread->paid_ns = 0;
     thread->resizes = 0;
+    thread->io_calls = 0;
     thread->interrupted = false;
     thread->speed_changes = speed_changes;
 }
@@ -134,7 +184,8 @@ bool rewind_vary_call(struct pt_regs *regs, int number) {
 
     if (!rewind_in_job(current) || (unsigned int)number >= NR_syscalls)
         return false;
-    if (speed_seed && speed_seed % SEEDS_PER_OUTWAITING == 0 && rewind_thread(current)->of_command)
+    if (speed_seed && speed_seed % SEEDS_PER_OUTWAITING == 0 &&
+        rewind_thread(current)->of_command && may_be_slowed())
         rewind_outwait_sleep(regs, number);
     rewind_thread(current)->sleeping = is_sleep;
     rewind_sleepers += is_sleep;
@@ -143,8 +194,8 @@ bool rewind_vary_call(struct pt_regs *regs, int number) {
     rewind_thread(current)->sleeping = false;
     if (!speed_seed)
         return true;
-    if (current->nvcsw != sleeps && has_timed_out(number, regs->ax))
-        pause(rewind_draw(speed_seed) % latest_ns);
+    if (current->nvcsw != sleeps && has_timed_out(number, regs->ax) && may_be_slowed())
+        pause("woken late", rewind_draw(speed_seed) % latest_ns);
     pay_for_running();
     return true;
 }

@@ -31,14 +31,6 @@ static bool suggest_whole_build(const struct store *store, const struct search_c
     return true;
 }
 
-/* Not for a search that was told what to vary, or could not get going. */
-static void suggest_more_causes(const struct search_result *result,
-                                const struct scope_request *scope) {
-    if (!result->found && result->unperturbed_verdict.passed && result->end != SEARCH_STOPPED &&
-        !scope->has_causes)
-        printf("To also vary seeds, directory order, the clock, speed and I/O, add --vary all.\n");
-}
-
 static bool output_report(const struct check_report *report, const struct searched_shard *shard,
                           const struct report_request *request, int *status, struct error *err) {
     *status = exit_status_of_check(report);
@@ -64,11 +56,9 @@ static bool report_here(struct session *session, const struct live_search *searc
         !output_report(&report, search->config.shard.count ? &shard : NULL, &request->report,
                        status, err))
         return false;
-    if (!request->report.json && !request->against.against) {
-        if (!suggest_whole_build(session->store, &search->config, result, err))
-            return false;
-        suggest_more_causes(result, &request->scope);
-    }
+    if (!request->report.json && !request->against.against &&
+        !suggest_whole_build(session->store, &search->config, result, err))
+        return false;
     fflush(stdout);
     /* A search that was stopped has no time left to execute a run again. */
     return result->end == SEARCH_STOPPED ||
@@ -124,12 +114,13 @@ static bool check_main(struct session *session, const struct arguments *argument
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Search for a thread schedule that makes a command fail",
+    .summary = "Search for a thread schedule, or another cause, that makes a command fail",
     .description =
         "Runs a command once as it is, which is the unperturbed run. Then it runs the command "
-        "again and again, until one of these trials ends differently. In each trial some threads "
-        "are held, that is, paused at chosen instructions while the others go on. The report shows "
-        "the holds that are needed for the failure, where the two runs first differ, and how to "
+        "again and again, until one of these trials ends differently. In many trials some threads "
+        "are held, that is, paused at chosen instructions while the others go on. The rest vary "
+        "whatever else that run could feel, such as the seed or the date. The report shows "
+        "what is needed for the failure, where the two runs first differ, and how to "
         "see the failure again.\nThe exit status is 0 if every run passed, 1 if runs ended "
         "differently, and 2 if every run failed in the same way or no test ran. Unless you give "
         "--budget, the result does not depend on --jobs.\nGiven a Nix derivation instead of a "
@@ -138,7 +129,7 @@ const struct command check_command = {
     .examples = "rewind check -- make test\n"
                 "rewind check --root rootfs/ -- ./flaky_test\n"
                 "rewind check --root image.tar --cwd /src --budget 10m -- make -j4 test\n"
-                "rewind check --root image.tar --service redis-server --vary all -- pytest\n"
+                "rewind check --root image.tar --service redis-server --vary schedule -- pytest\n"
                 "rewind check --shard 2/4 --budget 10m --json -- make test >shard-2.json\n"
                 "rewind check --on slurm --shards 32 --budget 1h -- make test\n"
                 "rewind check --against 3fa1c0de --save race.txt -- make test\n"

@@ -29,22 +29,30 @@ static void show_stage(void *context, enum search_stage stage) {
         [SEARCH_SHARING] = "running the part that all runs share",
         [SEARCH_UNPERTURBED] = "running the command unperturbed",
         [SEARCH_TRIALS] = "searching",
+        [SEARCH_SURVEYING] = "finding what the threads share",
         [SEARCH_NARROWING] = "narrowing the failure down to what it needs",
         [SEARCH_REPLAYING] = "replaying both runs",
     };
     struct live_search *search = context;
+    stage_timer_hide(&search->timer);
+    /* A log has no progress line, and would stay empty until the first run had ended. */
+    if (stage <= SEARCH_UNPERTURBED && !search->quiet && !print_shows_progress()) {
+        printf("%s\n", doing[stage]);
+        fflush(stdout);
+    }
     if (stage == SEARCH_TRIALS) {
         search->trials_began_ns = units_host_ns();
         warn_of_early_failure(&search->result.unperturbed.record);
     }
-    print_progress("%s", doing[stage]);
+    stage_timer_show(&search->timer, doing[stage]);
 }
 
 static void show_run(void *context, uint64_t number, enum cause cause,
                      const struct run_record *record, bool is_kept) {
-    const struct live_search *search = context;
+    struct live_search *search = context;
     char outcome[OUTCOME_TEXT_SIZE];
     char id[DIGEST_HEX_SIZE];
+    stage_timer_hide(&search->timer);
     if (!search->quiet) {
         print_progress_end();
         printf("%-8s %3" PRIu64 ": %-16s %8" PRIu64 " steps", cause_name(cause), number,
@@ -103,6 +111,7 @@ bool live_search_run(struct live_search *search, struct session *session, struct
     if (!prepare(search, session, err))
         return false;
     bool ok = search_run(&search->result, &session->context, &search->config, err);
+    stage_timer_hide(&search->timer);
     print_progress_end();
     if (ok && search->request->inputs.perturbation.has_holds)
         live_warn_of_missed_holds(&search->result.unperturbed.record);

@@ -3,6 +3,7 @@
 
 #include "cli/options/search.h"
 #include "cli/session.h"
+#include "cli/stage_timer.h"
 #include "regression/retest.h"
 #include "report/check/check_report.h"
 
@@ -16,6 +17,7 @@ struct live_search {
     struct search_config config;
     struct search_result result;
     uint64_t trials_began_ns;
+    struct stage_timer timer;
 };
 
 #define AUTO_LIVE_SEARCH CLEANUP(live_search_free)

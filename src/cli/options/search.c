@@ -8,8 +8,8 @@ const struct option_group budget_options = {
     "How long to search",
     (const struct option[]){
         {"budget", "TIME", .copies = COPY_TO_TASKS,
-         .help = "Keep searching for this much real time, such as 10m. The time counts from the "
-                 "end of the unperturbed run."},
+         .help = "Keep searching for this much real time, such as 10m. The time includes the "
+                 "unperturbed run."},
         {"schedules", "N", .copies = COPY_TO_TASKS,
          .help = "Make at most N trials, not counting those of --seeds and --dirents. Default: up "
                  "to 256 for each cause, or no limit with "
@@ -47,8 +47,9 @@ const struct option_group scope_options = {
     (const struct option[]){
         {"vary", "LIST", .copies = COPY_TO_TASKS,
          .help = "Choose which causes of flakiness to try, as in --vary schedule,clock. The causes "
-                 "are " CAUSE_NAMES ". `all` means every cause except disk. Each trial varies one "
-                 "cause, and the causes take turns. Default: schedule."},
+                 "are " CAUSE_NAMES
+                 ". `all` means every cause except disk. The causes take turns, and later trials "
+                 "combine them. Default: each of `all` that the unperturbed run could feel."},
         {"seeds", "N", .copies = COPY_TO_TASKS,
          .help = "Also try N seeds for the guest's random numbers."},
         {"dirents", "N", .copies = COPY_TO_TASKS,
@@ -98,7 +99,9 @@ static bool read_causes(struct cause_limits *limits, bool for_suite,
                         const struct budget_request *budget, const struct arguments *arguments,
                         struct error *err) {
     size_t index = 0;
-    limits->listed[CAUSE_SCHEDULE] = !arguments_has(arguments, "vary");
+    limits->is_default = !arguments_has(arguments, "vary");
+    if (limits->is_default && !list_causes(limits, "all", for_suite, err))
+        return false;
     for (const char *list; (list = arguments_next(arguments, "vary", &index));)
         if (!list_causes(limits, list, for_suite, err))
             return false;

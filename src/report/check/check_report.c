@@ -1,6 +1,7 @@
 #include "report/check/check_report.h"
 
 #include "report/check/counts.h"
+#include "report/check/known_runner.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -38,9 +39,12 @@ static char *make_headline(const struct search_result *result) {
     char outcome[OUTCOME_TEXT_SIZE];
     if (result->found) {
         bool ends_alike = outcome_equal(result->different.recording.record.ending.outcome, usual);
-        return memory_format(
-            "%s changes %s, found in %" PRIu64 " runs.", cause_subject(result->different.cause),
-            ends_alike ? "what the command does" : "how the command ends", result->tried);
+        const char *subject = result->different.other_causes
+                                  ? "A combination of causes"
+                                  : cause_subject(result->different.cause);
+        return memory_format("%s changes %s, found in %" PRIu64 " runs.", subject,
+                             ends_alike ? "what the command does" : "how the command ends",
+                             result->tried);
     }
     if (verdict->decisive)
         return memory_format("The unperturbed run already breaks %s%s.",
@@ -127,6 +131,8 @@ bool check_report_make(struct check_report *out, const struct run_context *conte
         .tried = result->tried,
         .virtual_ns = unperturbed->ending.virtual_ns,
         .lists_groups = options->counted && result->verdicts.group_count > 1,
+        .coverage = result->coverage,
+        .has_coverage = true,
         .untested = verdict->untested ? memory_copy_string(verdict->untested) : NULL,
         .redaction = make_redaction(&unperturbed->spec, &options->inputs),
     };
@@ -145,7 +151,8 @@ bool check_report_make(struct check_report *out, const struct run_context *conte
     if (!explanation_make(&out->explanation, context, &request, err))
         return false;
     if (!out->explanation.title)
-        return true;
+        return unperturbed->spec.derivation ||
+               known_runner_find(&out->runner, context->store, unperturbed, err);
     out->failure = memory_copy_string(out->explanation.title);
     for (size_t i = 0; out->lists_groups && i < out->verdicts.group_count && i < MAX_LOCATED_GROUPS;
          i++)

@@ -42,6 +42,10 @@ struct check_report {
         group_locations; /* for each of its groups, where it crashes; or empty text */
     bool lists_groups;   /* the search went on to count, and runs were not all alike */
 
+    struct search_coverage coverage;
+    bool has_coverage;  /* a merged report lacks it if an earlier release searched some shard */
+    const char *runner; /* if nothing failed, one in the command that `suite` knows; or NULL */
+
     /* These three are empty in a merged report. */
     struct explanation explanation;
     char *untested;             /* what to do about a command that ran no test, or NULL */

@@ -1,4 +1,5 @@
 #include "report/check/counts.h"
+#include "report/check/coverage.h"
 #include "report/check/views.h"
 #include "report/failure/views.h"
 
@@ -53,10 +54,14 @@ json_t *check_report_json(const struct check_report *report) {
     json_object_set_new(object, "runs", json_of_number(report->runs));
     check_counts_add_json(object, &report->verdicts);
     json_object_set_new(object, "stopped", json_boolean(report->stopped));
+    json_object_set_new(object, "coverage",
+                        report->has_coverage ? check_coverage_json(&report->coverage)
+                                             : json_null());
     if (is_merged) {
         add_shards(object, report);
         return object;
     }
+    json_object_set_new(object, "runner", json_of_text(report->runner));
     json_object_set_new(object, "untested", json_of_text(report->untested));
     explanation_add_actions(object, &report->explanation);
     if (report->against.json)

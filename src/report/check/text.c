@@ -1,4 +1,5 @@
 #include "report/check/counts.h"
+#include "report/check/coverage.h"
 #include "report/check/views.h"
 #include "report/failure/views.h"
 
@@ -51,6 +52,14 @@ static void say_report(struct buffer *out, const struct check_report *report, bo
         check_counts_say_groups(&text, &report->verdicts, &report->group_locations);
     if (with_counts)
         check_counts_say_observations(&text, &report->verdicts);
+    if (with_counts && report->has_coverage && !report->failure && !report->found)
+        check_coverage_say(&text, &report->coverage);
+    if (report->runner)
+        buffer_format(
+            &text,
+            "\nThe command runs %s. `rewind suite` searches each of its tests alone, which is\n"
+            "faster and finds more, and it varies their order too.\n",
+            report->runner);
     if (report->untested)
         buffer_format(&text, "\n%s\nTo search all the same, add --allow-no-tests.\n",
                       report->untested);

@@ -89,6 +89,19 @@ static bool find_conflict(struct explained_hold *explained, struct examined_run 
     return true;
 }
 
+static bool find_varied_places(struct perturbed_run *out, struct examined_run *run,
+                               struct error *err) {
+    uint64_t indexes[VARIED_PLACES];
+    if (!out->flag)
+        return true;
+    if (!varied_places_find(indexes, run->trace, err))
+        return false;
+    for (size_t i = 0; i < VARIED_PLACES; i++)
+        if (!locate_index(&out->varied[i], run, indexes[i], err))
+            return false;
+    return true;
+}
+
 static bool find_holds(struct perturbed_run *out, struct examined_run *run, struct error *err) {
     AUTO_RUN_REPORT struct run_report report;
     if (!run_report_read(&report, run->locator.context->store, run->locator.record, err))
@@ -106,7 +119,7 @@ static bool find_holds(struct perturbed_run *out, struct examined_run *run, stru
     for (size_t i = 0; i < out->hold_count && out->hold_count <= MAX_HOLDS_FOR_CONFLICTS; i++)
         if (!find_conflict(&out->holds[i], run, err))
             return false;
-    return true;
+    return find_varied_places(out, run, err);
 }
 
 static bool find_divergence(struct perturbed_run *out, struct examined_run *unperturbed,
@@ -216,12 +229,12 @@ static struct explained_run describe_run(const struct run_record *record,
 static struct perturbed_run *describe_trial(const struct explanation_request *request) {
     const struct trial *trial = request->different;
     struct perturbed_run *perturbed = memory_new(1, sizeof *perturbed);
-    bool has_flag = trial->cause != CAUSE_SCHEDULE;
     *perturbed = (struct perturbed_run){
         .run = describe_run(&trial->recording.record, &trial->verdict),
         .cause = trial->cause,
-        .flag = has_flag ? perturbation_flag(&trial->perturbation) : NULL,
-        .meaning = has_flag ? perturbation_describe(&trial->perturbation, trial->cause) : NULL,
+        .causes = trial_causes(trial),
+        .flag = perturbation_flags(&trial->perturbation, trial_causes(trial)),
+        .meaning = perturbation_describe(&trial->perturbation, trial_causes(trial)),
         .holds_before_narrowing = request->holds_before_narrowing,
         .replayed = !request->stopped,
         .cut_off = trial->timeout_ns != 0,
@@ -297,6 +310,8 @@ static void perturbed_run_destroy(struct perturbed_run *perturbed) {
     }
     for (size_t i = 0; i < ARRAY_LENGTH(perturbed->divergence); i++)
         located_event_free(&perturbed->divergence[i]);
+    for (size_t i = 0; i < VARIED_PLACES; i++)
+        located_event_free(&perturbed->varied[i]);
     free(perturbed->holds);
     free(perturbed->run.summary);
     free(perturbed->flag);

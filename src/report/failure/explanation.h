@@ -5,6 +5,7 @@
 
 #include "report/failure/complaint.h"
 #include "report/failure/recipe.h"
+#include "report/failure/varied_places.h"
 #include "report/run/run_report.h"
 #include "report/stack/source_location.h"
 #include "search/trial/trial.h"
@@ -34,7 +35,11 @@ struct explained_hold {
 struct perturbed_run {
     struct explained_run run;
     enum cause cause;
-    char *flag, *meaning; /* "--io 3" and what that does; NULL if the cause is the schedule */
+    unsigned causes;      /* the set of all that are needed, with `cause` */
+    char *flag, *meaning; /* "--io 3" and what that does; NULL if there is only the schedule */
+    /* The calls that `io` had to change and the threads that `speed` had to slow, if narrowing
+     * found them. Of a range of either, these are the two ends. Each may be empty. */
+    struct located_event varied[VARIED_PLACES];
     struct explained_hold *holds;
     size_t hold_count, holds_before_narrowing;
     bool replayed; /* both runs were executed again, and came out the same */

@@ -39,6 +39,22 @@ static json_t *holds_json(const struct perturbed_run *perturbed, bool with_stack
     return array;
 }
 
+static json_t *causes_json(const struct perturbed_run *perturbed) {
+    json_t *array = json_array();
+    for (enum cause cause = 0; perturbed && cause < CAUSE_COUNT; cause++)
+        if (perturbed->causes & cause_bit(cause))
+            json_array_append_new(array, json_string(cause_name(cause)));
+    return array;
+}
+
+static json_t *varied_json(const struct perturbed_run *perturbed, bool with_stacks) {
+    json_t *array = json_array();
+    for (size_t i = 0; perturbed && i < VARIED_PLACES; i++)
+        if (perturbed->varied[i].text)
+            json_array_append_new(array, located_event_json(&perturbed->varied[i], with_stacks));
+    return array;
+}
+
 static json_t *divergence_json(const struct perturbed_run *perturbed) {
     if (!perturbed)
         return json_null();
@@ -64,6 +80,9 @@ void explanation_add_json(json_t *object, const struct explanation *explanation)
     json_object_set_new(object, "failing", id_json(explanation_failing(explanation)));
     json_object_set_new(object, "cause",
                         json_of_text(perturbed ? cause_name(perturbed->cause) : NULL));
+    json_object_set_new(object, "causes", causes_json(perturbed));
+    json_object_set_new(object, "flags", json_of_text(perturbed ? perturbed->flag : NULL));
+    json_object_set_new(object, "varied_at", varied_json(perturbed, explanation->with_stacks));
     json_object_set_new(object, "decisions", holds_json(perturbed, explanation->with_stacks));
     json_object_set_new(object, "unperturbed", id_json(&explanation->unperturbed));
     json_object_set_new(object, "perturbed", id_json(perturbed ? &perturbed->run : NULL));

@@ -64,10 +64,16 @@ static void say_holds(struct buffer *out, const struct perturbed_run *perturbed,
 
 void explanation_cause_text(struct buffer *out, const struct explanation *explanation) {
     const struct perturbed_run *perturbed = explanation->perturbed;
-    if (perturbed->flag)
-        buffer_format(out, "\nIt takes only %s: %s.\n", perturbed->flag, perturbed->meaning);
-    else
+    bool needs_holds = perturbed->cause == CAUSE_SCHEDULE;
+    if (needs_holds || !perturbed->flag)
         say_holds(out, perturbed, explanation->with_stacks);
+    if (!perturbed->flag)
+        return;
+    buffer_format(out, "\nIt %s %s: %s.\n", needs_holds ? "also takes" : "takes only",
+                  perturbed->flag, perturbed->meaning);
+    for (size_t i = 0; i < VARIED_PLACES; i++)
+        if (perturbed->varied[i].text)
+            say_event(out, "", &perturbed->varied[i], explanation->with_stacks);
 }
 
 static void say_comparison(struct buffer *out, const struct explanation *explanation) {

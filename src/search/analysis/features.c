@@ -4,8 +4,19 @@
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <time.h>
 
-enum { RAX = 0, RDX = 2, RSI = 6, R8 = 8, R10 = 10 };
+enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R8 = 8, R10 = 10 };
+
+/* A watched read of a clock takes about a microsecond longer. */
+enum { MAX_WATCHED_READS = 20000 };
+
+unsigned features_of_clock(unsigned clock) {
+    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+                   clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI
+               ? FEATURE_DATE
+               : FEATURE_ELAPSED_TIME;
+}
 
 static bool waits_with_timeout(const uint64_t *registers) {
     uint64_t operation = registers[RSI] & FUTEX_CMD_MASK & UINT32_MAX;
@@ -38,6 +49,11 @@ unsigned features_of_call(const struct engine_registers *registers) {
     case SYS_timer_settime:
     case SYS_timerfd_settime:
         return FEATURE_SLEEPS;
+    case SYS_time:
+    case SYS_gettimeofday:
+        return FEATURE_DATE;
+    case SYS_clock_gettime:
+        return features_of_clock((unsigned)registers->general[RDI]);
     case SYS_getrandom:
     case SYS_execve: /* every program is given random bytes */
         return FEATURE_RANDOMNESS;
@@ -46,6 +62,8 @@ unsigned features_of_call(const struct engine_registers *registers) {
         return FEATURE_LISTINGS;
     case SYS_pipe:
     case SYS_pipe2:
+    case SYS_mknod: /* of a FIFO */
+    case SYS_mknodat:
     case SYS_socketpair:
     case SYS_connect:
     case SYS_accept:
@@ -66,6 +84,53 @@ unsigned features_of_event(const struct event *event) {
         return FEATURE_THREADS;
     if (event->kind == EVENT_WRITE)
         return FEATURE_FILE_WRITES;
+    if (event->kind == EVENT_OPEN && event_part_is(data, "/dev/ptmx"))
+        return FEATURE_STREAMS;
     bool is_random = event_part_is(data, "/dev/urandom") || event_part_is(data, "/dev/random");
     return event->kind == EVENT_OPEN && is_random ? FEATURE_RANDOMNESS : 0;
+}
+
+static void take_call(void *context, const struct engine *engine UNUSED,
+                      const struct followed_thread *thread UNUSED,
+                      const struct engine_registers *registers) {
+    ((struct feature_watch *)context)->features |= features_of_call(registers);
+}
+
+static bool take_event(void *context, const struct event *event, struct error *err UNUSED) {
+    ((struct feature_watch *)context)->features |= features_of_event(event);
+    return true;
+}
+
+/* Every cause that the other clocks can show, the date can show too. */
+static bool wants_clock_reads(void *context) {
+    return !(((const struct feature_watch *)context)->features & FEATURE_DATE);
+}
+
+static void take_clock_read(void *context, const struct followed_thread *thread UNUSED,
+                            unsigned clock) {
+    struct feature_watch *watch = context;
+    watch->features |=
+        ++watch->clock_reads < MAX_WATCHED_READS ? features_of_clock(clock) : CLOCK_FEATURES;
+}
+
+void feature_watch_start(struct feature_watch *watch) {
+    *watch = (struct feature_watch){.observer = {.system_call = take_call,
+                                                 .context = watch,
+                                                 .wants_clock_reads = wants_clock_reads,
+                                                 .clock_read = take_clock_read},
+                                    .sink = {take_event, watch}};
+}
+
+unsigned feature_watch_finish(const struct feature_watch *watch, const struct run_spec *spec,
+                              const struct machine *machine, bool from_start) {
+    if (!spec_capabilities(spec).holds_anywhere)
+        return ALL_FEATURES;
+    /* Every program is given random bytes, and can get more with no system call. */
+    unsigned unseen = FEATURE_RANDOMNESS;
+    if (!machine_shows_clock_reads(machine))
+        unseen |= CLOCK_FEATURES;
+    /* A stream that is open already is used with the same calls as a file. */
+    if (!from_start || spec->tty)
+        unseen |= FEATURE_STREAMS;
+    return watch->features | unseen;
 }

@@ -73,6 +73,7 @@ struct sharing {
     struct u64_map thread_arrivals; /* see sharing_arrivals_key() */
     bool has_timed_waits;           /* some thread has waited on a futex with a timeout */
     uint64_t accesses;              /* how many accesses the survey analysed */
+    bool is_sampled;                /* it passed over the ends of long segments */
 };
 
 #define SHARING_LIST(name, type)                                                                   \
@@ -94,6 +95,11 @@ static inline uint64_t sharing_arrivals_key(uint64_t thread_key, uint64_t addres
  * index. The second returns one more than its index, or 0 if there are too many. */
 uint32_t sharing_add_point(struct sharing *sharing, const struct point *point);
 uint32_t sharing_add_variable(struct sharing *sharing, const struct shared_variable *variable);
+
+/* Whether nothing ordered its accesses, or it may lose an update in spite of a lock. */
+static inline bool suspect_is_race(const struct suspect *suspect) {
+    return suspect->suspicion != SUSPECT_SYNC && suspect->suspicion != SUSPECT_GUARDED;
+}
 
 /* Adds the points and variables of another run. Its suspects are left out, because they are
  * positions in that run alone. */

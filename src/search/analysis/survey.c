@@ -18,6 +18,10 @@
 enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
 enum { NO_SLOT = CONFLICTS_SLOTS, LONGEST_ACCESS = 32 };
 
+/* Analysing an instruction costs about as much as executing SURVEY_SLOWDOWN of them, and
+ * FEW_INSTRUCTIONS take about half a second. */
+enum { SURVEY_SLOWDOWN = 16, FEW_INSTRUCTIONS = 1 << 25 };
+
 struct surveyed_process {
     uint64_t space; /* where its address space since the last exec starts, among the shadow lines */
     bool has_had_threads, maps_shared;
@@ -29,6 +33,7 @@ struct surveyed_thread {
     unsigned slot;
     bool waits;           /* its latest call was a wait for children */
     bool fresh;           /* it has made no call since an exec */
+    bool is_past_limit;   /* in its current segment */
     uint64_t end_address; /* what the kernel clears when it ends, or 0 */
     uint64_t child_end_address, called_at;
     struct loading loading;
@@ -44,6 +49,8 @@ struct survey {
     bool has_timed_waits;
     uint64_t spaces, alive;
     uint64_t accesses, max_accesses;
+    uint64_t segment_limit; /* or 0 */
+    bool has_skipped;
     uint64_t first_position; /* or UINT64_MAX; all others are counted from here */
     /* The latest page of a process with shared mappings, during one batch. */
     uint64_t page, physical;
@@ -153,7 +160,7 @@ static bool wants_accesses(void *context, uint32_t number) {
     struct surveyed_thread *thread = thread_at(survey, number);
     give_slot(survey, thread, NULL);
     return survey->accesses < survey->max_accesses && thread->slot != NO_SLOT &&
-           is_followed(survey, thread);
+           !thread->is_past_limit && is_followed(survey, thread);
 }
 
 static uint64_t since_start(struct survey *survey, uint64_t position) {
@@ -172,13 +179,26 @@ static void join_children(struct survey *survey, struct surveyed_thread *thread)
     thread->waits = false;
 }
 
+/* The engine goes on logging until it next stops, which may be anywhere. So it is the positions
+ * that decide what is analysed. */
+static size_t count_sampled(struct survey *survey, struct surveyed_thread *thread, uint64_t origin,
+                            const struct engine_access *accesses, size_t count) {
+    size_t sampled = survey->segment_limit ? 0 : count;
+    while (sampled < count && accesses[sampled].position - origin < survey->segment_limit)
+        sampled++;
+    thread->is_past_limit |= sampled < count;
+    survey->has_skipped |= sampled < count;
+    return sampled;
+}
+
 static void take_accesses(void *context, const struct engine *engine,
                           const struct followed_thread *followed,
                           const struct engine_access *accesses, size_t count) {
     struct survey *survey = context;
     struct surveyed_thread *thread = thread_at(survey, followed->number);
     const struct surveyed_process *process = process_of(survey, thread);
-    if (survey->accesses >= survey->max_accesses)
+    count = count_sampled(survey, thread, followed->origin, accesses, count);
+    if (!count || survey->accesses >= survey->max_accesses)
         return;
     if (thread->waits)
         join_children(survey, thread);
@@ -221,6 +241,7 @@ static void take_call(void *context, const struct engine *engine,
     const uint64_t *general = registers->general;
     int32_t call = (int32_t)general[RAX];
     thread->called_at = since_start(survey, engine_counts(engine).user_instructions);
+    thread->is_past_limit = false;
     thread->waits = call == SYS_wait4 || call == SYS_waitid;
     uint64_t operation = general[RSI] & FUTEX_CMD_MASK & UINT32_MAX;
     survey->has_timed_waits |= call == SYS_futex && general[R10] &&
@@ -247,12 +268,43 @@ static void take_call(void *context, const struct engine *engine,
 struct survey *survey_create(uint64_t max_accesses) {
     struct survey *survey = memory_new(1, sizeof *survey);
     survey->observer = (struct machine_observer){on_thread_change, wants_accesses, take_accesses,
-                                                 take_call, survey};
+                                                 take_call, .context = survey};
     survey->sites = access_sites_create();
     survey->conflicts = conflicts_create(access_sites_listener(survey->sites));
     survey->max_accesses = max_accesses;
     survey->first_position = UINT64_MAX;
     return survey;
+}
+
+void survey_sample(struct survey *survey, uint64_t segment_limit) {
+    survey->segment_limit = segment_limit;
+}
+
+static uint64_t instructions_under(const struct machine_profile *profile, size_t first,
+                                   uint64_t limit) {
+    uint64_t total = 0;
+    for (size_t i = first; i < profile->segment_count; i++)
+        total +=
+            profile->segments[i].instructions < limit ? profile->segments[i].instructions : limit;
+    return total;
+}
+
+/* Threads mostly hand work over soon after a system call, whereas the long segments are those of
+ * compilers, collectors and computation. So every segment gets the same limit. */
+uint64_t survey_affordable_limit(const struct machine_profile *profile) {
+    size_t first = 0;
+    while (first < profile->segment_count && !profile->segments[first].others_alive)
+        first++;
+    uint64_t share = instructions_under(profile, 0, UINT64_MAX) / SURVEY_SLOWDOWN;
+    uint64_t allowed = share > FEW_INSTRUCTIONS ? share : FEW_INSTRUCTIONS;
+    if (instructions_under(profile, first, UINT64_MAX) <= allowed)
+        return 0;
+    uint64_t limit = 1;
+    for (uint64_t too_high = allowed; limit + 1 < too_high;) {
+        uint64_t middle = limit + (too_high - limit) / 2;
+        *(instructions_under(profile, first, middle) <= allowed ? &limit : &too_high) = middle;
+    }
+    return limit;
 }
 
 void survey_destroy_at(struct survey **at) {
@@ -277,4 +329,5 @@ void survey_finish(struct survey *survey, struct sharing *out) {
     access_sites_finish(survey->sites, survey->conflicts, out);
     out->has_timed_waits = survey->has_timed_waits;
     out->accesses = survey->accesses;
+    out->is_sampled = survey->has_skipped;
 }

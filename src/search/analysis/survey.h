@@ -2,7 +2,7 @@
  * share. The result is deterministic, and the run is not affected. */
 #pragma once
 
-#include "machine/hooks.h"
+#include "machine/machine.h"
 #include "search/analysis/sharing.h"
 
 struct survey;
@@ -12,6 +12,12 @@ struct survey;
 /* It stops looking at memory after `max_accesses`. */
 struct survey *survey_create(uint64_t max_accesses);
 void survey_destroy_at(struct survey **at);
+
+/* Before the run: has it look only at this many instructions after each system call. 0 is all. */
+void survey_sample(struct survey *survey, uint64_t segment_limit);
+/* The limit under which analysing the accesses costs about as much as the run itself, or 0 if
+ * analysing them all takes only a moment. */
+uint64_t survey_affordable_limit(const struct machine_profile *profile);
 
 /* For the run's schedule. */
 const struct machine_observer *survey_observer(struct survey *survey);

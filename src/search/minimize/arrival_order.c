@@ -45,9 +45,11 @@ bool arrival_order_read(struct arrival_order *out, const struct trial *trial,
     struct order_recorder recorder = {out, holds, (const uint64_t *)points->data, {0}};
     struct scheduler_hook hook = {
         recorder.points, BUFFER_COUNT(points, uint64_t), on_thread_change, arrive, NULL, &recorder};
-    AUTO_TRIAL struct trial again = {
-        .timeout_ns = trial->timeout_ns, .wants_places = true, .passive_hook = &hook};
+    AUTO_TRIAL struct trial again = trial_repeat(trial);
+    again.wants_places = true;
+    again.passive_hook = &hook;
     arrival_order_free(out);
+    holds_free(&again.perturbation.holds);
     holds_add_all(&again.perturbation.holds, holds->items, holds->count);
     bool ok = trial_run(&again, rules, runner, err);
     out->paths = again.analysis.places.paths;

@@ -2,6 +2,7 @@
 
 #include "search/analysis/sampling.h"
 #include "search/minimize/arrival_order.h"
+#include "search/minimize/simplify.h"
 
 enum { FEWEST_RUNS = 100, MOST_RUNS = 12000, SHORT_TIMEOUT_FACTOR = 3 };
 
@@ -87,8 +88,10 @@ static uint64_t work_of(const struct run_record *run, const struct prefix_snapsh
 /* Runs a trial with `holds`, which it takes over, and makes it the best if it fails alike. */
 static bool try_holds(struct narrowing *narrowing, struct holds holds) {
     const struct trial_rules *rules = narrowing->rules;
-    AUTO_TRIAL struct trial trial = {.perturbation.holds = holds,
-                                     .timeout_ns = timeout_for(narrowing, &holds)};
+    AUTO_TRIAL struct trial trial = trial_repeat(narrowing->best);
+    holds_free(&trial.perturbation.holds);
+    trial.perturbation.holds = holds;
+    trial.timeout_ns = timeout_for(narrowing, &holds);
     if (!has_budget(narrowing))
         return false;
     narrowing->runs++;
@@ -349,7 +352,7 @@ static void shorten_list(struct narrowing *narrowing) {
 /* Confirming a livelock takes billions of instructions. So it is narrowed under a short timeout,
  * and only the result is run with the full one. Returns whether that run confirmed it. */
 static bool shorten_livelock(struct narrowing *narrowing) {
-    AUTO_TRIAL struct trial best = {.timeout_ns = narrowing->best->timeout_ns};
+    AUTO_TRIAL struct trial best = trial_repeat(narrowing->best);
     struct narrowing quick = *narrowing;
     quick.best = &best;
     quick.hang = &narrowing->best->verdict;
@@ -378,29 +381,13 @@ static bool narrow_holds(struct trial *trial, const struct trial_rules *rules,
     return !narrowing.failed;
 }
 
-/* Takes the first of the cause's simpler perturbations under which the run fails alike. */
-static bool simplify(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
-                     uint64_t *runs, struct error *err) {
-    const struct cause_type *type = cause_type(trial->cause);
-    for (size_t index = 0; type->simplify; index++) {
-        AUTO_TRIAL struct trial simpler = {.cause = trial->cause, .timeout_ns = trial->timeout_ns};
-        if (!type->simplify(&trial->perturbation, index, &simpler.perturbation))
-            break;
-        ++*runs;
-        if (!trial_run(&simpler, rules, runner, err))
-            return false;
-        if (verdict_alike(&simpler.verdict, &trial->verdict)) {
-            struct trial worse = *trial;
-            *trial = simpler;
-            simpler = worse;
-            break;
-        }
-    }
-    return true;
-}
-
 bool narrow_trial(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                   const struct buffer *points, uint64_t *runs, struct error *err) {
-    return trial->cause == CAUSE_SCHEDULE ? narrow_holds(trial, rules, runner, points, runs, err)
-                                          : simplify(trial, rules, runner, runs, err);
+    struct simplification simplification = {trial, rules, runner, runs, .err = err};
+    if (!simplify_causes(&simplification) || !simplify_values(&simplification))
+        return false;
+    /* Many holds may fit only the very run that they were made in, where a few fit any. */
+    return trial->cause != CAUSE_SCHEDULE ||
+           (narrow_holds(trial, rules, runner, points, runs, err) &&
+            simplify_causes(&simplification));
 }

@@ -1,6 +1,5 @@
 /* Narrowing minimises a failing trial. For a schedule it is delta debugging on the list of holds,
- * followed by a local search that replaces and moves them. For another cause it tries the simpler
- * perturbations that the table of causes offers. */
+ * followed by a local search that replaces and moves them. For the other causes, see simplify.h. */
 #pragma once
 
 #include "search/trial/trial.h"

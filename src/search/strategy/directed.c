@@ -191,8 +191,8 @@ static void finish_steering(struct directed *planner, struct steering_config *st
     steering->max_ns = planner->config.longest_hold_ns;
 }
 
-bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
-                           struct steering_config *steering) {
+bool directed_plan_suspect(struct directed *planner, bool only_likely, struct trial *out) {
+    struct steering_config *steering = &out->steering;
     size_t count = 0;
     const struct suspect *suspects = sharing_suspects(&planner->known, &count);
     struct weighted_choice choice = {0};
@@ -215,7 +215,8 @@ bool directed_plan_suspect(struct directed *planner, bool only_likely, struct ho
                         ? instance->gap_ns + instance->gap_ns / 4
                         : 0;
     wait = wait < LONGEST_STALL_NS ? wait : LONGEST_STALL_NS;
-    holds_add(holds,
+    out->reverses_race = tries == 0 && suspect_is_race(suspect);
+    holds_add(&out->perturbation.holds,
               &(struct decision){.thread = planner->config.paths->items[instance->thread - 1],
                                  .count = instance->calls,
                                  .instructions = instance->instructions,

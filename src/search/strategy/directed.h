@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "run/holds.h"
-#include "search/trial/steering.h"
+#include "search/trial/trial.h"
 
 struct directed;
 
@@ -29,8 +28,7 @@ const struct sharing *directed_knowledge(const struct directed *planner);
 /* Each of these returns false, having planned nothing, if it has nothing to work with. */
 
 /* One hold, which reverses a conflict of the unperturbed run. The likeliest come first. */
-bool directed_plan_suspect(struct directed *planner, bool only_likely, struct holds *holds,
-                           struct steering_config *steering);
+bool directed_plan_suspect(struct directed *planner, bool only_likely, struct trial *out);
 
 /* Which of the points a trial steers at. */
 enum selection {

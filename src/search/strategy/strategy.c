@@ -66,6 +66,7 @@ struct strategy {
     struct holds given; /* the unperturbed run's own */
     bool shares_memory;
     uint64_t accesses; /* that its survey took */
+    bool is_sampled;   /* that survey is soon to be replaced, so no trial is surveyed */
     uint64_t seed;
     bool sharded;
     uint64_t planned, skipped; /* the first includes the second */
@@ -92,6 +93,7 @@ struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sh
     holds_add_all(&strategy->given, unperturbed->applied.items, unperturbed->applied.count);
     strategy->shares_memory = analysis->sharing.variables.size > 0;
     strategy->accesses = analysis->sharing.accesses;
+    strategy->is_sampled = analysis->sharing.is_sampled;
     struct directed_config config = {seed, longest_hold_ns(unperturbed),
                                      longest_sleep_ns(unperturbed, places->has_sleeps),
                                      &strategy->paths};
@@ -122,8 +124,7 @@ static bool plan_directed(struct strategy *strategy, struct approach approach, s
         approach.suspect = NO_SUSPECT;
     return kind != STRATEGY_BLIND &&
            ((approach.suspect &&
-             directed_plan_suspect(strategy->directed, approach.suspect == LIKELY_SUSPECT,
-                                   &out->perturbation.holds, &out->steering)) ||
+             directed_plan_suspect(strategy->directed, approach.suspect == LIKELY_SUSPECT, out)) ||
             (approach.hands_over && directed_plan_handovers(strategy->directed, &out->steering)) ||
             (approach.steers &&
              directed_plan(strategy->directed, approach.method, &out->steering)));
@@ -159,15 +160,17 @@ void strategy_plan(struct strategy *strategy, struct trial *out) {
     uint64_t number = strategy->planned - strategy->skipped;
     plan(strategy, out);
     uint64_t period = strategy->accesses < SMALL_SURVEY ? SMALL_SURVEY_PERIOD : LARGE_SURVEY_PERIOD;
-    if (strategy->accesses < LARGE_SURVEY && number % period == 1)
+    if (!strategy->is_sampled && strategy->accesses < LARGE_SURVEY && number % period == 1)
         out->survey_accesses = 2 * strategy->accesses + SMALL_SURVEY;
 }
 
-void strategy_learn(struct strategy *strategy, struct trial *trial) {
+bool strategy_learn(struct strategy *strategy, struct trial *trial) {
+    size_t known = directed_knowledge(strategy->directed)->points.size;
     directed_learn(strategy->directed, &trial->analysis.sharing);
     if (trial->wants_places)
         undirected_learn(strategy->undirected, &trial->recording.record.applied,
                          &trial->analysis.places);
+    return directed_knowledge(strategy->directed)->points.size > known;
 }
 
 static void add_address(struct buffer *out, struct u64_map *listed, uint64_t address) {

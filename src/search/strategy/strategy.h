@@ -32,8 +32,9 @@ void strategy_plan(struct strategy *strategy, struct trial *out);
  * well. */
 void strategy_skip(struct strategy *strategy);
 
-/* Gives it the result of a trial that it planned, and takes over the trial's analysis. */
-void strategy_learn(struct strategy *strategy, struct trial *trial);
+/* Gives it the result of a trial that it planned, and takes over the trial's analysis. Returns
+ * whether that showed a point that was not known. */
+bool strategy_learn(struct strategy *strategy, struct trial *trial);
 
 /* Appends the addresses of the holds, and of as many other points as a run can afford. */
 void strategy_list_points(const struct strategy *strategy, const struct holds *holds,

@@ -32,13 +32,47 @@ static void apply_seed(const struct perturbation *perturbation, struct fork_poin
     change->seed = perturbation->seed;
 }
 
+/* VARIATION_PARTS if the cause is no part of the variation. */
+static enum variation_part part_of(enum cause cause) {
+#define PART(id, ...) [VARIATION_##id] = CAUSE_##id,
+    static const enum cause causes[VARIATION_PARTS] = {VARIATION_LIST(PART)};
+#undef PART
+    enum variation_part part = 0;
+    while (part < VARIATION_PARTS && causes[part] != cause)
+        part++;
+    return part;
+}
+
 /* For a part of the variation whose value seeds the guest's own random choices. */
 static void draw_variation(const struct cause_context *context, enum cause cause, uint64_t number,
                            struct perturbation *out) {
-#define PART(id, ...) [CAUSE_##id] = VARIATION_##id,
-    static const enum variation_part parts[CAUSE_COUNT] = {VARIATION_LIST(PART)};
-#undef PART
-    variation_set(&out->variation, parts[cause], nth_value(context, number));
+    variation_set(&out->variation, part_of(cause), nth_value(context, number));
+}
+
+/* A faster machine has no seed, so a few of the early trials are enough for it. A real CPU executes
+ * about ten instructions in the time that the guest's takes for one. */
+static void draw_speed(const struct cause_context *context, enum cause cause, uint64_t number,
+                       struct perturbation *out) {
+    enum { SPACING = 4 };
+    static const uint64_t speedups[] = {4, 2, 3};
+    uint64_t earlier = 0;
+    for (; context->can_speed_up && earlier < ARRAY_LENGTH(speedups); earlier++) {
+        if (number < earlier * SPACING + 1)
+            break;
+        if (number == earlier * SPACING + 1) {
+            out->variation.speedup = speedups[earlier];
+            out->variation.speed = 1ULL << speedups[earlier];
+            return;
+        }
+    }
+    draw_variation(context, cause, number - earlier, out);
+}
+
+static char *describe_speed(const struct perturbation *perturbation) {
+    if (!perturbation->variation.speedup)
+        return NULL;
+    return memory_format("the machine is %llu times faster, so two timestamps may come out equal",
+                         1ULL << perturbation->variation.speedup);
 }
 
 static void apply_variation(const struct perturbation *perturbation, struct fork_point *change) {
@@ -97,6 +131,7 @@ static const struct cause_type types[] = {
     [CAUSE_SCHEDULE] =
         {
             .acts_on = FEATURE_THREADS,
+            .not_felt = "never has two threads or processes at once",
             .is_in_all = true,
             .turns = TURN(0) | TURN(6) | TURN(10),
             .needs_many_trials = true,
@@ -108,6 +143,7 @@ static const struct cause_type types[] = {
     [CAUSE_SEED] =
         {
             .acts_on = FEATURE_RANDOMNESS,
+            .not_felt = "takes no random numbers",
             .count_flag = "seeds",
             .is_in_all = true,
             .turns = TURN(4) | TURN(7) | TURN(9) | TURN(11),
@@ -121,6 +157,7 @@ static const struct cause_type types[] = {
     [CAUSE_DIRENTS] =
         {
             .acts_on = FEATURE_LISTINGS,
+            .not_felt = "lists no directory",
             .count_flag = "dirents",
             .is_in_all = true,
             .turns = TURN(1),
@@ -134,6 +171,7 @@ static const struct cause_type types[] = {
     [CAUSE_CLOCK] =
         {
             .acts_on = FEATURE_DATE,
+            .not_felt = "never reads the date",
             .is_in_all = true,
             .turns = TURN(5),
             .hang_factor = HANG_FACTOR,
@@ -147,23 +185,28 @@ static const struct cause_type types[] = {
         },
     [CAUSE_SPEED] =
         {
-            .acts_on = FEATURE_THREADS | FEATURE_SLEEPS,
+            .acts_on = FEATURE_THREADS | FEATURE_SLEEPS | CLOCK_FEATURES,
+            .not_felt = "has one thread, which neither sleeps nor reads a clock",
             .is_in_all = true,
             .turns = TURN(8),
             /* Slow threads also bring out races, which a few holds explain better. */
             .after_schedules = 48,
             /* Other threads may spin while they wait for a slow one. */
             .hang_factor = 10 * HANG_FACTOR,
-            .draw = draw_variation,
+            .delays_threads = true,
+            .draw = draw_speed,
             .apply = apply_variation,
             .subject = "The machine's speed",
             .effect = "threads are slower, and timers late, as on a busy machine",
+            .describe = describe_speed,
         },
     [CAUSE_IO] =
         {
             .acts_on = FEATURE_STREAMS,
+            .not_felt = "makes no pipe or connection",
             .is_in_all = true,
             .turns = TURN(2),
+            .delays_threads = true,
             .hang_factor = HANG_FACTOR,
             .draw = draw_variation,
             .apply = apply_variation,
@@ -174,6 +217,7 @@ static const struct cause_type types[] = {
     [CAUSE_DISK] =
         {
             .acts_on = FEATURE_FILE_WRITES,
+            .not_felt = "writes to no file",
             /* A correct program may give up when the disk is full. */
             .is_in_all = false,
             .turns = TURN(3),
@@ -226,24 +270,40 @@ struct perturbation perturbation_copy(const struct perturbation *perturbation) {
     return copy;
 }
 
+void perturbation_clear(struct perturbation *perturbation, enum cause cause) {
+    if (cause == CAUSE_SCHEDULE)
+        holds_free(&perturbation->holds);
+    else if (cause == CAUSE_SEED)
+        perturbation->seed = 0;
+    else if (part_of(cause) != VARIATION_PARTS)
+        variation_clear(&perturbation->variation, part_of(cause));
+}
+
 void perturbation_free(struct perturbation *perturbation) {
     holds_free(&perturbation->holds);
     free(perturbation->tests);
     *perturbation = (struct perturbation){0};
 }
 
-char *perturbation_flag(const struct perturbation *perturbation) {
-    if (perturbation->tests)
-        return NULL;
+char *perturbation_flags(const struct perturbation *perturbation, unsigned causes) {
+    struct buffer flags = {0};
+    if (causes & cause_bit(CAUSE_SEED))
+        buffer_format(&flags, "--seed %" PRIu64, perturbation->seed);
     for (enum variation_part part = 0; part < VARIATION_PARTS; part++) {
         AUTO_FREE char *value = variation_format(&perturbation->variation, part);
         if (value)
-            return memory_format("--%s %s", variation_name(part), value);
+            buffer_format(&flags, "%s--%s %s", flags.size ? " " : "", variation_name(part), value);
     }
-    return memory_format("--seed %" PRIu64, perturbation->seed);
+    return (char *)flags.data;
 }
 
-char *perturbation_describe(const struct perturbation *perturbation, enum cause cause) {
-    char *exact = types[cause].describe ? types[cause].describe(perturbation) : NULL;
-    return exact ? exact : memory_copy_string(types[cause].effect);
+char *perturbation_describe(const struct perturbation *perturbation, unsigned causes) {
+    struct buffer words = {0};
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (cause == CAUSE_SCHEDULE || !(causes & cause_bit(cause)))
+            continue;
+        AUTO_FREE char *exact = types[cause].describe ? types[cause].describe(perturbation) : NULL;
+        buffer_format(&words, "%s%s", words.size ? "; and " : "", exact ?: types[cause].effect);
+    }
+    return (char *)words.data;
 }

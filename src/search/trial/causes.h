@@ -1,5 +1,5 @@
-/* The causes of flakiness that a search can vary, as a table with one row for each. A trial varies
- * a single cause, so a failing trial identifies its cause.
+/* The causes of flakiness that a search can vary, as a table with one row for each. Most trials
+ * vary a single cause, and narrowing drops the needless ones from a trial that combines several.
  *
  * To add a cause, add its row in causes.c. If runs store it as part of their variation, also add a
  * line to VARIATION_LIST in run/variation.h, which gives it a flag, a field and an enumerator. */
@@ -17,11 +17,16 @@ enum cause {
 };
 #undef CAUSE_ENUMERATOR
 
+/* For sets of causes. */
+static inline unsigned cause_bit(enum cause cause) {
+    return 1U << cause;
+}
+
 /* Every name that --vary takes, as a string literal for help and messages. */
 #define CAUSE_NAME_IN_LIST(id, name, ...) ", " name
 #define CAUSE_NAMES "schedule, seed" VARIATION_LIST(CAUSE_NAME_IN_LIST) ", order"
 
-/* How a trial differs from the unperturbed run. Only the member for its cause is set. */
+/* How a trial differs from the unperturbed run. Only the members for its causes are set. */
 struct perturbation {
     struct holds holds;
     uint64_t seed;
@@ -31,6 +36,8 @@ struct perturbation {
 
 /* The caller releases the copy. */
 struct perturbation perturbation_copy(const struct perturbation *perturbation);
+/* Leaves it as if the cause had not been drawn. */
+void perturbation_clear(struct perturbation *perturbation, enum cause cause);
 void perturbation_free(struct perturbation *perturbation);
 
 /* What perturbations are drawn from. */
@@ -39,6 +46,7 @@ struct cause_context {
     const struct run_record *unperturbed;
     uint64_t branch_step;       /* where the trials leave the unperturbed run, or 0 */
     struct clock_targets clock; /* filled in by that cause's `prepare` */
+    bool can_speed_up;          /* as machine_takes_ranges() */
 };
 
 enum { CAUSE_ROUND_LENGTH = 16 };
@@ -54,13 +62,14 @@ struct cause_type {
     uint32_t turns;
     bool needs_many_trials;   /* its early trials are no likelier to fail than its late ones */
     uint64_t after_schedules; /* it waits until this many schedules have been tried */
+    bool delays_threads;      /* so what it finds may be a race, which holds explain better */
     /* A trial has hung once it does this many times the work of the unperturbed run. */
     uint64_t hang_factor;
 
     /* Optional. Called once before any draw, to read the stored unperturbed run. */
     bool (*prepare)(struct cause_context *context, const struct store *store, struct error *err);
-    /* Fills in a zeroed *out for the cause's trial with this number, counted from 0. NULL for the
-     * schedule, whose holds are chosen by search/strategy. */
+    /* Fills in its own part of *out for the cause's trial with this number, counted from 0. NULL
+     * for the schedule, whose holds are chosen by search/strategy. */
     void (*draw)(const struct cause_context *context, enum cause cause, uint64_t number,
                  struct perturbation *out);
     /* Adds the perturbation to a change of the run's inputs, which borrows from it. */
@@ -71,8 +80,9 @@ struct cause_type {
      * simplest first, and returns false after the last. Holds are narrowed by search/minimize. */
     bool (*simplify)(const struct perturbation *found, size_t index, struct perturbation *out);
 
-    const char *subject; /* starts the report's sentence "... changes the outcome" */
-    const char *effect;  /* what a perturbation does, in words */
+    const char *subject;  /* starts the report's sentence "... changes the outcome" */
+    const char *effect;   /* what a perturbation does, in words */
+    const char *not_felt; /* follows "the unperturbed run", if that has nothing that it acts on */
     /* Optional. Returns more exact words than `effect`, for the caller to free, or NULL. */
     char *(*describe)(const struct perturbation *perturbation);
 };
@@ -85,7 +95,8 @@ bool cause_is_in_all(enum cause cause);
 /* Returns false if there is none of that name. */
 bool cause_parse(enum cause *out, const char *name);
 
-/* For any cause but the schedule: the flag that repeats the perturbation, such as "--io 3", if any,
- * and what that does, in words. The caller frees both. */
-char *perturbation_flag(const struct perturbation *perturbation);
-char *perturbation_describe(const struct perturbation *perturbation, enum cause cause);
+/* For a set of causes, of which the schedule is passed over: the flags that repeat the
+ * perturbation, such as "--io 3", and what they do, in words. Each is NULL if there is none, and
+ * the caller frees it. */
+char *perturbation_flags(const struct perturbation *perturbation, unsigned causes);
+char *perturbation_describe(const struct perturbation *perturbation, unsigned causes);

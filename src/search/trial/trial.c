@@ -1,6 +1,7 @@
 #include "search/trial/trial.h"
 
 #include "base/units.h"
+#include "search/analysis/file_suspects.h"
 #include "search/analysis/survey.h"
 
 #include <string.h>
@@ -30,20 +31,35 @@ static uint64_t step_limit(const struct trial *trial, const struct trial_rules *
     return limit;
 }
 
+static uint64_t hang_factor(const struct trial *trial) {
+    uint64_t factor = 0;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if ((trial_causes(trial) & cause_bit(cause)) && cause_type(cause)->hang_factor > factor)
+            factor = cause_type(cause)->hang_factor;
+    return factor;
+}
+
+/* On a faster machine a thread that spins for a time does more work. */
+static uint64_t spinning(const struct trial *trial, uint64_t work) {
+    uint64_t speedup = trial->perturbation.variation.speedup;
+    return work > UINT64_MAX >> speedup ? UINT64_MAX : work << speedup;
+}
+
 /* Other threads may spin for the whole of each hold, so the limit allows for that. */
 static uint64_t moment_limit(const struct trial *trial, const struct trial_rules *rules) {
     struct time_model model = rules->unperturbed->spec.time_model;
-    uint64_t factor = cause_type(trial->cause)->hang_factor;
+    uint64_t factor = hang_factor(trial);
     if (!spec_capabilities(&rules->unperturbed->spec).counts_instructions)
         return moment_join(step_limit(trial, rules, factor), 0);
     uint64_t shared = rules->branch ? rules->branch->at.moment : 0;
     uint64_t own = rules->unperturbed->ending.instructions - shared;
     uint64_t limit = shared + own * factor + HANG_MARGIN;
     for (size_t i = 0; i < trial->perturbation.holds.count; i++)
-        limit = saturating_add(limit,
-                               instructions_in(model, trial->perturbation.holds.items[i].max_ns));
-    return saturating_add(limit,
-                          instructions_in(model, steering_longest_spin_ns(&trial->steering)));
+        limit = saturating_add(
+            limit,
+            spinning(trial, instructions_in(model, trial->perturbation.holds.items[i].max_ns)));
+    return saturating_add(
+        limit, spinning(trial, instructions_in(model, steering_longest_spin_ns(&trial->steering))));
 }
 
 static bool note_prefix_end(void *context, uint64_t index UNUSED, const struct event *event) {
@@ -90,7 +106,7 @@ bool trial_rules_take_serial_prefix(struct trial_rules *rules, struct runner *ru
 static const struct prefix_snapshot *start_of(const struct trial *trial,
                                               const struct trial_rules *rules) {
     const struct holds *holds = &trial->perturbation.holds;
-    if (rules->branch || trial->cause != CAUSE_SCHEDULE)
+    if (rules->branch || trial_causes(trial) != cause_bit(CAUSE_SCHEDULE))
         return rules->branch;
     for (size_t i = 0; i < holds->count; i++)
         if (holds->items[i].place == DECISION_AFTER_SYSTEM_CALL &&
@@ -113,7 +129,9 @@ static void change_from_start(struct run_spec *spec, const struct fork_point *ch
 static void perturb(struct run_spec *spec, const struct trial *trial,
                     const struct prefix_snapshot *branch) {
     struct fork_point change = {.timeout_ns = trial->timeout_ns};
-    cause_type(trial->cause)->apply(&trial->perturbation, &change);
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (trial_causes(trial) & cause_bit(cause))
+            cause_type(cause)->apply(&trial->perturbation, &change);
     if (!branch) {
         change_from_start(spec, &change);
         return;
@@ -131,6 +149,15 @@ static void take_hook_holds(struct trial *trial) {
     holds_free(&trial->perturbation.holds);
     holds_add_all(&trial->perturbation.holds, holds->items, holds->count);
     steering_config_free(&trial->steering);
+}
+
+static bool check_guest(const struct trial *trial, const struct machine *machine,
+                        struct error *err) {
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if ((trial_causes(trial) & cause_bit(cause)) && cause_type(cause)->check_guest &&
+            !cause_type(cause)->check_guest(machine, err))
+            return false;
+    return true;
 }
 
 static bool record_trial(struct trial *trial, const struct trial_rules *rules,
@@ -152,8 +179,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
         request.moment_limit = moment_limit(trial, rules);
     bool ok = recording_make(&trial->recording, runner, &request, err);
     machine_stop_following(runner_machine(runner));
-    const struct cause_type *type = cause_type(trial->cause);
-    if (!ok || (type->check_guest && !type->check_guest(runner_machine(runner), err)))
+    if (!ok || !check_guest(trial, runner_machine(runner), err))
         return false;
     if (steering)
         take_hook_holds(trial);
@@ -166,8 +192,35 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
     return true;
 }
 
+static bool survey_unperturbed(struct trial *trial, const struct trial_rules *rules,
+                               struct runner *runner, struct error *err) {
+    AUTO_SURVEY struct survey *survey = survey_create(trial->survey_accesses);
+    survey_sample(survey, trial->survey_limit);
+    struct run_request request = {.spec = &rules->unperturbed->spec,
+                                  .from = rules->branch,
+                                  .profile = true,
+                                  .runner_threads = rules->runner_threads,
+                                  .observers = {survey_observer(survey)}};
+    bool ok = runner_execute(runner, &request, &(struct machine_result){0}, err);
+    machine_stop_following(runner_machine(runner));
+    if (!ok)
+        return false;
+    survey_finish(survey, &trial->analysis.sharing);
+    struct machine_profile profile = machine_profile(runner_machine(runner));
+    places_from_profile(&trial->analysis.places, &profile);
+    return file_suspects_add(&trial->analysis.sharing, &profile, runner_context(runner)->store,
+                             rules->unperturbed, err);
+}
+
+struct trial trial_repeat(const struct trial *trial) {
+    return (struct trial){trial->cause, trial->other_causes,
+                          perturbation_copy(&trial->perturbation), .timeout_ns = trial->timeout_ns};
+}
+
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                struct error *err) {
+    if (trial->is_survey)
+        return survey_unperturbed(trial, rules, runner, err);
     if (!record_trial(trial, rules, runner, err))
         return false;
 

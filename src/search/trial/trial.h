@@ -1,5 +1,5 @@
 /* A trial is one run of a search. It has the inputs of the unperturbed run, with one cause
- * varied. */
+ * varied or a few. */
 #pragma once
 
 #include "judge/verdict.h"
@@ -44,12 +44,18 @@ void run_analysis_free(struct run_analysis *analysis);
  * empty. */
 struct trial {
     enum cause cause;
+    unsigned other_causes; /* a set, without the schedule, which is `cause` if it is varied */
     struct perturbation perturbation;
     uint64_t timeout_ns;             /* or 0 for the unperturbed run's */
     struct steering_config steering; /* the holds that it makes are added to the perturbation */
     const struct scheduler_hook *passive_hook; /* only watches; ignored if `steering` has points */
     bool wants_places;
     uint64_t survey_accesses; /* how many accesses to analyse, or 0 for no survey */
+    uint64_t survey_limit;    /* as for survey_sample() */
+    bool reverses_race; /* it is the first to hold a thread at some race of the unperturbed run */
+    /* It is no trial, but the unperturbed run again. It gets an analysis, with the suspects among
+     * files too, and no recording or verdict. */
+    bool is_survey;
 
     struct recording recording; /* always of a run that ended */
     struct verdict verdict;
@@ -57,6 +63,14 @@ struct trial {
 };
 
 #define AUTO_TRIAL CLEANUP(trial_free)
+
+static inline unsigned trial_causes(const struct trial *trial) {
+    return cause_bit(trial->cause) | trial->other_causes;
+}
+
+/* A trial that is yet to run, with the causes, perturbation and timeout of this one. The caller
+ * releases it. */
+struct trial trial_repeat(const struct trial *trial);
 
 /* Fills in the recording and the verdict, and the analysis that it asks for. */
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,

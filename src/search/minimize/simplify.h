@@ -1,0 +1,21 @@
+/* Narrows all of a failing trial but its holds: which causes it varies, and their values. */
+#pragma once
+
+#include "search/trial/trial.h"
+
+/* It borrows its parts. `best` always fails as it did at first, even after an error. */
+struct simplification {
+    struct trial *best;
+    const struct trial_rules *rules;
+    struct runner *runner;
+    uint64_t *runs; /* which counts those that are made */
+    bool failed;    /* and `err` says why */
+    struct error *err;
+};
+
+/* Drops each cause without which the trial fails alike. */
+bool simplify_causes(struct simplification *self);
+
+/* Takes the simpler perturbations that the table of causes offers, and confines `io` and `speed` to
+ * the threads and calls that matter. */
+bool simplify_values(struct simplification *self);
