@@ -19,7 +19,8 @@ struct rust_binary {
     struct words filters; /* the user's arguments that choose tests by name */
     struct words cargo;   /* the arguments of the `cargo test` that started it, if one did */
     bool wants_json;
-    bool starts_threads; /* even to run one test at a time */
+    bool starts_threads;           /* even to run one test at a time */
+    uint64_t code_start, code_end; /* of the crate, in the file's own addresses */
     pid_t known_child;
     struct libtest_output output;
 };
@@ -114,6 +115,15 @@ static void print(void *context, const char *text) {
         child_pass_on(&self->relay.child, STDOUT_FILENO, text, strlen(text));
 }
 
+static void describe_code(struct rust_binary *self) {
+    uint64_t base = child_load_address(&self->relay.child);
+    base = base > self->code_end ? base : 0; /* unless its addresses are fixed */
+    struct words range = {0};
+    words_add(&range, "%" PRIu64 " %" PRIu64, base + self->code_start, base + self->code_end);
+    relay_describe_code(&self->relay, "project", &range);
+    words_free(&range);
+}
+
 static void take_line(void *context, const char *line, int stream) {
     struct rust_binary *self = context;
     const struct child *child = &self->relay.child;
@@ -121,6 +131,8 @@ static void take_line(void *context, const char *line, int stream) {
     if (!self->output.has_started || self->known_child == child->pid)
         return;
     self->known_child = child->pid;
+    if (self->code_end && !self->relay.selection.tests.count)
+        describe_code(self);
     child_hide_variable(child);
     if (self->starts_threads)
         relay_add_runner_thread(&self->relay, child->pid);
@@ -189,6 +201,9 @@ bool adapt_cargo(struct launch *launch) {
         return false;
     /* Rust has signed this section only since after libtest began to do so. */
     self.starts_threads = program_file_has(&file, ".comment", "rustc version ");
+    /* The linker is given the crate first, then libtest, and the standard library last. */
+    self.code_start = program_file_section(&file, ".text").address;
+    self.code_end = program_file_find_function(&file, "test_main_static");
     self.cargo = parent_arguments();
     if (find_test_command(self.cargo.items, self.cargo.count) &&
         strcmp(basename(self.cargo.items[0]), "cargo") == 0)

@@ -186,6 +186,13 @@ static struct words read_process_file(pid_t pid, const char *name, char separato
     return items;
 }
 
+uint64_t child_load_address(const struct child *child) {
+    struct words mappings = read_process_file(child->pid, "maps", '\n');
+    uint64_t address = mappings.count ? strtoull(mappings.items[0], NULL, 16) : 0;
+    words_free(&mappings);
+    return address;
+}
+
 /* A program's first stack holds the number of arguments, their addresses, a NULL, and those of its
  * variables. The C library goes on using that last list, which this shortens. */
 void child_hide_variable(const struct child *child) {

@@ -29,6 +29,8 @@ void child_pass_on(struct child *child, int stream, const char *data, size_t siz
 
 bool child_read_memory(pid_t pid, uint64_t address, void *out, size_t size);
 bool child_write_memory(pid_t pid, uint64_t address, const void *data, size_t size);
+/* Where the child's program is mapped, or 0. */
+uint64_t child_load_address(const struct child *child);
 /* Takes `variable` out of the environment of the running child. */
 void child_hide_variable(const struct child *child);
 

@@ -1,5 +1,6 @@
 /* `go test`, and the test binaries that it builds, whoever runs them. */
 #include "adapters.h"
+#include "go_code.h"
 #include "go_output.h"
 #include "goroutines.h"
 #include "relay.h"
@@ -18,6 +19,7 @@ struct go_binary {
     bool is_framed;
     struct words tool; /* the arguments of the `go test` that started it, if one did */
     struct go_symbols symbols;
+    struct go_code code;
     struct words tests, places;
     struct goroutines goroutines;
     uint64_t concurrency;
@@ -115,6 +117,13 @@ static uint64_t count_concurrency(void *context) {
     /* Only the baseline's flags are used. */
     if (self->relay.selection.tests.count)
         return ++self->concurrency;
+    if (!self->known_child) {
+        relay_describe_code(&self->relay, "project", &self->code.project);
+        relay_describe_code(&self->relay, "runtime", &self->code.runtime);
+        relay_describe_code(&self->relay, "channel", &self->code.channels);
+        relay_describe_code(&self->relay, "switch", &self->code.switches);
+        relay_describe_code(&self->relay, "start", &self->code.starts);
+    }
     if (self->known_child != child->pid) {
         self->known_child = child->pid;
         pid_t monitor = goroutines_monitor_thread(&self->goroutines, child->pid);
@@ -297,6 +306,7 @@ bool adapt_go(struct launch *launch) {
     self.relay.child = (struct child){launch->path, take_line, .context = &self};
     self.symbols = go_symbols_read(&file);
     self.goroutines = goroutines_prepare(&file, &self.symbols);
+    self.code = go_code_find(&file, &self.symbols);
     find_places(&self);
     relay_run(&self.relay, &runner);
 }

@@ -55,16 +55,19 @@ static uint32_t field_of(const struct go_symbols *symbols, uint64_t index, uint6
     return number_at(symbols, symbols->functions + record + field);
 }
 
+uint64_t go_symbols_address(const struct go_symbols *symbols, uint64_t index) {
+    return symbols->text + number_at(symbols, symbols->functions + index * ENTRY_SIZE);
+}
+
 const char *go_symbols_name(const struct go_symbols *symbols, uint64_t index) {
     return text_at(symbols, symbols->names + field_of(symbols, index, FUNCTION_NAME));
 }
 
 const char *go_symbols_name_at(const struct go_symbols *symbols, uint64_t address) {
-    /* One more entry has the end of the last function. */
     uint64_t low = 0;
     for (uint64_t high = symbols->count + 1; low < high;) {
         uint64_t middle = (low + high) / 2;
-        if (symbols->text + number_at(symbols, symbols->functions + middle * ENTRY_SIZE) <= address)
+        if (go_symbols_address(symbols, middle) <= address)
             low = middle + 1;
         else
             high = middle;

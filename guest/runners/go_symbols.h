@@ -12,6 +12,9 @@ struct go_symbols {
 
 struct go_symbols go_symbols_read(const struct program_file *file);
 
+/* Where a function starts or, for the index `count`, where the last one ends. */
+uint64_t go_symbols_address(const struct go_symbols *symbols, uint64_t index);
+
 /* Each of these texts is empty if it is unknown. */
 const char *go_symbols_name(const struct go_symbols *symbols, uint64_t index);
 const char *go_symbols_name_at(const struct go_symbols *symbols, uint64_t address);

@@ -59,6 +59,7 @@ relay_sources = files(
   'child.c',
   'ctest.c',
   'go.c',
+  'go_code.c',
   'goroutines.c',
   'gtest.c',
   'relay.c',

@@ -82,6 +82,20 @@ struct section program_file_section(const struct program_file *file, const char 
     return (struct section){0};
 }
 
+uint64_t program_file_find_function(const struct program_file *file, const char *part) {
+    struct section symbols = program_file_section(file, ".symtab");
+    struct section names = program_file_section(file, ".strtab");
+    if (!symbols.data || !names.data || !names.size || names.data[names.size - 1])
+        return 0;
+    for (Elf64_Sym symbol; symbols.size >= sizeof symbol; symbols.size -= sizeof symbol) {
+        memcpy(&symbol, symbols.data + symbols.size - sizeof symbol, sizeof symbol);
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_name < names.size &&
+            strstr(names.data + symbol.st_name, part))
+            return symbol.st_value;
+    }
+    return 0;
+}
+
 bool program_file_has(const struct program_file *file, const char *section, const char *text) {
     struct section found = program_file_section(file, section);
     return found.data && memmem(found.data, found.size, text, strlen(text));

@@ -22,4 +22,6 @@ struct program_file program_file_open(const struct launch *launch);
 struct program_file program_file_open_if_own(const struct launch *launch);
 
 struct section program_file_section(const struct program_file *file, const char *name);
+/* The address of a function with `part` in its symbol, or 0. */
+uint64_t program_file_find_function(const struct program_file *file, const char *part);
 bool program_file_has(const struct program_file *file, const char *section, const char *text);

@@ -32,6 +32,13 @@ void relay_add_runner_thread(struct relay *relay, pid_t thread) {
     free(text);
 }
 
+void relay_describe_code(struct relay *relay, const char *role, const struct words *addresses) {
+    char *text = words_join(addresses, ' ');
+    if (*text)
+        mark(relay, "code", role, "", text);
+    free(text);
+}
+
 static void read_selection(struct relay *relay) {
     struct selection *selection = &relay->selection;
     FILE *file = fopen(DEVICE, "re");

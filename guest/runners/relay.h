@@ -52,3 +52,4 @@ void relay_run_child(struct relay *relay, const struct words *arguments,
 _Noreturn void relay_close(struct relay *relay);
 
 void relay_add_runner_thread(struct relay *relay, pid_t thread);
+void relay_describe_code(struct relay *relay, const char *role, const struct words *addresses);

@@ -1,4 +1,8 @@
-search_needs = [judge_dep, meson.get_compiler('c').find_library('m')]
+search_needs = [
+  judge_dep,
+  meson.get_compiler('c').find_library('m'),
+  meson.get_compiler('c').find_library('Zydis'),
+]
 search_dep = declare_dependency(
   link_with: static_library(
     'search',
@@ -9,9 +13,11 @@ search_dep = declare_dependency(
     'shard.c',
     'analysis/access_sites.c',
     'analysis/calls.c',
+    'analysis/code_map.c',
     'analysis/conflicts.c',
     'analysis/features.c',
     'analysis/file_suspects.c',
+    'analysis/goroutine_slots.c',
     'analysis/places.c',
     'analysis/sampling.c',
     'analysis/shadow.c',

@@ -360,6 +360,7 @@ static bool search_from_branch(struct search *search, struct error *err) {
     search->rules.unperturbed = &result->unperturbed.record;
     search->rules.cut_off = search->config->cut_off;
     search->rules.runner_threads = search->config->runner_threads;
+    search->rules.code = search->config->code;
     bool ok = run_unperturbed(search, err) && follow_up(search, err);
     result->is_saturated = agenda_is_saturated(&search->agenda);
     agenda_free(&search->agenda);

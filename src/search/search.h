@@ -60,6 +60,7 @@ struct search_config {
     bool cut_off;       /* as in trial_rules */
     bool defers;        /* make only the unperturbed run, since the trials will be made elsewhere */
     const struct u64_map *runner_threads; /* as in trial_rules */
+    const struct code_map *code;          /* likewise */
     const struct search_guide *guide;     /* or NULL */
     struct search_listener listener;
 };

@@ -189,6 +189,8 @@ static void take_mark(struct cataloguer *self, const struct event *event,
         end_test(self, test_catalog_find_test(catalog, index, mark->name), mark);
     } else if (mark->kind == TEST_MARK_RUNNER_THREADS) {
         add_runner_threads(&catalog->groups[index], mark->name);
+    } else if (mark->kind == TEST_MARK_CODE) {
+        code_map_add(&catalog->groups[index].code, mark->value, mark->name);
     } else if (mark->kind == TEST_MARK_DONE) {
         catalog->groups[index].is_done = true;
         close_span(&catalog->groups[index].span, self);

@@ -52,6 +52,7 @@ void test_catalog_free(struct test_catalog *catalog) {
         free(catalog->groups[i].name);
         free(catalog->groups[i].runner);
         u64_map_free(&catalog->groups[i].runner_threads);
+        code_map_free(&catalog->groups[i].code);
     }
     for (size_t i = 0; i < catalog->count; i++) {
         free(catalog->tests[i].name);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/u64_map.h"
+#include "search/analysis/code_map.h"
 #include "trace/test_mark.h"
 
 #define NO_TEST SIZE_MAX
@@ -33,6 +34,7 @@ struct test_group {
     struct run_span process;
     bool is_first_in_process;
     struct u64_map runner_threads; /* as in machine_schedule */
+    struct code_map code;
 };
 
 struct test_case {

@@ -34,6 +34,7 @@ static bool search(const struct task_context *context, const struct task *task,
         .narrow = options->narrows,
         .cut_off = options->cuts_off,
         .runner_threads = &context->catalog->groups[task->group].runner_threads,
+        .code = &context->catalog->groups[task->group].code,
         .listener = {.run = note_cause, .context = &varied},
     };
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)

@@ -6,7 +6,7 @@ static const char *const kinds[TEST_MARK_KIND_COUNT] = {
     [TEST_MARK_GROUP] = "group",     [TEST_MARK_BEGIN] = "begin",
     [TEST_MARK_END] = "end",         [TEST_MARK_DONE] = "done",
     [TEST_MARK_COMMAND] = "command", [TEST_MARK_RUNNER_THREADS] = "runner-threads",
-    [TEST_MARK_PROBLEM] = "problem",
+    [TEST_MARK_PROBLEM] = "problem", [TEST_MARK_CODE] = "code",
 };
 
 bool test_mark_parse(struct test_mark *out, const uint8_t *data, size_t size) {

@@ -12,6 +12,7 @@ enum test_mark_kind {
     TEST_MARK_COMMAND,        /* name: how to run the selection natively; place: in which folder */
     TEST_MARK_RUNNER_THREADS, /* name: thread ids, with spaces between */
     TEST_MARK_PROBLEM,        /* name: why a runner's tests cannot be reported */
+    TEST_MARK_CODE,           /* value: a role; name: the ranges of addresses that have it */
     TEST_MARK_KIND_COUNT,
 };
 

@@ -34,4 +34,10 @@ test_the_polluter_is_named() {
     fails_natively order::default_limit
 }
 
+test_tests_race_side_by_side() {
+    take
+    expect 1 suite --vary schedule --json -- cargo test --lib together
+    holds 'any(.tests[]; .cause == "schedule" and .assertion.line == 26 and (.polluters | length == 1))'
+}
+
 run_tests

@@ -10,10 +10,17 @@
 test_a_send_on_a_closed_channel_is_found_with_no_options() {
     take send_on_closed
     expect 1 suite --json -- go test .
-    holds_for TestSubmit '.cause == "schedule" and .assertion.line == 27 and
+    holds_for TestSubmit '.cause == "schedule" and .assertion.line == 27 and .tried < 100 and
         (.assertion.text | test("send on closed channel"))'
     rewind replay "$(field_of TestSubmit failing)"
     expect 0 suite --env FIXED=1 -- go test .
+}
+
+test_parallel_tests_and_subtests_race_side_by_side() {
+    take mixed
+    expect 1 suite --vary schedule --json -- go test ./together
+    holds_for TestSubtests '.cause == "schedule" and .assertion.line == 14'
+    holds 'any(.tests[]; .cause == "schedule" and (.polluters | length == 1))'
 }
 
 test_gotestsum_sees_what_it_expects() {

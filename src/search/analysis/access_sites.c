@@ -8,6 +8,7 @@ enum { RECENT_SITES = 1 << 12, MAX_SPANS = 1 << 20, MAX_COUNTED_THREADS = 1 << 1
 
 struct access_site {
     struct point point;
+    enum code_role role;
     uint64_t pending; /* arrivals by the current thread that are not in `arrivals` yet */
     uint32_t suspects[SUSPICION_COUNT]; /* indexes, from 1 */
     uint64_t last_conflict;
@@ -21,6 +22,7 @@ struct thread_span {
 };
 
 struct access_sites {
+    const struct code_map *code;
     struct buffer all;
     struct u64_map index; /* by address, from 1 */
     struct {
@@ -33,11 +35,14 @@ struct access_sites {
     struct buffer pending;   /* the numbers of the sites that have such arrivals */
     struct u64_map arrivals; /* like thread_arrivals in struct sharing */
     struct u64_map seen_keys;
+    struct u64_map channel_uses; /* the positions of those that are suspects */
     struct buffer keys;
 };
 
-struct access_sites *access_sites_create(void) {
-    return memory_new(1, sizeof(struct access_sites));
+struct access_sites *access_sites_create(const struct code_map *code) {
+    struct access_sites *sites = memory_new(1, sizeof *sites);
+    sites->code = code;
+    return sites;
 }
 
 void access_sites_destroy(struct access_sites *sites) {
@@ -48,6 +53,7 @@ void access_sites_destroy(struct access_sites *sites) {
     buffer_free(&sites->pending);
     u64_map_free(&sites->arrivals);
     u64_map_free(&sites->seen_keys);
+    u64_map_free(&sites->channel_uses);
     buffer_free(&sites->keys);
     free(sites);
 }
@@ -96,8 +102,9 @@ uint32_t access_sites_arrive(struct access_sites *sites, uint64_t address,
     if (recent->address != address || !sites->all.size) {
         uint64_t *index = u64_map_at(&sites->index, address);
         if (!*index) {
-            buffer_append(&sites->all, &(struct access_site){.point.address = address},
-                          sizeof(struct access_site));
+            struct access_site site = {.point.address = address,
+                                       .role = code_map_role(sites->code, address)};
+            buffer_append(&sites->all, &site, sizeof site);
             *index = BUFFER_COUNT(&sites->all, struct access_site);
         }
         recent->address = address;
@@ -118,7 +125,9 @@ void access_sites_call(struct access_sites *sites, uint64_t address, int32_t cal
 }
 
 static void note_traits(void *sites, uint32_t site, unsigned traits) {
-    site_at(sites, site)->point.traits |= traits;
+    enum code_role role = site_at(sites, site)->role;
+    if (role != CODE_RUNTIME)
+        site_at(sites, site)->point.traits |= role == CODE_CHANNEL ? TRAIT_GUARDED : traits;
 }
 
 /* NULL if it is after the last that was kept. */
@@ -139,13 +148,18 @@ static const struct thread_span *find_span(const struct access_sites *sites, uin
 static void note_conflict(void *context, const struct conflict *conflict) {
     struct access_sites *sites = context;
     struct access_site *site = site_at(sites, conflict->site);
-    const struct thread_span *span = find_span(sites, conflict->position);
+    const struct thread_span *span =
+        site->role == CODE_RUNTIME ? NULL : find_span(sites, conflict->position);
     if (!span || site->last_conflict == conflict->position + 1)
+        return;
+    if (site->role == CODE_CHANNEL && (conflict->suspicion != SUSPECT_GUARDED ||
+                                       (*u64_map_at(&sites->channel_uses, conflict->position))++))
         return;
     site->last_conflict = conflict->position + 1;
     uint32_t *index = &site->suspects[conflict->suspicion];
     if (!*index) {
-        struct suspect first = {.suspicion = conflict->suspicion, .address = site->point.address};
+        struct suspect first = {
+            .suspicion = conflict->suspicion, .address = site->point.address, .role = site->role};
         buffer_append(&sites->suspects, &first, sizeof first);
         *index = BUFFER_COUNT(&sites->suspects, first);
     }
@@ -185,14 +199,15 @@ static uint32_t add_variable(const struct access_sites *sites, const struct conf
                              struct sharing *out) {
     struct shared_variable variable = {
         .traits = object->traits,
-        .point_count = object->site_count,
         .addresses = {object->address},
         .address_count = object->address != 0,
         .conflicts = object->conflicts,
     };
     for (size_t i = 0; i < object->site_count; i++)
-        variable.points[i] = sharing_add_point(out, &site_at(sites, object->sites[i])->point);
-    return object->traits ? sharing_add_variable(out, &variable) : 0;
+        if (site_at(sites, object->sites[i])->role != CODE_RUNTIME)
+            variable.points[variable.point_count++] =
+                sharing_add_point(out, &site_at(sites, object->sites[i])->point);
+    return object->traits && variable.point_count ? sharing_add_variable(out, &variable) : 0;
 }
 
 void access_sites_finish(struct access_sites *sites, struct conflicts *conflicts,

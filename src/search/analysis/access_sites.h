@@ -4,12 +4,13 @@
 #pragma once
 
 #include "machine/hooks.h"
+#include "search/analysis/code_map.h"
 #include "search/analysis/conflicts.h"
 
 struct access_sites;
 
-/* The caller releases it with access_sites_destroy(). */
-struct access_sites *access_sites_create(void);
+/* The caller releases it with access_sites_destroy(). `code` is borrowed, and may be NULL. */
+struct access_sites *access_sites_create(const struct code_map *code);
 void access_sites_destroy(struct access_sites *sites);
 
 /* Accesses from `position` on are this thread's. `origin` is thread->origin as such a position. */

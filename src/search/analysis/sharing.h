@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/u64_map.h"
+#include "search/analysis/code_map.h"
 
 #include <stdbool.h>
 
@@ -56,6 +57,7 @@ enum { SUSPECT_INSTANCES = 4 };
 struct suspect {
     enum suspicion suspicion;
     uint64_t address;
+    enum code_role role; /* of the code at that address */
     struct suspect_instance {
         uint32_t thread; /* its number */
         uint64_t calls, instructions;
@@ -72,6 +74,7 @@ struct sharing {
     struct buffer thread_keys;
     struct u64_map thread_arrivals; /* see sharing_arrivals_key() */
     bool has_timed_waits;           /* some thread has waited on a futex with a timeout */
+    bool has_goroutines;            /* so both sides of a conflict may have been on one thread */
     uint64_t accesses;              /* how many accesses the survey analysed */
     bool is_sampled;                /* it passed over the ends of long segments */
 };

@@ -7,6 +7,7 @@
 #include "search/analysis/access_sites.h"
 #include "search/analysis/calls.h"
 #include "search/analysis/conflicts.h"
+#include "search/analysis/goroutine_slots.h"
 
 #include <linux/futex.h>
 #include <linux/sched.h>
@@ -31,6 +32,7 @@ struct surveyed_thread {
     size_t process; /* an index */
     uint32_t pid, parent;
     unsigned slot;
+    unsigned carried;     /* one more than its latest access's slot, which may be a goroutine's */
     bool waits;           /* its latest call was a wait for children */
     bool fresh;           /* it has made no call since an exec */
     bool is_past_limit;   /* in its current segment */
@@ -45,7 +47,8 @@ struct survey {
     struct conflicts *conflicts;
     struct access_sites *sites;
     struct buffer threads, processes;
-    struct u64_map by_pid; /* indexes of processes, from 1 */
+    struct u64_map by_pid;             /* indexes of processes, from 1 */
+    struct goroutine_slots goroutines; /* without code unless there are any to expect */
     bool has_timed_waits;
     uint64_t spaces, alive;
     uint64_t accesses, max_accesses;
@@ -148,7 +151,7 @@ static void on_thread_change(void *context, enum thread_change change,
     struct surveyed_thread *thread = thread_at(survey, followed->number);
     if (change == THREAD_EXECUTED) {
         *process_of(survey, thread) = (struct surveyed_process){.space = new_space(survey)};
-        thread->end_address = 0;
+        thread->end_address = thread->carried = 0;
         thread->fresh = true;
     } else if (change == THREAD_ENDED) {
         end_thread(survey, thread);
@@ -213,7 +216,12 @@ static void take_accesses(void *context, const struct engine *engine,
         access.size = access.size < room ? access.size : room;
         access.position -= survey->first_position;
         struct access_location location = locate(survey, engine, process, access.address);
-        conflicts_access(survey->conflicts, thread->slot,
+        unsigned slot = thread->carried ? thread->carried - 1 : thread->slot;
+        if (survey->goroutines.code &&
+            !goroutine_slots_follow(&survey->goroutines, engine, process->space, &access, &slot))
+            continue;
+        thread->carried = slot + 1;
+        conflicts_access(survey->conflicts, slot,
                          access_sites_arrive(survey->sites, access.rip, &location), &location,
                          &access);
     }
@@ -265,12 +273,14 @@ static void take_call(void *context, const struct engine *engine,
         access_sites_call(survey->sites, registers->rip, call, TRAIT_CALL);
 }
 
-struct survey *survey_create(uint64_t max_accesses) {
+struct survey *survey_create(uint64_t max_accesses, const struct code_map *code) {
     struct survey *survey = memory_new(1, sizeof *survey);
     survey->observer = (struct machine_observer){on_thread_change, wants_accesses, take_accesses,
                                                  take_call, .context = survey};
-    survey->sites = access_sites_create();
+    survey->sites = access_sites_create(code);
     survey->conflicts = conflicts_create(access_sites_listener(survey->sites));
+    if (code && code->switch_address)
+        survey->goroutines = (struct goroutine_slots){code, .conflicts = survey->conflicts};
     survey->max_accesses = max_accesses;
     survey->first_position = UINT64_MAX;
     return survey;
@@ -316,6 +326,7 @@ void survey_destroy_at(struct survey **at) {
     buffer_free(&survey->threads);
     buffer_free(&survey->processes);
     u64_map_free(&survey->by_pid);
+    goroutine_slots_free(&survey->goroutines);
     conflicts_destroy(survey->conflicts);
     access_sites_destroy(survey->sites);
     free(survey);
@@ -328,6 +339,7 @@ const struct machine_observer *survey_observer(struct survey *survey) {
 void survey_finish(struct survey *survey, struct sharing *out) {
     access_sites_finish(survey->sites, survey->conflicts, out);
     out->has_timed_waits = survey->has_timed_waits;
+    out->has_goroutines = survey->goroutines.slots.count > 0;
     out->accesses = survey->accesses;
     out->is_sampled = survey->has_skipped;
 }

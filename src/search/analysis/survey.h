@@ -9,8 +9,8 @@ struct survey;
 
 #define AUTO_SURVEY CLEANUP(survey_destroy_at)
 
-/* It stops looking at memory after `max_accesses`. */
-struct survey *survey_create(uint64_t max_accesses);
+/* It stops looking at memory after `max_accesses`. `code` is borrowed, and may be NULL. */
+struct survey *survey_create(uint64_t max_accesses, const struct code_map *code);
 void survey_destroy_at(struct survey **at);
 
 /* Before the run: has it look only at this many instructions after each system call. 0 is all. */

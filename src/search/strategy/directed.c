@@ -17,6 +17,9 @@ static const double suspicion_weights[SUSPICION_COUNT] = {
     [SUSPECT_GUARDED] = 1,
 };
 
+static const double role_factors[CODE_ROLE_COUNT] = {
+    [CODE_OTHER] = 1, [CODE_CHANNEL] = 8, [CODE_PROJECT] = 128};
+
 enum {
     /* In how many trials of a hundred. */
     SHARE_DELAYS_IF_BUSY = 50,
@@ -31,6 +34,8 @@ enum {
     FEW_ARRIVALS = 300, /* up to this many can all be steered, and the holds still be narrowed */
     MOST_HOLDS = 2000,
     SHORTEST_GAP_NS = 50000,
+    /* One of Go's threads sleeps briefly before it takes a goroutine from a held one. */
+    STEALING_NS = 200000,
 };
 
 struct directed {
@@ -199,6 +204,7 @@ bool directed_plan_suspect(struct directed *planner, bool only_likely, struct tr
     for (size_t i = 0; i < count; i++) {
         double weight =
             suspicion_weights[suspects[i].suspicion] * pow(TRIED_DISCOUNT, planner->tries[i]);
+        weight *= role_factors[suspects[i].role];
         weighted_choice_offer(&choice, &planner->random, i,
                               weight < (only_likely ? LIKELY_WEIGHT : LEAST_WEIGHT) ? 0 : weight);
     }
@@ -214,6 +220,7 @@ bool directed_plan_suspect(struct directed *planner, bool only_likely, struct tr
     uint64_t wait = planner->config.longest_sleep_ns > SHORTEST_GAP_NS
                         ? instance->gap_ns + instance->gap_ns / 4
                         : 0;
+    wait += planner->known.has_goroutines ? STEALING_NS : 0;
     wait = wait < LONGEST_STALL_NS ? wait : LONGEST_STALL_NS;
     out->reverses_race = tries == 0 && suspect_is_race(suspect);
     holds_add(&out->perturbation.holds,

@@ -58,6 +58,9 @@ enum {
     LARGE_SURVEY_PERIOD = 31
 };
 
+/* Suspects in the project's own code are worth more turns, for as long as any is likely. */
+enum { PROJECT_PERIOD = 3 };
+
 struct strategy {
     enum strategy_kind kind;
     struct directed *directed;
@@ -65,6 +68,7 @@ struct strategy {
     struct string_list paths;
     struct holds given; /* the unperturbed run's own */
     bool shares_memory;
+    bool has_project_suspects;
     uint64_t accesses; /* that its survey took */
     bool is_sampled;   /* that survey is soon to be replaced, so no trial is surveyed */
     uint64_t seed;
@@ -94,6 +98,10 @@ struct strategy *strategy_create(enum strategy_kind kind, uint64_t seed, bool sh
     strategy->shares_memory = analysis->sharing.variables.size > 0;
     strategy->accesses = analysis->sharing.accesses;
     strategy->is_sampled = analysis->sharing.is_sampled;
+    size_t count = 0;
+    const struct suspect *suspects = sharing_suspects(&analysis->sharing, &count);
+    for (size_t i = 0; i < count; i++)
+        strategy->has_project_suspects |= suspects[i].role != CODE_OTHER;
     struct directed_config config = {seed, longest_hold_ns(unperturbed),
                                      longest_sleep_ns(unperturbed, places->has_sleeps),
                                      &strategy->paths};
@@ -142,6 +150,8 @@ static void plan(struct strategy *strategy, struct trial *out) {
     struct approach approach = strategy->shares_memory
                                    ? thread_turns[number % ARRAY_LENGTH(thread_turns)]
                                    : process_turns[number % ARRAY_LENGTH(process_turns)];
+    if (strategy->has_project_suspects && number % PROJECT_PERIOD == 0 && !approach.suspect)
+        approach.suspect = LIKELY_SUSPECT;
     if (plan_directed(strategy, approach, out)) {
         holds_add_all(&out->perturbation.holds, strategy->given.items, strategy->given.count);
     } else {

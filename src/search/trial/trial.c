@@ -168,7 +168,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
     AUTO_STEERING struct steering *steering =
         trial->steering.points.size ? steering_create(&trial->steering) : NULL;
     AUTO_SURVEY struct survey *survey =
-        trial->survey_accesses ? survey_create(trial->survey_accesses) : NULL;
+        trial->survey_accesses ? survey_create(trial->survey_accesses, rules->code) : NULL;
     struct run_request request = {.spec = &spec,
                                   .from = start_of(trial, rules),
                                   .profile = trial->wants_places,
@@ -194,7 +194,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
 
 static bool survey_unperturbed(struct trial *trial, const struct trial_rules *rules,
                                struct runner *runner, struct error *err) {
-    AUTO_SURVEY struct survey *survey = survey_create(trial->survey_accesses);
+    AUTO_SURVEY struct survey *survey = survey_create(trial->survey_accesses, rules->code);
     survey_sample(survey, trial->survey_limit);
     struct run_request request = {.spec = &rules->unperturbed->spec,
                                   .from = rules->branch,

@@ -4,6 +4,7 @@
 
 #include "judge/verdict.h"
 #include "run/prefix.h"
+#include "search/analysis/code_map.h"
 #include "search/analysis/places.h"
 #include "search/trial/causes.h"
 #include "search/trial/steering.h"
@@ -22,6 +23,7 @@ struct trial_rules {
     /* If not NULL, trials fork from the unperturbed run here, and have no serial prefix. */
     const struct prefix_snapshot *branch;
     const struct u64_map *runner_threads; /* which are never held; as in machine_schedule */
+    const struct code_map *code;          /* for surveys, or NULL */
 };
 
 /* Fills in the serial prefix, from the unperturbed run's profile and stored trace. */
