@@ -1,10 +1,10 @@
 #include "regression/capture.h"
 
 #include "judge/properties.h"
+#include "trace/describe.h"
 #include "trace/threads.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,15 +121,27 @@ static char *public_string(const struct capture_request *request, const char *te
     return regression_string(clean);
 }
 
-static struct window describe(const struct capture_request *request, const char *program,
+/* What a thread is executing. It starts zeroed but for the pid. */
+struct held_program {
+    uint32_t pid;
+    struct thread_table table;
+    const char *name; /* borrowed from that, or NULL */
+    char *script;     /* the first among its process's arguments, or NULL */
+};
+
+static void held_program_free(struct held_program *program) {
+    thread_table_free(&program->table);
+    free(program->script);
+}
+
+static struct window describe(const struct capture_request *request,
+                              const struct held_program *program,
                               const struct source_location *location, bool is_other_side) {
     const struct binary_place *inner = &location->innermost;
     struct window window = {is_other_side,
-                            .program = regression_string(program) ?: memory_copy_string("?")};
-    if (location->is_script) {
-        AUTO_FREE char *script = memory_format("%s:%u", last_part(location->file), location->line);
-        window.script = public_string(request, location->line ? script : last_part(location->file));
-    }
+                            .program = regression_string(program->name) ?: memory_copy_string("?")};
+    const char *script = location->is_script ? location->file : program->script;
+    window.script = is_other_side ? NULL : public_string(request, last_part(script));
     if (location->own.module && !is_installed(location->own.module)) {
         window.function = regression_string(location->function);
         window.build_id = window.function ? NULL : regression_string(location->own.build_id ?: "?");
@@ -173,20 +185,37 @@ static struct window *merge_window(struct regression *out, struct window window)
     return at < out->window_count ? &out->windows[at] : NULL;
 }
 
-static bool learn_thread(void *table, uint64_t index UNUSED, const struct event *event) {
-    thread_table_add(table, event);
+static bool is_script_name(const char *word) {
+    static const char *const endings[] = {".py", ".js", ".mjs", ".cjs", ".rb", ".pl", ".java"};
+    const char *dot = strrchr(word, '.');
+    for (size_t i = 0; dot && i < ARRAY_LENGTH(endings); i++)
+        if (strcmp(dot, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool learn_thread(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct held_program *program = context;
+    thread_table_add(&program->table, event);
+    if (event->kind != EVENT_EXEC || event->pid != program->pid)
+        return true;
+    free(program->script);
+    program->script = NULL;
+    for (struct event_part part = {0}; !program->script && event_next_part(event, &part);) {
+        AUTO_FREE char *word = event_part_copy(part);
+        program->script = is_script_name(word) ? memory_copy_string(word) : NULL;
+    }
     return true;
 }
 
-/* A thread may execute another program later, so the table is made only up to the step. */
-static bool find_program(char name[THREAD_NAME_SIZE], struct trace *trace, uint32_t tid,
-                         uint64_t step, struct error *err) {
-    CLEANUP(thread_table_free) struct thread_table table = {0};
-    if (!trace_visit(trace, (struct trace_query){0, step, THREAD_TABLE_KINDS}, learn_thread, &table,
+/* A thread may execute another program later, so this looks only up to the step. */
+static bool find_program(struct held_program *out, struct trace *trace, uint32_t tid, uint64_t step,
+                         struct error *err) {
+    if (!trace_visit(trace, (struct trace_query){0, step, THREAD_TABLE_KINDS}, learn_thread, out,
                      err))
         return false;
-    const struct thread *thread = thread_table_find(&table, tid);
-    snprintf(name, THREAD_NAME_SIZE, "%s", thread ? thread->name : "");
+    const struct thread *thread = thread_table_find(&out->table, tid);
+    out->name = thread ? thread->name : NULL;
     return true;
 }
 
@@ -224,16 +253,16 @@ static bool add_windows(struct regression *out, const struct run_context *contex
     CLEANUP(arrival_counter_free)
     struct arrival_counter counter = {perturbed->holds, .hold_count = count};
     AUTO_TRACE struct trace *trace = NULL;
-    char program[THREAD_NAME_SIZE];
     if (!count_arrivals(&counter, context, request->failing, err) ||
         !record_open_trace(&trace, context->store, request->failing, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         const struct applied_hold *hold = &perturbed->holds[i].hold;
-        if (!find_program(program, trace, hold->tid, hold->step, err))
+        CLEANUP(held_program_free) struct held_program program = {.pid = hold->pid};
+        if (!find_program(&program, trace, hold->tid, hold->step, err))
             return false;
         struct window *window =
-            merge_window(out, describe(request, program, location_of(perturbed->holds, i), false));
+            merge_window(out, describe(request, &program, location_of(perturbed->holds, i), false));
         if (window)
             add_hold(window, &hold->decision, ((struct hold_arrivals *)counter.results.data)[i]);
     }
@@ -241,9 +270,10 @@ static bool add_windows(struct regression *out, const struct run_context *contex
         const struct located_event *other = &perturbed->holds[i].meanwhile;
         if (!perturbed->holds[i].shares_memory || !other->location.line)
             continue;
-        if (!find_program(program, trace, other->tid, other->step, err))
+        CLEANUP(held_program_free) struct held_program program = {0};
+        if (!find_program(&program, trace, other->tid, other->step, err))
             return false;
-        struct window window = describe(request, program, &other->location, true);
+        struct window window = describe(request, &program, &other->location, true);
         if (window.function)
             merge_window(out, window);
         else

@@ -78,7 +78,7 @@ void window_describe(struct buffer *out, const struct window *window) {
     else if (window->function)
         buffer_format(out, "%s in %s", window->function, window->program);
     else if (window->script)
-        buffer_format(out, "%s, run by %s", window->program, window->script);
+        buffer_format(out, "%s, for %s", window->program, window->script);
     else
         buffer_format(out, "%s", window->program);
 }

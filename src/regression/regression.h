@@ -34,7 +34,7 @@ struct window {
     char *function, *file, *source;
     unsigned line;
     char *build_id; /* only if that code has no symbols: of the file that it is in */
-    char *script;   /* for people: the shell script that started the program */
+    char *script;   /* the file that the program interprets, or the shell script that started it */
     struct instruction_place instruction;
     struct window_hold *holds;
     size_t hold_count;

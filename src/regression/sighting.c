@@ -1,5 +1,6 @@
 #include "regression/sighting.h"
 
+#include "trace/describe.h"
 #include "trace/threads.h"
 
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct census {
     struct thread_table table;
     struct buffer programs;
     struct u64_map program_of; /* by tid, one more than the index; 0 once it has exited */
+    struct u64_map names;      /* hashes of the last parts of all arguments and opened paths */
     struct u64_map events;     /* by program and pid */
 };
 
@@ -42,6 +44,7 @@ static void census_free(struct census *census) {
     thread_table_free(&census->table);
     u64_map_free(&census->program_of);
     u64_map_free(&census->events);
+    u64_map_free(&census->names);
 }
 
 static struct program *enter_thread(struct census *census, uint32_t tid) {
@@ -68,9 +71,20 @@ static bool starts_with(const struct event *event, const char *prefix) {
     return event->size >= strlen(prefix) && memcmp(event->data, prefix, strlen(prefix)) == 0;
 }
 
+static void note_names(struct census *census, const struct event *event) {
+    for (struct event_part part = {0}; event_next_part(event, &part);) {
+        AUTO_FREE char *word = event_part_copy(part);
+        AUTO_FREE char *name = regression_string(basename(word));
+        if (name)
+            *u64_map_at(&census->names, hash_bytes(0, name, strlen(name))) = true;
+    }
+}
+
 static bool take_event(void *context, uint64_t index UNUSED, const struct event *event) {
     struct census *census = context;
     thread_table_add(&census->table, event);
+    if (event->kind == EVENT_EXEC || event->kind == EVENT_OPEN)
+        note_names(census, event);
     if (event->kind == EVENT_FORK)
         enter_thread(census, (uint32_t)event->values[1])->has_threads |=
             event->values[0] == event->pid;
@@ -148,7 +162,10 @@ static bool locate(struct sighting *out, const struct program **found, struct lo
     size_t count = 0;
     const struct program *programs = census_programs(&locator->census, &count);
     AUTO_FREE bool *tried = memory_new(count + 1, sizeof *tried);
-    for (size_t tries = 0; !*found && tries < MAX_OTHER_PROGRAMS; tries++) {
+    out->lacks_script =
+        window->script && !window->function && !window->build_id &&
+        !u64_map_get(&locator->census.names, hash_bytes(0, window->script, strlen(window->script)));
+    for (size_t tries = 0; !out->lacks_script && !*found && tries < MAX_OTHER_PROGRAMS; tries++) {
         size_t best = count;
         uint64_t most = 0;
         for (size_t i = 0; i < count; i++)

@@ -16,7 +16,8 @@ struct visit {
 
 /* A zeroed one is empty. */
 struct sighting {
-    char *program; /* the name that the window's program has now, or NULL if it does not run */
+    char *program;     /* the name that the window's program has now, or NULL if it does not run */
+    bool lacks_script; /* the window has only a script to go by, and nothing uses that file */
     struct window_code code;
     struct string_list threads; /* the spawn paths of those that execute that program */
     struct buffer visits;       /* of struct visit, while the command has several threads */

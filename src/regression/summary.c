@@ -1,6 +1,7 @@
 #include "regression/summary.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const verdict_names[] = {[RETEST_FAILED] = "failed",
                                             [RETEST_HELD] = "held",
@@ -50,6 +51,8 @@ static void say_window(struct buffer *out, const struct retest *retest, size_t i
     buffer_format(out, ": ");
     if (state == WINDOW_TESTED)
         say_tested(out, window, sighting);
+    else if (state == WINDOW_NO_PROGRAM && sighting->lacks_script)
+        buffer_format(out, "the command does not run that script");
     else if (state == WINDOW_NO_PROGRAM)
         buffer_format(out, "the command does not run %s%s", window->program,
                       window->function ? ", or any other program with that function" : "");
@@ -106,13 +109,17 @@ static char *explain(const struct retest *retest, enum retest_verdict verdict) {
     if (regression->test)
         buffer_format(&text, "  the test %s %s\n", regression->test,
                       retest->test_ran ? "ran" : "did not run");
-    for (size_t i = 0; i < regression->window_count; i++)
-        say_window(&text, retest, i);
+    for (size_t i = 0; i < regression->window_count; i++) {
+        AUTO_BUFFER struct buffer line = {0};
+        say_window(&line, retest, i);
+        if (!strstr((const char *)text.data, (const char *)line.data))
+            buffer_append(&text, line.data, line.size);
+    }
     size_t planned = BUFFER_COUNT(&retest->trials, struct trial);
     if (retest->judged < planned)
         buffer_format(&text, "  only %zu of the %zu trials that force it were made\n",
                       retest->judged, planned);
-    else if (regression->window_count && planned)
+    else if (regression->window_count && verdict == RETEST_HELD)
         buffer_format(&text, "  %zu of the runs forced it\n", planned);
     return (char *)text.data;
 }

@@ -51,8 +51,9 @@ static char *read_line(const struct frame *frame, const struct run_record *recor
     AUTO_EXCERPT struct excerpt excerpt;
     struct stat status;
     frame_excerpt(&excerpt, frame, 0);
+    bool is_hosts = excerpt.origin == SOURCE_HOST || (record->spec.host && *record->root_name);
     if (!excerpt.lines.count ||
-        (excerpt.origin == SOURCE_HOST && stat(frame->file, &status) == 0 &&
+        (is_hosts && stat(frame->file, &status) == 0 &&
          (uint64_t)status.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec >
              record->recorded_ns))
         return NULL;
