@@ -5,16 +5,8 @@
 . "$(dirname "$0")/../e2e/lib.sh"
 # shellcheck source=tests/suite/fake_lib.sh
 . "$TOP/tests/suite/fake_lib.sh"
-
-search() { rewind check --epoch "$EPOCH" --backdate --jobs 1 "$@"; }
-# With no trials but those that force the old failure.
-force() { search --json --no-narrow --schedules 0 --against "$@"; }
-
-# build SOURCE SED-SCRIPT [FLAG...]: makes ./t from an edited copy of a program in tests/races.
-build() {
-    sed -E "$2" "$TOP/tests/races/$1" >t.c
-    gcc -O2 -g -pthread "${@:3}" -o t t.c
-}
+# shellcheck source=tests/regression/lib.sh
+. "$TOP/tests/regression/lib.sh"
 
 test_a_race_is_found_again_until_it_is_fixed() {
     build nonatomic_counter.c ''
@@ -50,27 +42,6 @@ test_a_race_is_found_again_until_it_is_fixed() {
     has out "^Not proven: the old failure's code was never reached"
     expect 2 force race.txt -- false
     holds '.against.verdict == "broken"'
-}
-
-test_source_that_was_edited_after_the_run_is_not_trusted() {
-    build nonatomic_counter.c ''
-    expect 1 search --vary schedule --json -- ./t
-    mv out holds.json
-    expect 1 rewind run --epoch "$EPOCH" --backdate --env A=1 --decisions holds.json -- ./t
-    build nonatomic_counter.c '1s/^/\n\n\n\n/' -O1
-    expect 1 force last --save race.txt -- ./t
-    has race.txt '^  function new_request_id'
-    lacks race.txt '^  source'
-}
-
-test_a_script_must_still_be_run() {
-    cp "$TOP/tests/races/pipefail_sigpipe.sh" a.sh
-    expect 1 search --vary schedule --save race.txt -- bash a.sh
-    sed -i '2i true' a.sh
-    expect 1 force race.txt -- bash a.sh
-    expect 0 force race.txt -- bash a.sh fixed
-    holds '.against.windows[0].match == "program"'
-    expect 2 force race.txt -- bash -c 'echo | cat'
 }
 
 test_another_cause_is_repeated_by_its_flag() {
