@@ -294,7 +294,7 @@ static void plan_holds(struct planner *planner) {
         plan_joint(planner);
     for (size_t i = 0; i < regression->window_count; i++)
         if (regression->windows[i].hold_count)
-            plan_singles(planner, i, 1 + SINGLE_TRIALS / (holds > 1 ? 4 * windows : 1));
+            plan_singles(planner, i, 1 + SINGLE_TRIALS / (holds > 1 && windows ? 4 * windows : 1));
     plan_steered(planner);
 }
 

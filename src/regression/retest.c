@@ -132,6 +132,14 @@ bool retest_attach(struct retest *retest, struct search_config *config, struct r
     }
     if (!check_property(regression->property, config->properties, err))
         return false;
+    bool has_any = false;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        has_any |= regression->causes[cause] || config->causes.listed[cause] ||
+                   config->causes.extra[cause];
+    if (!has_any) {
+        error_set(err, "the old run failed with nothing varied, so only a search can test the fix");
+        return error_hint(err, "leave out --schedules 0");
+    }
     if (!forcing_varies_flags(regression)) {
         spec->seed = spec->seed ?: regression->seed;
         variation_merge(&spec->variation, &regression->variation);

@@ -63,6 +63,7 @@ test_what_cannot_be_tested_is_refused() {
     refused 'order of the tests' check --against order.txt -- true
     printf 'rewind-regression 1\nfailure x\ncause none\nproperty no-crash\n' >crash.txt
     refused 'breaking no-crash' check --against crash.txt -- true
+    refused 'nothing varied' check --against crash.txt --property no-crash --schedules 0 -- true
 }
 
 test_a_run_that_no_search_reported_will_do() {
