@@ -41,7 +41,7 @@ static bool read_arguments(struct words *arguments, const struct launch *launch)
         "--build-and-test --print-labels --list-presets --version --launch -h -H -help -usage";
     for (size_t i = 0; i < launch->count; i++) {
         const char *word = launch->arguments[i];
-        const char *next = launch->arguments[i + 1] ?: "";
+        const char *next = i + 1 < launch->count ? launch->arguments[i + 1] : "";
         if (text_is_among(word, other_modes) || text_after(word, "--show-only") ||
             text_after(word, "--help"))
             return false;

@@ -25,7 +25,7 @@ test_only_a_test_that_is_alone_is_serial() {
     holds 'all(.tests[]; (.name | endswith("IsNot")) == (.varied == ["schedule"]))'
     rewind events "$(jq -r .baseline out)" --kind mark >marks
     same "$(count_matches marks 'end\\tpass,serial\\t\\tTest.*IsSerial')" 4
-    same "$(count_matches marks 'end\\tpass,concurrent(,parallel)?\\t\\tTest.*IsNot')" 7
+    same "$(count_matches marks 'end\\tpass,concurrent(,parallel)?\\t\\tTest.*IsNot')" 8
 }
 
 test_the_polluter_is_named() {

@@ -2,7 +2,12 @@ test('python', find_program('python_test.sh'), suite: ['suite'], kwargs: black_b
 
 test('core', find_program('core_test.sh'), suite: ['suite'], kwargs: with_fake_runner)
 
-parsers = executable('parsers_test', 'parsers_test.c', runner_parser_sources, dependencies: support_dep)
+parsers = executable(
+  'parsers_test',
+  'parsers_test.c',
+  runner_parser_sources,
+  dependencies: [search_dep, support_dep],
+)
 test('parsers', parsers, suite: ['suite'], kwargs: cmocka)
 test('go', find_program('go_test.sh'), suite: ['suite'], kwargs: black_box)
 foreach name : ['go_search', 'cargo', 'cpp', 'java']

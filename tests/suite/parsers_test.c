@@ -6,6 +6,7 @@
 #include "guest/runners/gtest_output.h"
 #include "guest/runners/json_text.h"
 #include "guest/runners/libtest_output.h"
+#include "search/analysis/code_map.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -280,6 +281,26 @@ static void test_damaged_programs_are_read_within_bounds(void **state UNUSED) {
     }
 }
 
+static void test_a_code_mark_gives_each_range_its_role(void **state UNUSED) {
+    for (uint64_t seed = 0; seed < property_cases(200); seed++) {
+        struct random random = random_seeded(seed, 0);
+        CLEANUP(code_map_free) struct code_map map = {0};
+        AUTO_BUFFER struct buffer text = {0};
+        size_t start = 10 + random_below(&random, 1000);
+        size_t end = start + 1 + random_below(&random, 1000);
+        buffer_format(&text, "1 2 %zu %zu 9000", start, end);
+        code_map_add(&map, event_part_of("unknown"), event_part_of("0 99999"));
+        code_map_add(&map, event_part_of("runtime"), (struct event_part){text.data, text.size});
+        assert_int_equal(code_map_role(&map, start - 1), CODE_OTHER);
+        assert_int_equal(code_map_role(&map, start), CODE_RUNTIME);
+        assert_int_equal(code_map_role(&map, end), CODE_OTHER);
+        assert_int_equal(code_map_role(&map, 9000), CODE_OTHER);
+        mutate(&text, &random);
+        code_map_add(&map, event_part_of("project"), (struct event_part){text.data, text.size});
+        assert_int_equal(code_map_role(&map, end - 1), CODE_RUNTIME);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_go),
@@ -288,6 +309,7 @@ int main(void) {
         cmocka_unit_test(test_ctest),
         cmocka_unit_test(test_a_go_panic_is_placed_in_the_module),
         cmocka_unit_test(test_json_strings),
+        cmocka_unit_test(test_a_code_mark_gives_each_range_its_role),
         SCRATCH_TEST(test_a_shell_reads_quoted_words_back),
         cmocka_unit_test(test_damaged_programs_are_read_within_bounds),
     };

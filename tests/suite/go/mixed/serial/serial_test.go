@@ -18,6 +18,9 @@ func join() {
 	runtime.Gosched()
 }
 
+// Newer runtimes start with goroutines of their own that have yet to run.
+func TestSettlingIsNot(t *testing.T) { time.Sleep(time.Millisecond) }
+
 func TestPlainIsSerial(t *testing.T) {}
 
 func TestTableIsSerial(t *testing.T) {
