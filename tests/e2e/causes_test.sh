@@ -102,6 +102,35 @@ test_the_thread_or_call_that_mattered_is_named() {
     has out "^  step [0-9]+, thread 1 .* write, the thread's call"
 }
 
+test_a_long_run_is_sampled_first_and_then_surveyed_whole() {
+    gcc -O2 -static -pthread -o "$PROGRAMS/long" -x c - <<'END'
+#include <pthread.h>
+static volatile int early, late;
+static void *work(void *unused) {
+    early++;
+    for (int i = 0; i < 10000000; i++)
+        __asm__ volatile("nop; nop");
+    late++;
+    return unused;
+}
+int main(void) {
+    pthread_t thread;
+    pthread_create(&thread, 0, work, 0);
+    work(0);
+    return pthread_join(thread, 0);
+}
+END
+    local search=(--vary schedule --json)
+    expect 0 small "${search[@]}" --schedules 2 --jobs 1 -- /p/long
+    holds '.coverage | .sampled and .races > 0'
+    mv out sampled.json
+    expect 0 small "${search[@]}" --schedules 2 --jobs 2 --stress 3 -- /p/long
+    cmp out sampled.json
+    expect 0 small "${search[@]}" --schedules 9 -- /p/long
+    holds ".coverage | (.sampled | not) and .races > $(jq .coverage.races sampled.json)"
+    rm "$PROGRAMS/long"
+}
+
 test_bad_ranges_are_refused() {
     local value
     for value in 3x 1,thread=0 1,thread=3-2 1,call=1 0,thread=1 '1,'; do
