@@ -72,10 +72,13 @@ static bool note_hold(void *context, uint64_t index UNUSED, const struct event *
     AUTO_FREE char *program = regression_string(thread->name);
     for (size_t i = 0; program && i < retest->regression.window_count; i++) {
         const struct sighting *sighting = &retest->sightings[i];
-        retest->was_held[i] =
-            retest->was_held[i] ||
-            (sighting->program && strcmp(sighting->program, program) == 0 &&
-             is_in_window(&retest->regression.windows[i], &sighting->code, event->values[1]));
+        struct window_evidence *evidence = &retest->evidence[i];
+        if (!sighting->program || strcmp(sighting->program, program) != 0 ||
+            !is_in_window(&retest->regression.windows[i], &sighting->code, event->values[1]))
+            continue;
+        evidence->thread = evidence->was_held ? evidence->thread : thread->key;
+        evidence->by_several |= evidence->thread != thread->key;
+        evidence->was_held = true;
     }
     return true;
 }
@@ -171,7 +174,7 @@ static bool has_other_visitor(const struct retest *retest, const char *thread) {
             if ((!visits[j].is_inner || !retest->regression.windows[i].function) &&
                 strcmp(sighting->threads.items[visits[j].thread], thread) != 0)
                 return true;
-        if (retest->regression.windows[i].hold_count && !count && retest->was_held[i])
+        if (retest->regression.windows[i].hold_count && !count && retest->evidence[i].was_held)
             return true;
     }
     return false;
@@ -188,7 +191,15 @@ static enum window_state state_of_other_side(const struct retest *retest, size_t
         if (!visits[i].is_inner &&
             has_other_visitor(retest, sighting->threads.items[visits[i].thread]))
             return WINDOW_TESTED;
-    return !count && retest->was_held[index] ? WINDOW_TESTED : WINDOW_NOT_REACHED;
+    /* Goroutines may all share one thread until it is held. */
+    const struct window_evidence *own = &retest->evidence[index];
+    for (size_t i = 0; own->was_held && i < retest->regression.window_count; i++) {
+        const struct window_evidence *other = &retest->evidence[i];
+        if (retest->regression.windows[i].hold_count && other->was_held &&
+            (own->by_several || other->by_several || own->thread != other->thread))
+            return WINDOW_TESTED;
+    }
+    return WINDOW_NOT_REACHED;
 }
 
 enum window_state retest_window_state(const struct retest *retest, size_t index) {
@@ -200,7 +211,7 @@ enum window_state retest_window_state(const struct retest *retest, size_t index)
         return WINDOW_NO_PROGRAM;
     if ((window->function || window->build_id) && !sighting->code.match)
         return WINDOW_NO_CODE;
-    return retest->was_held[index] ? WINDOW_TESTED : WINDOW_NOT_REACHED;
+    return retest->evidence[index].was_held ? WINDOW_TESTED : WINDOW_NOT_REACHED;
 }
 
 bool retest_is_same_failure(const struct retest *retest, const char *title) {

@@ -12,15 +12,21 @@ enum retest_verdict {
     RETEST_BROKEN,    /* every run fails, and not as the old one did */
 };
 
+/* Who has been held in a window, in any trial. */
+struct window_evidence {
+    bool was_held, by_several;
+    uint64_t thread; /* the key of the first */
+};
+
 /* It starts zeroed but for the regression, and must not move once it is attached. */
 struct retest {
     struct regression regression;
     struct search_guide guide;
     struct sighting sightings[REGRESSION_MAX_WINDOWS];
-    bool was_held[REGRESSION_MAX_WINDOWS]; /* in some trial */
-    bool has_looked;                       /* the sightings have been made */
-    bool test_ran;                         /* the regression's, if it names one */
-    struct buffer trials;                  /* of struct trial */
+    struct window_evidence evidence[REGRESSION_MAX_WINDOWS];
+    bool has_looked;      /* the sightings have been made */
+    bool test_ran;        /* the regression's, if it names one */
+    struct buffer trials; /* of struct trial */
     size_t given, judged;
     const struct store *store;
 };
