@@ -68,7 +68,7 @@ test_node_runs_concurrent_tests_together() {
     cp "$PROJECTS/builtin/together.test.js" .
     expect 1 suite --vary schedule,order --schedules 2 --json -- node --test together.test.js
     holds_for first '.verdict == "flaky" and .polluters == ["both > second"]'
-    fails_natively first
+    holds_for first '.assertion.line == 8'
 }
 
 test_node_finds_a_race_in_the_thread_pool() {

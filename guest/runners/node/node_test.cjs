@@ -62,6 +62,7 @@ class Agent {
     this.lastUncaught = undefined;
     /** @type {Map<string, number> | undefined} */
     this.ranks = undefined;
+    this.openTests = 0;
     this.isAttached = false;
     this.hasStrayFailure = false;
     this.hasToldCommand = false;
@@ -205,6 +206,7 @@ class Agent {
     const about = this.about(test);
     if (about.stage !== "waiting") return;
     about.stage = "running";
+    this.openTests++;
     this.group.open();
     this.group.begin(about.name, placeOf(test), about.flags);
   }
@@ -224,6 +226,7 @@ class Agent {
       if (hasFailed && !isTold) this.group.failOutsideTests(about.name, explain(test));
     } else {
       this.begin(test);
+      this.openTests--;
       if (hasFailed) this.group.end(about.name, "fail", explain(test));
       else this.group.end(about.name, test.skipped || test.isTodo ? "skip" : "pass");
     }
@@ -250,7 +253,8 @@ class Agent {
   /** @param {number} status */
   finish(status) {
     const { group, root } = this;
-    if (!root && !isChild) return;
+    // A test that has called process.exit() is still open, and fails when the process ends.
+    if ((!root && !isChild) || this.openTests > 0) return;
     const hook = root?.hooks.after.find((/** @type {Test} */ one) => one.error);
     if (hook) this.failOutsideTests(hook.error.cause ?? hook.error);
     if (status && !group.hasFailed) this.failOutsideTests(`it exited with status ${status}`);
@@ -260,8 +264,7 @@ class Agent {
       group.begin(group.name, group.name, "pinned");
       group.end(group.name, "pass");
     }
-    // A test that has called process.exit() is still open, and fails when the process ends.
-    if (group.isOpen && !root?.activeSubtests) group.close();
+    if (group.isOpen && !root?.pendingSubtests.length) group.close();
   }
 }
 
