@@ -113,6 +113,11 @@ bool adapt_java(struct launch *launch) {
     launch_insert(launch, at++, "-XX:-UseDynamicNumberOfGCThreads");
     if (version >= FIRST_WITH_DYNAMIC_COMPILERS)
         launch_insert(launch, at++, "-XX:-UseDynamicNumberOfCompilerThreads");
+    /* Start-up would leave the optimising compiler seconds of work, which each trial would resume.
+     * These are 20 times the defaults. The threshold for a hot loop stays. */
+    launch_insert(launch, at++, "-XX:Tier4InvocationThreshold=100000");
+    launch_insert(launch, at++, "-XX:Tier4MinInvocationThreshold=12000");
+    launch_insert(launch, at++, "-XX:Tier4CompileThreshold=300000");
     launch_insert(launch, at, LAST_OPTION);
     return true;
 }

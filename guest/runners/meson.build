@@ -35,6 +35,7 @@ agent_files += custom_target(
     'java/RunnerThreads.java',
     'java/Sample.java',
     'java/Streams.java',
+    'java/WarmUp.java',
   ),
   output: ['java-classes.jar', 'java-agent.jar'],
   command: [find_program('java/build'), '@OUTPUT@', '@INPUT@'],

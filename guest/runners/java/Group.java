@@ -91,10 +91,11 @@ final class Group {
             return Arrays.asList("rewindagent.Sample#passes", "rewindagent.Sample#fails");
         }
         name = ++opened == 1 ? runner : runner + " (" + opened + ")";
-        String threads = RunnerThreads.list();
         if (opened == 1) {
-            RunnerThreads.letCompilersFinish();
+            WarmUp.useThreads();
+            WarmUp.letCompilersFinish();
         }
+        String threads = RunnerThreads.list();
         mark("group", "exact", runner, name);
         mark("runner-threads", "", "", threads);
         List<String> lines = Arrays.asList(Streams.read(DEVICE).split("\n"));

@@ -6,14 +6,11 @@ import java.io.UncheckedIOException;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.concurrent.locks.LockSupport;
 
 /** The threads of the JVM and of Surefire. The launcher has the JVM start all of its own early. */
 final class RunnerThreads {
     private static final String TASKS = "/proc/self/task/";
     private static final int KERNEL_NAME_LENGTH = 15;
-    private static final long PAUSE_NS = 5_000_000;
-    private static final int MOST_PAUSES = 100;
 
     private RunnerThreads() {}
 
@@ -56,12 +53,5 @@ final class RunnerThreads {
             }
         }
         return names;
-    }
-
-    /** What the compilers still have queued at a snapshot, they would compile in every trial. */
-    static void letCompilersFinish() {
-        for (int i = 0; i < MOST_PAUSES && !Streams.read("/proc/loadavg").contains(" 1/"); i++) {
-            LockSupport.parkNanos(PAUSE_NS);
-        }
     }
 }
