@@ -47,7 +47,8 @@ static struct machine_observer make_observer(size_t kind, struct log *log) {
         return (struct machine_observer){.accesses = note_accesses, .context = log};
     if (kind == CALLS_ONLY)
         return (struct machine_observer){.system_call = note_call, .context = log};
-    return (struct machine_observer){note_change, is_chosen, note_accesses, note_call, log};
+    return (struct machine_observer){note_change, is_chosen, note_accesses, note_call,
+                                     .context = log};
 }
 
 static void assert_same_log(const struct log *a, const struct log *b) {
