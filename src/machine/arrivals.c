@@ -1,7 +1,7 @@
-/* Holds at addresses: the breakpoints that they take, and how often each thread has come to each.
- */
-#include "engine/probes.h"
+/* The engine's breakpoints: those for holds at addresses, with how often each thread has come to
+ * each, and a debugger's own. */
 #include "machine/internal.h"
+#include "machine/probes.h"
 
 #include <string.h>
 
@@ -160,4 +160,20 @@ bool arrivals_serve(struct machine *machine) {
         }
     }
     return has_address(&machine->arrivals.probes, registers.rip);
+}
+
+void machine_set_breakpoints(struct machine *machine, const uint64_t *addresses, size_t count) {
+    buffer_truncate(&machine->arrivals.probes, 0);
+    buffer_append(&machine->arrivals.probes, addresses, count * sizeof *addresses);
+    machine->arrivals.stale = true;
+}
+
+void machine_set_watches(struct machine *machine, const struct engine_watch *watches,
+                         size_t count) {
+    machine->watches_clocks = false;
+    engine_set_watches(machine->engine, watches, count);
+}
+
+struct engine_watch_hit machine_watch_hit(const struct machine *machine) {
+    return engine_watch_hit(machine->engine);
 }

@@ -43,11 +43,8 @@ bool machine_check_io_variation(const struct machine *machine, struct error *err
 
 /* As the guest was built to read it. */
 static size_t variation_size(const struct machine *machine) {
-    if (machine_takes_ranges(machine))
-        return sizeof(struct abi_variation);
-    return machine_mailbox(machine)->features & ABI_FEATURE_DISK
-               ? offsetof(struct abi_variation, io_threads)
-               : offsetof(struct abi_variation, disk);
+    return machine_takes_ranges(machine) ? sizeof(struct abi_variation)
+                                         : offsetof(struct abi_variation, disk);
 }
 
 bool job_plan_describe(struct job_inputs *made, const struct machine *machine,

@@ -13,7 +13,6 @@ machine_dep = declare_dependency(
     'job_plan.c',
     'machine.c',
     'memory.c',
-    'probes.c',
     'run.c',
     'schedule.c',
     'snapshot.c',

@@ -104,8 +104,13 @@ static bool log_event(void *context, const struct event *event, struct error *er
         return true;
     size_t test = test_catalog_find_test(writer->catalog, writer->group, mark.name);
     writer->running = mark.kind == TEST_MARK_BEGIN ? test : NO_TEST;
-    if (mark.kind == TEST_MARK_END)
-        add_ending(writer->log, test, test_outcome_of(&mark));
+    if (mark.kind != TEST_MARK_END)
+        return true;
+    add_ending(writer->log, test, test_outcome_of(&mark));
+    if (test == NO_TEST && test_outcome_of(&mark) == TEST_FAILED && !writer->log->stray_name) {
+        writer->log->stray_name = event_part_copy(mark.name);
+        writer->log->stray_message = event_part_copy(mark.message);
+    }
     return true;
 }
 
@@ -140,5 +145,7 @@ enum test_outcome test_log_outcome(const struct test_log *log, size_t test) {
 
 void test_log_free(struct test_log *log) {
     buffer_free(&log->endings);
-    log->was_cut_off = false;
+    free(log->stray_name);
+    free(log->stray_message);
+    *log = (struct test_log){0};
 }

@@ -46,6 +46,9 @@ struct test_ending {
 struct test_log {
     struct buffer endings; /* of struct test_ending */
     bool was_cut_off;      /* for doing far more work than in the baseline */
+    /* The name and message of the first failure of something that the baseline did not list, such
+     * as a fixture that belongs to no test; or NULL. */
+    char *stray_name, *stray_message;
 };
 
 #define AUTO_TEST_LOG CLEANUP(test_log_free)

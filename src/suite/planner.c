@@ -203,7 +203,9 @@ static void add_side_by_side(const struct planner *planner, struct portion *port
         task.tests[i] = tests[i];
         moments += test->span.moments;
     }
+    uint64_t limit = planner->options->max_trials ?: UINT64_MAX;
     task.trials = runs_in_pass(side_by_side_trials, planner->pass, moments);
+    task.trials = task.trials < limit ? task.trials : limit;
     if (task.trials)
         add_selection(planner, portion, task);
 }

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -80,12 +81,23 @@ static bool is_needless(const struct suite *suite, const struct task *task) {
     return false;
 }
 
+static void add_problem(struct string_list *problems, const char *text) {
+    enum { MAX_PROBLEMS = 10 };
+    for (size_t i = 0; i < problems->count; i++)
+        if (strcmp(problems->items[i], text) == 0)
+            return;
+    if (problems->count < MAX_PROBLEMS)
+        string_list_add(problems, text);
+}
+
 static bool take_result(struct suite *suite, const struct task *task, struct error *err) {
     CLEANUP(task_result_free) struct task_result result;
     struct error failure;
     bool ok = pool_take(suite->pool, &result, &failure) || failure.code == ECANCELED;
     if (is_needless(suite, task))
         task_result_free(&result);
+    if (result.problem)
+        add_problem(&suite->result->problems, result.problem);
     const struct test_effort *efforts = (const struct test_effort *)result.efforts.data;
     for (size_t i = 0; i < BUFFER_COUNT(&result.efforts, *efforts); i++) {
         struct test_summary *test = &suite->result->tests[efforts[i].test];
@@ -215,5 +227,6 @@ bool suite_run(struct suite_result *out, const struct run_context *context,
 void suite_result_free(struct suite_result *result) {
     baseline_free(&result->baseline);
     free(result->tests);
+    string_list_free(&result->problems);
     *result = (struct suite_result){0};
 }

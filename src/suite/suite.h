@@ -45,8 +45,9 @@ enum suite_end { SUITE_COMPLETE, SUITE_OUT_OF_BUDGET, SUITE_STOPPED };
 struct suite_result {
     enum suite_end end;
     struct baseline baseline;
-    struct test_summary *tests; /* one for each in the catalog */
-    uint64_t passes;            /* that were completed */
+    struct test_summary *tests;  /* one for each in the catalog */
+    struct string_list problems; /* as in task_result, for the first few */
+    uint64_t passes;             /* that were completed */
 };
 
 #define AUTO_SUITE_RESULT CLEANUP(suite_result_free)

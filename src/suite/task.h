@@ -51,6 +51,7 @@ struct test_effort {
 struct task_result {
     struct buffer efforts; /* of struct test_effort */
     struct buffer flakes;  /* of struct flake */
+    char *problem;         /* a failure that belongs to no test of the catalog, in words; or NULL */
     struct buffer pages;   /* for TASK_ALONE, the numbers of those that it wrote, as uint64_t */
 };
 

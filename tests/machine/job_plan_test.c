@@ -4,7 +4,7 @@
 
 static struct machine *guest_without_disk(void) {
     struct machine *machine = fixture_ready((struct time_model){0});
-    machine_mailbox_writable(machine)->features &= ~ABI_FEATURE_DISK;
+    machine_mailbox_writable(machine)->features &= ~(ABI_FEATURE_DISK | ABI_FEATURE_RANGES);
     return machine;
 }
 

@@ -44,6 +44,12 @@ test_a_date_is_found_with_no_options() {
     expect 0 suite --env FIXED=1 -- python3 -m unittest test_partial_date
 }
 
+test_a_fixture_that_fails_in_another_order_is_no_pass() {
+    take test_teardown.py
+    expect 2 suite --vary order --json -- python3 -m unittest test_teardown
+    holds '.counts.passed == 2 and (.problems[0] | test("^tearDownModule .* another order"))'
+}
+
 test_no_test_is_no_pass() {
     expect 2 suite --junit report.xml -- true
     has out 'rewind check -- true'

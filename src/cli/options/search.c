@@ -47,8 +47,8 @@ const struct option_group scope_options = {
     (const struct option[]){
         {"vary", "LIST", .copies = COPY_TO_TASKS,
          .help = "Choose which causes of flakiness to try, as in --vary schedule,clock. The causes "
-                 "are " CAUSE_NAMES
-                 ". `all` means every cause except disk. The causes take turns, and later trials "
+                 "are " CAUSE_NAMES ". Only `rewind suite` can vary order. `all` means every cause "
+                 "except disk. The causes take turns, and later trials "
                  "combine them. Default: each of `all` that the unperturbed run could feel."},
         {"seeds", "N", .copies = COPY_TO_TASKS,
          .help = "Also try N seeds for the guest's random numbers."},

@@ -154,6 +154,8 @@ bool suite_report_add_flake(struct suite_report *report, const struct run_contex
 
 void suite_report_finish(struct suite_report *report, const struct suite_result *result) {
     report->end = result->end;
+    for (size_t i = 0; i < result->problems.count; i++)
+        string_list_add(&report->problems, result->problems.items[i]);
     for (size_t i = 0; i < report->count; i++) {
         report->tests[i].is_listed = result->tests[i].is_wanted;
         report->tests[i].runs = result->tests[i].runs;

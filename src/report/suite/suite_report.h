@@ -47,7 +47,7 @@ struct suite_report {
     struct outcome outcome; /* of the baseline */
     uint64_t virtual_ns;
     size_t group_count;
-    struct string_list problems; /* why there may be tests that are not here */
+    struct string_list problems; /* missing tests, and failures that belong to none */
     struct string_list output;   /* the baseline's last lines, safe to print */
     struct test_report *tests;
     size_t count;
