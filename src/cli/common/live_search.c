@@ -36,10 +36,8 @@ static void show_stage(void *context, enum search_stage stage) {
     struct live_search *search = context;
     stage_timer_hide(&search->timer);
     /* A log has no progress line, and would stay empty until the first run had ended. */
-    if (stage <= SEARCH_UNPERTURBED && !search->quiet && !print_shows_progress()) {
-        printf("%s\n", doing[stage]);
-        fflush(stdout);
-    }
+    if (stage <= SEARCH_UNPERTURBED && !search->quiet && !print_shows_progress())
+        print_note("%s", doing[stage]);
     if (stage == SEARCH_TRIALS) {
         search->trials_began_ns = units_host_ns();
         warn_of_early_failure(&search->result.unperturbed.record);
