@@ -1,5 +1,5 @@
-/* A flake is the evidence that a test is flaky: one run in which it passes and one in which it fails.
- * Both fork from the baseline, and end with the test. */
+/* A flake is the evidence that a test is flaky: one run in which it passes and one in which it
+ * fails. Both fork from the baseline, and end with the test. */
 #pragma once
 
 #include "search/search.h"

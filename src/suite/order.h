@@ -1,5 +1,5 @@
-/* Runs tests in other company than in the baseline: a whole group in another order, a test alone, or
- * a test after one other. Each run starts from a snapshot just before the group's first test. */
+/* Runs tests in other company than in the baseline: a whole group in another order, a test alone,
+ * or a test after one other. Each run starts from a snapshot just before the group's first test. */
 #pragma once
 
 #include "suite/task.h"

@@ -113,12 +113,12 @@ static bool process_is_wanted(const struct planner *planner, const struct test_g
 static void plan_whole_runs(const struct planner *planner, size_t index) {
     const struct test_group *group = &planner->catalog->groups[index];
     AUTO_BUFFER struct buffer tests = {0};
-    if (restart_is_useful(planner->options) && group->is_first_in_process &&
-        process_is_wanted(planner, group))
-        add_whole_runs(planner, TASK_RESTART, index, restarts, group->process.moments);
     if (list_tests(planner, index, &tests) && planner->options->varies[CAUSE_ORDER] &&
         group->ordering != ORDERING_FIXED && BUFFER_COUNT(&tests, size_t) > 1)
         add_whole_runs(planner, TASK_REORDER, index, reorderings, group->span.moments);
+    if (restart_is_useful(planner->options) && group->is_first_in_process &&
+        process_is_wanted(planner, group))
+        add_whole_runs(planner, TASK_RESTART, index, restarts, group->process.moments);
 }
 
 static bool is_searched(const struct planner *planner, size_t test) {

@@ -26,6 +26,6 @@ bool pool_wait(struct pool *pool, uint64_t ns);
 /* Takes that result, which the caller releases. It has what was found even if the task failed. */
 bool pool_take(struct pool *pool, struct task_result *out, struct error *err);
 
-/* Cancels the tasks and waits for the threads. The results of those that had begun can then be taken,
- * and this returns how many there are. */
+/* Cancels the tasks and waits for the threads. The results of those that had begun can then be
+ * taken, and this returns how many there are. */
 size_t pool_stop(struct pool *pool);

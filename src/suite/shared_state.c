@@ -27,7 +27,8 @@ void shared_state_add(struct shared_state *state, uint64_t key, size_t test, boo
             return;
         buffer_append(&state->resources, &(struct resource){.is_file = is_file},
                       sizeof(struct resource));
-        number = *u64_map_at(&state->by_key, key) = BUFFER_COUNT(&state->resources, struct resource);
+        number = *u64_map_at(&state->by_key, key) =
+            BUFFER_COUNT(&state->resources, struct resource);
     }
     struct resource *resource = (struct resource *)state->resources.data + number - 1;
     size_t i = 0;
@@ -42,7 +43,8 @@ void shared_state_add(struct shared_state *state, uint64_t key, size_t test, boo
 
 /* Neighbours share pages merely because the runner's records of them lie side by side. */
 static uint64_t rank_of(const struct resource *resource, struct test_pair pair) {
-    uint32_t distance = pair.first > pair.second ? pair.first - pair.second : pair.second - pair.first;
+    uint32_t distance =
+        pair.first > pair.second ? pair.first - pair.second : pair.second - pair.first;
     return resource->is_file ? resource->count : (uint64_t)(UINT32_MAX - distance) + MAX_USERS;
 }
 
@@ -59,7 +61,8 @@ static int compare_ranks(const void *a, const void *b) {
 static void rank_pairs(const struct resource *resource, struct buffer *out) {
     for (size_t i = 0; resource->count <= MAX_USERS && i < resource->count; i++) {
         for (size_t j = 0; resource->users[i].changes && j < resource->count; j++) {
-            struct test_pair pair = {resource->users[i].test, resource->users[j].test, resource->is_file};
+            struct test_pair pair = {resource->users[i].test, resource->users[j].test,
+                                     resource->is_file};
             if (i != j)
                 buffer_append(out, &(struct ranked_pair){pair, rank_of(resource, pair)},
                               sizeof(struct ranked_pair));

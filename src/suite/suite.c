@@ -118,10 +118,12 @@ static bool take_result(struct suite *suite, const struct task *task, struct err
     return ok;
 }
 
+/* However short the budget, one task is done. */
 static bool must_stop(struct suite *suite) {
+    bool has_begun = suite->result->passes || suite->progress.done;
     if (stop_requested(suite->context->stop))
         suite->result->end = SUITE_STOPPED;
-    else if (units_host_ns() >= suite->deadline_ns)
+    else if (has_begun && units_host_ns() >= suite->deadline_ns)
         suite->result->end = SUITE_OUT_OF_BUDGET;
     return suite->result->end != SUITE_COMPLETE;
 }

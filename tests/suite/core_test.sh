@@ -76,6 +76,13 @@ test_the_budget_is_used_and_kept() {
     holds '(.stopped | not) and .counts.passed == 2'
 }
 
+test_the_shortest_budget_still_tries_another_order() {
+    expect 1 fake --budget 1ms -- fake_runner exact group victim polluter
+    expect 0 fake --budget 1ms -- fake_runner exact group sound-1 sound-2
+    has out 'Varied: .*order for 2'
+    has out 'The budget is used up'
+}
+
 test_a_flake_is_a_run_like_any_other() {
     local failing passing
     expect 1 fake --vary schedule --json -- fake_runner exact group sound race

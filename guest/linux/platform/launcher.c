@@ -26,8 +26,9 @@ void rewind_launcher_note_agent(void) {
     struct task_struct *task;
 
     guard(rcu)();
-    for_each_thread(current, task)
+    for_each_thread(current, task) {
         rewind_thread(task)->is_under_agent = true;
+    }
 }
 
 int rewind_launcher_go_first(void) {

@@ -30,7 +30,7 @@ def read_selection() -> List[str]:
 
 
 def python_command(module: str) -> List[str]:
-    return [os.path.basename(sys.executable), "-m", module]
+    return [sys.executable, "-m", module]
 
 
 class Group(Generic[Test]):

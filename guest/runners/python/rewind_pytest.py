@@ -26,8 +26,8 @@ def hook(**options: bool) -> Callable[[Any], Any]:
 
 
 def native_words(config: "pytest.Config") -> List[str]:
-    program = os.path.basename(sys.argv[0])
-    words = [program] if program.startswith(("pytest", "py.test")) else python_command("pytest")
+    is_script = os.path.basename(sys.argv[0]).startswith(("pytest", "py.test"))
+    words = [sys.argv[0]] if is_script else python_command("pytest")
     words += [str(word) for word in config.invocation_params.args if word not in config.args]
     if config.pluginmanager.hasplugin("randomly"):
         words += ["-p", "no:randomly"]

@@ -12,7 +12,8 @@ void suite_report_markdown(struct buffer *out, const struct suite_report *report
     if (flaky)
         buffer_format(out, "## rewind suite: %zu flaky\n", flaky);
     else
-        buffer_format(out, "## rewind suite: %s\n", suite_report_is_clean(report) ? word : "failed");
+        buffer_format(out, "## rewind suite: %s\n",
+                      suite_report_is_clean(report) ? word : "failed");
     suite_report_text(&text, report);
     markdown_add_block(out, (const char *)text.data);
     for (size_t i = 0, shown = 0; i < report->count && shown < SHOWN_FLAKES; i++) {

@@ -192,6 +192,10 @@ static void say_effort(struct buffer *out, const struct suite_report *report) {
         buffer_format(out, "For %zu of them nothing was varied.\n", untried);
     if (report->end == SUITE_COMPLETE)
         buffer_format(out, "To search for longer, add a time, as in --budget 10m.\n");
+    if (report->end == SUITE_OUT_OF_BUDGET)
+        buffer_format(
+            out,
+            "The budget is used up. A cause that is not listed above may not have had its turn.\n");
 }
 
 static void say_command(struct buffer *out, const struct suite_report *report) {
