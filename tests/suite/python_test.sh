@@ -41,7 +41,7 @@ test_a_date_is_found_with_no_options() {
     xmllint --noout report.xml
     has report.xml '<failure message="flaky, by clock: ValueError'
     has summary.md '^## rewind suite: 1 flaky'
-    expect 0 suite --env FIXED=1 -- python3 -m unittest test_partial_date
+    expect 0 suite --env FIXED=1 --budget 2s -- python3 -m unittest test_partial_date
 }
 
 test_a_fixture_that_fails_in_another_order_is_no_pass() {

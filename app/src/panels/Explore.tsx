@@ -100,6 +100,8 @@ export function Explore({ run }: { run: Run }): JSX.Element {
       run.id,
       "--schedule-from",
       next.at,
+      "--vary",
+      "schedule",
       "--schedules",
       size,
       "--all",
