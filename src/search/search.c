@@ -326,7 +326,8 @@ static bool narrow(struct search *search, struct error *err) {
 static bool follow_up(struct search *search, struct error *err) {
     struct search_result *result = search->result;
     const struct verdict *verdict = &result->unperturbed_verdict;
-    if (search->branch->ended || verdict->untested || (verdict->decisive && !search->config->all)) {
+    if (search->branch->ended || result->unperturbed.record.not_started || verdict->untested ||
+        (verdict->decisive && !search->config->all)) {
         result->end = SEARCH_DECIDED;
         return true;
     }

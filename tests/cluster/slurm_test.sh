@@ -73,7 +73,8 @@ test_it_is_the_merge_of_its_shards() {
         REWIND_HOME=$PWD/other check --memory 128M --shard $i/3 "${search[@]}" >$i.json || [ $? = 1 ]
     done
     rewind merge --json [123].json >by_hand || [ $? = 1 ]
-    cmp out by_hand
+    # A task searches around a stored run, so it cannot spell the inputs for a new build.
+    diff <(jq 'del(.commands.verify)' out) <(jq 'del(.commands.verify)' by_hand)
 }
 
 test_inputs_are_sent_once_and_need_not_be_on_the_nodes() {
