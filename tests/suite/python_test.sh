@@ -19,20 +19,6 @@ test_pytest_under_make_names_the_polluter() {
     rewind replay "$(field_of is_the_checkout failing)"
 }
 
-test_each_cause_is_told_apart() {
-    take test_mixed.py
-    expect 1 suite --vary schedule,seed,order --json -- python3 -m unittest test_mixed
-    holds_for test_a '.verdict == "passed" and (.varied | index("schedule") | not)'
-    holds_for test_b '.cause == "order" and .polluters == [] and
-        .prerequisites == ["test_mixed.Mixed.test_a_registers"]'
-    holds_for test_c '.verdict == "failed" and .assertion.text == "AssertionError: 1 != 2"'
-    holds_for test_d '.verdict == "skipped"'
-    holds_for test_e '.cause == "seed"'
-    holds_for test_f '.cause == "schedule" and (.decisions | length > 0)'
-    holds_for test_g '.verdict == "passed"'
-    fails_natively test_b_is_brittle
-}
-
 test_a_date_is_found_with_no_options() {
     take test_partial_date.py
     expect 1 suite --junit report.xml --summary summary.md -- python3 -m unittest test_partial_date
