@@ -1,7 +1,7 @@
 #include "regression/code.h"
 
 #include "debug/dwarf/scopes.h"
-#include "debug/stack/go_table.h"
+#include "debug/go/go_table.h"
 #include "debug/stack/ownership.h"
 
 #include <stdlib.h>

@@ -2,7 +2,8 @@
 # Real software that uses the CPU model's extensions prints what it does natively.
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
-MICROMAMBA=$(command -v micromamba)
+# shellcheck source=tests/e2e/conda_lib.sh
+. "$TOP/tests/e2e/conda_lib.sh"
 export PATH=/usr/bin:/bin GOCACHE=$WORK/go
 
 # as_natively COMMAND...
@@ -54,12 +55,9 @@ test_java() {
 }
 
 test_polars() {
-    local python=$BUILD/polars/bin/python
-    [ -x "$python" ] || [ -n "$MICROMAMBA" ] || skip "micromamba is not installed"
-    [ -x "$python" ] || timeout 400 "$MICROMAMBA" create -qy -p "$BUILD/polars" -c conda-forge polars ||
-        skip "micromamba cannot get polars"
+    from_conda polars
     { echo number,text && seq 5000 | sed 's/.*/&,"a, ""&"""/'; } >table.csv
-    as_natively "$python" -W error -c 'import polars
+    as_natively "$CONDA/bin/python" -W error -c 'import polars
 table = polars.read_csv("table.csv")
 print(table.shape, table["number"].sum(), table["text"][-1])'
     same "$(cat native)" '(5000, 2) 12502500 a, "5000"'

@@ -4,6 +4,8 @@
 # shellcheck disable=SC2016 # the guest's shell expands these
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
+# shellcheck source=tests/e2e/conda_lib.sh
+. "$TOP/tests/e2e/conda_lib.sh"
 # shellcheck source=tests/judge/runners_lib.sh
 . "$TOP/tests/judge/runners_lib.sh"
 unset MAKEFLAGS MAKELEVEL
@@ -17,13 +19,8 @@ from_npm() {
     PATH=$WORK/$1/node_modules/.bin:$PATH
 }
 
-# from_conda PROGRAM VERSION
-from_conda() {
-    command -v "$1" >/dev/null && return
-    need micromamba
-    micromamba create -q -y -p "$WORK/$1" -c conda-forge "$1=$2" || skip "cannot install $1"
-    export PATH=$WORK/$1/bin:$PATH JAVA_HOME=$WORK/$1/lib/jvm
-}
+# need_or_fetch PROGRAM VERSION
+need_or_fetch() { command -v "$1" >/dev/null || from_conda "$1=$2"; }
 
 in_guest_too() {
     expect "$1" rewind run "${@:2}"
@@ -245,7 +242,7 @@ test_maven() {
 }
 
 test_gradle() {
-    from_conda gradle 9
+    need_or_fetch gradle 9
     [ -e /usr/share/java/junit4.jar ] || skip 'there is no JUnit'
     export GRADLE_USER_HOME=$PWD/gradle-home
     local gradle=(gradle --offline --no-daemon --build-cache test)
@@ -266,7 +263,7 @@ test_gradle() {
 }
 
 test_gradle_with_a_task_that_only_gathers() {
-    from_conda gradle 9
+    need_or_fetch gradle 9
     export GRADLE_USER_HOME=$PWD/gradle-home
     local gradle=(gradle --offline --no-daemon test)
     mkdir -p p/lib p/own
@@ -287,7 +284,7 @@ test_gradle_with_a_task_that_only_gathers() {
 }
 
 test_bazel() {
-    from_conda bazel 6 # later ones download their rules
+    need_or_fetch bazel 6 # later ones download their rules
     export HOME=$PWD/user
     local bazel=(bazel --batch "--output_base=$PWD/output" test --test_output=errors
         --experimental_repository_disable_download //:a)

@@ -1,5 +1,6 @@
 #include "debug/stack/details.h"
 
+#include "debug/language/language.h"
 #include "debug/symbols/symbols_internal.h"
 #include "debug/values/names.h"
 
@@ -22,6 +23,28 @@ static bool is_generated(const char *name) {
            strcmp(name, "__FUNCTION__") == 0;
 }
 
+bool variables_add(struct variables *list, struct variable variable) {
+    list->items = memory_grow(list->items, &list->capacity, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = variable;
+    return list->count < MAX_VARIABLES;
+}
+
+bool variables_add_object(struct variables *list, struct process *process, const char *name,
+                          bool argument, const struct object_value *value) {
+    struct buffer type = {0};
+    struct buffer text = {0};
+    process->language->objects->describe(process, value, &type, &text);
+    return variables_add(list, (struct variable){
+                                   .name = memory_copy_string(name),
+                                   .type = type.data ? (char *)type.data : memory_copy_string(""),
+                                   .text = text.data ? (char *)text.data : memory_copy_string(""),
+                                   .argument = argument,
+                                   .available = true,
+                                   .in_memory = value->size > 0,
+                                   .address = value->slot,
+                               });
+}
+
 static bool collect(void *context, Dwarf_Die *variable, const char *name) {
     struct collector *collector = context;
     struct variables *out = collector->out;
@@ -34,23 +57,25 @@ static bool collect(void *context, Dwarf_Die *variable, const char *name) {
     struct buffer text = {0};
     type_describe(&value.type, &type);
     value_print(&value, &text);
-    out->items = memory_grow(out->items, &out->capacity, out->count + 1, sizeof *out->items);
-    out->items[out->count++] = (struct variable){
-        .name = memory_copy_string(name),
-        .type = (char *)type.data,
-        .text = text.data ? (char *)text.data : memory_copy_string(""),
-        .argument = dwarf_tag(variable) == DW_TAG_formal_parameter,
-        .available =
-            value.location.in_memory || memchr(value.location.known, true, LOCATION_MAX_BYTES),
-        .in_memory = value.location.in_memory,
-        .address = value.location.address,
-    };
-    return out->count < MAX_VARIABLES;
+    return variables_add(out,
+                         (struct variable){
+                             .name = memory_copy_string(name),
+                             .type = (char *)type.data,
+                             .text = text.data ? (char *)text.data : memory_copy_string(""),
+                             .argument = dwarf_tag(variable) == DW_TAG_formal_parameter,
+                             .available = value.location.in_memory ||
+                                          memchr(value.location.known, true, LOCATION_MAX_BYTES),
+                             .in_memory = value.location.in_memory,
+                             .address = value.location.address,
+                         });
 }
 
 void frame_variables(struct variables *out, const struct frame *frame) {
     *out = (struct variables){0};
-    names_visit_locals(frame->state, collect, &(struct collector){frame->state, out});
+    if (!frame->language)
+        names_visit_locals(frame->state, collect, &(struct collector){frame->state, out});
+    else if (frame->language->variables)
+        frame->language->variables(out, frame);
 }
 
 void variables_free(struct variables *variables) {
@@ -68,8 +93,9 @@ void frame_excerpt(struct excerpt *out, const struct frame *frame, unsigned arou
     if (!frame->file || !frame->line)
         return;
     const struct process *process = frame->state->process;
-    const struct source_file *source = symbols_source(
-        process->symbols, process->position, process->pid, frame_object(frame->state), frame->file);
+    const struct source_file *source =
+        symbols_source(process->symbols, process->position, process->pid,
+                       frame->language ? NULL : frame_object(frame->state), frame->file);
     if (!source->found || !source->text.size)
         return;
     const char *at = (const char *)source->text.data;
@@ -101,8 +127,12 @@ void excerpt_free(struct excerpt *excerpt) {
 
 char *frame_advice(const struct frame *frame) {
     const struct object *object = frame_object(frame->state);
-    if (frame->file && frame->state->scopes.count)
+    const struct process *process = frame->state->process;
+    if (frame->language || (frame->file && frame->state->scopes.count))
         return NULL;
+    if (process->runtime_version && !process->language)
+        return memory_format("Rewind cannot read %s, so these are the frames of its native code",
+                             process->runtime_version);
     if (!frame->module)
         return memory_format("the code there is from no file: it was generated, or a bad pointer "
                              "was called");

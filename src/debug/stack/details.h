@@ -25,6 +25,13 @@ struct variables {
 void frame_variables(struct variables *out, const struct frame *frame);
 void variables_free(struct variables *variables);
 
+struct object_value;
+
+/* These return whether there is room for more. The first takes over the variable's texts. */
+bool variables_add(struct variables *list, struct variable variable);
+bool variables_add_object(struct variables *list, struct process *process, const char *name,
+                          bool argument, const struct object_value *value);
+
 /* A zeroed one is empty. */
 struct excerpt {
     enum source_origin origin;

@@ -5,6 +5,10 @@
 #include <stdint.h>
 
 struct frame_state;
+struct language;
+
+/* Whose code a frame is in. A stack's own frames are those of the highest rank that it has. */
+enum rank { RANK_RUNTIME, RANK_SYSTEM, RANK_DEPENDENCY, RANK_WITHOUT_LINES, RANK_OWN };
 
 struct frame {
     uint64_t address; /* of the next instruction; in a caller, that is where it will return to */
@@ -17,5 +21,9 @@ struct frame {
     bool interrupted; /* by a signal, whose handler is further in */
     bool guessed;     /* found by searching the stack, as its callee has no unwind table */
     bool own;         /* the program's own code, rather than a runtime's or a system library's */
+    enum rank rank;
+    /* For a frame that a language added, this is of the native frame that executes it. */
     struct frame_state *state;
+    const struct language *language; /* that added it, or NULL */
+    uint64_t handles[4];             /* with which that language finds its variables */
 };

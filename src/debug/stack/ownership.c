@@ -1,13 +1,10 @@
 #include "debug/stack/ownership.h"
 
 #include "debug/dwarf/frame_state.h"
-#include "debug/stack/go_table.h"
+#include "debug/go/go_table.h"
 
 #include <fnmatch.h>
 #include <string.h>
-
-/* A stack's own frames are those of the highest rank that it has. */
-enum rank { RANK_RUNTIME, RANK_SYSTEM, RANK_DEPENDENCY, RANK_WITHOUT_LINES, RANK_OWN };
 
 static const char *const runtime_modules[] = {
     "ld-*.so*",      "libc.so*",         "libc-[0-9]*",     "libc.musl*",
@@ -158,7 +155,7 @@ static bool is_go_library(struct object *object, const char *file) {
     return root && (*root ? strncmp(file, root, strlen(root)) == 0 : matches(packages, file));
 }
 
-static enum rank rank_of(const struct frame *frame) {
+enum rank ownership_rank(const struct frame *frame) {
     const struct module *module = frame->state->module;
     if (!module || ownership_is_runtime(frame->module))
         return RANK_RUNTIME;
@@ -175,17 +172,15 @@ static enum rank rank_of(const struct frame *frame) {
 }
 
 size_t ownership_mark(struct frame *frames, size_t count) {
-    AUTO_FREE enum rank *ranks = memory_new(count + 1, sizeof *ranks);
     enum rank best = RANK_RUNTIME;
     size_t innermost = 0;
     for (size_t i = 0; i < count; i++) {
-        ranks[i] = rank_of(&frames[i]);
-        if (ranks[i] > best) {
-            best = ranks[i];
+        if (frames[i].rank > best) {
+            best = frames[i].rank;
             innermost = i;
         }
     }
     for (size_t i = 0; i < count; i++)
-        frames[i].own = best != RANK_RUNTIME && ranks[i] == best;
+        frames[i].own = best != RANK_RUNTIME && frames[i].rank == best;
     return innermost;
 }

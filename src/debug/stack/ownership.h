@@ -8,5 +8,9 @@
 /* Whether this is libc, the loader, a language's standard library or a sanitizer. */
 bool ownership_is_runtime(const char *module_path);
 
-/* Sets each frame's `own`, and returns the index of the innermost that is, or else 0. */
+/* Of a native frame. */
+enum rank ownership_rank(const struct frame *frame);
+
+/* Sets each frame's `own` from the ranks, and returns the index of the innermost that is, or else
+ * 0. */
 size_t ownership_mark(struct frame *frames, size_t count);

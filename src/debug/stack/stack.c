@@ -1,6 +1,7 @@
 #include "debug/stack/stack.h"
 
-#include "debug/stack/go_table.h"
+#include "debug/go/go_table.h"
+#include "debug/language/language.h"
 #include "debug/stack/ownership.h"
 #include "debug/stack/unwind.h"
 #include "debug/symbols/symbols_internal.h"
@@ -10,18 +11,50 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct frame *add_frame(struct stack *stack, const struct frame_state *state) {
+static struct frame_state *keep_state(struct stack *stack, const struct frame_state *state) {
+    struct frame_state *copy = memory_new(1, sizeof *copy);
+    *copy = *state;
+    buffer_append(&stack->states, &copy, sizeof(struct frame_state *));
+    return copy;
+}
+
+static struct frame *make_room(struct stack *stack, size_t index) {
     stack->frames =
         memory_grow(stack->frames, &stack->capacity, stack->count + 1, sizeof *stack->frames);
-    struct frame *frame = &stack->frames[stack->count++];
+    struct frame *frame = &stack->frames[index];
+    memmove(frame + 1, frame, (stack->count++ - index) * sizeof *frame);
+    return frame;
+}
+
+struct frame *stack_insert_frame(struct stack *stack, size_t index, struct frame_state *host) {
+    struct frame *frame = make_room(stack, index);
+    *frame = (struct frame){.address = host->registers.values[REGISTER_RIP],
+                            .state = host,
+                            .language = stack->process->language};
+    return frame;
+}
+
+static void frame_free(struct frame *frame) {
+    free(frame->function);
+    free(frame->file);
+    free(frame->module);
+}
+
+void stack_remove_frame(struct stack *stack, size_t index) {
+    struct frame *frame = &stack->frames[index];
+    frame_free(frame);
+    memmove(frame, frame + 1, (--stack->count - index) * sizeof *frame);
+}
+
+static struct frame *add_frame(struct stack *stack, const struct frame_state *state) {
+    struct frame *frame = make_room(stack, stack->count);
     uint64_t address = state->registers.values[REGISTER_RIP];
     *frame = (struct frame){
         .address = address,
         .module = state->module ? memory_copy_string(state->module->code->path) : NULL,
         .offset = address - (state->module ? state->module->bias : 0),
-        .state = memory_new(1, sizeof *state),
+        .state = keep_state(stack, state),
     };
-    *frame->state = *state;
     return frame;
 }
 
@@ -117,8 +150,8 @@ bool stack_read(struct stack *out, const struct view *view, uint32_t tid, struct
     return find_task(&task, view, tid, err) && stack_read_task(out, view, &task, err);
 }
 
-bool stack_read_task(struct stack *out, const struct view *view, const struct guest_task *task,
-                     struct error *err) {
+static bool open_process(struct stack *out, const struct view *view, const struct guest_task *task,
+                         struct error *err) {
     *out = (struct stack){.task = *task};
     if (!out->task.page_table) {
         error_set(err, "thread %u is exiting, and has no stack any more", out->task.tid);
@@ -127,8 +160,33 @@ bool stack_read_task(struct stack *out, const struct view *view, const struct gu
     }
     if (!process_open(&out->process, view, out->task.pid, err))
         return false;
+    language_attach(out->process);
+    return true;
+}
+
+void stack_finish(struct stack *stack) {
+    stack->own = ownership_mark(stack->frames, stack->count);
+}
+
+bool stack_read_task(struct stack *out, const struct view *view, const struct guest_task *task,
+                     struct error *err) {
+    if (!open_process(out, view, task, err))
+        return false;
     unwind(out, &out->task.user, out->task.system_call >= 0);
-    out->own = ownership_mark(out->frames, out->count);
+    for (size_t i = 0; i < out->count; i++)
+        out->frames[i].rank = ownership_rank(&out->frames[i]);
+    const struct language *language = out->process->language;
+    if (language && language->complete_stack)
+        language->complete_stack(out);
+    stack_finish(out);
+    return true;
+}
+
+bool stack_start_empty(struct stack *out, struct frame_state **host, const struct view *view,
+                       const struct guest_task *task, struct error *err) {
+    if (!open_process(out, view, task, err))
+        return false;
+    *host = keep_state(out, &(struct frame_state){.process = out->process});
     return true;
 }
 
@@ -151,12 +209,12 @@ bool stack_read_kernel(struct stack *out, const struct view *view, const struct 
 }
 
 void stack_free(struct stack *stack) {
-    for (size_t i = 0; i < stack->count; i++) {
-        free(stack->frames[i].function);
-        free(stack->frames[i].file);
-        free(stack->frames[i].module);
-        free(stack->frames[i].state);
-    }
+    for (size_t i = 0; i < stack->count; i++)
+        frame_free(&stack->frames[i]);
+    for (size_t i = 0; i < BUFFER_COUNT(&stack->states, struct frame_state *); i++)
+        free(((struct frame_state **)stack->states.data)[i]);
+    buffer_free(&stack->states);
+    free(stack->name);
     free(stack->frames);
     process_close(stack->process);
     *stack = (struct stack){0};

@@ -17,6 +17,8 @@ struct stack {
     size_t own;     /* the index of the innermost frame of own code, or else 0 */
     bool truncated; /* at STACK_MAX_CALLS */
     struct process *process;
+    char *name;           /* that the thread has in its language, or NULL */
+    struct buffer states; /* a pointer to each frame's state */
 };
 
 #define AUTO_STACK CLEANUP(stack_free)
@@ -36,6 +38,22 @@ bool stack_read_kernel(struct stack *out, const struct view *view, const struct 
                        const char *debug_file, struct error *err);
 
 void stack_free(struct stack *stack);
+
+/* For a language. The new frame is at `index`, has the address and state of `host`, and owns the
+ * texts that are put in it. The result is good until the stack changes again. */
+struct frame *stack_insert_frame(struct stack *stack, size_t index, struct frame_state *host);
+/* Its state stays. One frame must be left in the end. */
+void stack_remove_frame(struct stack *stack, size_t index);
+/* For a language's task: a stack with no frames yet, and a state that can be their host. The caller
+ * inserts at least one, then calls stack_finish(), and releases *out in any case. */
+bool stack_start_empty(struct stack *out, struct frame_state **host, const struct view *view,
+                       const struct guest_task *task, struct error *err);
+void stack_finish(struct stack *stack);
+
+/* The name that the user knows the thread by. */
+static inline const char *stack_thread_name(const struct stack *stack) {
+    return stack->name ? stack->name : stack->task.name;
+}
 
 /* Appends "take_job at /src/pool.c:34", or as much of that as is known, escaped for a terminal. */
 void frame_describe(const struct frame *frame, struct buffer *out);

@@ -1,15 +1,14 @@
 #include "debug/stack/unwind.h"
 
 #include "debug/dwarf/location.h"
-#include "debug/stack/go_table.h"
+#include "debug/go/go_table.h"
+#include "debug/language/language.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ucontext.h>
 
 enum { WORD = 8, MAX_WORDS_SEARCHED = 1024, MAX_FRAME_SIZE = 1 << 20 };
-
-enum unwound { UNWOUND, OUTERMOST, NOT_COVERED };
 
 static void set(struct frame_state *frame, int number, uint64_t value) {
     frame->registers.values[number] = value;
@@ -212,9 +211,15 @@ static enum unwound by_generated_code(struct frame_state *frame, struct frame_st
                                                              : NOT_COVERED;
 }
 
+static enum unwound by_language(struct frame_state *frame, struct frame_state *caller) {
+    const struct language *language = frame->process->language;
+    return language && language->unwind ? language->unwind(frame, caller) : NOT_COVERED;
+}
+
 bool unwind_step(struct frame_state *frame, struct frame_state *caller) {
     static enum unwound (*const ways[])(struct frame_state *, struct frame_state *) = {
-        by_signal_context, by_go_table, by_table, by_failed_call, by_generated_code, by_search,
+        by_signal_context, by_language,       by_go_table, by_table,
+        by_failed_call,    by_generated_code, by_search,
     };
     enum unwound result = NOT_COVERED;
     /* What the kernel's tables leave out is its entry code, where its stack ends. */

@@ -3,6 +3,8 @@
 
 #include "debug/dwarf/frame_state.h"
 
+enum unwound { UNWOUND, OUTERMOST, NOT_COVERED };
+
 /* Fills in the process, module, registers and pc of a thread's innermost frame. */
 void unwind_start(struct frame_state *out, struct process *process,
                   const struct engine_registers *registers, bool in_system_call);

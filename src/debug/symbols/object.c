@@ -144,6 +144,7 @@ void object_destroy(struct object *object) {
     image_close(&object->image);
     free(object->units);
     free(object->symbols);
+    runtime_data_free(&object->runtime);
     free(object->go_root);
     free(object->path);
     free(object);

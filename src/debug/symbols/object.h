@@ -30,6 +30,17 @@ struct unit {
     struct spans functions;
 };
 
+/* What a language keeps about its runtime. A zeroed one is empty. */
+struct runtime_data {
+    void *data;
+    void (*release)(void *data);
+};
+
+static inline void runtime_data_free(struct runtime_data *self) {
+    if (self->release)
+        self->release(self->data);
+}
+
 struct object {
     char *path; /* the guest's */
     struct image image, debug_image, shared_image;
@@ -39,7 +50,8 @@ struct object {
     size_t symbol_count, symbol_capacity;
     struct unit *units;
     size_t unit_count, unit_capacity;
-    char *go_root; /* where Go's own sources were, once that has been looked for */
+    char *go_root;               /* where Go's own sources were, once that has been looked for */
+    struct runtime_data runtime; /* what holds for every process that loads it */
 };
 
 /* Takes over the image. Separate debug files are looked for only if the lookup has files. The

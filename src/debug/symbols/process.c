@@ -73,6 +73,8 @@ void process_close(struct process *process) {
     if (!process)
         return;
     guest_mappings_free(&process->mappings);
+    runtime_data_free(&process->runtime);
+    free(process->runtime_version);
     free(process->modules);
     free(process);
 }

@@ -12,6 +12,8 @@ struct module {
     uint64_t bias;         /* what loading added to the object's addresses */
 };
 
+struct language;
+
 struct process {
     struct symbols *symbols;
     struct guest *guest;
@@ -20,6 +22,9 @@ struct process {
     struct guest_mappings mappings;
     struct module *modules;
     size_t module_count;
+    const struct language *language; /* NULL unless language_attach() has found one */
+    struct runtime_data runtime;     /* the language's */
+    char *runtime_version;           /* or NULL; set even if the language cannot read it */
 };
 
 /* The caller releases *out with process_close(), which accepts NULL, even after a failure. */

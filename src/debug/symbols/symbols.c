@@ -154,10 +154,10 @@ const struct source_file *symbols_source(struct symbols *symbols, struct positio
     struct error ignored;
     bool in_guest = pid && open_files(symbols, position, pid, &ignored);
     /* The copy's name may have gone with the files of an earlier position. */
-    AUTO_FREE char *open_copy = memory_format("/proc/self/fd/%d", object->image.fd);
+    AUTO_FREE char *open_copy =
+        object && object->image.path ? memory_format("/proc/self/fd/%d", object->image.fd) : NULL;
     struct lookup lookup = symbols_lookup(symbols, in_guest ? symbols->files : NULL);
-    AUTO_FREE char *copy =
-        lookup_source(&lookup, path, object->image.path ? open_copy : NULL, &source.origin);
+    AUTO_FREE char *copy = lookup_source(&lookup, path, open_copy, &source.origin);
     source.found = copy && file_read(copy, MAX_SOURCE_SIZE, &source.text, &ignored);
     symbols->sources = memory_grow(symbols->sources, &symbols->source_capacity,
                                    symbols->source_count + 1, sizeof source);

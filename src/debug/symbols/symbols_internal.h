@@ -33,7 +33,7 @@ struct source_file {
     struct buffer text;
 };
 
-/* Good until the next call. */
+/* Good until the next call. `object` is NULL for the source of a script or a class. */
 const struct source_file *symbols_source(struct symbols *symbols, struct position position,
                                          uint32_t pid, const struct object *object,
                                          const char *path);

@@ -29,7 +29,7 @@ static bool describe_crash(struct buffer *out, struct symbols *symbols, struct t
     if (!view_seek(&view, symbols, (struct position){.step = signal->step}, err) ||
         !stack_read(&stack, &view, signal->tid, err))
         return false;
-    stack_text_heading(out, &stack.task, NULL);
+    stack_text_heading(out, &stack, NULL);
     stack_text(out, &stack, &(struct stack_style){.around = CRASH_CONTEXT, .locals = true});
     return true;
 }

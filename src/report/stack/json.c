@@ -1,7 +1,7 @@
 #include "report/stack/json.h"
 
 #include "base/json.h"
-#include "debug/stack/details.h"
+#include "debug/language/language.h"
 #include "run/inspect.h"
 
 static json_t *variables_json(const struct variables *variables, bool arguments) {
@@ -38,6 +38,8 @@ json_t *stack_json_frame(const struct frame *frame, int around) {
                   json_of_address(frame->address), "module", json_of_text(frame->module), "offset",
                   json_of_address(frame->offset), "own", frame->own, "inlined", frame->inlined,
                   "guessed", frame->guessed);
+    json_object_set_new(object, "language",
+                        json_of_text(frame->language ? frame->language->name : NULL));
     if (around < 0)
         return object;
     AUTO_VARIABLES struct variables variables;
@@ -66,7 +68,7 @@ json_t *stack_json(const struct stack *stack, unsigned around, size_t chosen) {
     }
     const struct guest_task *task = &stack->task;
     return json_pack("{s:I, s:I, s:o, s:s, s:o, s:o, s:b}", "pid", (json_int_t)task->pid, "tid",
-                     (json_int_t)task->tid, "name", json_of_text(task->name), "state",
+                     (json_int_t)task->tid, "name", json_of_text(stack_thread_name(stack)), "state",
                      guest_state_name(task->state), "frames", frames, "inner_frames",
                      stack_json_places(stack, 0, stack->own), "truncated", stack->truncated);
 }

@@ -1,9 +1,9 @@
 #include "report/stack/text.h"
 
 #include "base/u64_map.h"
+#include "debug/language/language.h"
 #include "debug/stack/details.h"
 #include "debug/stack/focus.h"
-#include "debug/stack/goroutines.h"
 #include "run/inspect.h"
 
 #include <inttypes.h>
@@ -17,10 +17,10 @@ static void append_escaped(struct buffer *out, const char *text) {
     text_escape(out, text, strlen(text));
 }
 
-void stack_text_heading(struct buffer *out, const struct guest_task *task,
-                        const char *explanation) {
+void stack_text_heading(struct buffer *out, const struct stack *stack, const char *explanation) {
+    const struct guest_task *task = &stack->task;
     buffer_format(out, "thread %u (", task->tid);
-    append_escaped(out, task->name);
+    append_escaped(out, stack_thread_name(stack));
     buffer_format(out, ") of process %u, %s%s%s\n", task->pid, guest_state_name(task->state),
                   explanation ? ": " : "", explanation ? explanation : "");
 }
@@ -181,7 +181,8 @@ static void append_once(struct lister *lister, const struct stack *stack, const 
                         uint64_t number) {
     AUTO_BUFFER struct buffer text = {0};
     stack_text(&text, stack, lister->style);
-    uint64_t *first = u64_map_at(&lister->seen, hash_bytes((uint8_t)*kind, text.data, text.size));
+    uint64_t *first = u64_map_at(
+        &lister->seen, hash_bytes(hash_bytes(0, kind, strlen(kind)), text.data, text.size));
     if (*first)
         buffer_format(lister->out, INDENT "(the same as %s %" PRIu64 ")\n", kind, *first - 1);
     else
@@ -189,13 +190,18 @@ static void append_once(struct lister *lister, const struct stack *stack, const 
     *first = *first ? *first : number + 1;
 }
 
-static void append_goroutine(void *context, const struct goroutine *goroutine) {
+static void append_task(void *context, const struct task *task) {
     struct lister *lister = context;
-    buffer_format(lister->out, "\ngoroutine %" PRIu64 " of process %u, ", goroutine->number,
-                  goroutine->stack.task.pid);
-    append_escaped(lister->out, goroutine->state);
+    buffer_format(lister->out, "\n%s %" PRIu64, task->kind, task->number);
+    if (task->name) {
+        buffer_format(lister->out, " (");
+        append_escaped(lister->out, task->name);
+        buffer_format(lister->out, ")");
+    }
+    buffer_format(lister->out, " of process %u, ", task->stack.task.pid);
+    append_escaped(lister->out, task->state);
     buffer_format(lister->out, "\n");
-    append_once(lister, &goroutine->stack, "goroutine", goroutine->number);
+    append_once(lister, &task->stack, task->kind, task->number);
 }
 
 bool stack_text_threads(struct buffer *out, const struct view *view, struct trace *trace,
@@ -217,10 +223,10 @@ bool stack_text_threads(struct buffer *out, const struct view *view, struct trac
             break;
         AUTO_FREE char *explanation = focus_explain(trace, view_position(view), tasks[i].tid);
         buffer_format(out, "%s", out->size > start ? "\n" : "");
-        stack_text_heading(out, &tasks[i], explanation);
+        stack_text_heading(out, &stack, explanation);
         append_once(&lister, &stack, "thread", tasks[i].tid);
         if (i + 1 == count || tasks[i + 1].pid != tasks[i].pid)
-            goroutines_visit(view, &stack, append_goroutine, &lister);
+            language_visit_tasks(view, &stack, append_task, &lister);
     }
     u64_map_free(&lister.seen);
     return ok;

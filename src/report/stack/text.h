@@ -12,7 +12,7 @@ struct stack_style {
 };
 
 /* "thread 101 (worker) of process 100, blocked", and `explanation` unless it is NULL. */
-void stack_text_heading(struct buffer *out, const struct guest_task *task, const char *explanation);
+void stack_text_heading(struct buffer *out, const struct stack *stack, const char *explanation);
 
 void stack_text(struct buffer *out, const struct stack *stack, const struct stack_style *style);
 /* For stack_read_kernel()'s. */

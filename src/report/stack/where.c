@@ -1,7 +1,7 @@
 #include "report/stack/where.h"
 
+#include "debug/language/language.h"
 #include "debug/stack/focus.h"
-#include "debug/stack/goroutines.h"
 #include "debug/values/expression.h"
 #include "report/run/summary.h"
 #include "report/stack/json.h"
@@ -107,19 +107,20 @@ static json_t *thread_stack_json(const struct where_answer *answer, const struct
     return thread;
 }
 
-struct goroutine_list {
-    json_t *items;
+struct task_lists {
+    json_t *goroutines, *others;
     unsigned around;
 };
 
-static void add_goroutine(void *context, const struct goroutine *goroutine) {
-    const struct goroutine_list *list = context;
-    json_t *item = stack_json(&goroutine->stack, list->around, 0);
+static void add_task(void *context, const struct task *task) {
+    const struct task_lists *lists = context;
+    bool is_goroutine = strcmp(task->kind, "goroutine") == 0;
+    json_t *item = stack_json(&task->stack, lists->around, 0);
     json_object_del(item, "tid");
-    json_object_del(item, "name");
-    json_object_set_new(item, "goroutine", json_of_number(goroutine->number));
-    json_object_set_new(item, "state", json_of_text(goroutine->state));
-    json_array_append_new(list->items, item);
+    json_object_set_new(item, "name", json_of_text(task->name));
+    json_object_set_new(item, is_goroutine ? "goroutine" : "task", json_of_number(task->number));
+    json_object_set_new(item, "state", json_of_text(task->state));
+    json_array_append_new(is_goroutine ? lists->goroutines : lists->others, item);
 }
 
 static bool add_threads(json_t *object, const struct where_answer *answer,
@@ -130,9 +131,10 @@ static bool add_threads(json_t *object, const struct where_answer *answer,
     const struct guest_task *tasks = (const struct guest_task *)list.data;
     size_t count = BUFFER_COUNT(&list, *tasks);
     json_t *threads = json_array();
-    struct goroutine_list goroutines = {json_array(), query->style.around};
+    struct task_lists lists = {json_array(), json_array(), query->style.around};
     json_object_set_new(object, "threads", threads);
-    json_object_set_new(object, "goroutines", goroutines.items);
+    json_object_set_new(object, "goroutines", lists.goroutines);
+    json_object_set_new(object, "tasks", lists.others);
     for (size_t i = 0; i < count; i++) {
         AUTO_STACK struct stack stack = {0};
         if (!tasks[i].page_table || (query->pid && tasks[i].pid != query->pid))
@@ -141,7 +143,7 @@ static bool add_threads(json_t *object, const struct where_answer *answer,
             return false;
         json_array_append_new(threads, thread_stack_json(answer, query, &stack));
         if (i + 1 == count || tasks[i + 1].pid != tasks[i].pid)
-            goroutines_visit(&answer->view, &stack, add_goroutine, &goroutines);
+            language_visit_tasks(&answer->view, &stack, add_task, &lists);
     }
     return true;
 }
@@ -201,7 +203,7 @@ bool where_text(struct buffer *out, const struct where_answer *answer,
             return false;
     } else {
         AUTO_FREE char *event = focus_explain(answer->trace, position, stack->task.tid);
-        stack_text_heading(out, &stack->task, event);
+        stack_text_heading(out, stack, event);
         stack_text_kernel(out, &answer->kernel);
         stack_text(out, stack, &query->style);
     }

@@ -1,4 +1,4 @@
-#include "debug/stack/goroutines.h"
+#include "debug/go/goroutines.h"
 
 #include "debug/values/names.h"
 
@@ -13,15 +13,6 @@ static bool number_in(const struct value *record, const char *name, uint64_t *ou
         return false;
     value_search(&member, "value", &member);
     return value_number(&member, out);
-}
-
-static bool is_go(struct process *process) {
-    for (size_t i = 0; i < process->module_count; i++) {
-        const struct object *object = process->modules[i].object;
-        if (object && object_symbol_named(object, "runtime.allgs"))
-            return true;
-    }
-    return false;
 }
 
 static void read_reason(const struct value *reasons, const struct value *record,
@@ -43,19 +34,18 @@ static bool read_registers(const struct value *record, struct engine_registers *
            number_in(&saved, "bp", &out->general[ENCODED_RBP]);
 }
 
-void goroutines_visit(const struct view *view, const struct stack *thread, goroutine_visitor *visit,
+void goroutines_visit(const struct view *view, const struct stack *thread, task_visitor *visit,
                       void *context) {
     const struct frame_state *frame = thread->frames[thread->own].state;
     struct value all;
     struct value reasons = {0};
     struct value pointer;
     uint64_t count = 0;
-    if (!is_go(thread->process) || !names_find_global(frame, "runtime.allgs", &all) ||
-        !value_contents(&all, &pointer, &count))
+    if (!names_find_global(frame, "runtime.allgs", &all) || !value_contents(&all, &pointer, &count))
         return;
     names_find_global(frame, "runtime.waitReasonStrings", &reasons);
     for (uint64_t i = 0; i < count && i < MAX_GOROUTINES; i++) {
-        struct goroutine goroutine = {0};
+        struct task goroutine = {.kind = "goroutine"};
         struct guest_task task = thread->task;
         struct value record;
         uint64_t status = 0;

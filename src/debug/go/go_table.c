@@ -1,4 +1,4 @@
-#include "debug/stack/go_table.h"
+#include "debug/go/go_table.h"
 
 #include <string.h>
 

@@ -1,0 +1,24 @@
+#include "debug/language/language.h"
+
+#include "debug/go/go.h"
+
+static const struct language *const languages[] = {
+    &go_language,
+};
+
+void language_attach(struct process *process) {
+    for (size_t i = 0; i < ARRAY_LENGTH(languages); i++) {
+        enum attachment attachment = languages[i]->attach(process);
+        if (attachment == RUNTIME_ATTACHED)
+            process->language = languages[i];
+        if (attachment != RUNTIME_ABSENT)
+            return;
+    }
+}
+
+void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
+                          void *context) {
+    const struct language *language = thread->process->language;
+    if (language && language->visit_tasks)
+        language->visit_tasks(view, thread, visit, context);
+}

@@ -1,0 +1,59 @@
+/* What Rewind must know of a language's runtime in order to show that language's frames and values.
+ * An implementation reads the stopped guest from outside, needs no debug files, and trusts nothing
+ * that it reads. Any function but `attach` may be NULL. */
+#pragma once
+
+#include "debug/language/objects.h"
+#include "debug/stack/details.h"
+#include "debug/stack/unwind.h"
+
+/* A goroutine, coroutine or the like that is on no thread, and so in no thread's stack. */
+struct task {
+    const char *kind; /* "goroutine" or "task" */
+    uint64_t number;
+    const char *name;   /* or NULL */
+    const char *state;  /* "runnable", or what it waits for, such as "chan receive" */
+    struct stack stack; /* its guest task is some thread of the process */
+};
+
+typedef void task_visitor(void *context, const struct task *task);
+
+enum attachment {
+    RUNTIME_ABSENT,
+    RUNTIME_ATTACHED,
+    RUNTIME_UNKNOWN, /* it is there, but in a version or a build that cannot be read */
+};
+
+struct language {
+    const char *name; /* in lower case, as JSON has it */
+
+    /* Looks for the runtime among the process's modules, which must be quick if it is absent. It
+     * may set process->runtime, and process->runtime_version to a text such as "CPython 3.15". */
+    enum attachment (*attach)(struct process *process);
+
+    /* Is asked before the unwind tables are. It is for the code that the runtime generates. */
+    enum unwound (*unwind)(struct frame_state *frame, struct frame_state *caller);
+    /* Is given a thread's native frames, already ranked. It adds the language's frames, removes or
+     * ranks anew those of the runtime, and names the thread. */
+    void (*complete_stack)(struct stack *stack);
+    /* For a frame that it added. */
+    void (*variables)(struct variables *out, const struct frame *frame);
+    const struct object_model *objects; /* NULL if expressions are C's */
+
+    /* `thread` is any of the process's. Tasks that are in none of its own code are passed over. */
+    void (*visit_tasks)(const struct view *view, const struct stack *thread, task_visitor *visit,
+                        void *context);
+
+    /* Appends the addresses, as uint64_t, of instructions that a thread executes when it raises an
+     * exception or fails a test, while the frame that does so is still on its stack. */
+    void (*raise_sites)(struct process *process, struct buffer *out);
+    /* The thread is at one of those. Returns false if nothing begins here, as when an exception is
+     * only passing through a frame. It may append the exception's type. */
+    bool (*is_raising)(const struct stack *stack, struct buffer *type);
+};
+
+/* Sets process->language, if the process runs one that can be read. */
+void language_attach(struct process *process);
+
+void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
+                          void *context);
