@@ -18,6 +18,13 @@ struct task {
 
 typedef void task_visitor(void *context, const struct task *task);
 
+/* What one of the language's instructions does, in the words of the source. A zeroed one is
+ * nothing. */
+struct source_access {
+    enum { SOURCE_NOTHING, SOURCE_READS, SOURCE_WRITES, SOURCE_CALLS } kind;
+    char *expression; /* "self.balance", or "meters.get" for a call; the holder frees it */
+};
+
 enum attachment {
     RUNTIME_ABSENT,
     RUNTIME_ATTACHED,
@@ -38,6 +45,10 @@ struct language {
     void (*complete_stack)(struct stack *stack);
     /* For a frame that it added. */
     void (*variables)(struct variables *out, const struct frame *frame);
+    /* For one of its own frames: what that is doing or is about to do, and the last thing that it
+     * did before. Plain local variables count for neither. Both start zeroed. */
+    void (*accesses)(const struct frame *frame, struct source_access *current,
+                     struct source_access *previous);
     const struct object_model *objects; /* NULL if expressions are C's */
 
     /* `thread` is any of the process's. Tasks that are in none of its own code are passed over. */
