@@ -21,6 +21,21 @@ enum decision_place {
 #define DECISION_TURN_END (1ULL << 53)
 #define DECISION_ADDRESS_END (1ULL << 47)
 
+/* A site is a place at which arrivals are counted: the address of an instruction, or this of an
+ * address that is read. */
+static inline uint64_t site_of_read(uint64_t address) {
+    return address | DECISION_ADDRESS_END;
+}
+
+/* How a thread is made to give up an interpreter's global lock, without which a hold would let no
+ * other thread in. It first stands still for `wait_ns` and `interval_ns`, so that another comes to
+ * want the lock and then asks for it. If its next system call is a futex's, the hold proper begins
+ * when it then comes to the instruction at `address`. A zeroed one is none. */
+struct handover {
+    uint64_t interval_ns, wait_ns;
+    uint64_t address; /* where it has let go of the lock, and is about to take it again */
+};
+
 /* A decision that is never reached does nothing, and neither does a second for the same place.
  *
  * The hold lasts at least `min_ns` of virtual time, so threads that sleep for less get their turn.

@@ -16,6 +16,14 @@ void language_attach(struct process *process) {
     }
 }
 
+enum process_kind language_recognise(struct process *process) {
+    enum process_kind kind = PROCESS_OTHER;
+    for (size_t i = 0; i < ARRAY_LENGTH(languages) && kind == PROCESS_OTHER; i++)
+        if (languages[i]->tracker)
+            kind = languages[i]->tracker->recognise(process);
+    return kind;
+}
+
 void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
                           void *context) {
     const struct language *language = thread->process->language;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "debug/language/objects.h"
+#include "debug/language/tracker.h"
 #include "debug/stack/details.h"
 #include "debug/stack/unwind.h"
 
@@ -61,10 +62,14 @@ struct language {
     /* The thread is at one of those. Returns false if nothing begins here, as when an exception is
      * only passing through a frame. It may append the exception's type. */
     bool (*is_raising)(const struct stack *stack, struct buffer *type);
+
+    const struct tracker_type *tracker; /* NULL if the search treats it as native code */
 };
 
 /* Sets process->language, if the process runs one that can be read. */
 void language_attach(struct process *process);
+/* What the first tracker that knows the process says of it. */
+enum process_kind language_recognise(struct process *process);
 
 void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
                           void *context);
