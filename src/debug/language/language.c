@@ -1,9 +1,11 @@
 #include "debug/language/language.h"
 
 #include "debug/go/go.h"
+#include "debug/python/python.h"
 
 static const struct language *const languages[] = {
     &go_language,
+    &python_language,
 };
 
 void language_attach(struct process *process) {
