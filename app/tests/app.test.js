@@ -293,7 +293,7 @@ scenario(
 scenario("compare and swap", failing, async (page) => {
   await page.locator(".landmark.divergence").waitFor();
   await page.keyboard.press("c");
-  await sees(page.locator(".card"), /Only in \w+, thread 1\.\d gets signal SIGSEGV/);
+  await sees(page.locator(".card"), /Only in \w+, thread [\d.]+ gets signal SIGSEGV/);
   await sees(page.locator(".only-ours"), "signal SIGSEGV");
   await page.locator(".only-theirs").first().waitFor();
   const fork = (run) => stepOf(run, ({ kind }) => kind === "fork");

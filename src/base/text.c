@@ -61,6 +61,18 @@ void text_escape(struct buffer *out, const void *data, size_t size) {
     escape(out, data, size, 0);
 }
 
+void text_escape_line(struct buffer *out, const void *data, size_t size) {
+    enum { TAB_WIDTH = 8 };
+    size_t start = out->size;
+    const char *at = data;
+    for (const char *tab; size && (tab = memchr(at, '\t', size)); at = tab + 1) {
+        text_escape(out, at, (size_t)(tab - at));
+        buffer_format(out, "%*s", TAB_WIDTH - (int)((out->size - start) % TAB_WIDTH), "");
+        size -= (size_t)(tab + 1 - at);
+    }
+    text_escape(out, at, size);
+}
+
 void text_quote(struct buffer *out, const void *data, size_t size) {
     buffer_append(out, "\"", 1);
     escape(out, data, size, '"');

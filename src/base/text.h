@@ -11,7 +11,10 @@ size_t text_character_size(const uint8_t *data, size_t size);
 
 /* Appends the bytes with C's escapes for all that could act on a terminal or is not UTF-8. */
 void text_escape(struct buffer *out, const void *data, size_t size);
-/* The same between double quotes. */
+/* The same for a line of source or output, whose tabs become spaces. */
+void text_escape_line(struct buffer *out, const void *data, size_t size);
+
+/* As text_escape(), between double quotes. */
 void text_quote(struct buffer *out, const void *data, size_t size);
 /* Appends one word that bash reads back as these bytes, with no control character in it. */
 void text_quote_for_shell(struct buffer *out, const void *data, size_t size);

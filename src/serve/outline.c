@@ -1,6 +1,6 @@
 /* What the app keeps of a whole run: its threads, files and landmarks, and where threads switched.
  */
-#include "debug/stack/focus.h"
+#include "debug/stack/failure_step.h"
 #include "report/run/threads.h"
 #include "serve/question.h"
 #include "trace/describe.h"
@@ -103,7 +103,7 @@ static json_t *failure_json(const struct open_run *run) {
     struct position position;
     struct error passed;
     bool is_exit = false;
-    if (!focus_failure_in_trace(&position, &is_exit, run->trace, &run->record, &passed))
+    if (!failure_step_in_trace(&position, &is_exit, run->trace, &run->record, &passed))
         return json_null();
     return json_pack("{s:o, s:b}", "step", json_of_number(position.step), "isExit", is_exit);
 }

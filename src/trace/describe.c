@@ -23,6 +23,13 @@ static void add_plain_parts(struct buffer *out, const struct event *event, const
     }
 }
 
+/* The offset is in the file, and so is not always the one that symbols and stacks have. */
+void describe_hold_file(struct buffer *out, struct event_part place) {
+    const uint8_t *plus = place.size ? memrchr(place.data, '+', place.size) : NULL;
+    buffer_format(out, "%s", place.size ? " in " : "");
+    text_escape(out, place.data, plus ? (size_t)(plus - place.data) : place.size);
+}
+
 static void add_open_flags(struct buffer *out, uint64_t flags) {
     static const char *const modes[] = {
         [O_RDONLY] = "read", [O_WRONLY] = "write", [O_RDWR] = "read, write", [O_ACCMODE] = "ioctl"};
@@ -118,7 +125,7 @@ static void add_data(struct buffer *out, const struct event *event) {
         add_variation(out, event);
         break;
     case EVENT_HOLD:
-        add_plain_parts(out, event, " in ");
+        describe_hold_file(out, (struct event_part){event->data, event->size});
         break;
     case EVENT_READ:
     case EVENT_WRITE:

@@ -7,3 +7,6 @@
 /* Appends the kind and what happened, but not when or to whom, as in `exec /bin/ls -l`.
  * Of the guest's bytes it shows at most `limit`. */
 void event_describe(struct buffer *out, const struct event *event, size_t limit);
+
+/* Appends " in FILE" for a hold's "FILE+0xOFFSET", or nothing if that is empty. */
+void describe_hold_file(struct buffer *out, struct event_part place);

@@ -42,6 +42,10 @@ bool event_equal(const struct event *a, const struct event *b) {
            a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
 }
 
+bool event_mentions(const struct event *event, const char *words) {
+    return event->size && memmem(event->data, event->size, words, strlen(words));
+}
+
 bool event_next_part(const struct event *event, struct event_part *part) {
     const uint8_t *data = event->size ? event->data : (const uint8_t *)"";
     size_t start = part->data ? (size_t)(part->data - data) + part->size + 1 : 0;

@@ -79,6 +79,8 @@ static inline uint64_t event_kind_bit(enum event_kind kind) {
 }
 
 bool event_equal(const struct event *a, const struct event *b);
+/* Whether its data has these words. */
+bool event_mentions(const struct event *event, const char *words);
 
 /* The parts of an event's data, which NULs divide. */
 struct event_part {

@@ -4,6 +4,7 @@ trace_dep = declare_dependency(
     'trace',
     'build.c',
     'compare.c',
+    'complaint.c',
     'describe.c',
     'event.c',
     'format.c',

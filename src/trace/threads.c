@@ -81,22 +81,24 @@ void thread_table_path(const struct thread_table *table, const struct thread *th
         buffer_format(out, "%" PRIu64 "%s", ordinals[depth], depth ? "." : "");
 }
 
-void thread_table_describe(const struct thread_table *table, const struct thread *thread,
-                           struct buffer *out) {
-    thread_table_path(table, thread, out);
+static void append_name(struct buffer *out, const struct thread *thread) {
     buffer_format(out, " (");
     text_escape(out, thread->name, strlen(thread->name));
     buffer_format(out, ")");
 }
 
+void thread_table_describe(const struct thread_table *table, const struct thread *thread,
+                           struct buffer *out) {
+    thread_table_path(table, thread, out);
+    append_name(out, thread);
+}
+
 char *thread_table_label(const struct thread_table *table, uint32_t tid) {
     const struct thread *thread = thread_table_find(table, tid);
     struct buffer text = {0};
-    buffer_format(&text, "thread ");
+    buffer_format(&text, "thread %u", tid);
     if (thread)
-        thread_table_describe(table, thread, &text);
-    else
-        buffer_format(&text, "with tid %u", tid);
+        append_name(&text, thread);
     return (char *)text.data;
 }
 

@@ -38,6 +38,6 @@ void thread_table_path(const struct thread_table *table, const struct thread *th
 /* Appends its spawn path and program, as in "1.2 (grep)". */
 void thread_table_describe(const struct thread_table *table, const struct thread *thread,
                            struct buffer *out);
-/* "thread 1.2 (grep)", for any tid. The caller frees it. */
+/* "thread 102 (grep)", for any tid, as debuggers name it. The caller frees it. */
 char *thread_table_label(const struct thread_table *table, uint32_t tid);
 void thread_table_free(struct thread_table *table);

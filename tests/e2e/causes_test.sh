@@ -95,11 +95,11 @@ test_a_fork_can_change_the_speed_and_sleeps_keep_their_length() {
 test_the_thread_or_call_that_mattered_is_named() {
     expect 1 small --json --vary speed -- /p/sleep_for_worker
     holds '(.flags | endswith(",thread=2")) and (.varied_at | length) == 1'
-    holds '.varied_at[0].text | test("thread 1\\.1 .* slowed by")'
+    holds '.varied_at[0].text | test("thread 101 .* slowed by")'
     repeats /p/sleep_for_worker
     expect 1 small --vary io -- /p/posix_checks tcp whole
     has out 'It takes only --io [0-9]+,thread=1,call=[0-9]+: '
-    has out "^  step [0-9]+, thread 1 .* write, the thread's call"
+    has out "^  step [0-9]+, thread 100 .* write, the thread's call"
 }
 
 test_a_long_run_is_sampled_first_and_then_surveyed_whole() {

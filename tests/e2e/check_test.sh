@@ -29,7 +29,7 @@ test_pipefail() {
     finds exited:1 -- pipefail_sigpipe.sh
     expect 1 check -- pipefail_sigpipe.sh
     has out '^schedule +0: exited:0 +[0-9]+ steps +run [0-9a-f]{16}$'
-    has out 'with holds +step [0-9]+, thread 1\.1 .*SIGPIPE'
+    has out 'with holds +step [0-9]+, thread 101 .*SIGPIPE'
     has out 'threads is missing'
     has out "^  rewind replay $(jq -r .failing found.json)$"
 }

@@ -20,7 +20,7 @@ test_json_is_one_value_whatever_the_guest_prints() {
 
 test_a_signal_is_reported_with_its_thread() {
     expect 139 run -- sh -c 'kill -SEGV $$'
-    has err 'thread 1 \(sh\): signal SIGSEGV'
+    has err 'thread 100 \(sh\): signal SIGSEGV'
     has err 'signaled:SIGSEGV'
 }
 
@@ -39,8 +39,8 @@ test_a_thread_can_exit_in_a_small_root() {
 
 test_a_deadlock_says_what_each_thread_waits_for() {
     expect 124 run -- sh -c 'mkfifo /tmp/pipe; cat /tmp/pipe; true'
-    has err 'thread 1 \(sh\), tid [0-9]+: .+'
-    has err 'thread 1\.[0-9] \((cat|sh)\), tid [0-9]+: .+'
+    has err 'thread 100 \(sh\): .+'
+    has err 'thread 10[1-9] \((cat|sh)\): .+'
     has err 'run [0-9a-f]+ deadlock'
     expect 0 rewind replay last
 }

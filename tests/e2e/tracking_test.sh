@@ -89,7 +89,7 @@ test_diff_passes_over_what_only_shifted() {
     holds '.identical == false and .first == null and (.inputs | length == 2 and last == "schedule")'
     expect 0 run --env B=1 -- sh -c "$script"
     expect 1 rewind diff "$a" last --exit-code
-    has out 'step [0-9]+, thread 1.2 \(sh\): output stdout "end'
+    has out 'step [0-9]+, thread 102 \(sh\): output stdout "end'
     expect 0 rewind diff last last
     has out 'events are identical\.'
     expect 0 run --time-model steps -- true

@@ -24,7 +24,7 @@ test_the_bank_loses_an_update_between_two_lines() {
         and (.meanwhile.file | endswith("bank.c")) and (.stack | any(test("teller"))))'
     expect 1 small -- bank_test
     has out '^      in [a-z_]+ at .*bank\.c:[0-9]+'
-    has out 'meanwhile, step [0-9+]+, thread 1\.[0-9].* memory that the held thread then'
+    has out 'meanwhile, step [0-9+]+, thread 10[1-9].* memory that the held thread then'
     lacks out '#0 '
     expect 0 small --schedules 40 -- bank_fixed
 }
@@ -55,7 +55,7 @@ test_the_printed_commands_repeat_the_failure() {
     local status=0
     expect 1 rewind check --root "$ROOT" -m 128M --env "A=it's" -- \
         sh -c 'touch /tmp/x & sleep 1; test -e /tmp/x'
-    has out 'long stall: thread 1\.1 .* stands still for 1\.[0-9]+ s'
+    has out 'long stall: thread 101 .* stands still for 1\.[0-9]+ s'
     has out '^  rewind run .* --epoch [0-9]+ '
     sed -n '/^Or on/,$ s/^  //p' out >again.sh
     PATH=$BUILD:$PATH bash again.sh 2>again || status=$?

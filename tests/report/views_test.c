@@ -20,7 +20,7 @@ static struct explanation explain_crash(void) {
     *hold = (struct explained_hold){
         .hold = {.decision.thread = memory_copy_string("1.1"),
                  .step = 7,
-                 .thread = memory_copy_string("thread 1.1 (worker)"),
+                 .thread = memory_copy_string("thread 101 (worker)"),
                  .place = memory_copy_string("")},
         .location = {.file = memory_copy_string("pool.c"),
                      .line = 33,
@@ -60,7 +60,7 @@ static void an_explanation_can_be_shown_alone(void **state UNUSED) {
     json_auto_t *object = json_object();
     explanation_text(&text, &explanation);
     explanation_add_json(object, &explanation);
-    assert_contains(&text, "It takes 1 hold, narrowed from 5:\n  step 7, thread 1.1 (worker)");
+    assert_contains(&text, "It takes 1 hold, narrowed from 5:\n  step 7, thread 101 (worker)");
     assert_contains(&text, "      in take at pool.c:33\n");
     const json_t *hold = json_array_get(json_object_get(object, "decisions"), 0);
     assert_int_equal(json_integer_value(json_object_get(hold, "line")), 33);

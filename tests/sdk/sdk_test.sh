@@ -36,7 +36,7 @@ test_a_broken_assertion_shows_wherever_a_run_does() {
     expect 0 run --json -- /bin/tour.sh
     holds '.broken_assertions | length == 2'
     expect 0 rewind show last
-    has out 'step [0-9]+, thread 1\.[0-9] .*unreachable "elsewhere" is reached at /bin/tour.sh'
+    has out 'step [0-9]+, thread 10[1-9] .*unreachable "elsewhere" is reached at /bin/tour.sh'
     expect 0 rewind events last --from failure --to failure
     has out 'mark: always "bröken" is false'
 }

@@ -3,6 +3,8 @@
 #include "cli/common/stored_run.h"
 #include "cli/options/execution.h"
 #include "cli/print.h"
+#include "debug/reverse/assignment.h"
+#include "debug/stack/failure_step.h"
 #include "debug/stack/focus.h"
 #include "run/seek.h"
 
@@ -27,8 +29,10 @@ struct blamer {
 
 static void blamer_free(struct blamer *blamer) {
     json_decref(blamer->reports);
-    for (size_t i = 0; i < blamer->count; i++)
+    for (size_t i = 0; i < blamer->count; i++) {
+        free(blamer->queries[i].expression);
         evaluation_free(&blamer->queries[i].value);
+    }
     free(blamer->queries);
     view_close(&blamer->view);
     timeline_close_at(&blamer->timeline);
@@ -43,16 +47,22 @@ static bool evaluate_in(struct blamer *blamer, uint32_t tid, struct blame_query 
     AUTO_STACK struct stack stack;
     struct evaluation *value = &query->value;
     evaluation_free(value);
-    *value = (struct evaluation){0};
     if (!stack_read(&stack, &blamer->view, tid, err))
         return false;
     bool any = !blamer->at.has_frame;
     if (!any && blamer->at.frame >= stack.count - stack.own)
         return error_set(err, "thread %u has only frames 0 to %zu", tid,
                          stack.count - stack.own - 1);
-    if (!expression_evaluate(value, &stack,
-                             any ? EXPRESSION_ANY_FRAME : stack.own + blamer->at.frame,
-                             query->expression, err))
+    size_t frame = any ? EXPRESSION_ANY_FRAME : stack.own + blamer->at.frame;
+    bool ok = expression_evaluate(value, &stack, frame, query->expression, err);
+    /* What is wrong then is the pointer, and not what would be behind it. */
+    if (value->bad_pointer) {
+        free(query->expression);
+        query->expression = memory_copy_string(value->bad_pointer);
+        evaluation_free(value);
+        ok = expression_evaluate(value, &stack, frame, query->expression, err);
+    }
+    if (!ok)
         return false;
     query->subject = (struct blame_subject){stack.task.pid, value->address, value->size};
     return true;
@@ -90,6 +100,8 @@ static bool evaluate(struct blamer *blamer, struct blame_query *query, struct er
               query->value.text,
               query->value.in_memory ? "has no size that memory could hold"
                                      : "is not kept in memory");
+    if (query->value.model)
+        return error_hint(err, "blame the attribute, field or element that it was read from");
     return error_hint(
         err, "blame the variable that it was read from, rebuild with -O0, or use `rewind gdb` with "
              "`watch` and `reverse-continue`");
@@ -102,8 +114,8 @@ static bool blamer_open(struct blamer *blamer, struct session *session, struct e
         return false;
     blamer->symbols = symbols_create(&session->context, &blamer->record);
     symbols_include_servers(blamer->symbols);
-    if (!focus_parse_step(&position, blamer->at.step, blamer->symbols, blamer->trace,
-                          &blamer->record, err) ||
+    if (!failure_step_parse(&position, blamer->at.step, blamer->symbols, blamer->trace,
+                            &blamer->record, err) ||
         !timeline_open(&blamer->timeline, &session->context, &blamer->record, position, err))
         return false;
     seek_look_ahead(&session->context, &blamer->record, position);
@@ -129,7 +141,8 @@ static bool blame_main(struct session *session, const struct arguments *argument
     blamer.queries = memory_new(blamer.count, sizeof *blamer.queries);
     blamer.reports = json_array();
     for (size_t i = 0; i < blamer.count; i++) {
-        blamer.queries[i].expression = arguments->operands.items[i + 1];
+        blamer.queries[i].asked = arguments->operands.items[i + 1];
+        blamer.queries[i].expression = memory_copy_string(blamer.queries[i].asked);
         if (!evaluate(&blamer, &blamer.queries[i], err))
             return false;
     }
@@ -138,8 +151,8 @@ static bool blame_main(struct session *session, const struct arguments *argument
         struct blame_query *query = &blamer.queries[i];
         json_t *report = NULL;
         bool ok = timeline_go(blamer.timeline, now, err) &&
-                  blame_find(&query->blame, blamer.timeline, blamer.view.guest, blamer.trace,
-                             &query->subject, err) &&
+                  assignment_find(&query->blame, blamer.timeline, &blamer.view, blamer.trace,
+                                  &query->subject, &query->value, err) &&
                   blame_report_json(&report, query, blamer.timeline, &blamer.view,
                                     arguments_has(arguments, "reads") ? now : 0, err);
         json_array_append_new(blamer.reports, report);
@@ -174,7 +187,7 @@ static const struct option_group options = {
 const struct command blame_command = {
     .name = "blame",
     .summary = "Find who last wrote a value",
-    .description = "Finds out how a variable got its value. For each C expression it shows the "
+    .description = "Finds out how a variable got its value. For each expression it shows the "
                    "step, thread and line of the last write, and where the other threads were at "
                    "that moment. The value may be of any size. Writes by the kernel count, and so "
                    "do writes by other processes through shared memory." STEP_HELP,

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "debug/gdb/internal.h"
 #include "debug/guest/lifetime.h"
+#include "debug/stack/failure_step.h"
 #include "debug/stack/focus.h"
 #include "debug/symbols/symbols_internal.h"
 #include "run/inspect.h"
@@ -230,7 +231,8 @@ bool gdb_server_open(struct gdb_server **out, const struct run_context *context,
     server->is_foreign = symbols_lookup(server->symbols, NULL).is_foreign;
     server->kernel_frames = options->kernel_frames;
     if (!record_open_trace(&server->trace, context->store, record, err) ||
-        !focus_parse_step(&position, options->step, server->symbols, server->trace, record, err) ||
+        !failure_step_parse(&position, options->step, server->symbols, server->trace, record,
+                            err) ||
         !timeline_open(&motion->timeline, context, record, position, err) ||
         !view_open(&server->view, server->symbols, timeline_runner(motion->timeline), err) ||
         !focus_enter_life(&server->view, motion->timeline, server->trace, options->pid, err) ||

@@ -45,7 +45,7 @@ void goroutines_visit(const struct view *view, const struct stack *thread, task_
         return;
     names_find_global(frame, "runtime.waitReasonStrings", &reasons);
     for (uint64_t i = 0; i < count && i < MAX_GOROUTINES; i++) {
-        struct task goroutine = {.kind = "goroutine"};
+        struct language_task goroutine = {.kind = "goroutine"};
         struct guest_task task = thread->task;
         struct value record;
         uint64_t status = 0;

@@ -9,7 +9,7 @@
 #include "debug/stack/unwind.h"
 
 /* A goroutine, coroutine or the like that is on no thread, and so in no thread's stack. */
-struct task {
+struct language_task {
     const char *kind; /* "goroutine" or "task" */
     uint64_t number;
     const char *name;   /* or NULL */
@@ -17,7 +17,7 @@ struct task {
     struct stack stack; /* its guest task is some thread of the process */
 };
 
-typedef void task_visitor(void *context, const struct task *task);
+typedef void task_visitor(void *context, const struct language_task *task);
 
 /* What one of the language's instructions does, in the words of the source. A zeroed one is
  * nothing. */

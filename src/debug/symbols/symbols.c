@@ -42,6 +42,14 @@ void symbols_include_servers(struct symbols *symbols) {
     symbols->servers.context = &symbols->context;
 }
 
+const struct run_context *symbols_context(const struct symbols *symbols) {
+    return &symbols->context;
+}
+
+const struct run_record *symbols_record(const struct symbols *symbols) {
+    return symbols->record;
+}
+
 /* Only a run that was recorded here knows where its root was. */
 struct lookup symbols_lookup(struct symbols *symbols, struct guest_files *files) {
     return (struct lookup){files, &symbols->servers, !*symbols->record->root_name};

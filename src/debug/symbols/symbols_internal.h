@@ -14,6 +14,9 @@ struct object_request {
     struct machine_bytes start;
 };
 
+const struct run_context *symbols_context(const struct symbols *symbols);
+const struct run_record *symbols_record(const struct symbols *symbols);
+
 /* `files` may be NULL. */
 struct lookup symbols_lookup(struct symbols *symbols, struct guest_files *files);
 

@@ -14,6 +14,7 @@ struct parser {
     const char *at;
     int nesting;
     char *unknown; /* the name that was not found */
+    char **bad_pointer;
     struct error *err;
 };
 
@@ -232,7 +233,8 @@ static bool parse_prefixed(struct parser *parser, struct subexpression *out) {
 static bool parse_unary(struct parser *parser, struct subexpression *out) {
     accept(parser, "");
     const char *start = parser->at;
-    *out = (struct subexpression){.frame = parser->frame, .text = start};
+    *out = (struct subexpression){
+        .frame = parser->frame, .text = start, .bad_pointer = parser->bad_pointer};
     if (parser->nesting == MAX_NESTING)
         return error_set(parser->err, "it is nested more than %d deep", MAX_NESTING);
     parser->nesting++;
@@ -260,11 +262,10 @@ static bool parse_binary(struct parser *parser, size_t level, struct subexpressi
     return true;
 }
 
-enum evaluation_status { EVALUATED, UNKNOWN_NAME, REFUSED };
-
-static enum evaluation_status try_frame(struct value *out, const struct frame *frame,
-                                        const char *text, struct error *err) {
-    struct parser parser = {.frame = frame->state, .at = text, .err = err};
+enum evaluation_status expression_parse(struct value *out, char **bad_pointer,
+                                        const struct frame_state *frame, const char *text,
+                                        struct error *err) {
+    struct parser parser = {.frame = frame, .at = text, .bad_pointer = bad_pointer, .err = err};
     struct subexpression result;
     bool ok = parse_binary(&parser, 0, &result) && (!*parser.at || expected(&parser, "its end"));
     const struct location *location = &result.value.location;
@@ -277,106 +278,13 @@ static enum evaluation_status try_frame(struct value *out, const struct frame *f
     return ok ? EVALUATED : unknown ? UNKNOWN_NAME : REFUSED;
 }
 
-static bool list_local(void *names, Dwarf_Die *variable UNUSED, const char *name) {
-    buffer_format(names, "%s%s", ((struct buffer *)names)->size ? ", " : "", name);
-    return true;
-}
-
-static bool explain_unknown(const struct stack *stack, const struct frame *frame,
-                            struct error *err) {
-    AUTO_BUFFER struct buffer names = {0};
-    AUTO_BUFFER struct buffer place = {0};
-    names_visit_locals(frame->state, list_local, &names);
-    frame_describe(frame, &place);
-    err->code = ENOENT;
-    if (!frame->state->scopes.count)
-        return error_hint(err,
-                          "there is no debug information for %s: build it with -g, put its debug "
-                          "file in the root, or set DEBUGINFOD_URLS",
-                          (const char *)place.data);
-    return error_hint(err,
-                      "thread %u is in %s, which has %s; check the name, or choose another "
-                      "thread, frame or step",
-                      stack->task.tid, (const char *)place.data,
-                      names.size ? (const char *)names.data : "no variables");
-}
-
-/* Searching the globals is slow, so it is not done again for a frame that has nothing to add. */
-static bool has_name_in(const struct frame *frame, const char *text) {
+bool expression_has_local(const struct frame_state *frame, const char *text) {
     for (struct parser parser = {.at = text}; *parser.at;) {
         AUTO_FREE char *name = take_name(&parser);
         struct value value;
-        if (name && names_find_local(frame->state, name, &value))
+        if (name && names_find_local(frame, name, &value))
             return true;
         parser.at += !name && *parser.at;
     }
     return false;
-}
-
-/* A local that is optimised out in one frame is often the same pointer in its caller, but it may
- * as well be another variable, so the search ends there. Libraries' frames come after globals, so
- * that their locals hide nothing. */
-static enum evaluation_status search_frames(struct value *out, const struct stack *stack,
-                                            const char *text, struct error *err) {
-    enum evaluation_status status = try_frame(out, &stack->frames[stack->own], text, err);
-    for (int own = 1; own >= 0; own--)
-        for (size_t i = 1; i < stack->count && status == UNKNOWN_NAME; i++) {
-            const struct frame *frame = &stack->frames[(stack->own + i) % stack->count];
-            struct error other = {0};
-            if (frame->own != own || !has_name_in(frame, text))
-                continue;
-            status = try_frame(out, frame, text, &other);
-            if (status != UNKNOWN_NAME)
-                *err = other;
-        }
-    return status;
-}
-
-static char *print_value(const struct value *value) {
-    struct buffer text = {0};
-    value_print(value, &text);
-    return text.data ? (char *)text.data : memory_copy_string("");
-}
-
-bool expression_evaluate(struct evaluation *out, const struct stack *stack, size_t frame,
-                         const char *text, struct error *err) {
-    *out = (struct evaluation){.value = memory_new(1, sizeof *out->value)};
-    struct value *value = out->value;
-    bool any = frame == EXPRESSION_ANY_FRAME;
-    if (!any && frame >= stack->count)
-        return error_set(err, "thread %u has only frames 0 to %zu", stack->task.tid,
-                         stack->count - 1);
-    const struct frame *chosen = &stack->frames[any ? stack->own : frame];
-    enum evaluation_status status =
-        any ? search_frames(value, stack, text, err) : try_frame(value, chosen, text, err);
-    if (status != EVALUATED)
-        error_wrap(err, "cannot evaluate '%.100s'", text);
-    if (status != EVALUATED)
-        return status == UNKNOWN_NAME && explain_unknown(stack, chosen, err);
-
-    struct buffer type = {0};
-    type_describe(&value->type, &type);
-    out->type = (char *)type.data;
-    out->bit_offset = value->bit_offset;
-    out->bit_size = value->bit_size;
-    out->size =
-        value->bit_size ? (value->bit_offset + value->bit_size + 7) / 8 : type_size(&value->type);
-    out->in_memory = location_address(&value->location, out->size, &out->address);
-    out->text = print_value(value);
-    return true;
-}
-
-char *evaluation_format(const struct evaluation *evaluation, const void *bytes) {
-    return print_value(&(struct value){.type = evaluation->value->type,
-                                       .location = {.in_memory = true},
-                                       .bit_offset = evaluation->bit_offset,
-                                       .bit_size = evaluation->bit_size,
-                                       .copy = {bytes, evaluation->size}});
-}
-
-void evaluation_free(struct evaluation *evaluation) {
-    free(evaluation->type);
-    free(evaluation->text);
-    free(evaluation->value);
-    *evaluation = (struct evaluation){0};
 }

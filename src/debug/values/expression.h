@@ -1,33 +1,15 @@
-/* C expressions over a stack's variables: locals, arguments, statics, globals and thread-locals,
+/* C expressions over a frame's variables: locals, arguments, statics, globals and thread-locals,
  * `->`, `.`, `[]`, `*`, `&`, `::`, casts, sizeof, arithmetic, numbers and $registers. */
 #pragma once
 
-#include "debug/stack/stack.h"
+#include "debug/language/path.h"
+#include "debug/values/value.h"
 
-/* The own frame, then its callers, then the frames inside it: the first that has the names. */
-#define EXPRESSION_ANY_FRAME SIZE_MAX
+/* If it follows a pointer to where nothing is mapped, *bad_pointer is set to the part that is that
+ * pointer, and the caller frees it. */
+enum evaluation_status expression_parse(struct value *out, char **bad_pointer,
+                                        const struct frame_state *frame, const char *text,
+                                        struct error *err);
 
-struct value;
-
-/* A zeroed one is empty. */
-struct evaluation {
-    bool in_memory; /* otherwise it is in a register, or computed, and has no address */
-    uint64_t address, size;
-    unsigned bit_offset, bit_size; /* of a bit field within those bytes, or both 0 */
-    char *type;
-    char *text; /* the value, printed; safe for a terminal */
-    struct value *value;
-};
-
-#define AUTO_EVALUATION CLEANUP(evaluation_free)
-
-/* Errors name the expression and say what to do. err->code is ENOENT for a name that this stack
- * does not have, so that another thread's may be tried. The caller releases *out in any case. */
-bool expression_evaluate(struct evaluation *out, const struct stack *stack, size_t frame,
-                         const char *text, struct error *err);
-
-/* Prints `size` bytes from any other moment as a value of the same type, following no pointer. It
- * needs only the symbols to be still there. The caller frees it. */
-char *evaluation_format(const struct evaluation *evaluation, const void *bytes);
-
-void evaluation_free(struct evaluation *evaluation);
+/* Whether one of its names is a local variable of the frame. */
+bool expression_has_local(const struct frame_state *frame, const char *text);

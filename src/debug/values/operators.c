@@ -67,8 +67,12 @@ bool operator_follow(struct subexpression *self, struct error *err) {
         return error_hint(err, "cast it first, as in *(struct name *)%.*s", self->length,
                           self->text);
     }
+    bool is_stored = value->location.in_memory;
     if (!value_follow(value, value))
         return operator_explain_absence(self, err);
+    if (is_stored && !*self->bad_pointer && value->process && value->process->pid &&
+        !process_mapping_at(value->process, value->location.address))
+        *self->bad_pointer = memory_format("%.*s", self->length, self->text);
     if (counted && !value_member(value, "data", value))
         value_member(value, "value", value);
     return operator_unwrap(self, err);

@@ -8,6 +8,7 @@ struct subexpression {
     const struct frame_state *frame;
     const char *text;
     int length;
+    char **bad_pointer; /* is set to the text of the first that is followed to unmapped memory */
 };
 
 /* Each replaces the value of its first operand. */

@@ -47,9 +47,10 @@ static bool examined_run_open(struct examined_run *out, const struct run_context
 }
 
 static void locate(struct examined_run *run, struct located_event *event) {
-    if (event->tid)
-        source_locate(&event->location, &run->locator, (struct position){event->step, 0},
-                      event->tid);
+    if (!event->tid)
+        return;
+    source_locate(&event->location, &run->locator, (struct position){event->step, 0}, event->tid);
+    source_location_relabel(&event->location, event->tid, &event->text);
 }
 
 static bool locate_index(struct located_event *out, struct examined_run *run, uint64_t index,
@@ -86,6 +87,7 @@ static bool find_conflict(struct explained_hold *explained, struct examined_run 
                       access.writes ? "writes" : "reads", access.writes ? "uses" : "writes"),
         access.position.step, .tid = access.tid};
     source_locate(&explained->meanwhile.location, locator, access.position, access.tid);
+    source_location_relabel(&explained->meanwhile.location, access.tid, &explained->meanwhile.text);
     return true;
 }
 
@@ -115,6 +117,7 @@ static bool find_holds(struct perturbed_run *out, struct examined_run *run, stru
         if (i < MAX_LOCATED_HOLDS)
             source_locate(&out->holds[i].location, &run->locator, (struct position){hold->step, 0},
                           hold->tid);
+        source_location_relabel(&out->holds[i].location, hold->tid, &out->holds[i].hold.thread);
     }
     for (size_t i = 0; i < out->hold_count && out->hold_count <= MAX_HOLDS_FOR_CONFLICTS; i++)
         if (!find_conflict(&out->holds[i], run, err))
@@ -266,7 +269,7 @@ bool explanation_make(struct explanation *out, const struct run_context *context
     if (request->is_brief)
         return examined_run_open(&perturbed, context, &trial->recording.record, err) &&
                find_holds(out->perturbed, &perturbed, err) &&
-               output_last_lines(&out->output, failing->trace, err);
+               output_last_lines(&out->output, failing->trace, NULL, err);
     if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
                    find_holds(out->perturbed, &perturbed, err) &&
                    find_divergence(out->perturbed, &unperturbed, &perturbed, err) &&
@@ -277,9 +280,9 @@ bool explanation_make(struct explanation *out, const struct run_context *context
         out->arguments = recipe_arguments(failing->locator.record, request->inputs);
     }
     return find_symptoms(out, failing, err) &&
-           output_last_lines(&out->output, failing->trace, err) &&
            find_complaint(out, failing->trace,
-                          trial_fails ? &trial->verdict : request->unperturbed_verdict, err);
+                          trial_fails ? &trial->verdict : request->unperturbed_verdict, err) &&
+           output_last_lines(&out->output, failing->trace, &out->complaint, err);
 }
 
 static const struct explained_run *choose_run(const struct explanation *explanation, bool passed) {

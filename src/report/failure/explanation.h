@@ -3,12 +3,12 @@
  * outlives the search and needs no store. Its texts are safe to print, but not redacted. */
 #pragma once
 
-#include "report/failure/complaint.h"
 #include "report/failure/recipe.h"
 #include "report/failure/varied_places.h"
 #include "report/run/run_report.h"
 #include "report/stack/source_location.h"
 #include "search/trial/trial.h"
+#include "trace/complaint.h"
 
 struct explained_run {
     struct digest id;

@@ -1,3 +1,4 @@
+#include "report/failure/race_summary.h"
 #include "report/failure/views.h"
 #include "search/trial/causes.h"
 #include "store/names.h"
@@ -7,11 +8,24 @@ static json_t *id_json(const struct explained_run *run) {
     return run ? json_string(names_shorten(&run->id, id)) : json_null();
 }
 
+static json_t *access_json(const struct source_access *access) {
+    static const char *const kinds[] = {
+        [SOURCE_READS] = "read", [SOURCE_WRITES] = "write", [SOURCE_CALLS] = "call"};
+    if (!access->kind)
+        return json_null();
+    return json_pack("{s:s, s:o}", "kind", kinds[access->kind], "expression",
+                     json_of_text(access->expression));
+}
+
 static void add_location(json_t *object, const struct source_location *location, bool with_stack) {
     json_object_set_new(object, "file", json_of_text(location->file));
     json_object_set_new(object, "line",
                         location->line ? json_integer(location->line) : json_null());
     json_object_set_new(object, "function", json_of_text(location->function));
+    json_object_set_new(object, "location", json_of_text(location->text));
+    json_object_set_new(object, "thread_name", json_of_text(location->thread));
+    json_object_set_new(object, "access", access_json(&location->current));
+    json_object_set_new(object, "previous_access", access_json(&location->previous));
     if (with_stack)
         json_object_set_new(object, "stack", json_of_list(&location->frames));
 }
@@ -31,6 +45,9 @@ static json_t *holds_json(const struct perturbed_run *perturbed, bool with_stack
         const struct explained_hold *explained = &perturbed->holds[i];
         json_t *item = applied_hold_json(&explained->hold);
         add_location(item, &explained->location, with_stacks);
+        CLEANUP(string_list_free) struct string_list sentences = {0};
+        race_summarise(&sentences, explained);
+        json_object_set_new(item, "summary", json_of_list(&sentences));
         json_object_set_new(item, "point", json_of_text(explained->hold.point));
         json_object_set_new(item, "meanwhile",
                             located_event_json(&explained->meanwhile, with_stacks));

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "report/failure/race_summary.h"
 #include "report/failure/views.h"
 #include "report/run/build.h"
 
@@ -25,6 +26,10 @@ static void say_event(struct buffer *out, const char *label, const struct locate
 
 static void say_hold(struct buffer *out, const struct explained_hold *explained, bool with_stacks) {
     enum { INDENT = 6 };
+    CLEANUP(string_list_free) struct string_list sentences = {0};
+    race_summarise(&sentences, explained);
+    for (size_t i = 0; i < sentences.count; i++)
+        buffer_format(out, "  %s\n", sentences.items[i]);
     applied_hold_text(out, &explained->hold, !explained->location.text);
     say_location(out, &explained->location, INDENT, with_stacks);
     if (explained->hold.point)

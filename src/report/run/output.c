@@ -17,7 +17,7 @@ static bool keep_tail(void *context, uint64_t index UNUSED, const struct event *
     return true;
 }
 
-bool output_last_lines(struct string_list *out, struct trace *trace, struct error *err) {
+static bool read_tail(struct string_list *out, struct trace *trace, struct error *err) {
     AUTO_BUFFER struct buffer tail = {0};
     if (!trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_OUTPUT)), keep_tail, &tail, err))
         return false;
@@ -29,9 +29,32 @@ bool output_last_lines(struct string_list *out, struct trace *trace, struct erro
         const uint8_t *newline = memchr(tail.data + start, '\n', end - start);
         size_t length = newline ? (size_t)(newline - tail.data) - start : end - start;
         AUTO_BUFFER struct buffer line = {0};
-        text_escape(&line, tail.data + start, length);
+        text_escape_line(&line, tail.data + start, length);
         string_list_add(out, (const char *)line.data);
         start += length + 1;
     }
+    return true;
+}
+
+static bool has_line(const struct string_list *lines, const char *line) {
+    for (size_t i = 0; i < lines->count; i++)
+        if (strcmp(lines->items[i], line) == 0)
+            return true;
+    return false;
+}
+
+bool output_last_lines(struct string_list *out, struct trace *trace,
+                       const struct complaint *complaint, struct error *err) {
+    CLEANUP(string_list_free) struct string_list tail = {0};
+    if (!read_tail(&tail, trace, err))
+        return false;
+    const struct string_list *quote = complaint ? &complaint->lines : NULL;
+    if (quote && quote->count && !has_line(&tail, quote->items[0])) {
+        for (size_t i = 0; i < quote->count; i++)
+            string_list_add(out, quote->items[i]);
+        string_list_add(out, "...");
+    }
+    for (size_t i = 0; i < tail.count; i++)
+        string_list_add(out, tail.items[i]);
     return true;
 }

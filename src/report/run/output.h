@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/text.h"
-#include "trace/reader.h"
+#include "trace/complaint.h"
 
-/* Adds the last few lines, made safe to print. */
-bool output_last_lines(struct string_list *out, struct trace *trace, struct error *err);
+/* Adds the last few lines, made safe to print. If they lack the assertion of `complaint`, which may
+ * be NULL, that comes first. */
+bool output_last_lines(struct string_list *out, struct trace *trace,
+                       const struct complaint *complaint, struct error *err);

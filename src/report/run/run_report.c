@@ -78,7 +78,7 @@ static void add_wait(struct run_reader *reader, const struct event *event) {
     event_next_part(event, &words);
     AUTO_FREE char *thread = thread_table_label(&reader->table, event->tid);
     AUTO_BUFFER struct buffer line = {0};
-    buffer_format(&line, "%s, tid %u: ", thread, event->tid);
+    buffer_format(&line, "%s: ", thread);
     text_escape(&line, words.data, words.size);
     add_ending(reader->report, line.data, event);
 }
@@ -255,8 +255,8 @@ void applied_hold_text(struct buffer *out, const struct applied_hold *hold, bool
     buffer_format(out, "  step %" PRIu64 ", %s: held for %s", hold->step, hold->thread,
                   units_describe_time(hold->held_ns, time));
     if (with_address) {
-        buffer_format(out, " at 0x%" PRIx64 "%s", hold->address, *hold->place ? " in " : "");
-        text_escape(out, hold->place, strlen(hold->place));
+        buffer_format(out, " at 0x%" PRIx64, hold->address);
+        describe_hold_file(out, event_part_of(hold->place));
     }
     buffer_format(out, "\n");
 }

@@ -23,10 +23,11 @@ static json_t *describe_thread(const struct view *view, const struct guest_task 
     bool has_stack = stack_read_task(&stack, view, task, &ignored);
     json_t *object = has_stack ? stack_json_frame(&stack.frames[stack.own], -1)
                                : json_pack("{s:n, s:n, s:n}", "function", "file", "line");
-    json_object_update_new(object,
-                           json_pack("{s:I, s:I, s:o, s:s}", "pid", (json_int_t)task->pid, "tid",
-                                     (json_int_t)task->tid, "name", json_of_text(task->name),
-                                     "state", guest_state_name(task->state)));
+    json_object_update_new(
+        object, json_pack("{s:I, s:I, s:o, s:s}", "pid", (json_int_t)task->pid, "tid",
+                          (json_int_t)task->tid, "name",
+                          json_of_text(has_stack ? stack_thread_name(&stack) : task->name), "state",
+                          guest_state_name(task->state)));
     if (has_stack && stack.own)
         json_object_set_new(object, "inside", json_of_text(stack.frames[stack.own - 1].function));
     if (has_stack && in_full) {
@@ -77,8 +78,12 @@ static json_t *describe_value(const struct view *view, const struct blame_query 
             subject->size &&
         guest_read(view->guest, 0, theirs, bytes, subject->size) != subject->size)
         return json_null();
-    AUTO_FREE char *text = evaluation_format(&query->value, bytes);
-    return json_string(text);
+    AUTO_STACK struct stack writer = {0};
+    struct error ignored;
+    if (query->value.model)
+        stack_read(&writer, view, 0, &ignored);
+    AUTO_FREE char *text = evaluation_format(&query->value, writer.process, bytes);
+    return json_of_text(text);
 }
 
 struct access_list {
@@ -109,6 +114,7 @@ bool blame_report_json(json_t **out, const struct blame_query *query, struct tim
                   "size", json_of_number(value->size), "written", written, "step", "pid", "tid",
                   "function", "file", "line");
     *out = report;
+    json_object_set_new(report, "asked", json_of_text(query->asked));
     if (written) {
         json_object_update_new(report, describe_running(view, 0, true));
         json_object_update_new(report, json_pack("{s:b, s:I, s:o, s:o}", "kernel", blame->by_kernel,
@@ -174,7 +180,7 @@ static void say_write(struct buffer *out, const json_t *report) {
     if (text) {
         buffer_format(out, "    %5lld  ", number_of(report, "line"));
         text += strspn(text, " \t");
-        text_escape(out, text, strlen(text));
+        text_escape_line(out, text, strlen(text));
         buffer_format(out, "\n");
     }
     if (text_of(report, "before"))
@@ -201,6 +207,11 @@ static void say_reads(struct buffer *out, const json_t *reads, uint64_t count) {
 }
 
 void blame_report_text(struct buffer *out, const json_t *report) {
+    if (!json_equal(json_object_get(report, "asked"), json_object_get(report, "expression"))) {
+        say_field(out, "", report, "asked");
+        say_field(out, " cannot be read, because ", report, "expression");
+        buffer_format(out, " leads nowhere:\n");
+    }
     say_field(out, "", report, "expression");
     buffer_format(out, " = %s\n", text_of(report, "value"));
     if (json_is_true(json_object_get(report, "written")))

@@ -3,10 +3,11 @@
 
 #include "base/json.h"
 #include "debug/reverse/blame.h"
-#include "debug/values/expression.h"
+#include "debug/values/evaluation.h"
 
 struct blame_query {
-    const char *expression;
+    const char *asked;
+    char *expression; /* that, or the part of it that is a null pointer */
     struct evaluation value;
     struct blame_subject subject;
     struct blame blame;

@@ -80,8 +80,11 @@ static void take_stack(struct source_location *location, const struct stack *sta
     location->function = own->function ? memory_copy_string(own->function) : NULL;
     location->is_innermost = own->address == stack->frames[0].address;
     location->innermost = binary_place_of(&stack->frames[0]);
-    if (own->own)
+    location->thread = stack->name ? memory_copy_string(stack->name) : NULL;
+    if (own->own && !own->language)
         location->own = binary_place_of(own);
+    if (own->own && own->language && own->language->accesses)
+        own->language->accesses(own, &location->current, &location->previous);
     if (own->own && own->file) {
         location->source = read_line(own, record);
         location->file = memory_copy_string(own->file);
@@ -147,6 +150,25 @@ void source_locate(struct source_location *out, struct source_locator *locator,
         take_stack(out, &stack, locator->record);
     if (!out->file)
         take_script(out, locator, position, tid);
+    if (!out->file && stack.count && stack.frames[stack.own].file) {
+        out->file = memory_copy_string(stack.frames[stack.own].file);
+        out->line = stack.frames[stack.own].line;
+    }
+}
+
+void source_location_relabel(const struct source_location *location, uint32_t tid, char **line) {
+    AUTO_FREE char *start = memory_format("thread %u (", tid);
+    const char *label = location->thread && *line ? strstr(*line, start) : NULL;
+    if (!label)
+        return;
+    const char *name = label + strlen(start);
+    const char *rest = strstr(name, "): ") ?: strrchr(name, ')');
+    struct buffer text = {0};
+    buffer_append(&text, *line, (size_t)(name - *line));
+    text_escape(&text, location->thread, strlen(location->thread));
+    buffer_format(&text, "%s", rest ?: "");
+    free(*line);
+    *line = (char *)text.data;
 }
 
 void source_locator_free(struct source_locator *locator) {
@@ -158,6 +180,9 @@ void source_location_free(struct source_location *location) {
     free(location->file);
     free(location->function);
     free(location->source);
+    free(location->thread);
+    free(location->current.expression);
+    free(location->previous.expression);
     binary_place_free(&location->own);
     binary_place_free(&location->innermost);
     free(location->text);

@@ -1,7 +1,7 @@
 /* Where in its source a thread of a stored run is. */
 #pragma once
 
-#include "debug/stack/stack.h"
+#include "debug/language/language.h"
 
 /* An instruction, as its program or library has it. A zeroed one is unknown. */
 struct binary_place {
@@ -13,7 +13,7 @@ struct binary_place {
 
 /* It owns its strings. A zeroed one is unknown. */
 struct source_location {
-    char *file;                /* of the program's own code, or a script; or NULL */
+    char *file;                /* of the program's own code or a script, if there is one; or NULL */
     unsigned line;             /* or 0 */
     char *function;            /* or NULL */
     uint64_t address;          /* in that frame, or 0 */
@@ -24,6 +24,8 @@ struct source_location {
     bool is_innermost;         /* the thread is in that frame, and not in a call from it */
     struct binary_place own;   /* of that frame, if it is the program's own code */
     struct binary_place innermost;
+    char *thread;                           /* its name in its language, or NULL */
+    struct source_access current, previous; /* of that frame, as language.h defines them */
 };
 
 /* Finds many locations with few machines, if they are asked for in the order of the run. */
@@ -40,5 +42,8 @@ struct source_locator {
  * cannot find. *locator starts with only its context and record. The caller releases *out. */
 void source_locate(struct source_location *out, struct source_locator *locator,
                    struct position position, uint32_t tid);
+/* Gives the thread the name that it has in its language, in a line that has the label which
+ * thread_table_label() made for it. *line may be NULL. */
+void source_location_relabel(const struct source_location *location, uint32_t tid, char **line);
 void source_locator_free(struct source_locator *locator);
 void source_location_free(struct source_location *location);

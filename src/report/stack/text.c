@@ -11,7 +11,7 @@
 
 #define INDENT "      "
 
-enum { MAX_ARGUMENT_LENGTH = 60, TAB_WIDTH = 8, REPEATS_SHOWN = 3, MAX_CYCLE = 8 };
+enum { MAX_ARGUMENT_LENGTH = 60, REPEATS_SHOWN = 3, MAX_CYCLE = 8 };
 
 static void append_escaped(struct buffer *out, const char *text) {
     text_escape(out, text, strlen(text));
@@ -62,22 +62,6 @@ static void append_call(struct buffer *out, const struct frame *frame,
                   frame->guessed ? " [guessed]" : "");
 }
 
-static void append_source_line(struct buffer *out, const char *line) {
-    for (size_t column = 0; *line;) {
-        size_t length = strcspn(line, "\t");
-        text_escape(out, line, length);
-        column += length;
-        line += length;
-        if (*line) {
-            int spaces = TAB_WIDTH - (int)(column % TAB_WIDTH);
-            buffer_format(out, "%*s", spaces, "");
-            column += (size_t)spaces;
-            line++;
-        }
-    }
-    buffer_format(out, "\n");
-}
-
 static void append_source(struct buffer *out, const struct frame *frame, unsigned around) {
     AUTO_EXCERPT struct excerpt excerpt;
     frame_excerpt(&excerpt, frame, around);
@@ -85,7 +69,8 @@ static void append_source(struct buffer *out, const struct frame *frame, unsigne
         unsigned number = excerpt.first_line + (unsigned)i;
         buffer_format(out, INDENT "%c %4u%s", number == frame->line ? '>' : ' ', number,
                       *excerpt.lines.items[i] ? "  " : "");
-        append_source_line(out, excerpt.lines.items[i]);
+        text_escape_line(out, excerpt.lines.items[i], strlen(excerpt.lines.items[i]));
+        buffer_format(out, "\n");
     }
     if (excerpt.lines.count && excerpt.origin == SOURCE_HOST)
         buffer_format(out,
@@ -190,7 +175,7 @@ static void append_once(struct lister *lister, const struct stack *stack, const 
     *first = *first ? *first : number + 1;
 }
 
-static void append_task(void *context, const struct task *task) {
+static void append_task(void *context, const struct language_task *task) {
     struct lister *lister = context;
     buffer_format(lister->out, "\n%s %" PRIu64, task->kind, task->number);
     if (task->name) {

@@ -1,8 +1,9 @@
 #include "report/stack/where.h"
 
 #include "debug/language/language.h"
+#include "debug/stack/failure_step.h"
 #include "debug/stack/focus.h"
-#include "debug/values/expression.h"
+#include "debug/values/evaluation.h"
 #include "report/run/summary.h"
 #include "report/stack/json.h"
 #include "run/seek.h"
@@ -79,7 +80,7 @@ bool where_find(struct where_answer *out, const struct run_context *context,
     symbols_include_servers(out->symbols);
     if (query->style.every_frame)
         symbols_include_runtimes(out->symbols);
-    if (!focus_parse_step(&position, query->step, out->symbols, out->trace, record, err) ||
+    if (!failure_step_parse(&position, query->step, out->symbols, out->trace, record, err) ||
         !view_seek(&out->view, out->symbols, position, err) || !find_frames(out, query, err) ||
         !evaluate(out, query, err))
         return false;
@@ -112,7 +113,7 @@ struct task_lists {
     unsigned around;
 };
 
-static void add_task(void *context, const struct task *task) {
+static void add_task(void *context, const struct language_task *task) {
     const struct task_lists *lists = context;
     bool is_goroutine = strcmp(task->kind, "goroutine") == 0;
     json_t *item = stack_json(&task->stack, lists->around, 0);

@@ -7,7 +7,7 @@
 
 /* It borrows its texts. */
 struct where_query {
-    const char *step;  /* as focus_parse_step() reads it */
+    const char *step;  /* as failure_step_parse() reads it */
     uint32_t pid, tid; /* or 0 */
     bool has_frame;    /* the user chose the style's frame */
     bool all, kernel;

@@ -1,5 +1,5 @@
-#include "report/failure/complaint.h"
 #include "tests/support/support.h"
+#include "trace/complaint.h"
 
 static const char *const samples[][2] = {
     {"t: pool.c:12: take: Assertion `n > 0' failed.\n", "-|Assertion `n > 0' failed|pool.c|12"},
@@ -20,6 +20,26 @@ static const char *const samples[][2] = {
      "Box.Adds|Value of: ok Actual: false|a.cc|8"},
     {"1) adds(org.BoxTest)\njava.lang.AssertionError: expected:<1>\n",
      "adds(org.BoxTest)|java.lang.AssertionError: expected:<1>|-|0"},
+    {"Exception in thread \"main\" java.lang.IllegalStateException: closed\n"
+     "\tat java.base/java.util.Scanner.next(Scanner.java:9)\n\tat a.Box.take(Box.java:12)\n",
+     "-|java.lang.IllegalStateException: closed|Box.java|12"},
+    {"    => org.opentest4j.AssertionFailedError: no\n"
+     "       org.junit.jupiter.api.Assertions.fail(Assertions.java:3)\n       "
+     "BoxTest.adds(BoxTest.java:8)\n",
+     "-|org.opentest4j.AssertionFailedError: no|BoxTest.java|8"},
+    {"not ok 1 - adds\n  ---\n  location: '/s/a.test.js:3:1'\n  error: |-\n    Expected values to "
+     "be equal:\n"
+     "  name: 'AssertionError'\n  stack: |-\n    TestContext.<anonymous> "
+     "(file:///s/a.test.mjs:5:10)\n",
+     "adds|Expected values to be equal:|/s/a.test.mjs|5"},
+    {"TypeError: x is not a function\n    at f (node:fs:12:3)\n    at /s/a.js:4:1\n",
+     "-|TypeError: x is not a function|/s/a.js|4"},
+    {"panic: send on closed channel\n\ngoroutine 7 [running]:\npanic()\n"
+     "\t/usr/lib/go/src/runtime/panic.go:8 +0x1\npool.Submit()\n\t/s/pool.go:27 +0x2\n",
+     "-|panic: send on closed channel|/s/pool.go|27"},
+    {"  File \"a.py\", line 2, in f\nKeyError: 1\nlogged\n  File \"a.py\", line 7, in g\nOSError: "
+     "2\n",
+     "-|OSError: 2|a.py|7"},
     {"not ok 1 - later # TODO\nnot ok 2 - adds up\n", "adds up|-|-|0"},
     {"all is well\n", "-|-|-|0"},
 };

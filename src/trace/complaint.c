@@ -1,12 +1,11 @@
-#include "report/failure/complaint.h"
-
-#include "base/text.h"
+#include "trace/complaint.h"
 
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { KEPT_OUTPUT = 1 << 17, LONGEST_LINE = 500, MAX_GROUPS = 8, DECIMAL = 10 };
+enum { QUOTED_LINES = 8, SEARCHED_LINES = 80 };
 
 /* An extended regular expression for one or more lines, and the numbers of its groups that hold
  * each part, or 0. The first rule of a table that matches is used. */
@@ -16,6 +15,8 @@ struct rule {
 };
 
 #define PLACE "([^ :()\n]+):([0-9]+)"
+
+#define TRACEBACK "^  File \"([^\"\n]+)\", line ([0-9]+).*\n(    .*\n)*([A-Za-z].*)"
 
 static const struct rule test_rules[] = {
     {"^(FAILED|ERROR) ([^ \n]+::[^ \n]+)", .text = 2},             /* pytest */
@@ -43,11 +44,34 @@ static const struct rule assertion_rules[] = {
     {"panicked at '(.*)', " PLACE, 1, 2, 3},      /* Rust before 1.73 */
     {"^E +(.+)\n(E.*\n)*\n" PLACE ": ", 1, 3, 4}, /* pytest */
     {"^E   +(.+)", .text = 1},
-    {"^ *--- FAIL: .*\n +([^ :\n]+\\.go):([0-9]+): (.+)", 3, 1, 2},                /* Go */
-    {"^ +([^ :\n]+\\.go):([0-9]+): (.+)\n( .*\n)*--- FAIL: ", 3, 1, 2},            /* Go with -v */
-    {"^  File \"([^\"\n]+)\", line ([0-9]+).*\n(    .*\n)*([A-Za-z].*)", 4, 1, 2}, /* Python */
-    {"([A-Za-z_.]*Assertion[A-Za-z]*Error.*)", .text = 1}, /* Java and JavaScript */
-    {"^(panic: .+)", .text = 1},
+    {"^ *--- FAIL: .*\n +([^ :\n]+\\.go):([0-9]+): (.+)", 3, 1, 2},     /* Go */
+    {"^ +([^ :\n]+\\.go):([0-9]+): (.+)\n( .*\n)*--- FAIL: ", 3, 1, 2}, /* Go with -v */
+    {TRACEBACK "\n\\'", 4, 1, 2}, /* Python's, which ends the output */
+    {TRACEBACK, 4, 1, 2},
+    {"^ +error: \\|-\n +(.+)", .text = 1}, /* node --test */
+    {"^ +error: ['\"](.*)['\"]$", .text = 1},
+    {"^  ● .+\n\n    (.+)", .text = 1},                       /* Jest */
+    {"([A-Za-z0-9_.]*Assertion[A-Za-z]*Error.*)", .text = 1}, /* Java and JavaScript */
+    {"^(Exception in thread \".*\" | +=> )?([A-Za-z0-9_.$]+(Exception|Error|Failure)(: .*)?)\n[ "
+     "\t]+(at )?[^ \n]+\\(",
+     .text = 2},
+    {"^ *([A-Za-z]*Error( \\[.*\\])?: .*)\n( +at | ❯ )", .text = 1},
+    {"^((panic|fatal error): .+)", .text = 1},
+    {0},
+};
+
+/* Where the stack trace comes after the message, the place is its first frame that is no library's.
+ */
+static const struct rule frame_rules[] = {
+    {"([^ \t:()'\"]+\\.(java|kt|scala|groovy|go|[cm]?[jt]sx?)):([0-9]+)", .file = 1, .line = 3},
+    {0},
+};
+
+static const struct rule library_rules[] = {
+    {.pattern =
+         "node:|node_modules/|/usr/share/nodejs/|/src/(runtime|testing|sync|internal)/|/pkg/mod/|"
+         "[ "
+         "\t/](javax?|jdk|sun|junit|org\\.(junit|opentest4j|assertj|hamcrest|testng|mockito))\\."},
     {0},
 };
 
@@ -89,6 +113,49 @@ static char *plain_lines(const char *output) {
     return (char *)plain.data;
 }
 
+static void take_place(struct complaint *out, const struct rule *rule, const char *text,
+                       const regmatch_t groups[MAX_GROUPS]) {
+    const char *scheme = "//"; /* what is left of "file://" */
+    regmatch_t file = groups[rule->file];
+    if (strncmp(text + file.rm_so, scheme, strlen(scheme)) == 0)
+        file.rm_so += (regoff_t)strlen(scheme);
+    out->file = copy_group(text, file);
+    out->line = (unsigned)strtoul(text + groups[rule->line].rm_so, NULL, DECIMAL);
+}
+
+static void quote_line(struct complaint *out, const char *line) {
+    AUTO_BUFFER struct buffer safe = {0};
+    buffer_extend(&safe, 0);
+    text_escape_line(&safe, line, strcspn(line, "\n"));
+    string_list_add(&out->lines, (const char *)safe.data);
+}
+
+/* Every line ends in a line break. */
+static const char *next_line(const char *line) {
+    return strchr(line, '\n') + 1;
+}
+
+static void quote_match(struct complaint *out, const char *text, regmatch_t match) {
+    const char *line = text + match.rm_so;
+    while (line > text && line[-1] != '\n')
+        line--;
+    for (; line < text + match.rm_eo; line = next_line(line))
+        if (out->lines.count + 1 < QUOTED_LINES || next_line(line) >= text + match.rm_eo)
+            quote_line(out, line);
+}
+
+static void find_first_own_frame(struct complaint *out, const char *line) {
+    for (int i = 0; *line && i < SEARCHED_LINES; i++, line = next_line(line)) {
+        AUTO_FREE char *copy = memory_format("%.*s", (int)strcspn(line, "\n"), line);
+        regmatch_t groups[MAX_GROUPS];
+        if (!apply(library_rules, copy, groups) && apply(frame_rules, copy, groups)) {
+            take_place(out, frame_rules, copy, groups);
+            quote_line(out, line);
+            return;
+        }
+    }
+}
+
 void complaint_parse(struct complaint *out, const char *output) {
     AUTO_FREE char *text = plain_lines(output);
     regmatch_t groups[MAX_GROUPS];
@@ -97,10 +164,11 @@ void complaint_parse(struct complaint *out, const char *output) {
     if (!(rule = apply(assertion_rules, text, groups)))
         return;
     out->assertion = copy_group(text, groups[rule->text]);
-    if (rule->file) {
-        out->file = copy_group(text, groups[rule->file]);
-        out->line = (unsigned)strtoul(text + groups[rule->line].rm_so, NULL, DECIMAL);
-    }
+    quote_match(out, text, rule->file ? groups[0] : groups[rule->text]);
+    if (rule->file)
+        take_place(out, rule, text, groups);
+    else
+        find_first_own_frame(out, next_line(text + groups[rule->text].rm_eo));
 }
 
 static bool keep_tail(void *context, uint64_t index UNUSED, const struct event *event) {
@@ -128,5 +196,6 @@ void complaint_free(struct complaint *complaint) {
     free(complaint->test);
     free(complaint->assertion);
     free(complaint->file);
+    string_list_free(&complaint->lines);
     *complaint = (struct complaint){0};
 }

@@ -1,0 +1,186 @@
+#include "debug/stack/failure_step.h"
+
+#include "base/u64_map.h"
+#include "debug/stack/raise.h"
+#include "trace/complaint.h"
+#include "trace/test_mark.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CAUSES = 6, DECIMAL = 10 };
+
+struct thread_step {
+    uint64_t step;
+    uint32_t tid;
+};
+
+struct failing {
+    struct thread_step fault, panic, complaint, exit;
+};
+
+struct causes {
+    struct u64_map index; /* from a pid to one more than its place in `processes` */
+    struct buffer processes;
+    struct failing failed[MAX_CAUSES]; /* a ring of the latest */
+    size_t failed_count;
+    struct thread_step test; /* at which a runner's agent says that a test has failed */
+    char *test_place, *test_message;
+};
+
+static struct failing *failing_of(struct causes *causes, uint32_t pid) {
+    uint64_t *number = u64_map_at(&causes->index, pid);
+    if (!*number) {
+        buffer_append(&causes->processes, &(struct failing){0}, sizeof(struct failing));
+        *number = BUFFER_COUNT(&causes->processes, struct failing);
+    }
+    return (struct failing *)causes->processes.data + *number - 1;
+}
+
+static void causes_free(struct causes *causes) {
+    u64_map_free(&causes->index);
+    buffer_free(&causes->processes);
+    free(causes->test_place);
+    free(causes->test_message);
+}
+
+static void note_test(struct causes *causes, const struct event *event) {
+    struct test_mark mark;
+    if (causes->test.tid || !test_mark_of_event(&mark, event) || mark.kind != TEST_MARK_END ||
+        !test_mark_has(&mark, "fail"))
+        return;
+    causes->test = (struct thread_step){event->step, event->tid};
+    causes->test_place = event_part_copy(mark.place);
+    causes->test_message = event_part_copy(mark.message);
+}
+
+static bool note_cause(void *context, uint64_t index UNUSED, const struct event *event) {
+    struct causes *causes = context;
+    struct failing *process = failing_of(causes, event->pid);
+    struct thread_step now = {event->step, event->tid};
+    if (event->kind == EVENT_MARK) {
+        note_test(causes, event);
+        return true;
+    }
+    if (event->kind == EVENT_SIGNAL) {
+        if (outcome_signal_is_crash((int)event->values[0]))
+            process->fault = now;
+        return true;
+    }
+    if (event->kind == EVENT_OUTPUT) {
+        if (event->values[0] == EVENT_STANDARD_ERROR)
+            process->complaint = now;
+        /* Rust unwinds after this, and one thread's panic brings on another's. */
+        if (!process->panic.tid && event_mentions(event, "panicked at"))
+            process->panic = now;
+        /* Go says this of a fault that it has made into a panic. */
+        if (!process->panic.tid && event_mentions(event, "[signal "))
+            process->panic = process->fault;
+        return true;
+    }
+    if (event->values[0] && !process->exit.tid) {
+        process->exit = now;
+        causes->failed[causes->failed_count++ % MAX_CAUSES] = *process;
+    }
+    if (event->values[1])
+        *process = (struct failing){0};
+    return true;
+}
+
+/* The search among the moments at which processes failed. */
+struct moment_search {
+    struct symbols *symbols;
+    struct raise_query raise;
+    uint64_t found;  /* the step of one that shows a line of the program's, or 0 */
+    bool has_raises; /* the language of the process that was looked at last */
+};
+
+static void moment_search_free(struct moment_search *search) {
+    buffer_free(&search->raise.sites);
+}
+
+static bool try_moment(struct moment_search *search, struct thread_step moment, struct error *err) {
+    if (search->found || !moment.tid)
+        return true;
+    AUTO_VIEW struct view view;
+    AUTO_STACK struct stack stack = {0};
+    struct error ignored;
+    if (!view_seek(&view, search->symbols, (struct position){.step = moment.step}, err))
+        return false;
+    if (!stack_read(&stack, &view, moment.tid, &ignored))
+        return true;
+    search->has_raises = raise_add_sites(&search->raise, &stack);
+    const struct frame *own = &stack.frames[stack.own];
+    if (own->own && own->file && (!search->has_raises || own->rank == RANK_OWN))
+        search->found = moment.step;
+    return true;
+}
+
+static bool find_in_test(struct position *out, struct symbols *symbols, struct causes *causes,
+                         struct error *err) {
+    CLEANUP(moment_search_free) struct moment_search search = {.symbols = symbols};
+    char *colon = strrchr(causes->test_place, ':');
+    if (colon) {
+        *colon = 0;
+        search.raise.file = causes->test_place;
+        search.raise.line = (unsigned)strtoul(colon + 1, NULL, DECIMAL);
+    }
+    search.raise.step = causes->test.step;
+    search.raise.assertion = causes->test_message;
+    return try_moment(&search, causes->test, err) && raise_find(out, &search.raise, symbols, err);
+}
+
+static bool find_in_processes(struct position *out, struct symbols *symbols, struct trace *trace,
+                              const struct causes *causes, struct error *err) {
+    CLEANUP(moment_search_free) struct moment_search search = {.symbols = symbols};
+    for (size_t back = 1; back <= causes->failed_count && back <= MAX_CAUSES; back++) {
+        const struct failing *process = &causes->failed[(causes->failed_count - back) % MAX_CAUSES];
+        if (!try_moment(&search, process->panic, err) || !try_moment(&search, process->exit, err) ||
+            !try_moment(&search, process->complaint, err))
+            return false;
+    }
+    search.raise.step = out->step;
+    out->step = search.found ?: out->step;
+    if (!search.raise.sites.size || (search.found && !search.has_raises))
+        return true;
+    CLEANUP(complaint_free) struct complaint complaint;
+    if (!complaint_read(&complaint, trace, err))
+        return false;
+    search.raise.file = complaint.file;
+    search.raise.line = complaint.line;
+    search.raise.assertion = complaint.assertion;
+    return raise_find(out, &search.raise, symbols, err);
+}
+
+static bool has_event_at(void *found, uint64_t index UNUSED, const struct event *event UNUSED) {
+    *(bool *)found = true;
+    return false;
+}
+
+bool failure_step_in_trace(struct position *out, bool *is_exit, struct trace *trace,
+                           const struct run_record *record, struct error *err) {
+    *is_exit = false;
+    return position_parse(out, "failure", trace, record, err) &&
+           trace_visit(trace,
+                       (struct trace_query){out->step, out->step, event_kind_bit(EVENT_EXIT)},
+                       has_event_at, is_exit, err);
+}
+
+bool failure_step_parse(struct position *out, const char *text, struct symbols *symbols,
+                        struct trace *trace, const struct run_record *record, struct error *err) {
+    bool is_exit = false;
+    if (strcmp(text, "failure") != 0)
+        return position_parse(out, text, trace, record, err);
+    if (!failure_step_in_trace(out, &is_exit, trace, record, err))
+        return false;
+    if (!is_exit)
+        return true;
+    CLEANUP(causes_free) struct causes causes = {0};
+    uint64_t kinds = event_kind_bit(EVENT_OUTPUT) | event_kind_bit(EVENT_EXIT) |
+                     event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_MARK);
+    uint64_t exit_step = out->step;
+    if (!trace_visit(trace, (struct trace_query){0, exit_step, kinds}, note_cause, &causes, err) ||
+        (causes.test.tid && !find_in_test(out, symbols, &causes, err)))
+        return false;
+    return out->step != exit_step || find_in_processes(out, symbols, trace, &causes, err);
+}

@@ -1,0 +1,17 @@
+/* What the step "failure" means to a debugger. A program that fails by exiting has often left its
+ * own code by then, or is a shell that only passes a status on. So it is where the exception or the
+ * failed assertion was raised, or else the exit, panic or message before the end that shows a line
+ * of the program's own, if there is one. */
+#pragma once
+
+#include "debug/symbols/symbols.h"
+#include "trace/reader.h"
+
+/* Reads a STEP for a debugger. */
+bool failure_step_parse(struct position *out, const char *text, struct symbols *symbols,
+                        struct trace *trace, const struct run_record *record, struct error *err);
+
+/* The part of that which needs no machine. Unless it sets *is_exit, *out is the step that
+ * failure_step_parse() gives for "failure". */
+bool failure_step_in_trace(struct position *out, bool *is_exit, struct trace *trace,
+                           const struct run_record *record, struct error *err);
