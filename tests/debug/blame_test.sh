@@ -77,4 +77,14 @@ test_refusals() {
     refused 'not a step' rewind blame last --at soon value
 }
 
+test_a_null_pointer_on_the_way_is_blamed() {
+    build cleared.c 0
+    expect 139 on_host -- ./program
+    expect 0 rewind blame last '*box->item' 'box->item[2]' --json
+    holds "all(.expression == \"box->item\" and .line == $(line_of clears))"
+    holds '.[0].asked == "*box->item"'
+    expect 0 rewind blame last '*box->item'
+    has out '^\*box->item cannot be read, because box->item leads nowhere'
+}
+
 run_tests

@@ -1,3 +1,5 @@
 foreach name : ['access', 'blame', 'gdb', 'languages', 'where']
   test(name, find_program(name + '_test.sh'), suite: 'debug', kwargs: black_box)
 endforeach
+path_test = executable('path_test', 'path_test.c', dependencies: [support_dep, debug_dep])
+test('path', path_test, suite: 'debug', kwargs: cmocka)
