@@ -21,6 +21,6 @@ async function runJob(pidFile, program, ...words) {
 test("a job's status is returned and its pid file removed", async (t) => {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "job-"));
   t.after(() => fs.rmSync(folder, { recursive: true }));
-  assert.strictEqual(await runJob(path.join(folder, "job.pid"), "sleep", "0.03"), 0);
+  assert.strictEqual(await runJob(path.join(folder, "job.pid"), "sleep", "0.2"), 0);
   assert.deepStrictEqual(fs.readdirSync(folder), []);
 });

@@ -34,7 +34,7 @@ test("both clients' settings are kept", async (t) => {
   const settings = new Settings(path.join(folder, "settings.json"));
   fs.writeFileSync(settings.file, "{}");
   const client = (latency, key, value) => sleep(latency).then(() => settings.set(key, value));
-  await Promise.all([client(1, "theme", "dark"), client(40, "font", "serif")]);
+  await Promise.all([client(1, "theme", "dark"), client(100, "font", "serif")]);
   const kept = JSON.parse(fs.readFileSync(settings.file));
   assert.deepStrictEqual(kept, { theme: "dark", font: "serif" });
 });
