@@ -22,7 +22,7 @@ export default typescript.config(
   },
   {
     // The agents of `rewind suite` and their test projects, which scripts/lint names from the top.
-    files: ["guest/runners/node/**", "tests/suite/node/**"],
+    files: ["guest/runners/node/**", "tests/suite/node/**", "tests/languages/**"],
     languageOptions: {
       globals: {
         ...globals("Buffer __dirname __filename module process require setTimeout"),

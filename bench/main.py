@@ -12,6 +12,7 @@ from app import APP_PARTS
 from debugging import DEBUG_PARTS
 from host_files import HOST_PARTS
 from kvm import check_consent, kvm
+from languages import languages
 from measure import TOP, BenchError, Native, Rewind
 from parts import PARTS_WITH_QEMU, RUN_PARTS, Bench
 from qemu import Qemu
@@ -20,7 +21,7 @@ from suites import SUITE_PARTS
 from travel import TRAVEL_PARTS
 
 USUAL_PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS | APP_PARTS
-USUAL_PARTS |= SUITE_PARTS
+USUAL_PARTS |= SUITE_PARTS | {languages.__name__: languages}
 PARTS = USUAL_PARTS | {kvm.__name__: kvm}
 
 
@@ -36,6 +37,20 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all but kvm")
     parser.add_argument("--workload", action="append", choices=workloads, help="may be repeated")
     parser.add_argument("--runs", type=int, default=3, help="for each median; default: 3")
+    parser.add_argument(
+        "--case",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="for languages: a folder, language or case of tests/languages; may be repeated",
+    )
+    parser.add_argument(
+        "--give-up",
+        type=int,
+        default=60,
+        metavar="SECONDS",
+        help="for languages: the CPU time that one search may take; default: 60",
+    )
     parser.add_argument("--no-qemu", action="store_true", help="leave out the slowest column")
     parser.add_argument("--rewind", type=Path, default=TOP / "build/rewind", metavar="PROGRAM")
     arguments = parser.parse_args()
@@ -43,6 +58,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no part is called {min(unknown)}; there are {', '.join(PARTS)}")
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
+    if arguments.give_up < 1:
+        parser.error("--give-up must be at least 1")
     arguments.parts = arguments.parts or list(USUAL_PARTS)
     arguments.workload = arguments.workload or workloads
     return arguments
@@ -66,6 +83,8 @@ def run(arguments: argparse.Namespace, scratch: Path) -> None:
         Rewind(arguments.rewind.resolve(), root, scratch / "home"),
         arguments.workload,
         arguments.runs,
+        arguments.case,
+        arguments.give_up,
     )
     # Makes the image and the booted machine, which every later run finds cached.
     bench.rewind.run(["/bin/true"])

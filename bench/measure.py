@@ -25,6 +25,8 @@ class Measurement:
     output: str
     errors: str = ""
     peak_bytes: int = 0
+    cpu_seconds: float = 0
+    status: int = 0
 
 
 class Runner(Protocol):
@@ -36,8 +38,10 @@ class Runner(Protocol):
         ...
 
 
-def measure(command: list[str], env: dict[str, str] | None = None) -> Measurement:
-    """Time a whole process, which must succeed."""
+def measure(
+    command: list[str], env: dict[str, str] | None = None, statuses: tuple[int, ...] = (0,)
+) -> Measurement:
+    """Time a whole process, which must end with one of the statuses."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.monotonic()
         process = subprocess.Popen(
@@ -53,8 +57,10 @@ def measure(command: list[str], env: dict[str, str] | None = None) -> Measuremen
             output.read().decode(errors="replace"),
             errors.read().decode(errors="replace"),
             usage.ru_maxrss * 1024,
+            usage.ru_utime + usage.ru_stime,
+            process.returncode,
         )
-    if process.returncode != 0:
+    if process.returncode not in statuses:
         raise BenchError(f"status {process.returncode} from {shlex.join(command)}\n{result.errors}")
     return result
 

@@ -22,6 +22,8 @@ class Bench:
     rewind: Rewind
     workloads: list[str]
     runs: int
+    cases: list[str]
+    give_up: int
 
 
 def print_row(*cells: str) -> None:

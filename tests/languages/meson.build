@@ -1,0 +1,7 @@
+test('named_lines', find_program('named_lines_test.sh'), suite: 'languages', kwargs: black_box)
+test(
+  'cases',
+  find_program('cases_test.sh'),
+  suite: ['languages', 'long'],
+  kwargs: black_box + {'timeout': 3600},
+)
