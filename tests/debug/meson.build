@@ -3,3 +3,5 @@ foreach name : ['access', 'blame', 'gdb', 'languages', 'where']
 endforeach
 path_test = executable('path_test', 'path_test.c', dependencies: [support_dep, debug_dep])
 test('path', path_test, suite: 'debug', kwargs: cmocka)
+test('python', find_program('python_test.sh'), suite: 'debug', kwargs: black_box)
+test('python_versions', find_program('python_versions_test.sh'), suite: ['debug', 'long'], kwargs: black_box)

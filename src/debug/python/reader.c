@@ -93,7 +93,7 @@ const char *python_type_name(const struct python *py, uint64_t type,
 
 /* An allocator's link takes the place of the count. Flags are above it in an immortal object. */
 bool python_is_alive(const struct python *py, uint64_t object) {
-    enum { SHARED_FLAG_BITS = 2, COUNT_BITS = 32, ADDRESS_BITS = 48 };
+    enum { SHARED_FLAG_BITS = 2, COUNT_BITS = 40, ADDRESS_BITS = 48 };
     if (py->free_threaded)
         return python_int32(py, object, py->layout.object_local_count) ||
                PYTHON_FIELD(py, object, object_shared_count) >> SHARED_FLAG_BITS;
