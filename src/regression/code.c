@@ -1,7 +1,7 @@
 #include "regression/code.h"
 
 #include "debug/dwarf/scopes.h"
-#include "debug/go/go_table.h"
+#include "debug/go/program.h"
 #include "debug/stack/ownership.h"
 
 #include <stdlib.h>
@@ -10,7 +10,6 @@
 enum {
     MAX_BYTES = 1 << 16, /* of a function, with all its inlined copies */
     MAX_SITES = 2048,
-    GO_ALIGNMENT = 16,
     BYTES_FOR_LINE = 16, /* in code without lines */
     DISTINCT_LENGTH = 8, /* a shorter line could be anywhere */
 };
@@ -103,21 +102,32 @@ static void search_entries(struct finder *finder, struct unit *unit, Dwarf_Die *
     }
 }
 
-/* `go test` leaves DWARF and symbols out. */
-static void search_go_table(struct finder *finder) {
-    const struct image *image = &finder->module->object->image;
-    const struct guest_mapping *code = finder->module->code;
-    AUTO_FREE char *root = go_table_root(image);
-    struct go_place place;
-    for (uint64_t at = code->start; root && at < code->end && has_room(finder);
-         at += GO_ALIGNMENT) {
-        uint64_t address = at - finder->module->bias;
-        if (!go_table_find(image, address, &place) || strcmp(place.function, finder->function) != 0)
-            continue;
-        for (uint64_t i = 0; i < GO_ALIGNMENT; i++)
-            if (go_table_find(image, address + i, &place))
-                add_byte(finder, address + i, place.file, place.line);
+/* The index of the call that is the wanted function, or else the count. */
+static size_t find_go_call(const struct finder *finder, const struct go_places *places) {
+    size_t index = 0;
+    while (index < places->count && strcmp(places->items[index].function, finder->function) != 0)
+        index++;
+    return index;
+}
+
+static void search_go_function(struct finder *finder, const struct go_table *table,
+                               const struct go_function *function) {
+    struct go_places places;
+    for (uint64_t address = function->start; address < function->end && has_room(finder);) {
+        go_table_places(table, function, address, &places);
+        size_t index = find_go_call(finder, &places);
+        if (index < places.count)
+            add_byte(finder, address, places.items[index].file, places.items[index].line);
+        address = index < places.count ? address + 1 : places.end;
     }
+}
+
+/* `go test` leaves DWARF and symbols out. */
+static void search_go_table(struct finder *finder, const struct go_table *table) {
+    struct go_function function;
+    for (uint64_t i = 0; i < table->header.function_count; i++)
+        if (go_table_function(table, i, &function))
+            search_go_function(finder, table, &function);
 }
 
 /* An optimiser makes copies of a function, with names such as take_job.part.0. */
@@ -138,9 +148,10 @@ static void search_function(struct finder *finder) {
     struct object *object = finder->module->object;
     for (size_t i = 0; i < object->unit_count; i++)
         search_entries(finder, &object->units[i], &object->units[i].root, 0);
-    if (!finder->bytes.size)
-        search_go_table(finder);
-    if (!finder->bytes.size && !image_section(&object->image, ".gopclntab"))
+    const struct go_program *go = go_program_of(object);
+    if (!finder->bytes.size && go)
+        search_go_table(finder, &go->table);
+    if (!finder->bytes.size && !go)
         search_symbols(finder);
 }
 

@@ -1,19 +1,62 @@
 #include "debug/go/go.h"
 
+#include "debug/go/frames.h"
 #include "debug/go/goroutines.h"
+
+#include <stdlib.h>
 
 static enum attachment attach(struct process *process) {
     for (size_t i = 0; i < process->module_count; i++) {
         struct module *module = &process->modules[i];
-        const struct object *object = module->is_program ? process_load(process, module) : NULL;
-        if (object && object_symbol_named(object, "runtime.allgs"))
-            return RUNTIME_ATTACHED;
+        struct object *object = module->is_program ? process_load(process, module) : NULL;
+        const struct go_program *program = object ? go_program_of(object) : NULL;
+        if (!program)
+            continue;
+        process->runtime_version = program->release ? memory_format("Go 1.%u", program->release)
+                                                    : memory_copy_string("this release of Go");
+        if (!program->has_table)
+            return RUNTIME_UNKNOWN;
+        struct go_process *go = memory_new(1, sizeof *go);
+        *go = (struct go_process){process, module, program};
+        process->runtime = (struct runtime_data){go, free};
+        return RUNTIME_ATTACHED;
     }
     return RUNTIME_ABSENT;
 }
 
+#define PANIC "runtime.gopanic"
+#define FATAL_ERROR "runtime.fatalthrow"
+#define TEST_FAILURE "testing.(*common).Fail"
+
+static void raise_sites(struct process *process, struct buffer *out) {
+    static const char *const names[] = {PANIC, FATAL_ERROR, TEST_FAILURE};
+    const struct go_process *go = go_process_of(process);
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        struct go_function function;
+        if (go_table_function_named(&go->program->table, names[i], &function))
+            buffer_append(out, &(uint64_t){go->module->bias + function.start}, sizeof(uint64_t));
+    }
+}
+
+/* Package testing fails the parents of a test that fails, and passes a test's panic on. */
+static bool is_raising(const struct stack *stack, struct buffer *type) {
+    const char *site = stack->frames[0].function;
+    if (stack->count < 2 ||
+        GO_NAME_IS(stack->frames[1].function, TEST_FAILURE, "testing.tRunner..."))
+        return false;
+    if (!GO_NAME_IS(site, TEST_FAILURE))
+        buffer_format(type, "%s", GO_NAME_IS(site, PANIC) ? "panic" : "fatal error");
+    return true;
+}
+
 const struct language go_language = {
     .name = "go",
+    .advice = "`go test` leaves out what describes variables, unless it is given "
+              "-ldflags='-s=0 -w=0'",
     .attach = attach,
+    .unwind = go_unwind,
+    .complete_stack = go_complete_stack,
     .visit_tasks = goroutines_visit,
+    .raise_sites = raise_sites,
+    .is_raising = is_raising,
 };

@@ -1,138 +1,204 @@
 #include "debug/go/go_table.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
 
-struct header {
-    uint32_t magic;
-    uint8_t padding[2], quantum, pointer_size;
-    uint64_t function_count, file_count, text;
-    uint64_t names, units, files, values, functions; /* offsets in the table */
-};
-
 struct entry {
-    uint32_t start, function;
+    uint32_t start, record;
 };
 
-struct function {
+/* Go 1.20 added a line number after this. Then come four bytes, of which the last is the number of
+ * the function's data, and the offsets of its further tables of values and of those data. */
+struct record {
     uint32_t start, name, arguments, defer_return;
     uint32_t frame_sizes, files, lines; /* offsets among the values */
-    uint32_t data_count, unit;
+    uint32_t table_count, unit;
 };
 
-struct table {
-    const uint8_t *data;
-    size_t size;
-    struct header header;
+enum { INLINE_INDEX_TABLE = 2, INLINE_TREE_DATA = 3 };
+
+/* Sizes and offsets in an entry of an inline tree. */
+struct call_format {
+    uint64_t size, name, call_site;
 };
 
-static bool take(const struct table *table, uint64_t offset, void *out, size_t size) {
-    if (offset > table->size || size > table->size - offset)
+static bool take(struct go_bytes bytes, uint64_t offset, void *out, size_t size) {
+    if (offset > bytes.size || size > bytes.size - offset)
         return false;
-    memcpy(out, table->data + offset, size);
+    memcpy(out, bytes.data + offset, size);
     return true;
 }
 
-static const char *text_at(const struct table *table, uint64_t offset) {
-    return offset < table->size && memchr(table->data + offset, 0, table->size - offset)
-               ? (const char *)table->data + offset
+/* UINT32_MAX, as in Go's tables, stands for none. */
+static uint32_t number_at(struct go_bytes bytes, uint64_t offset) {
+    uint32_t number = UINT32_MAX;
+    take(bytes, offset, &number, sizeof number);
+    return number;
+}
+
+static const char *text_at(const struct go_table *table, uint64_t offset) {
+    struct go_bytes bytes = table->bytes;
+    return offset < bytes.size && memchr(bytes.data + offset, 0, bytes.size - offset)
+               ? (const char *)bytes.data + offset
                : NULL;
 }
 
-static bool open_table(struct table *out, const struct image *image) {
-    Elf_Scn *section = image_section(image, ".gopclntab");
-    section = section ? section : image_section(image, ".data.rel.ro.gopclntab");
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    if (!data || !data->d_buf)
-        return false;
-    *out = (struct table){.data = data->d_buf, .size = data->d_size};
-    if (!take(out, 0, &out->header, sizeof out->header))
-        return false;
-    /* It may be left for the loader to fill in. */
-    GElf_Shdr text;
-    if (!out->header.text && gelf_getshdr(image_section(image, ".text"), &text))
-        out->header.text = text.sh_addr;
-    return (out->header.magic == MAGIC_1_18 || out->header.magic == MAGIC_1_20) &&
-           out->header.function_count < out->size;
+bool go_table_open(struct go_table *out, struct go_bytes bytes) {
+    *out = (struct go_table){.bytes = bytes};
+    return take(bytes, 0, &out->header, sizeof out->header) &&
+           (out->header.magic == MAGIC_1_18 || out->header.magic == MAGIC_1_20) &&
+           out->header.function_count < bytes.size / sizeof(struct entry);
 }
 
-static uint32_t take_varint(const struct table *table, uint64_t *offset) {
+bool go_table_is_recent(const struct go_table *table) {
+    return table->header.magic == MAGIC_1_20;
+}
+
+static uint32_t take_varint(const struct go_table *table, uint64_t *offset) {
     uint32_t number = 0;
     uint8_t byte = 0x80;
-    for (unsigned shift = 0; shift < 32 && byte & 0x80 && take(table, (*offset)++, &byte, 1);
+    for (unsigned shift = 0; shift < 32 && byte & 0x80 && take(table->bytes, (*offset)++, &byte, 1);
          shift += 7)
         number |= (uint32_t)(byte & 0x7f) << shift;
     return number;
 }
 
-/* A run of pairs: a zigzag change of the value, and for how many bytes of code it then holds. */
-static int32_t value_at(const struct table *table, uint32_t start, uint64_t distance) {
+struct run {
+    int32_t value; /* negative if there is none */
+    uint64_t end;  /* from the start of the function */
+};
+
+/* A table is pairs: a zigzag change of the value, and for how many bytes of code it then holds. */
+static struct run run_at(const struct go_table *table, uint32_t start, uint64_t distance) {
     uint64_t offset = table->header.values + start;
     uint32_t value = UINT32_MAX;
-    for (uint64_t covered = 0; start && offset < table->size;) {
+    for (uint64_t covered = 0; start && offset < table->bytes.size;) {
         uint32_t change = take_varint(table, &offset);
         if (!change && covered)
             break;
         value += (change >> 1) ^ -(change & 1);
         covered += take_varint(table, &offset);
         if (distance < covered)
-            return (int32_t)value;
+            return (struct run){(int32_t)value, covered};
     }
-    return -1;
+    return (struct run){-1, UINT32_MAX};
 }
 
-static bool entry_at(const struct table *table, uint64_t index, struct entry *out) {
-    return take(table, table->header.functions + index * sizeof *out, out, sizeof *out);
+static uint64_t entry_offset(const struct go_table *table, uint64_t index) {
+    return table->header.functions + index * sizeof(struct entry);
 }
 
-static bool describe(const struct table *table, struct entry entry, uint64_t distance,
-                     struct go_place *out) {
-    const struct header *header = &table->header;
-    struct function function;
-    if (!take(table, header->functions + entry.function, &function, sizeof function))
-        return false;
-    int32_t file = value_at(table, function.files, distance);
-    int32_t line = value_at(table, function.lines, distance);
-    int32_t frame_size = value_at(table, function.frame_sizes, distance);
-    uint32_t name = 0;
-    *out = (struct go_place){.function = text_at(table, header->names + function.name),
-                             .line = line > 0 ? (unsigned)line : 0,
-                             .frame_size = (uint64_t)frame_size};
-    if (file >= 0 && take(table, header->units + ((uint64_t)function.unit + file) * sizeof name,
-                          &name, sizeof name))
-        out->file = text_at(table, header->files + name);
-    return out->function && frame_size >= 0;
+static struct record record_of(const struct go_table *table, const struct go_function *function) {
+    struct record record = {0};
+    take(table->bytes, function->record, &record, sizeof record);
+    return record;
 }
 
-bool go_table_find(const struct image *image, uint64_t address, struct go_place *out) {
-    struct table table;
+bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *out) {
+    const struct go_table_header *header = &table->header;
     struct entry entry;
-    if (!open_table(&table, image) || address < table.header.text)
+    if (index >= header->function_count ||
+        !take(table->bytes, entry_offset(table, index), &entry, sizeof entry))
         return false;
-    uint64_t wanted = address - table.header.text;
+    uint32_t end = number_at(table->bytes, entry_offset(table, index + 1));
+    *out = (struct go_function){.start = header->text + entry.start,
+                                .end = header->text + end,
+                                .record = header->functions + entry.record};
+    out->name = text_at(table, header->names + record_of(table, out).name);
+    return out->name && out->start < out->end;
+}
+
+bool go_table_function_at(const struct go_table *table, uint64_t address, struct go_function *out) {
     uint64_t low = 0;
-    for (uint64_t high = table.header.function_count; low < high;) {
+    for (uint64_t high = table->header.function_count; low < high;) {
         uint64_t middle = low + (high - low) / 2;
-        if (entry_at(&table, middle, &entry) && entry.start <= wanted)
+        if (table->header.text + number_at(table->bytes, entry_offset(table, middle)) <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && entry_at(&table, low - 1, &entry) &&
-           describe(&table, entry, wanted - entry.start, out);
+    return low && go_table_function(table, low - 1, out) && address >= out->start &&
+           address < out->end;
 }
 
-char *go_table_root(const struct image *image) {
+bool go_table_function_named(const struct go_table *table, const char *name,
+                             struct go_function *out) {
+    for (uint64_t i = 0; i < table->header.function_count; i++)
+        if (go_table_function(table, i, out) && strcmp(out->name, name) == 0)
+            return true;
+    return false;
+}
+
+int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function,
+                            uint64_t address) {
+    return run_at(table, record_of(table, function).frame_sizes, address - function->start).value;
+}
+
+static struct go_place place_at(const struct go_table *table, const struct record *record,
+                                const char *name, uint64_t distance) {
+    const struct go_table_header *header = &table->header;
+    int32_t file = run_at(table, record->files, distance).value;
+    int32_t line = run_at(table, record->lines, distance).value;
+    if (file < 0 || line <= 0)
+        return (struct go_place){.function = name};
+    uint32_t path =
+        number_at(table->bytes, header->units + ((uint64_t)record->unit + file) * sizeof path);
+    return (struct go_place){name, text_at(table, header->files + path), (unsigned)line};
+}
+
+/* Gives the table of indexes, or 0, and the tree that they are into. */
+static uint32_t find_inline_tree(const struct go_table *table, const struct go_function *function,
+                                 const struct record *record, uint64_t *tree) {
+    const uint64_t size = sizeof(uint32_t);
+    uint64_t tables =
+        function->record + sizeof *record + (go_table_is_recent(table) ? 2 : 1) * size;
+    uint8_t data_count = 0;
+    take(table->bytes, tables - 1, &data_count, sizeof data_count);
+    if (record->table_count <= INLINE_INDEX_TABLE || data_count <= INLINE_TREE_DATA)
+        return 0;
+    *tree =
+        number_at(table->bytes, tables + ((uint64_t)record->table_count + INLINE_TREE_DATA) * size);
+    return *tree < table->function_data.size
+               ? number_at(table->bytes, tables + INLINE_INDEX_TABLE * size)
+               : 0;
+}
+
+void go_table_places(const struct go_table *table, const struct go_function *function,
+                     uint64_t address, struct go_places *out) {
+    struct call_format format = go_table_is_recent(table) ? (struct call_format){16, 4, 8}
+                                                          : (struct call_format){20, 12, 16};
+    struct record record = record_of(table, function);
+    uint64_t tree = 0;
+    uint32_t indexes = find_inline_tree(table, function, &record, &tree);
+    uint64_t distance = address - function->start;
+    struct run run = run_at(table, indexes, distance);
+    out->end =
+        run.end < function->end - function->start ? function->start + run.end : function->end;
+    for (out->count = 0; run.value >= 0 && out->count + 1 < GO_MAX_PLACES;) {
+        uint64_t call = tree + (uint64_t)run.value * format.size;
+        const char *name = text_at(table, table->header.names +
+                                              number_at(table->function_data, call + format.name));
+        if (!name)
+            break;
+        out->items[out->count++] = place_at(table, &record, name, distance);
+        distance = number_at(table->function_data, call + format.call_site);
+        run = run_at(table, indexes, distance);
+    }
+    out->items[out->count++] = run.value < 0 ? place_at(table, &record, function->name, distance)
+                                             : (struct go_place){.function = function->name};
+}
+
+char *go_table_root(const struct go_table *table) {
     static const char known[] = "runtime/proc.go";
-    struct table table;
-    if (!open_table(&table, image) || table.header.files >= table.size)
-        return NULL;
-    const char *files = (const char *)table.data + table.header.files;
-    const char *found = memmem(files, table.size - table.header.files, known, sizeof known);
-    const char *start = found;
-    while (start && start > files && start[-1])
-        start--;
-    return found ? memory_format("%.*s", (int)(found - start), start) : NULL;
+    struct go_function function;
+    struct go_places places = {0};
+    if (go_table_function_named(table, "runtime.main", &function))
+        go_table_places(table, &function, function.start, &places);
+    const char *file = places.items[0].file ?: "";
+    const char *found = memmem(file, strlen(file) + 1, known, sizeof known);
+    return memory_format("%.*s", found ? (int)(found - file) : 0, file);
 }

@@ -1,68 +1,162 @@
 #include "debug/go/goroutines.h"
 
-#include "debug/values/names.h"
+#include <stdio.h>
+#include <string.h>
 
-enum { MAX_GOROUTINES = 1 << 16, MAX_REASON_LENGTH = 63 };
-enum { GO_RUNNABLE = 1, GO_WAITING = 4, GO_PREEMPTED = 9, GO_BEING_SCANNED = 0x1000 };
-enum { ENCODED_RSP = 4, ENCODED_RBP = 5 };
+enum { WORD = 8, MAX_GOROUTINES = 1 << 16, MAX_WAIT_REASONS = 64 };
 
-/* Later releases wrap some of these in an atomic type. */
-static bool number_in(const struct value *record, const char *name, uint64_t *out) {
-    struct value member;
-    if (!value_member(record, name, &member))
+/* Places in a goroutine's record, runtime.g, in words. The last three are counted from its id. */
+enum {
+    G_STACK_START = 0,
+    G_STACK_END = 1,
+    G_THREAD = 6,
+    G_SP = 7,
+    G_PC = 8,
+    G_SELF = 9,
+    G_WORDS = 24,
+    STATUS_BEFORE_ID = 1,
+    WAIT_START_AFTER_ID = 2,
+    WAIT_REASON_AFTER_ID = 3,
+};
+
+/* Go 1.23 added a word before the id, and Go 1.25 removed another. */
+static size_t id_index(const struct go_program *program) {
+    return program->release == 23 || program->release == 24 ? 20 : 19;
+}
+
+/* In a thread's record, runtime.m, whose first word is its own stack's record. */
+static uint64_t current_offset(const struct go_program *program) {
+    return (uint64_t)(program->release < 25 ? 24 : 23) * WORD;
+}
+
+static enum goroutine_status status_of(uint32_t status) {
+    enum { RUNNABLE = 1, RUNNING = 2, IN_CALL = 3, WAITING = 4, DEAD = 6, PREEMPTED = 9 };
+    enum { LEAKED = 10, SPARE = 11, BEING_SCANNED = 0x1000 };
+    switch (status & ~(uint32_t)BEING_SCANNED) {
+    case RUNNABLE:
+    case PREEMPTED:
+        return GOROUTINE_RUNNABLE;
+    case RUNNING:
+    case IN_CALL:
+        return GOROUTINE_ON_THREAD;
+    case WAITING:
+    case LEAKED:
+        return GOROUTINE_WAITING;
+    case DEAD:
+    case SPARE:
+        return GOROUTINE_DEAD;
+    default:
+        return GOROUTINE_CHANGING;
+    }
+}
+
+static bool read_goroutine(const struct go_process *go, uint64_t address, struct goroutine *out) {
+    uint64_t words[G_WORDS];
+    size_t id = id_index(go->program);
+    if (!process_read(go->process, address, words, sizeof words))
         return false;
-    value_search(&member, "value", &member);
-    return value_number(&member, out);
+    *out = (struct goroutine){
+        .address = address,
+        .number = words[id],
+        .status = status_of((uint32_t)words[id - STATUS_BEFORE_ID]),
+        .wait_reason = (uint8_t)words[id + WAIT_REASON_AFTER_ID],
+        .has_waited_through_collection = words[id + WAIT_START_AFTER_ID] != 0,
+        .stack_start = words[G_STACK_START],
+        .stack_end = words[G_STACK_END],
+        .sp = words[G_SP],
+        .pc = words[G_PC],
+    };
+    return out->status == GOROUTINE_DEAD || words[G_SELF] == address;
 }
 
-static void read_reason(const struct value *reasons, const struct value *record,
-                        char text[MAX_REASON_LENGTH + 1]) {
-    uint64_t reason = 0;
-    uint64_t length = 0;
-    struct value first;
-    if (!number_in(record, "waitreason", &reason) || reason >= type_length(&reasons->type))
-        return;
-    struct value words = value_element(reasons, reason);
-    if (value_contents(&words, &first, &length) && length <= MAX_REASON_LENGTH)
-        value_read(&first, text, length);
+bool goroutines_list(const struct go_process *go, struct buffer *out) {
+    if (!go->program->goroutines)
+        return false;
+    uint64_t list = go->module->bias + go->program->goroutines;
+    uint64_t items = go_word(go, list);
+    uint64_t count = go_word(go, list + WORD);
+    bool is_whole = count > 0 && count <= MAX_GOROUTINES;
+    for (uint64_t i = 0; i < count && i < MAX_GOROUTINES; i++) {
+        struct goroutine goroutine;
+        if (!read_goroutine(go, go_word(go, items + i * WORD), &goroutine))
+            is_whole = false;
+        else if (goroutine.status != GOROUTINE_DEAD)
+            buffer_append(out, &goroutine, sizeof goroutine);
+    }
+    return is_whole;
 }
 
-static bool read_registers(const struct value *record, struct engine_registers *out) {
-    struct value saved;
-    return value_member(record, "sched", &saved) && number_in(&saved, "pc", &out->rip) &&
-           number_in(&saved, "sp", &out->general[ENCODED_RSP]) &&
-           number_in(&saved, "bp", &out->general[ENCODED_RBP]);
+/* A thread-local variable leads to the thread's record, or this gives 0. */
+static uint64_t thread_by_variable(struct process *process, uint64_t variable) {
+    const struct go_process go = {.process = process};
+    uint64_t current = go_word(&go, variable);
+    uint64_t thread = current ? go_word(&go, current + (uint64_t)G_THREAD * WORD) : 0;
+    uint64_t own = thread ? go_word(&go, thread) : 0;
+    return own && go_word(&go, own + (uint64_t)G_THREAD * WORD) == thread ? thread : 0;
+}
+
+bool goroutines_own_thread(struct process *process, uint64_t thread_pointer) {
+    /* The variables of the race detector, or of other C code, may come after Go's. */
+    enum { MAX_WORDS_AFTER = 512 };
+    for (uint64_t i = 1; thread_pointer && i <= MAX_WORDS_AFTER; i++)
+        if (thread_by_variable(process, thread_pointer - i * WORD))
+            return true;
+    return false;
+}
+
+bool goroutine_on_thread(const struct go_process *go, uint64_t thread_pointer,
+                         struct goroutine *out) {
+    if (!go->program->goroutines || !thread_pointer)
+        return false;
+    uint64_t thread = thread_by_variable(go->process, thread_pointer - WORD);
+    uint64_t first = 0;
+    if (!thread && process_thread_block(go->process, go->module, thread_pointer, &first))
+        thread = thread_by_variable(go->process, first);
+    uint64_t current = thread ? go_word(go, thread + current_offset(go->program)) : 0;
+    return current && read_goroutine(go, current, out) && out->status != GOROUTINE_DEAD;
+}
+
+char *goroutine_state(const struct go_process *go, const struct goroutine *goroutine,
+                      char text[GOROUTINE_STATE_SIZE]) {
+    uint64_t reasons = go->program->wait_reasons;
+    uint64_t string = go->module->bias + reasons + (uint64_t)goroutine->wait_reason * 2 * WORD;
+    bool waits = goroutine->status == GOROUTINE_WAITING;
+    uint64_t length = waits && reasons && goroutine->wait_reason < MAX_WAIT_REASONS
+                          ? go_word(go, string + WORD)
+                          : 0;
+    memset(text, 0, GOROUTINE_STATE_SIZE);
+    if (!length || length >= GOROUTINE_STATE_SIZE ||
+        !process_read(go->process, go_word(go, string), text, length))
+        snprintf(text, GOROUTINE_STATE_SIZE, "%s", waits ? "waiting" : "runnable");
+    return text;
+}
+
+bool goroutine_read_stack(struct stack *out, const struct view *view, const struct stack *thread,
+                          const struct goroutine *goroutine) {
+    struct guest_task task = thread->task;
+    struct error ignored;
+    task.system_call = -1;
+    task.user = (struct engine_registers){.rip = goroutine->pc, .user = true};
+    task.user.general[RSP] = goroutine->sp;
+    *out = (struct stack){0};
+    return (goroutine->status == GOROUTINE_RUNNABLE || goroutine->status == GOROUTINE_WAITING) &&
+           stack_read_task(out, view, &task, &ignored);
 }
 
 void goroutines_visit(const struct view *view, const struct stack *thread, task_visitor *visit,
                       void *context) {
-    const struct frame_state *frame = thread->frames[thread->own].state;
-    struct value all;
-    struct value reasons = {0};
-    struct value pointer;
-    uint64_t count = 0;
-    if (!names_find_global(frame, "runtime.allgs", &all) || !value_contents(&all, &pointer, &count))
-        return;
-    names_find_global(frame, "runtime.waitReasonStrings", &reasons);
-    for (uint64_t i = 0; i < count && i < MAX_GOROUTINES; i++) {
-        struct language_task goroutine = {.kind = "goroutine"};
-        struct guest_task task = thread->task;
-        struct value record;
-        uint64_t status = 0;
-        bool read =
-            value_follow(&pointer, &record) && number_in(&record, "atomicstatus", &status) &&
-            number_in(&record, "goid", &goroutine.number) && read_registers(&record, &task.user);
-        pointer.location = location_advance(&pointer.location, sizeof(uint64_t));
-        status &= ~(uint64_t)GO_BEING_SCANNED;
-        if (!read || (status != GO_RUNNABLE && status != GO_WAITING && status != GO_PREEMPTED))
-            continue;
-        char reason[MAX_REASON_LENGTH + 1] = {0};
-        read_reason(&reasons, &record, reason);
-        goroutine.state = status != GO_WAITING ? "runnable" : *reason ? reason : "waiting";
-        struct error ignored;
-        if (stack_read_task(&goroutine.stack, view, &task, &ignored) &&
-            goroutine.stack.frames[goroutine.stack.own].own)
-            visit(context, &goroutine);
-        stack_free(&goroutine.stack);
+    const struct go_process *go = go_process_of(thread->process);
+    AUTO_BUFFER struct buffer list = {0};
+    goroutines_list(go, &list);
+    const struct goroutine *goroutines = (const struct goroutine *)list.data;
+    for (size_t i = 0; i < BUFFER_COUNT(&list, *goroutines); i++) {
+        char state[GOROUTINE_STATE_SIZE];
+        struct language_task task = {.kind = "goroutine",
+                                     .number = goroutines[i].number,
+                                     .state = goroutine_state(go, &goroutines[i], state)};
+        if (goroutine_read_stack(&task.stack, view, thread, &goroutines[i]) &&
+            task.stack.frames[task.stack.own].own)
+            visit(context, &task);
+        stack_free(&task.stack);
     }
 }

@@ -1,8 +1,46 @@
-/* The goroutines of a Go program that are on no thread. */
+/* The runtime's records of goroutines, read without debug information. */
 #pragma once
 
+#include "debug/go/program.h"
 #include "debug/language/language.h"
 
-/* There are none without debug information. */
+enum goroutine_status {
+    GOROUTINE_CHANGING,
+    GOROUTINE_RUNNABLE,
+    GOROUTINE_ON_THREAD, /* running, or in a system call or C code */
+    GOROUTINE_WAITING,
+    GOROUTINE_DEAD,
+};
+
+struct goroutine {
+    uint64_t address, number;
+    enum goroutine_status status;
+    uint8_t wait_reason;
+    bool has_waited_through_collection;
+    uint64_t stack_start, stack_end;
+    uint64_t sp, pc; /* where it last left its stack */
+};
+
+/* Appends a struct goroutine for each that has not ended. Fails unless it could read them all. */
+bool goroutines_list(const struct go_process *go, struct buffer *out);
+
+/* Whether the thread with this thread pointer is one of Go's. It needs no file. */
+bool goroutines_own_thread(struct process *process, uint64_t thread_pointer);
+
+/* The one that a thread is running, even if the thread is now on a stack of its own. */
+bool goroutine_on_thread(const struct go_process *go, uint64_t thread_pointer,
+                         struct goroutine *out);
+
+enum { GOROUTINE_STATE_SIZE = 64 };
+
+/* "runnable", or the runtime's own words for what it waits for. Returns `text`. */
+char *goroutine_state(const struct go_process *go, const struct goroutine *goroutine,
+                      char text[GOROUTINE_STATE_SIZE]);
+
+/* Of one that is on no thread. `thread` is any of the process's. The caller releases *out in any
+ * case. */
+bool goroutine_read_stack(struct stack *out, const struct view *view, const struct stack *thread,
+                          const struct goroutine *goroutine);
+
 void goroutines_visit(const struct view *view, const struct stack *thread, task_visitor *visit,
                       void *context);

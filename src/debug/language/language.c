@@ -2,10 +2,12 @@
 
 #include "debug/go/go.h"
 #include "debug/python/python.h"
+#include "debug/rust/rust.h"
 
 static const struct language *const languages[] = {
     &go_language,
     &python_language,
+    &rust_language,
 };
 
 void language_attach(struct process *process) {

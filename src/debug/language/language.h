@@ -33,7 +33,8 @@ enum attachment {
 };
 
 struct language {
-    const char *name; /* in lower case, as JSON has it */
+    const char *name;   /* in lower case, as JSON has it */
+    const char *advice; /* for a native frame that has a line but no variables, or NULL */
 
     /* Looks for the runtime among the process's modules, which must be quick if it is absent. It
      * may set process->runtime, and process->runtime_version to a text such as "CPython 3.15". */

@@ -133,6 +133,8 @@ char *frame_advice(const struct frame *frame) {
     if (process->runtime_version && !process->language)
         return memory_format("Rewind cannot read %s, so these are the frames of its native code",
                              process->runtime_version);
+    if (frame->file && process->language && process->language->advice)
+        return frame->own ? memory_copy_string(process->language->advice) : NULL;
     if (!frame->module)
         return memory_format("the code there is from no file: it was generated, or a bad pointer "
                              "was called");

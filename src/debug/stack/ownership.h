@@ -8,6 +8,8 @@
 /* Whether this is libc, the loader, a language's standard library or a sanitizer. */
 bool ownership_is_runtime(const char *module_path);
 
+/* By the path of a source file alone. */
+enum rank ownership_rank_source(const char *file);
 /* Of a native frame. */
 enum rank ownership_rank(const struct frame *frame);
 

@@ -1,6 +1,5 @@
 #include "debug/stack/stack.h"
 
-#include "debug/go/go_table.h"
 #include "debug/language/language.h"
 #include "debug/stack/ownership.h"
 #include "debug/stack/unwind.h"
@@ -62,16 +61,7 @@ static void name_without_dwarf(struct frame *frame) {
     const struct object *object = frame_object(frame->state);
     uint64_t pc = frame_object_pc(frame->state);
     const struct symbol *symbol = object ? object_symbol_at(object, pc) : NULL;
-    struct go_place place;
-    if (object && go_table_find(&object->image, pc, &place)) {
-        frame->function = memory_copy_string(place.function);
-        if (!frame->file && place.file) {
-            frame->file = memory_copy_string(place.file);
-            frame->line = place.line;
-        }
-    } else if (symbol) {
-        frame->function = object_demangle(symbol->name);
-    }
+    frame->function = symbol ? object_demangle(symbol->name) : NULL;
 }
 
 /* One for each call that has been inlined here, and one for the function itself. */

@@ -1,7 +1,6 @@
 #include "debug/stack/unwind.h"
 
 #include "debug/dwarf/location.h"
-#include "debug/go/go_table.h"
 #include "debug/language/language.h"
 
 #include <stdlib.h>
@@ -130,40 +129,6 @@ static enum unwound by_frame_pointer(struct frame_state *frame, struct frame_sta
                : NOT_COVERED;
 }
 
-static bool is_among(const char *name, const char *const *names) {
-    for (; *names; names++)
-        if (strcmp(name, *names) == 0)
-            return true;
-    return false;
-}
-
-/* Go preserves only the frame pointer, which is also the way from a thread's own stack back to the
- * goroutine's. */
-static enum unwound by_go_table(struct frame_state *frame, struct frame_state *caller) {
-    static const char *const outermost[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
-                                            "runtime.mcall",  "runtime.clone",  NULL};
-    static const char *const switching[] = {"runtime.systemstack", "runtime.asmcgocall",
-                                            "runtime.nanotime1",   "runtime.walltime",
-                                            "runtime.morestack",   NULL};
-    const struct object *object = frame_object(frame);
-    struct go_place place;
-    if (!object || !go_table_find(&object->image, frame_object_pc(frame), &place))
-        return NOT_COVERED;
-    if (is_among(place.function, outermost))
-        return OUTERMOST;
-    if (is_among(place.function, switching))
-        return by_frame_pointer(frame, caller) == UNWOUND ? UNWOUND : OUTERMOST;
-    uint64_t slot = frame->registers.values[REGISTER_RSP] + place.frame_size;
-    if (place.frame_size)
-        load(caller, REGISTER_RBP, slot - WORD);
-    else if (frame->registers.known[REGISTER_RBP])
-        set(caller, REGISTER_RBP, frame->registers.values[REGISTER_RBP]);
-    /* The signal handler made it look as if the faulting instruction had called these. */
-    caller->interrupted = strncmp(place.function, "runtime.sigpanic", 16) == 0 ||
-                          strcmp(place.function, "runtime.asyncPreempt") == 0;
-    return return_through(frame, slot, caller) == UNWOUND ? UNWOUND : OUTERMOST;
-}
-
 static bool follows_call(struct process *process, uint64_t address) {
     enum { LONGEST = 7, DIRECT = 0xe8, INDIRECT = 0xff, OPERATION_BITS = 0x38, CALL = 0x10 };
     uint8_t code[LONGEST];
@@ -218,8 +183,7 @@ static enum unwound by_language(struct frame_state *frame, struct frame_state *c
 
 bool unwind_step(struct frame_state *frame, struct frame_state *caller) {
     static enum unwound (*const ways[])(struct frame_state *, struct frame_state *) = {
-        by_signal_context, by_language,       by_go_table, by_table,
-        by_failed_call,    by_generated_code, by_search,
+        by_signal_context, by_language, by_table, by_failed_call, by_generated_code, by_search,
     };
     enum unwound result = NOT_COVERED;
     /* What the kernel's tables leave out is its entry code, where its stack ends. */

@@ -24,6 +24,7 @@ struct guest_files {
     struct position position;
     uint32_t pid;
     struct timeline *timeline; /* at the position, or NULL until it is needed */
+    struct machine_copy *copy; /* or NULL */
     char *root;
     struct string_list copies;
     struct u64_map found;   /* from a path's key to one more than its copy's index */
@@ -45,6 +46,10 @@ bool guest_files_open(struct guest_files **out, const struct run_context *contex
     **out = (struct guest_files){*context, record, position, pid, .root = root};
     (*out)->context.briefly = true;
     return true;
+}
+
+void guest_files_use_copy(struct guest_files *files, struct machine_copy *copy) {
+    files->copy = copy;
 }
 
 static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
@@ -136,9 +141,9 @@ static bool add_to_copy(void *context, struct machine_bytes data, struct error *
     return copier->fd < 0 || file_write_fd(copier->fd, copier->copy, data.data, data.size, err);
 }
 
-/* They are asked for as patterns, since those need not match. */
-static bool fetch(struct guest_files *files, const struct string_list *patterns, uint32_t pid,
-                  const char *name, struct error *err) {
+static bool take_machine(struct guest_files *files, struct machine **out, struct error *err) {
+    if (files->copy)
+        return machine_copy_take(files->copy, out, err);
     if (files->timeline ? !timeline_restore(files->timeline, err)
                         : !timeline_open(&files->timeline, &files->context, files->record,
                                          files->position, err)) {
@@ -146,12 +151,21 @@ static bool fetch(struct guest_files *files, const struct string_list *patterns,
         files->timeline = NULL;
         return false;
     }
+    timeline_alter(files->timeline);
+    *out = runner_machine(timeline_runner(files->timeline));
+    return true;
+}
+
+/* They are asked for as patterns, since those need not match. */
+static bool fetch(struct guest_files *files, const struct string_list *patterns, uint32_t pid,
+                  const char *name, struct error *err) {
+    struct machine *machine = NULL;
     CLEANUP(string_list_free) struct string_list warnings = {0};
     CLEANUP(end_copy) struct copier copier = {.files = files, .name = name, .fd = -1};
     struct file_request request = {(const char *const *)patterns->items,
                                    ABI_FILES_GLOB | ABI_FILES_CONTENTS, pid, &warnings};
-    timeline_alter(files->timeline);
-    return inspect_files(runner_machine(timeline_runner(files->timeline)), &request,
+    return take_machine(files, &machine, err) &&
+           inspect_files(machine, &request,
                          &(struct file_visitor){begin_copy, add_to_copy, &copier}, err);
 }
 

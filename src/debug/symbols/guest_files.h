@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "debug/guest/guest.h"
+#include "debug/symbols/machine_copy.h"
 #include "run/position.h"
 
 struct guest_files;
@@ -15,6 +16,8 @@ struct guest_files;
 bool guest_files_open(struct guest_files **out, const struct run_context *context,
                       const struct run_record *record, struct position position, uint32_t pid,
                       struct error *err);
+/* Has them fetched from that, which is borrowed, rather than from the record's position. */
+void guest_files_use_copy(struct guest_files *files, struct machine_copy *copy);
 void guest_files_close_at(struct guest_files **at);
 
 /* Gives the path of a copy, borrowed until the close, or NULL if the guest has no such regular

@@ -145,7 +145,6 @@ void object_destroy(struct object *object) {
     free(object->units);
     free(object->symbols);
     runtime_data_free(&object->runtime);
-    free(object->go_root);
     free(object->path);
     free(object);
 }

@@ -50,7 +50,6 @@ struct object {
     size_t symbol_count, symbol_capacity;
     struct unit *units;
     size_t unit_count, unit_capacity;
-    char *go_root;               /* where Go's own sources were, once that has been looked for */
     struct runtime_data runtime; /* what holds for every process that loads it */
 };
 

@@ -12,6 +12,8 @@ enum { MAX_SOURCE_SIZE = 64 << 20 };
 struct symbols {
     struct run_context context;
     const struct run_record *record;
+    struct run_record live_record; /* has only a spec, and that only if they are live */
+    struct machine_copy copy;      /* likewise */
     bool with_runtimes;
     struct symbol_servers servers;
 
@@ -32,6 +34,28 @@ struct symbols *symbols_create(const struct run_context *context, const struct r
     symbols->context.briefly = true;
     symbols->record = record;
     return symbols;
+}
+
+struct symbols *symbols_create_live(struct runner *runner, const struct run_spec *spec) {
+    struct symbols *symbols = symbols_create(runner_context(runner), NULL);
+    struct run_record *record = &symbols->live_record;
+    spec_copy(&record->spec, spec);
+    record->root_name = memory_copy_string("");
+    symbols->record = record;
+    symbols->context.warn = NULL;
+    symbols->copy = (struct machine_copy){runner, .spec = &record->spec};
+    return symbols;
+}
+
+void symbols_release_files(struct symbols *symbols) {
+    guest_files_close_at(&symbols->files);
+    symbols->files = NULL;
+    machine_copy_release(&symbols->copy);
+}
+
+void symbols_follow(struct symbols *symbols, struct runner *runner) {
+    symbols_release_files(symbols);
+    symbols->copy.original = runner;
 }
 
 void symbols_include_runtimes(struct symbols *symbols) {
@@ -65,7 +89,8 @@ void symbols_destroy_at(struct symbols **symbols) {
         free(self->sources[i].path);
         buffer_free(&self->sources[i].text);
     }
-    guest_files_close_at(&self->files);
+    symbols_release_files(self);
+    record_free(&self->live_record);
     free(self->objects);
     free(self->sources);
     free(self);
@@ -87,8 +112,11 @@ static bool open_files(struct symbols *symbols, struct position position, uint32
     symbols->files = NULL;
     symbols->files_position = position;
     symbols->files_pid = pid;
-    return guest_files_open(&symbols->files, &symbols->context, symbols->record, position, pid,
-                            err);
+    if (!guest_files_open(&symbols->files, &symbols->context, symbols->record, position, pid, err))
+        return false;
+    if (symbols->copy.original)
+        guest_files_use_copy(symbols->files, &symbols->copy);
+    return true;
 }
 
 static struct object *keep(struct symbols *symbols, struct object *object) {

@@ -12,6 +12,14 @@ struct symbols;
 /* Reads nothing yet. The caller owns the result; `context` and `record` must outlive it, and it
  * must outlive the views, stacks and values made from it. */
 struct symbols *symbols_create(const struct run_context *context, const struct run_record *record);
+/* For whatever `runner` is executing, which needs no record. Its views must be opened on that
+ * runner, between runs of the engine. Reading a file copies the machine, so it costs as much as a
+ * snapshot, but what was read is kept for later executions. */
+struct symbols *symbols_create_live(struct runner *runner, const struct run_spec *spec);
+/* Has live ones read from another runner, which executes runs with the same files. */
+void symbols_follow(struct symbols *symbols, struct runner *runner);
+/* Frees the machine and the copies of files that reading took. Objects stay. */
+void symbols_release_files(struct symbols *symbols);
 void symbols_destroy_at(struct symbols **symbols);
 
 /* Also looks for the debug files of libc and its like, which takes time. */

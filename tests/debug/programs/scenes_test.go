@@ -1,0 +1,139 @@
+// Each test is a scene for the debugger, or for the detection of deadlocks.
+package scenes
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func receive(from chan int) int {
+	return <-from // receives
+}
+
+func say(text string) {
+	os.Stdout.WriteString(text) // says
+}
+
+func TestPause(t *testing.T) {
+	numbers := make(chan int)
+	go func() {
+		numbers <- receive(numbers) // calls receive
+	}()
+	time.Sleep(time.Millisecond)
+	say("pause\n") // calls say
+}
+
+func TestFatal(t *testing.T) {
+	t.Run("inner", func(t *testing.T) {
+		t.Fatal("wrong") // Fatal
+	})
+}
+
+func TestError(t *testing.T) {
+	t.Errorf("wrong") // Error
+	fmt.Println("goes on")
+}
+
+func TestPanic(t *testing.T) {
+	func() {
+		defer func() { _ = recover() }()
+		panic("recovered")
+	}()
+	panic("wrong") // Panic
+}
+
+var nowhere *int
+
+func TestFault(t *testing.T) {
+	*nowhere = 1 // Fault
+}
+
+func TestUnlock(t *testing.T) {
+	var lock sync.Mutex
+	lock.Unlock() // Unlock
+}
+
+var first, second sync.Mutex
+
+func cross(a, b *sync.Mutex, done *sync.WaitGroup) {
+	a.Lock() // takes one
+	time.Sleep(time.Millisecond)
+	b.Lock() // wants the other
+	done.Done()
+}
+
+func TestStuckOnLocks(t *testing.T) {
+	var done sync.WaitGroup
+	done.Add(2)
+	go cross(&first, &second, &done)
+	go cross(&second, &first, &done)
+	done.Wait() // waits for both
+}
+
+// Neither a ticker that nobody reads nor a stopped timer can wake anything.
+func TestStuckOnChannels(t *testing.T) {
+	defer time.NewTicker(time.Second).Stop()
+	time.AfterFunc(time.Minute, func() {}).Stop()
+	requests, answers := make(chan int), make(chan int)
+	go func() {
+		answers <- 1 // answers first
+		<-requests
+	}()
+	requests <- 1 // asks first
+	<-answers
+}
+
+func TestWaitForSleep(t *testing.T) { time.Sleep(time.Minute) }
+func TestWaitForTimer(t *testing.T) { <-time.After(time.Minute) }
+
+func TestWaitForFunction(t *testing.T) {
+	done := make(chan int)
+	time.AfterFunc(time.Minute, func() { close(done) })
+	<-done
+}
+
+func TestWaitForSystemCall(t *testing.T) {
+	for left := (syscall.Timespec{Sec: 60}); syscall.Nanosleep(&left, &left) != nil; {
+	}
+}
+
+func TestWaitForChild(t *testing.T) {
+	if _, err := exec.Command("sleep", "60").Output(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestWaitForSignal(t *testing.T) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGALRM)
+	syscall.Syscall(syscall.SYS_ALARM, 60, 0, 0)
+	<-signals
+}
+
+func TestWaitForSocket(t *testing.T) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener.SetDeadline(time.Now().Add(time.Minute))
+	listener.Accept()
+}
+
+func TestWaitForInput(t *testing.T) { io.ReadAll(os.Stdin) }
+
+// Only the collection that the runtime makes every two minutes ends this wait.
+func TestWaitForFinalizer(t *testing.T) {
+	done := make(chan int)
+	runtime.GC()
+	runtime.SetFinalizer(new([64]byte), func(*[64]byte) { close(done) })
+	<-done
+}
