@@ -4,4 +4,16 @@ endforeach
 path_test = executable('path_test', 'path_test.c', dependencies: [support_dep, debug_dep])
 test('path', path_test, suite: 'debug', kwargs: cmocka)
 test('python', find_program('python_test.sh'), suite: 'debug', kwargs: black_box)
-test('python_versions', find_program('python_versions_test.sh'), suite: ['debug', 'long'], kwargs: black_box)
+python_reader_test = executable(
+  'python_reader_test',
+  'python_reader_test.c',
+  dependencies: [support_dep, debug_dep],
+)
+test('python_reader', python_reader_test, suite: 'debug', kwargs: cmocka)
+every_stack = executable('every_stack', 'every_stack.c', dependencies: debug_dep)
+test(
+  'python_versions',
+  find_program('python_versions_test.sh'),
+  suite: ['debug', 'long'],
+  kwargs: black_box + {'depends': black_box['depends'] + [every_stack]},
+)

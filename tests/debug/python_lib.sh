@@ -98,9 +98,9 @@ check_assignments() {
 
 check_tasks() {
     expect 0 rewind where last "${PAUSES[3]}" --all --json
-    holds '.tasks | map([.name, .state]) == [["Task-3", "awaits sleep"],
+    holds '.tasks | map([.name, .state]) == [["Task-2", "awaits sleep"],
         ["consumer", "awaits Queue.get"], ["fresh", "runnable"],
-        ["gatherer", "awaits consumer, Task-3"], ["joiner", "awaits consumer"],
+        ["gatherer", "awaits consumer, Task-2"], ["joiner", "awaits consumer"],
         ["locker", "awaits Lock.acquire"], ["plain", "awaits a future"]]'
     holds ".tasks[:2] | map(.frames | map([.function, .line])) == [
         [[\"stream\", $(at scenes.py streams)], [\"iterate\", $(at scenes.py iterates)]],
@@ -122,6 +122,8 @@ check_scenes() {
     check_threads
     check_assignments
     check_tasks
+    expect 0 rewind where last "${PAUSES[4]}" --json
+    holds '.frames[1] | .file == "far.py" and .line == 5301'
 }
 
 # fails_at FUNCTION WORDS LOCAL VALUE COMMAND...

@@ -5,6 +5,19 @@
 # shellcheck source=tests/debug/python_lib.sh
 . "$(dirname "$0")/python_lib.sh"
 
+# Since 3.11 a call is at the line of its `def` for a moment, which is passed over here.
+check_every_instruction() {
+    local box='between:29 __init__:16'
+    cp "$PROGRAMS/calls.py" .
+    expect 0 on_host -- "$1" calls.py
+    find_pauses
+    expect 0 "$BUILD/tests/debug/every_stack" "${PAUSES[@]}"
+    grep -vE ' (plain:6|numbers:10|__init__:15|key:19|fail:23)$' out | uniq >stacks
+    printf '<module>:39 %s\n' between:{28,29} "$box" "$box numbers:11"{,' plain:7',} "$box" \
+        "$box numbers:11" "$box" between:{29,30,'30 key:20',30,31,32,'32 fail:24',32,33,34,35} >wanted
+    diff wanted stacks
+}
+
 # The copy has no symbols but those that it exports, and finds its library through the link.
 check_version() {
     from_conda "$1"
@@ -14,6 +27,7 @@ check_version() {
     check_offsets python3
     check_scenes bin/python3
     check_failures bin/python3
+    check_every_instruction bin/python3
     check_extension python3
     holds_mixed_frames '' bin/python3
     rm callback.so
@@ -34,6 +48,7 @@ test_too_old() {
     falls_back 'a CPython older than 3.9' python3
 }
 
+test_every_instruction() { check_every_instruction python3; }
 test_offsets_of_the_system() { check_offsets python3; }
 
 test_linked_into_a_program() {

@@ -6,13 +6,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { UNIT = 2, MAX_CODE_SIZE = 64 << 20, MAX_COPIES = 4096 };
+enum { MAX_CODE_SIZE = 64 << 20, MAX_COPIES = 4096 };
 
 bool python_bytecode(const struct python *py, uint64_t code, struct python_bytecode *out) {
     const struct python_layout *layout = &py->layout;
     uint64_t bytes = PYTHON_FIELD(py, code, code_bytes);
     *out = py->minor >= 11 ? (struct python_bytecode){code + (uint64_t)layout->code_size,
-                                                      python_length(py, code) * UNIT}
+                                                      python_length(py, code) * PYTHON_CODE_UNIT}
                            : (struct python_bytecode){bytes + (uint64_t)layout->bytes_data,
                                                       python_length(py, bytes)};
     return python_is_a(py, code, "code") && out->size && out->size <= MAX_CODE_SIZE;
@@ -102,7 +102,7 @@ static int64_t change_by_locations(const struct buffer *table, uint64_t offset) 
             change += signed_number(table, at + 1);
         else if (form > SAME_LINE && form < NO_COLUMNS)
             change += form - SAME_LINE;
-        start += (uint64_t)((first & 7) + 1) * UNIT;
+        start += (uint64_t)((first & 7) + 1) * PYTHON_CODE_UNIT;
     }
     return change;
 }

@@ -4,6 +4,8 @@
 #include "debug/python/reader.h"
 #include "debug/stack/frame.h"
 
+enum { PYTHON_CODE_UNIT = 2 }; /* the bytes of an instruction, or of an entry of its cache */
+
 /* Where the instructions are that a frame executes. Offsets into them count bytes. */
 struct python_bytecode {
     uint64_t address, size;

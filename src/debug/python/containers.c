@@ -64,16 +64,18 @@ struct entries {
 
 static struct entries find_entries(const struct python *py, uint64_t keys) {
     const struct python_layout *layout = &py->layout;
-    if (py->minor < 11) {
-        uint64_t size = python_word(py, keys, OLD_KEYS_SIZE);
-        uint64_t width = size <= UINT8_MAX ? 1 : size <= UINT16_MAX ? 2 : 4;
-        return (struct entries){keys + OLD_KEYS_INDICES + size * width + PYTHON_WORD,
-                                3 * PYTHON_WORD, python_word(py, keys, OLD_KEYS_COUNT)};
-    }
+    bool is_old = py->minor < 11;
     uint64_t index_size = 1ULL << python_byte(py, keys, layout->keys_index_bits) % 64;
+    if (is_old) {
+        uint64_t size = python_word(py, keys, OLD_KEYS_SIZE);
+        index_size = size * (size <= UINT8_MAX ? 1 : size <= UINT16_MAX ? 2 : 4);
+    }
+    uint64_t indices = keys + (uint64_t)(is_old ? OLD_KEYS_INDICES : layout->keys_indices);
+    uint64_t count = python_word(py, keys, is_old ? OLD_KEYS_COUNT : layout->keys_count);
     uint64_t hash = python_byte(py, keys, layout->keys_kind) == KEYS_GENERAL ? PYTHON_WORD : 0;
-    return (struct entries){keys + (uint64_t)layout->keys_indices + index_size + hash,
-                            hash + 2 * PYTHON_WORD, PYTHON_FIELD(py, keys, keys_count)};
+    bool is_sound = !(index_size & (index_size - 1)) && count < index_size;
+    return (struct entries){indices + index_size + hash, hash + 2 * PYTHON_WORD,
+                            is_sound ? count : 0};
 }
 
 /* Since 3.11, values that are apart from their keys have a byte for each that is set, in the order

@@ -1,6 +1,6 @@
 #include "debug/python/frames.h"
 
-enum { MAX_THREADS = 1 << 14, MAX_INTERPRETERS = 256, MAX_LINKS = 1 << 12, UNIT = 2 };
+enum { MAX_THREADS = 1 << 14, MAX_INTERPRETERS = 256, MAX_LINKS = 1 << 12 };
 enum { OWNED_BY_GENERATOR = 1, OWNED_BY_NATIVE_CODE = 3 /* or more */ };
 
 bool python_frame_read(const struct python *py, uint64_t address, struct python_frame *out) {
@@ -13,7 +13,7 @@ bool python_frame_read(const struct python *py, uint64_t address, struct python_
     if (py->minor >= 11)
         out->offset = pointer - out->bytecode.address;
     else if (index > 0)
-        out->offset = (uint64_t)index * (py->minor == 10 ? UNIT : 1);
+        out->offset = (uint64_t)index * (py->minor == 10 ? PYTHON_CODE_UNIT : 1);
     return out->offset < out->bytecode.size;
 }
 
@@ -67,7 +67,7 @@ uint64_t python_find_thread(const struct python *py, uint64_t thread_pointer) {
 
 static bool has_begun(const struct python *py, const struct python_frame *frame) {
     uint32_t first = (uint32_t)python_int32(py, frame->code, py->layout.code_first_traceable);
-    return frame->offset >= (uint64_t)first * UNIT ||
+    return frame->offset >= (uint64_t)first * PYTHON_CODE_UNIT ||
            python_byte(py, frame->address, py->layout.frame_owner) == OWNED_BY_GENERATOR;
 }
 

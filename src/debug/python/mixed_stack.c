@@ -9,13 +9,17 @@
 
 bool python_insert_frame(struct stack *stack, size_t index, struct frame_state *host,
                          const struct python_frame *call) {
+    const struct python *py = python_of(stack->process);
     AUTO_PYTHON_CODE struct python_code code;
-    if (!python_code_read(&code, python_of(stack->process), call->code))
+    if (!python_code_read(&code, py, call->code))
         return false;
     struct frame *frame = stack_insert_frame(stack, index, host);
     frame->function = memory_copy_string(code.name);
     frame->file = memory_copy_string(code.file);
-    frame->line = python_code_line(&code, call->offset);
+    /* The first instruction of an `except` has no line, and follows unrelated code. */
+    bool starts_handler = python_byte(py, call->bytecode.address, (int64_t)call->offset) ==
+                          py->layout.code_starts_handler;
+    frame->line = python_code_line(&code, call->offset + (starts_handler ? PYTHON_CODE_UNIT : 0));
     frame->rank = code.rank;
     frame->handles[0] = call->address;
     frame->handles[1] = call->code;

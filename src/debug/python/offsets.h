@@ -4,7 +4,7 @@
  *
  * The state of an interpreter changes between releases of one version. Since 3.13 the runtime
  * starts with a list of offsets, and a `published` row is a place in that list. `thread_tasks`
- * counts from the end of the thread's public state. */
+ * counts from the end of the thread's public state, and `code_starts_handler` is an opcode. */
 /* clang-format off */
 /*                             3.9   3.10   3.11   3.12   3.13  3.13t   3.14  3.14t */
 ROW(header_size,                16,    16,    16,    16,    16,    32,    16,    32)
@@ -98,6 +98,7 @@ ROW(code_size,                 176,   176,   184,   192,   200,   216,   208,   
 ROW(code_qualified_name,        NO,    NO,   128,   128,   128,   144,   128,   144)
 ROW(code_local_names,           72,    72,    96,    96,    96,   112,    96,   112)
 ROW(code_local_kinds,           NO,    NO,   104,   104,   104,   120,   104,   120)
+ROW(code_starts_handler,        NO,    NO,    35,    35,    33,    33,    32,    32)
 ROW(code_first_traceable,       NO,    NO,   168,   176,   184,   200,   192,   208)
 ROW(code_bytes,                 48,    48,    NO,    NO,    NO,    NO,    NO,    NO)
 ROW(code_cell_names,            88,    88,    NO,    NO,    NO,    NO,    NO,    NO)

@@ -7,6 +7,7 @@
 #include <internal/pycore_interp.h>
 #include <internal/pycore_object.h>
 #include <internal/pycore_runtime.h>
+#include <opcode.h>
 #include <stddef.h>
 
 #define MINOR PY_MINOR_VERSION
@@ -197,6 +198,7 @@ static void print_code(void) {
     FIELD(code_qualified_name, PyCodeObject, co_qualname);
     FIELD(code_local_names, PyCodeObject, co_localsplusnames);
     FIELD(code_local_kinds, PyCodeObject, co_localspluskinds);
+    VALUE(code_starts_handler, PUSH_EXC_INFO);
     FIELD(code_first_traceable, PyCodeObject, _co_firsttraceable);
 #else
     VALUE(code_size, sizeof(PyCodeObject));

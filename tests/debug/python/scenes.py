@@ -209,8 +209,8 @@ async def wait_for(awaitable):
 async def run_tasks():
     lock = asyncio.Lock()
     await lock.acquire()
-    consumer = asyncio.create_task(consume(asyncio.Queue()), name="consumer")
     unnamed = asyncio.create_task(iterate())
+    consumer = asyncio.create_task(consume(asyncio.Queue()), name="consumer")
     done = asyncio.create_task(asyncio.sleep(0), name="done")
     kept = [
         asyncio.create_task(enter(lock), name="locker"),
@@ -227,5 +227,13 @@ def tasks():
     asyncio.run(run_tasks())
 
 
-for scene in values, threads, assignments, tasks:
+def far_lines():
+    """Its table of lines needs the long forms, forwards and backwards."""
+    source = (
+        "\n" * 300 + "[" + "len('')," * 200 + "]" + "\n" * 5000 + "pause(" + "\n" * 200 + "*())"
+    )
+    exec(compile(source, "far.py", "exec"))
+
+
+for scene in values, threads, assignments, tasks, far_lines:
     scene()
