@@ -10,6 +10,9 @@ test_scenes() {
     refused 'Wallet.rich is computed' rewind where last "${PAUSES[0]}" --print wallet.rich
     refused 'the Table has no key "x"' rewind where last "${PAUSES[0]}" --print 'table["x"]'
     refused 'the deque has no index 200' rewind where last "${PAUSES[0]}" --print 'ring[200]'
+    expect 0 rewind where last "${PAUSES[1]}" --all
+    has out '#0  withdraw \(self = Wallet\('
+    lacks err 'looked for on the host'
 }
 
 test_failures() { check_failures python3; }
@@ -20,6 +23,14 @@ test_failure_under_pytest() {
 }
 
 test_extension() { check_extension python3; }
+
+test_relative_name_after_a_change_of_directory() {
+    echo 'import os; os.chdir("/"); os.write(1, b"pause\n")' >moves.py
+    expect 0 on_host -- python3 -c 'import runpy; runpy.run_path("moves.py")'
+    find_pauses
+    expect 0 rewind where last "${PAUSES[0]}" --json
+    holds '.frames[0] | .file == "moves.py" and (.source.lines[0] | contains("chdir"))'
+}
 
 # alter SYMBOL OFFSET BYTE: makes ./python3, a copy of the interpreter that differs in that byte.
 alter() {

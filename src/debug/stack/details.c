@@ -88,14 +88,24 @@ void variables_free(struct variables *variables) {
     *variables = (struct variables){0};
 }
 
-void frame_excerpt(struct excerpt *out, const struct frame *frame, unsigned around) {
-    *out = (struct excerpt){0};
-    if (!frame->file || !frame->line)
-        return;
+/* A script may have left the directory from which it was loaded by a relative name. */
+static const struct source_file *find_source(const struct frame *frame) {
     const struct process *process = frame->state->process;
     const struct source_file *source =
         symbols_source(process->symbols, process->position, process->pid,
                        frame->language ? NULL : frame_object(frame->state), frame->file);
+    if (source->found || !frame->language || *frame->file == '/')
+        return source;
+    AUTO_FREE char *from_start =
+        memory_format("%s/%s", symbols_record(process->symbols)->spec.directory, frame->file);
+    return symbols_source(process->symbols, process->position, process->pid, NULL, from_start);
+}
+
+void frame_excerpt(struct excerpt *out, const struct frame *frame, unsigned around) {
+    *out = (struct excerpt){0};
+    if (!frame->file || !frame->line)
+        return;
+    const struct source_file *source = find_source(frame);
     if (!source->found || !source->text.size)
         return;
     const char *at = (const char *)source->text.data;

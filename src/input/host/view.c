@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* The lock guards all that follows it. */
 struct host_view {
@@ -114,7 +115,8 @@ static bool add_node(struct host_view *view, struct host_node *directory, const 
     }
     if (!host_source_look(&view->source, directory, name, is_unlisted, out, err))
         return false;
-    if (view->has_inventory)
+    /* A debugger tries many paths that are not there, and passes through their directories. */
+    if (view->has_inventory && !(*out)->error && !S_ISDIR((*out)->status.mode))
         host_notices_add(&view->notices, HOST_NOTICE_LOOKED, (*out)->path);
     return true;
 }
