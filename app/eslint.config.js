@@ -21,8 +21,8 @@ export default typescript.config(
     },
   },
   {
-    // The agents of `rewind suite` and their test projects, which scripts/lint names from the top.
-    files: ["guest/runners/node/**", "tests/suite/node/**", "tests/languages/**"],
+    // The agents of `rewind suite`, and the programs that tests run, which scripts/lint names from the top.
+    files: ["guest/runners/node/**", "examples/**", "tests/{debug,languages,suite}/**"],
     languageOptions: {
       globals: {
         ...globals("Buffer __dirname __filename module process require setTimeout"),
