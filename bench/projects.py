@@ -58,10 +58,11 @@ def junit_project(folder: Path, count: int, threaded: bool) -> list[str]:
 
 
 def node_project(folder: Path, count: int, threaded: bool) -> list[str]:
-    work = "await require('node:fs/promises').stat(__filename);" if threaded else ""
+    work = "await stat(__filename);" if threaded else ""
     write_tests(
         folder / "sums.test.js",
         "const { test } = require('node:test');\nconst assert = require('node:assert');\n"
+        "const { stat } = require('node:fs/promises');\n"
         "const sum = (n) => [...Array(n).keys()].reduce((a, b) => a + b, 0);\n",
         f"test('sum NUMBER', async () => {{ {work} "
         "assert.ok(2 * sum(NUMBER) === NUMBER * (NUMBER - 1)); });\n",

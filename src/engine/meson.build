@@ -29,6 +29,7 @@ engine_dep = declare_dependency(
     'soft/decode/form.c',
     'soft/decode/liveness.c',
     'soft/dispatch.c',
+    'soft/dormant_code.c',
     'soft/emulate/crypto.c',
     'soft/emulate/crypto_aes.c',
     'soft/emulate/crypto_sha.c',

@@ -184,6 +184,22 @@ static void restore_page(struct memory_tracker *memory, uint64_t page, const uin
         memory->digests[page] = *digest;
 }
 
+/* The first from `start` on that is not of an earlier page. No two are of one page, which bounds
+ * how far off it can be. */
+static uint64_t find_entry(const struct page_set *set, uint64_t start, uint64_t page) {
+    if (start == set->count || page_set_entry(set, start).page >= page)
+        return start;
+    uint64_t end = start + (page - page_set_entry(set, start).page);
+    for (end = end < set->count ? end : set->count; start < end;) {
+        uint64_t middle = start + (end - start) / 2;
+        if (page_set_entry(set, middle).page < page)
+            start = middle + 1;
+        else
+            end = middle;
+    }
+    return start;
+}
+
 void memory_tracker_restore(struct memory_tracker *memory, const struct page_set *set,
                             const struct digest *name) {
     collect_writes(memory);
@@ -196,8 +212,7 @@ void memory_tracker_restore(struct memory_tracker *memory, const struct page_set
 
     uint64_t next = 0;
     for (uint64_t page = 0; find_bit(memory, memory->changed, &page); page++) {
-        while (next < set->count && page_set_entry(set, next).page < page)
-            next++;
+        next = find_entry(set, next, page);
         if (next < set->count && page_set_entry(set, next).page == page) {
             struct page_entry entry = page_set_entry(set, next);
             const uint8_t *contents =

@@ -31,6 +31,7 @@ struct snapshot {
     struct header header;
     struct machine_bytes sections[SECTION_COUNT];
     struct page_set pages;
+    bool is_trusted; /* this process has made it, so its list of pages need not be checked */
 };
 
 static void describe_kind(const struct machine *machine, char kind[KIND_SIZE]) {
@@ -148,7 +149,7 @@ static bool parse(struct snapshot *out, struct machine_bytes bytes, struct error
         out->sections[section] = (struct machine_bytes){bytes.data + end, size};
         end += size;
     }
-    struct digest name = name_of(bytes.data, end);
+    struct digest name = out->is_trusted ? out->header.name : name_of(bytes.data, end);
     uint64_t count = BUFFER_COUNT(&out->sections[PAGES], struct page_entry);
     end += -end % ENGINE_PAGE_SIZE;
     if (!digest_equal(&name, &out->header.name) || end + count * ENGINE_PAGE_SIZE != bytes.size)
@@ -183,7 +184,7 @@ static bool is_consistent(const struct machine *machine, const struct snapshot *
         if (hold.thread < 1 || hold.thread > thread_count)
             return false;
     }
-    for (uint64_t i = 0, least = 0; i < snapshot->pages.count; i++) {
+    for (uint64_t i = 0, least = 0; !snapshot->is_trusted && i < snapshot->pages.count; i++) {
         uint64_t page = page_set_entry(&snapshot->pages, i).page;
         if (page < least || page >= machine->memory.page_count)
             return false;
@@ -286,12 +287,23 @@ bool machine_load_parts(struct machine *machine, struct machine_bytes state,
     return restore(machine, &parsed, source, err);
 }
 
-bool machine_load(struct machine *machine, struct machine_bytes snapshot, struct error *err) {
-    if (!snapshot_restore(machine, snapshot, err))
+static bool load(struct machine *machine, struct machine_bytes snapshot, bool is_trusted,
+                 struct error *err) {
+    struct snapshot parsed = {.is_trusted = is_trusted};
+    if (!parse(&parsed, snapshot, err) || !restore(machine, &parsed, NULL, err))
         return false;
     buffer_truncate(&machine->segments, 0);
     buffer_truncate(&machine->console, 0);
     return true;
+}
+
+bool machine_load(struct machine *machine, struct machine_bytes snapshot, struct error *err) {
+    return load(machine, snapshot, false, err);
+}
+
+bool machine_load_trusted(struct machine *machine, struct machine_bytes snapshot,
+                          struct error *err) {
+    return load(machine, snapshot, true, err);
 }
 
 void machine_list_pages(struct machine *machine, struct buffer *out) {

@@ -270,7 +270,7 @@ static bool go_to_start(struct runner *runner, const struct run_request *request
         return make_ready(runner, request->spec, err);
     runner->used = true;
     struct machine_bytes saved = {from->machine.data, from->machine.size};
-    return machine_load(runner->watch.machine, saved, err) &&
+    return machine_load_trusted(runner->watch.machine, saved, err) &&
            (!request->sink.event || from->kept != PREFIX_EVENTS_IN_MEMORY ||
             prefix_snapshot_send_events(from, runner->context.store, &request->sink, err));
 }

@@ -1,4 +1,5 @@
 /* Page tables and code that change, which the guest sees at once and without any flush. */
+#include "engine/probes.h"
 #include "tests/engine/rig.h"
 #include "tests/support/support.h"
 
@@ -171,6 +172,80 @@ static void an_instruction_that_straddles_into_a_hole_faults_whole(void **state)
     assert_true(rig_agrees_with_native(rig, 0, 0));
 }
 
+ASSEMBLY(add_up, "mov $100, %ecx; 1: add %ecx, %eax; loop 1b; int3");
+
+static uint64_t statistic(const struct engine *engine, const char *name) {
+    struct engine_statistic all[ENGINE_MAX_STATISTICS];
+    for (size_t i = engine_statistics(engine, all); i-- > 0;)
+        if (strcmp(all[i].name, name) == 0)
+            return all[i].value;
+    fail();
+    return 0;
+}
+
+/* Wipes the frame that has the code, and puts the code in the other of two. */
+static void move_code(struct rig *rig) {
+    static const uint8_t zeros[PAGE_BYTES];
+    uint64_t from = board_peek(rig->plain, board_entry_of(LOW_CODE)) & -(uint64_t)PAGE_BYTES;
+    uint64_t to = from ^ frame_address(FRAME_OF_CODE) ^ frame_address(FRAME_OF_SPARE);
+    board_write(rig->plain, from, zeros, PAGE_BYTES);
+    board_write(rig->plain, to, rig->scene.code, PAGE_BYTES);
+    board_poke(rig->plain, board_entry_of(LOW_CODE), to | PAGE_OPEN);
+}
+
+static uint64_t run_again(struct rig *rig) {
+    board_restore(rig->plain, &rig->scene.cpu);
+    board_run(rig->plain, WHOLE_RUN);
+    return board_save(rig->plain).general[RAX];
+}
+
+static void wiped_code_comes_back_with_its_bytes_and_can_still_change(void **state) {
+    struct rig *rig = *state;
+    RIG_STAGE(rig, add_up, true);
+    board_load(rig->plain, &rig->scene);
+    assert_int_equal(run_again(rig), 100 * 101 / 2);
+    uint64_t translated = statistic(rig->plain, "translated_blocks");
+    move_code(rig);
+    assert_int_equal(run_again(rig), 100 * 101 / 2);
+    assert_int_equal(statistic(rig->plain, "translated_blocks"), translated);
+
+    board_write(rig->plain, frame_address(FRAME_OF_SPARE) + 1, &(uint8_t){10}, 1);
+    assert_int_equal(run_again(rig), 10 * 11 / 2);
+    rig->scene.code[1] = 20;
+    move_code(rig);
+    assert_int_equal(run_again(rig), 20 * 21 / 2);
+}
+
+static void a_breakpoint_reaches_code_that_was_wiped_when_it_was_set(void **state) {
+    struct rig *rig = *state;
+    RIG_STAGE(rig, add_up, true);
+    board_load(rig->plain, &rig->scene);
+    run_again(rig);
+    move_code(rig);
+    engine_set_breakpoints(rig->plain, &(uint64_t){LOW_CODE + 7}, 1);
+    assert_int_equal(run_again(rig), 100);
+    engine_set_breakpoints(rig->plain, NULL, 0);
+    assert_int_equal(run_again(rig), 100 * 101 / 2);
+    uint64_t translated = statistic(rig->plain, "translated_blocks");
+    engine_set_breakpoints(rig->plain, &(uint64_t){LOW_CODE + 7}, 1);
+    assert_int_equal(run_again(rig), 100);
+    assert_int_equal(statistic(rig->plain, "translated_blocks"), translated);
+}
+
+ASSEMBLY(read_across, "mov $3, %ecx; 1: add (%rsi), %rax; add 8(%rsi), %rax; loop 1b; int3");
+
+static void a_breakpoint_is_passed_where_shared_checks_cross_a_page(void **state) {
+    struct rig *rig = *state;
+    RIG_STAGE(rig, read_across, true)->general[RSI] = LOW_DATA + PAGE_BYTES - 8;
+    board_load(rig->plain, &rig->scene);
+    engine_set_breakpoints(rig->plain, &(uint64_t){LOW_CODE + 5}, 1);
+    for (uint64_t left = 3; left > 0; left--) {
+        assert_int_equal(board_run(rig->plain, WHOLE_RUN).stop, ENGINE_STOP_BREAKPOINT);
+        assert_int_equal(board_save(rig->plain).general[RCX], left);
+    }
+    assert_int_equal(board_run(rig->plain, WHOLE_RUN).stop, ENGINE_STOP_HALT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_changed_entry_takes_effect_at_once),
@@ -182,6 +257,9 @@ int main(void) {
         RIG_TEST(changed_code_runs_as_changed),
         RIG_TEST(a_dead_flag_is_0_even_if_code_comes_to_read_it),
         RIG_TEST(an_instruction_that_straddles_into_a_hole_faults_whole),
+        RIG_TEST(wiped_code_comes_back_with_its_bytes_and_can_still_change),
+        RIG_TEST(a_breakpoint_reaches_code_that_was_wiped_when_it_was_set),
+        RIG_TEST(a_breakpoint_is_passed_where_shared_checks_cross_a_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,6 +21,7 @@ enum {
     TLB_SLOTS = 1 << (32 - PAGE_SHIFT),
     TLB_STAGGER = 72, /* keeps one slot's entries in different cache sets */
     MAX_CODE_PAGES = 1 << 16,
+    CUT_GATE_BITS = 15,
     TARGET_BITS = 15,
     SHADOW_SLOTS = 1 << 16,
 };
@@ -42,7 +43,8 @@ struct arena {
     /* A block runs only if the counter is at least its page's gate. That one comparison checks
      * that enough instructions remain, and that the page is still mapped and unchanged. */
     int64_t gates[MAX_CODE_PAGES];
-    struct targets targets[2]; /* [user] */
+    int64_t cut_gates[1 << CUT_GATE_BITS]; /* for breakpoints, and 0 if they are open */
+    struct targets targets[2];             /* [user] */
     struct access_log log;
     /* An access is allowed if the tag is its page; `host` then has the page's bytes. Only the
      * parts that a guest uses ever take memory. */

@@ -57,11 +57,14 @@ bool code_cache_init(struct soft *engine, bool perf_map, struct error *err) {
 static void forget_code(struct soft *engine) {
     struct code_cache *cache = &engine->code;
     for (size_t id = 1; id < cache->page_count; id++) {
+        engine->arena->gates[id] = GATE_CLOSED;
+        if (cache->pages[id].physical == NO_FRAME)
+            continue;
         struct frame *frame = frames_at(&engine->frames, cache->pages[id].physical);
         free(frame->code);
         frame->code = NULL;
-        engine->arena->gates[id] = GATE_CLOSED;
     }
+    dormant_code_free(&cache->dormant);
     free(cache->index);
 }
 
@@ -80,6 +83,7 @@ void code_cache_free(struct soft *engine) {
 void code_cache_empty(struct soft *engine) {
     engine->statistics[STATISTIC_code_cache_flushes]++;
     forget_code(engine);
+    breakpoints_forget_idle_cuts(&engine->breakpoints);
     reset(engine);
 }
 
@@ -91,13 +95,27 @@ bool code_cache_has_room(const struct code_cache *cache) {
            cache->trap_count + 2 * MAX_BLOCK_INSTRUCTIONS < MAX_TRAPS;
 }
 
+static struct code_frame *code_of_frame(struct soft *engine, uint64_t physical) {
+    struct code_cache *cache = &engine->code;
+    struct code_frame *code = frames_at(&engine->frames, physical)->code;
+    if (code)
+        return code;
+    code = dormant_code_take(&cache->dormant, engine->frames.memory + physical);
+    engine->statistics[STATISTIC_code_pages_revived] += code != NULL;
+    code = code ?: memory_new(1, sizeof *code);
+    for (uint16_t id = code->first_page; id; id = cache->pages[id].next_in_frame)
+        cache->pages[id].physical = physical;
+    frames_use_as_code(engine, physical, code);
+    return code;
+}
+
 uint16_t code_cache_page(struct soft *engine, uint64_t address, uint64_t physical, bool user) {
     struct code_cache *cache = &engine->code;
-    struct code_frame *code = frames_use_as_code(engine, physical);
+    struct code_frame *code = code_of_frame(engine, page_of(physical));
     bool logged = user && engine->observer.accesses;
     for (uint16_t id = code->first_page; id; id = cache->pages[id].next_in_frame)
         if (cache->pages[id].address == page_of(address) && cache->pages[id].user == user &&
-            cache->pages[id].logged == logged)
+            cache->pages[id].logged == logged && !cache->pages[id].is_dropped)
             return id;
     uint16_t id = (uint16_t)cache->page_count++;
     cache->pages[id] = (struct code_page){
@@ -112,23 +130,30 @@ uint16_t code_cache_page(struct soft *engine, uint64_t address, uint64_t physica
     return id;
 }
 
-bool code_cache_is_current(const struct soft *engine, size_t page) {
-    const struct code_page *pages = engine->code.pages;
-    const struct code_frame *code = frames_at(&engine->frames, pages[page].physical)->code;
-    uint16_t id = code ? code->first_page : 0;
-    while (id && id != page)
-        id = pages[id].next_in_frame;
-    return id != 0;
+void code_cache_drop_page(struct soft *engine, uint16_t page) {
+    engine->code.pages[page].is_dropped = true;
+    engine->arena->gates[page] = GATE_CLOSED;
+    code_cache_unlink(&engine->code, page);
 }
 
 void code_cache_drop_frame(struct soft *engine, struct frame *frame) {
+    engine->statistics[STATISTIC_code_pages_rewritten]++;
+    for (uint16_t id = frame->code->first_page; id; id = engine->code.pages[id].next_in_frame)
+        code_cache_drop_page(engine, id);
+    free(frame->code);
+    frame->code = NULL;
+}
+
+/* To the code that leads to them, its pages then look as if they were not mapped. */
+void code_cache_retire_frame(struct soft *engine, uint64_t physical) {
     struct code_cache *cache = &engine->code;
+    struct frame *frame = frames_at(&engine->frames, physical);
     engine->statistics[STATISTIC_code_pages_rewritten]++;
     for (uint16_t id = frame->code->first_page; id; id = cache->pages[id].next_in_frame) {
         engine->arena->gates[id] = GATE_CLOSED;
-        code_cache_unlink(cache, id);
+        cache->pages[id].physical = NO_FRAME;
     }
-    free(frame->code);
+    dormant_code_add(&cache->dormant, engine->frames.memory + physical, frame->code);
     frame->code = NULL;
 }
 

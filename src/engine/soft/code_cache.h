@@ -6,6 +6,7 @@
  * only by emptying the whole cache, and never while a block is in the middle of running. */
 #pragma once
 
+#include "engine/soft/dormant_code.h"
 #include "engine/soft/lower/emit.h"
 #include "engine/soft/lower/site.h"
 #include "engine/soft/mmu/frames.h"
@@ -22,12 +23,16 @@ enum block_mode {
 enum { MAX_BLOCK_INSTRUCTIONS = 64 };
 #define GATE_OPEN ((int64_t)MAX_BLOCK_INSTRUCTIONS << COUNTER_SHIFT)
 
+#define NO_FRAME UINT64_MAX
+
 struct code_page {
-    uint64_t address, physical;
+    uint64_t address;
+    uint64_t physical;   /* or NO_FRAME, while its code is dormant */
     uint32_t first_link; /* jumps from other pages, as an index in `links` or 0 */
     uint16_t next_in_frame;
     bool user;
     bool logged; /* its blocks fill the access log */
+    bool is_dropped;
 };
 
 struct block {
@@ -35,6 +40,7 @@ struct block {
     uint16_t page;
     uint16_t second_page; /* if its only instruction straddles two */
     uint8_t length;       /* in instructions */
+    bool has_cut_gate;    /* before its page's */
 };
 
 struct link {
@@ -67,6 +73,7 @@ struct code_cache {
     size_t link_count, link_capacity;
     struct exit_site *traps; /* instructions that can raise a host exception, in order of place */
     size_t trap_count, trap_capacity;
+    struct dormant_code dormant;
     FILE *perf_map;
 };
 
@@ -81,10 +88,11 @@ void code_cache_empty(struct soft *engine);
 bool code_cache_has_room(const struct code_cache *cache);
 
 uint16_t code_cache_page(struct soft *engine, uint64_t address, uint64_t physical, bool user);
-/* Whether the page's code has not been dropped. */
-bool code_cache_is_current(const struct soft *engine, size_t page);
-/* Closes the gates of the frame's pages for good. */
+/* Each closes gates for good: of one page, or of all the frame's. */
+void code_cache_drop_page(struct soft *engine, uint16_t page);
 void code_cache_drop_frame(struct soft *engine, struct frame *frame);
+/* Call before the whole frame is overwritten. Its code returns if those bytes do, in any frame. */
+void code_cache_retire_frame(struct soft *engine, uint64_t physical);
 
 struct block *code_cache_find(const struct code_cache *cache, uint16_t page, uint64_t rip,
                               enum block_mode mode);

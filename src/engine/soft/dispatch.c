@@ -229,20 +229,19 @@ static const uint8_t *enter(struct soft *engine, const struct block *block, enum
     engine->budget = (int64_t)(left < slice ? left : slice);
     engine->arena->context.counter = engine->budget << COUNTER_SHIFT | PAGE_SHIFT;
     bool past_gate = left < MAX_BLOCK_INSTRUCTIONS && mode != MODE_STEP;
-    return engine->code.memory + block->entries[ENTRY_PLAIN] + (past_gate ? GATE_BYTES : 0);
+    return translate_past_cut(&engine->code, block) + (past_gate ? GATE_BYTES : 0);
 }
 
 const uint8_t *dispatch(struct soft *engine, const struct exit_site *from, enum block_mode wanted) {
     for (; !must_stop(engine); from = NULL, wanted = MODE_FAST) {
         if (deliver_due(engine))
             continue;
-        bool cut = breakpoints_cut(&engine->breakpoints, engine->cpu->rip);
-        if (cut && breakpoints_arrive(engine)) {
+        if (breakpoints_arrive(engine)) {
             dispatch_stop(engine, (struct engine_exit){.stop = ENGINE_STOP_BREAKPOINT});
             break;
         }
         bool emptied = make_room(engine);
-        enum block_mode mode = cut ? MODE_STEP : choose_mode(engine, wanted);
+        enum block_mode mode = choose_mode(engine, wanted);
         if (emptied || mode != wanted)
             from = NULL;
         struct block *block = find_block(engine, &from, mode);

@@ -5,6 +5,7 @@
 #include "engine/soft/emulate/emulate.h"
 #include "engine/soft/emulate/x87.h"
 #include "engine/soft/host_fault.h"
+#include "engine/soft/probes/debug_registers.h"
 #include "engine/soft/soft.h"
 
 #include <stdlib.h>
@@ -162,6 +163,12 @@ static bool is_runnable(const struct cpu *cpu) {
            cpu->xcr0 <= XCR0_ALL;
 }
 
+/* Writes to the page tables have kept the TLB right, so it depends on nothing else but these. */
+static bool walks_alike(const struct cpu *a, const struct cpu *b) {
+    return a->cr0 == b->cr0 && a->msr[MSR_EFER] == b->msr[MSR_EFER] && !debug_registers_armed(a) &&
+           !debug_registers_armed(b);
+}
+
 static bool soft_load(void *self, const uint8_t *data, size_t size, struct error *err) {
     struct soft *engine = self;
     struct cpu cpu;
@@ -170,10 +177,13 @@ static bool soft_load(void *self, const uint8_t *data, size_t size, struct error
     memcpy(&cpu, data, sizeof cpu);
     if (!is_runnable(&cpu))
         return error_set(err, "a saved CPU is in a state that no CPU can be in");
+    if (walks_alike(engine->cpu, &cpu))
+        paging_set_root(engine, cpu.cr3);
+    else
+        tlb_flush(&engine->tlb);
     *engine->cpu = cpu;
     engine->awaiting_answer.form.mnemonic = ZYDIS_MNEMONIC_INVALID;
     engine->breakpoints.reported = false;
-    tlb_flush(&engine->tlb);
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* What happens when translated code calls out: the guest's state is made exact, or the block is
  * given what it asked for and goes on. */
+#include "engine/soft/decode/fetch.h"
 #include "engine/soft/dispatch.h"
 #include "engine/soft/emulate/crypto.h"
 #include "engine/soft/emulate/exception.h"
@@ -156,6 +157,18 @@ static const uint8_t *on_crypto(struct soft *engine, const struct exit_site *sit
     return take_fault(engine, site);
 }
 
+static const uint8_t *on_transfer(struct soft *engine, const struct exit_site *site) {
+    leave_block(engine, site);
+    return dispatch(engine, site, MODE_FAST);
+}
+
+/* Most gates are closed only because the guest has been in another address space. */
+static const uint8_t *on_gate(struct soft *engine, const struct exit_site *site) {
+    if (!stress_strikes(engine, 2) && fetch_reopen_page(engine, site->page))
+        return engine->code.memory + site->place;
+    return on_transfer(engine, site);
+}
+
 const uint8_t *dispatch_exit(struct soft *engine, const struct exit_site *in_code) {
     const struct exit_site site = *in_code; /* the code cache may be emptied before this returns */
     uint64_t *statistics = engine->statistics;
@@ -176,11 +189,11 @@ const uint8_t *dispatch_exit(struct soft *engine, const struct exit_site *in_cod
     case SITE_CRYPTO:
         statistics[STATISTIC_crypto_exits]++;
         return on_crypto(engine, &site, in_code + 1);
+    case SITE_GATE:
+        statistics[STATISTIC_gate_exits]++;
+        return on_gate(engine, &site);
     default:
-        statistics[site.kind == SITE_GATE   ? STATISTIC_gate_exits
-                   : site.kind == SITE_LINK ? STATISTIC_link_exits
-                                            : STATISTIC_lookup_exits]++;
-        leave_block(engine, &site);
-        return dispatch(engine, &site, MODE_FAST);
+        statistics[site.kind == SITE_LINK ? STATISTIC_link_exits : STATISTIC_lookup_exits]++;
+        return on_transfer(engine, &site);
     }
 }

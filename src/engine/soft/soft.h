@@ -19,7 +19,7 @@ enum { GUEST_STACK = R8, COUNTER = R9, SCRATCH = R10, POINTER = R11 };
     X(translated_blocks) X(translated_instructions) X(translated_bytes) X(code_cache_flushes)      \
     X(code_pages_rewritten) X(exits) X(gate_exits) X(link_exits) X(lookup_exits) X(tlb_misses)     \
     X(group_failures) X(single_steps) X(emulated_instructions) X(exceptions) X(interrupts)         \
-    X(page_table_writes) X(address_space_switches) X(crypto_exits)
+    X(page_table_writes) X(address_space_switches) X(crypto_exits) X(code_pages_revived)
 /* clang-format on */
 
 enum statistic {

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { RECENT_SITES = 1 << 12, MAX_SPANS = 1 << 20, MAX_COUNTED_THREADS = 1 << 10 };
+enum { RECENT_SITES = 1 << 15, MAX_SPANS = 1 << 20, MAX_COUNTED_THREADS = 1 << 10 };
 
 struct access_site {
     struct point point;

@@ -28,6 +28,20 @@ uint16_t fetch_page(struct soft *engine, uint64_t address) {
     return id;
 }
 
+bool fetch_reopen_page(struct soft *engine, uint16_t id) {
+    const struct code_page *page = &engine->code.pages[id];
+    struct walk walk;
+    if (engine->arena->gates[id] == GATE_OPEN || page->is_dropped ||
+        page->logged != (page->user && engine->observer.accesses) ||
+        debug_registers_cover_page(engine->cpu, page->address, true) ||
+        !paging_walk(engine, page->address, ACCESS_FETCH, page->user, &walk) || walk.sets_bits ||
+        walk.physical != page->physical)
+        return false;
+    paging_commit(engine, &walk);
+    tlb_add_code(&engine->tlb, page->address, id, GATE_OPEN);
+    return true;
+}
+
 static const uint8_t *bytes_of(const struct soft *engine, uint16_t id) {
     return engine->frames.memory + engine->code.pages[id].physical;
 }
@@ -68,6 +82,8 @@ const uint8_t *fetch_peek(const struct soft *engine) {
 
 void fetch_clear_dead_flags(struct soft *engine) {
     struct cpu *cpu = engine->cpu;
+    if (!cpu->status)
+        return;
     const uint8_t *page = fetch_peek(engine);
     cpu->status &=
         status_pack(page ? liveness_at(&engine->liveness, &engine->decoder, page, cpu->rip, NULL)

@@ -11,6 +11,10 @@ uint16_t fetch_page(struct soft *engine, uint64_t address);
 /* The same if its gate is open already, or else 0. Leaves no trace. */
 uint16_t fetch_open_page(const struct soft *engine, uint64_t address);
 
+/* Opens the gate of a page whose code is running, if it is closed but the page is still mapped and
+ * unchanged. Returns whether it did. The guest cannot tell, and its state need not be exact. */
+bool fetch_reopen_page(struct soft *engine, uint16_t id);
+
 /* The instruction at rip. */
 bool fetch_instruction(struct soft *engine, struct instruction *out, struct code_pages *pages);
 

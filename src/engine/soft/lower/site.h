@@ -30,7 +30,8 @@ enum entry {
 
 struct __attribute__((packed)) exit_site {
     uint64_t rip;
-    /* Where in the code cache: the end of a link's jump, or where to go on after an access. */
+    /* Where in the code cache: the end of a link's jump, the start of a gate, or where to go on
+     * after an access. */
     uint32_t place;
     uint16_t page;
     int16_t stack_lag;  /* what is still to be added to the guest's rsp */

@@ -28,12 +28,15 @@ const uint8_t *lower_helper(struct lowering *lowering) {
     return start;
 }
 
-void lower_gate(struct lowering *lowering, uint16_t page, uint64_t rip) {
-    const int64_t *gate = &lowering->engine->arena->gates[page];
-    emit_arithmetic(lowering->hot, OP_CMP, 8, COUNTER, operand_variable(gate));
+static void emit_gate(struct lowering *lowering, const int64_t *gate, uint64_t rip) {
     struct exit_site site = lower_site(lowering, SITE_GATE, rip);
+    emit_arithmetic(lowering->hot, OP_CMP, 8, COUNTER, operand_variable(gate));
     emit_branch(lowering->hot, IF_LESS, lowering->cold->at);
     code_cache_emit_site(&lowering->engine->code, lowering->cold, &site);
+}
+
+void lower_gate(struct lowering *lowering, uint16_t page, uint64_t rip) {
+    emit_gate(lowering, &lowering->engine->arena->gates[page], rip);
 }
 
 void lower_settle_stack(struct lowering *lowering) {
@@ -163,6 +166,9 @@ struct block *translate_block(struct soft *engine, struct code_pages pages,
     emit_entry(engine, block, first->rip, entry);
     block->entries[ENTRY_PLAIN] = code_cache_place(cache, cache->hot.at);
     if (mode != MODE_STEP) {
+        block->has_cut_gate = breakpoints_cut(&engine->breakpoints, first->rip);
+        if (block->has_cut_gate)
+            emit_gate(&lowering, breakpoints_gate(engine, first->rip), first->rip);
         lower_gate(&lowering, pages.first, first->rip);
         if (pages.second)
             lower_gate(&lowering, pages.second, first->rip);
@@ -193,5 +199,5 @@ void translate_detour(struct soft *engine, const struct exit_site *miss,
     emit_branch(out, IF_NOT_ABOVE, usual);
     emit_advance(out, GUEST_STACK, miss->stack_lag);
     emit_advance(out, COUNTER, -miss->counter_lag * (1 << COUNTER_SHIFT));
-    emit_jump(out, cache->memory + ungrouped->entries[ENTRY_PLAIN]);
+    emit_jump(out, translate_past_cut(cache, ungrouped));
 }

@@ -20,6 +20,12 @@ struct emulation {
 /* The gate that a block starts with, unless it is a single step. */
 enum { GATE_BYTES = 14 };
 
+/* The plain entry, for an arrival that the breakpoints have already seen. */
+static inline const uint8_t *translate_past_cut(const struct code_cache *cache,
+                                                const struct block *block) {
+    return cache->memory + block->entries[ENTRY_PLAIN] + (block->has_cut_gate ? GATE_BYTES : 0);
+}
+
 /* Makes the block that starts with `first`, with `entry` among its entries. */
 struct block *translate_block(struct soft *engine, struct code_pages pages,
                               const struct instruction *first, enum block_mode mode,

@@ -58,12 +58,15 @@ bool frames_hits_code(const struct frames *frames, uint64_t physical, unsigned s
 static void note_write(struct soft *engine, uint64_t physical, unsigned size) {
     struct frame *frame = frames_at(&engine->frames, physical);
     frames_mark_dirty(&engine->frames, physical);
-    if (frames_hits_code(&engine->frames, physical, size)) {
+    if (size == PAGE_BYTES) {
+        if (frame->code)
+            code_cache_retire_frame(engine, physical);
+        if (frame->rewrites)
+            frame->rewrites = 0;
+    } else if (frames_hits_code(&engine->frames, physical, size)) {
         code_cache_drop_frame(engine, frame);
         frame->rewrites += frame->rewrites < UINT8_MAX;
     }
-    if (size == PAGE_BYTES && frame->rewrites)
-        frame->rewrites = 0;
 }
 
 static bool is_in_tree(const struct soft *engine, uint64_t physical) {
@@ -149,13 +152,9 @@ void frames_use_as_table(struct soft *engine, uint64_t physical, unsigned level,
     frame->table_start = start;
 }
 
-struct code_frame *frames_use_as_code(struct soft *engine, uint64_t physical) {
-    struct frame *frame = frames_at(&engine->frames, physical);
-    if (!frame->code) {
-        guard(engine, physical);
-        frame->code = memory_new(1, sizeof *frame->code);
-    }
-    return frame->code;
+void frames_use_as_code(struct soft *engine, uint64_t physical, struct code_frame *code) {
+    guard(engine, physical);
+    frames_at(&engine->frames, physical)->code = code;
 }
 
 void frames_take_dirty(struct soft *engine, uint64_t *bitmap) {

@@ -82,6 +82,7 @@ bool frames_hits_code(const struct frames *frames, uint64_t physical, unsigned s
 bool frames_allow_writes(struct soft *engine, uint64_t physical, uint64_t address);
 
 void frames_use_as_table(struct soft *engine, uint64_t physical, unsigned level, uint64_t start);
-struct code_frame *frames_use_as_code(struct soft *engine, uint64_t physical);
+/* For a frame that has none yet. */
+void frames_use_as_code(struct soft *engine, uint64_t physical, struct code_frame *code);
 
 void frames_take_dirty(struct soft *engine, uint64_t *bitmap);

@@ -2,6 +2,16 @@
 
 #include "engine/soft/soft.h"
 
+static void forget_watched_pages(struct soft *engine, const struct tlb_log *log) {
+    for (size_t i = 0; i < log->count; i++) {
+        const uint8_t *host = engine->arena->host[log->slots[i]];
+        uint64_t page = engine->tlb.slots[log->slots[i]].page;
+        if (host && watches_kinds(&engine->watches, page, (uint64_t)(host - engine->frames.memory),
+                                  PAGE_BYTES))
+            tlb_forget(&engine->tlb, page, 1);
+    }
+}
+
 void watches_set(void *self, const struct engine_watch *watches, size_t count) {
     struct soft *engine = self;
     struct watches *own = &engine->watches;
@@ -12,7 +22,8 @@ void watches_set(void *self, const struct engine_watch *watches, size_t count) {
     own->monitor_hit = false;
     for (size_t i = 0; i < count; i++)
         own->items[own->count++] = watches[i];
-    tlb_flush(&engine->tlb);
+    for (size_t half = 0; count && half < ARRAY_LENGTH(engine->tlb.logs); half++)
+        forget_watched_pages(engine, &engine->tlb.logs[half]);
 }
 
 struct engine_watch_hit watches_hit(const void *self) {
