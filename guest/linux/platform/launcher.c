@@ -48,13 +48,19 @@ static bool can_start(const struct linux_binprm *binary) {
             header->e_machine == EM_X86_64);
 }
 
+/* Such a path as /proc/self/exe would name another file, or none, in the launcher. */
+static bool is_fleeting(const char *path) {
+    return strstarts(path, "/proc/") || strstarts(path, "/dev/fd/");
+}
+
 static int redirect(struct linux_binprm *binary) {
     const struct rewind_thread *thread = rewind_thread(current);
     int error;
 
     if (!launcher || binary->file == launcher || thread->is_launcher || thread->is_under_agent ||
         !(thread->of_command || current->pid == ABI_COMMAND_PID) || current->ptrace ||
-        (binary->interp_flags & BINPRM_FLAGS_PATH_INACCESSIBLE) || !can_start(binary))
+        (binary->interp_flags & BINPRM_FLAGS_PATH_INACCESSIBLE) ||
+        is_fleeting(binary->filename) || !can_start(binary))
         return -ENOEXEC;
     error = exe_file_deny_write_access(launcher);
     if (error)
