@@ -17,6 +17,7 @@ run_dep = declare_dependency(
     'guest_tar.c',
     'holds.c',
     'inspect.c',
+    'job_pool.c',
     'mounts.c',
     'needs.c',
     'playback.c',

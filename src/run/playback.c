@@ -63,13 +63,7 @@ void playback_drop_keyframes(struct playback *playback) {
 
 const struct keyframe *playback_keyframe_before(const struct playback *playback,
                                                 struct position position) {
-    for (size_t i = playback->keyframes.count; i-- > 0;) {
-        const struct keyframe *keyframe = &playback->keyframes.items[i];
-        if (keyframe->step < position.step ||
-            (keyframe->step == position.step && keyframe->after_step <= position.instructions))
-            return keyframe;
-    }
-    return NULL;
+    return keyframes_find(&playback->keyframes, position.step, position.instructions);
 }
 
 static bool note_index(void *found, uint64_t index, const struct event *event UNUSED) {

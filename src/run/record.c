@@ -135,15 +135,11 @@ bool record_parent(const struct run_record *record, struct digest *parent) {
 bool record_open_trace(struct trace **out, const struct store *store,
                        const struct run_record *record, struct error *err) {
     AUTO_FREE char *path = store_path(store, STORE_BLOBS, &record->trace);
-    return record_open_trace_at(out, store, record, record->pending_trace ?: path, err);
-}
-
-bool record_open_trace_at(struct trace **out, const struct store *store,
-                          const struct run_record *record, const char *path, struct error *err) {
     AUTO_FREE char *base =
         record->has_trace_base ? store_path(store, STORE_BLOBS, &record->trace_base) : NULL;
     char name[DIGEST_HEX_SIZE];
-    return (trace_open(out, path, err) && (!base || trace_add_base(*out, base, err))) ||
+    return (trace_open(out, record->pending_trace ?: path, err) &&
+            (!base || trace_add_base(*out, base, err))) ||
            error_wrap(err, "cannot read the events of run %s", names_shorten(&record->id, name));
 }
 

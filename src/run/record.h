@@ -56,10 +56,6 @@ bool record_parent(const struct run_record *record, struct digest *parent);
 bool record_open_trace(struct trace **out, const struct store *store,
                        const struct run_record *record, struct error *err);
 
-/* The same, for one whose own events are at this path. */
-bool record_open_trace_at(struct trace **out, const struct store *store,
-                          const struct run_record *record, const char *path, struct error *err);
-
 /* Fails, naming the first field that differs, unless executing `spec` in this release is the
  * recorded run. `spec` is the record's own, with whatever flags the user gave. */
 bool record_check_spec(const struct run_record *record, const struct run_spec *spec,

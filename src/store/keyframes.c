@@ -26,6 +26,16 @@ void keyframes_add(struct keyframes *list, const struct keyframe *keyframe) {
     list->items[at] = *keyframe;
 }
 
+const struct keyframe *keyframes_find(const struct keyframes *list, uint64_t step,
+                                      uint64_t after_step) {
+    for (size_t i = list->count; i-- > 0;) {
+        const struct keyframe *keyframe = &list->items[i];
+        if (keyframe->step < step || (keyframe->step == step && keyframe->after_step <= after_step))
+            return keyframe;
+    }
+    return NULL;
+}
+
 void keyframes_free(struct keyframes *list) {
     free(list->items);
     *list = (struct keyframes){0};

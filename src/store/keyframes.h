@@ -31,6 +31,9 @@ struct keyframes {
 
 /* Keeps the order, and replaces one of the same moment. */
 void keyframes_add(struct keyframes *list, const struct keyframe *keyframe);
+/* The last one that is known not to come after this position, or NULL. */
+const struct keyframe *keyframes_find(const struct keyframes *list, uint64_t step,
+                                      uint64_t after_step);
 void keyframes_free(struct keyframes *list);
 
 /* Adds those stored under a run's id up to the moment `limit`. A run that has

@@ -17,9 +17,7 @@ struct setup {
 
 static struct digest hash_events(const struct setup *setup, const struct recording *recording) {
     AUTO_TRACE struct trace *trace = NULL;
-    assert_ok(record_open_trace_at(&trace, setup->store, &recording->record,
-                                   recording->trace.temporary_path, &err),
-              &err);
+    assert_ok(record_open_trace(&trace, setup->store, &recording->record, &err), &err);
     struct hasher hasher;
     hasher_init(&hasher);
     for (uint64_t i = 0; i < trace_length(trace); i++) {

@@ -49,8 +49,10 @@ bool report_output(const struct check_report *report, const struct searched_shar
     fflush(stdout);
     AUTO_BUFFER struct buffer junit = {0};
     AUTO_BUFFER struct buffer summary = {0};
-    check_report_junit(&junit, report);
-    check_report_markdown(&summary, report);
+    if (request->junit)
+        check_report_junit(&junit, report);
+    if (request->summary)
+        check_report_markdown(&summary, report);
     return report_output_file(request->junit, &junit, err) &&
            report_output_file(request->summary, &summary, err);
 }
@@ -78,8 +80,10 @@ bool report_output_suite(const struct suite_report *report, const struct suite_s
     fflush(stdout);
     AUTO_BUFFER struct buffer junit = {0};
     AUTO_BUFFER struct buffer summary = {0};
-    suite_report_junit(&junit, report);
-    suite_report_markdown(&summary, report);
+    if (request->junit)
+        suite_report_junit(&junit, report);
+    if (request->summary)
+        suite_report_markdown(&summary, report);
     return report_output_file(request->junit, &junit, err) &&
            report_output_file(request->summary, &summary, err);
 }

@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-/* A trial has hung if it takes its cause's hang_factor times the instructions of the unperturbed
- * run, plus this margin. The margin lets a short test spin for seconds. Sleeping uses no
- * instructions. */
-#define HANG_MARGIN 3000000000ULL
-
 static uint64_t saturating_add(uint64_t a, uint64_t b) {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }

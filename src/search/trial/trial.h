@@ -9,6 +9,11 @@
 #include "search/trial/causes.h"
 #include "search/trial/steering.h"
 
+/* A trial has hung if it takes its cause's hang_factor times the instructions of the unperturbed
+ * run, plus this margin. The margin lets a short test spin for seconds. Sleeping uses no
+ * instructions. */
+#define HANG_MARGIN 3000000000ULL
+
 /* What all the trials of a search share. */
 struct trial_rules {
     const struct run_record *unperturbed;

@@ -2,10 +2,10 @@
  * which they were given, so the search cannot depend on the number of threads. */
 #pragma once
 
+#include "run/job_pool.h"
 #include "search/trial/trial.h"
 
-/* A process has address space for only a few more machines than this. */
-enum { WORKERS_MAX_THREADS = 32, WORKERS_MAX_TRIALS = 128 };
+enum { WORKERS_MAX_THREADS = JOB_POOL_MAX_THREADS, WORKERS_MAX_TRIALS = 128 };
 
 struct workers;
 
