@@ -64,6 +64,7 @@ test_it_is_the_merge_of_its_shards() {
     local search=(--vary schedule --all --schedules 45 --json -- pool_test)
     expect 1 on_slurm --shards 3 --junit report.xml "${search[@]}"
     holds '.runs == 48 and .missing == [] and (.decisions[0].file | endswith("pool.c"))'
+    holds '.commands.verify | test("^rewind check --against .* pool_test$")'
     has report.xml '<failure message="signaled:SIGSEGV'
     same "$(rewind show last --json | jq .run)" "$(jq .failing out)"
     rewind gc >/dev/null
@@ -73,8 +74,7 @@ test_it_is_the_merge_of_its_shards() {
         REWIND_HOME=$PWD/other check --memory 128M --shard $i/3 "${search[@]}" >$i.json || [ $? = 1 ]
     done
     rewind merge --json [123].json >by_hand || [ $? = 1 ]
-    # A task searches around a stored run, so it cannot spell the inputs for a new build.
-    diff <(jq 'del(.commands.verify)' out) <(jq 'del(.commands.verify)' by_hand)
+    diff out by_hand
 }
 
 test_inputs_are_sent_once_and_need_not_be_on_the_nodes() {
@@ -236,6 +236,8 @@ test_a_suite_is_the_merge_of_its_shards() {
     local id search=(--vary 'order,schedule' --json -- fake_runner exact group race "${HIDDEN[@]}")
     expect 1 fake --on slurm --shards 3 --junit report.xml "${search[@]}"
     holds '.missing == [] and [.tests[] | select(.cause) | .name] == ["race", "victim", "brittle"]'
+    holds_for race '.commands.verify | test("^rewind check --against .* fake_runner ")'
+    holds_for victim '.commands.verify | startswith("rewind suite --vary order --only ")'
     has report.xml '<failure message="flaky, by schedule'
     same "$(rewind show last --json | jq -r .run)" "$(field_of race failing)"
     rewind gc >/dev/null

@@ -66,6 +66,19 @@ static bool report_here(struct session *session, const struct live_search *searc
                                            failing ? failing : &result->unperturbed.record, err);
 }
 
+/* The tasks do not know how the inputs were given. */
+static void add_verify_command(json_t *result, const struct run_record *failing,
+                               const struct search_request *request) {
+    struct recipe_inputs inputs = {request->report.recipe, request->report.recipe_words.count,
+                                   request->command};
+    AUTO_FREE char *arguments = recipe_arguments(failing, &inputs);
+    char id[DIGEST_HEX_SIZE];
+    if (!arguments)
+        return;
+    AUTO_FREE char *command = recipe_verify_command(names_shorten(&failing->id, id), arguments);
+    json_object_set_new(json_object_get(result, "commands"), "verify", json_of_text(command));
+}
+
 static bool report_shards(struct session *session, const struct live_search *search,
                           const struct shard_set *set, int *status, struct error *err) {
     const struct shard_result *failure = merge_choose_failure(set);
@@ -75,6 +88,8 @@ static bool report_shards(struct session *session, const struct live_search *sea
         return false;
     AUTO_CHECK_REPORT struct check_report report;
     merge_shards(&report, set);
+    if (failure)
+        add_verify_command(failure->json, &failing, search->request);
     return names_set_last(session->store, &last->id, err) &&
            output_report(&report, NULL, &search->request->report, status, err) &&
            (stop_requested(&session->stop) ||

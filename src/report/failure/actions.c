@@ -97,8 +97,10 @@ static json_t *commands_json(const struct explanation *explanation) {
     add_command(commands, "export", "rewind export %s --replayable", id);
     if (passing)
         add_command(commands, "diff", "rewind diff %s %s", names_shorten(&passing->id, other), id);
-    if (explanation->arguments)
-        add_command(commands, "verify", "rewind check --against %s%s", id, explanation->arguments);
+    if (explanation->arguments) {
+        AUTO_FREE char *verify = recipe_verify_command(id, explanation->arguments);
+        add_command(commands, "verify", "%s", verify);
+    }
     return commands;
 }
 

@@ -186,6 +186,10 @@ char *recipe_arguments(const struct run_record *failing, const struct recipe_inp
     return memory_copy_string((const char *)recipe.command.data);
 }
 
+char *recipe_verify_command(const char *run, const char *arguments) {
+    return memory_format("rewind check --against %s%s", run, arguments);
+}
+
 struct string_list recipe_variables(const struct recipe_inputs *inputs) {
     struct string_list variables = {0};
     for (size_t i = 0; i < inputs->option_count; i++)

@@ -25,5 +25,8 @@ char *recipe_text(const struct run_record *failing, const struct run_record *unp
  * secret in it. NULL if no command was given. The caller frees it. */
 char *recipe_arguments(const struct run_record *failing, const struct recipe_inputs *inputs);
 
+/* The command that tests a fix of the run, given those arguments. The caller frees it. */
+char *recipe_verify_command(const char *run, const char *arguments);
+
 /* The value of each --env. The caller releases the list. */
 struct string_list recipe_variables(const struct recipe_inputs *inputs);
