@@ -150,7 +150,8 @@ static bool read_arguments(struct rust_binary *self, const struct launch *launch
     words_add_all(&all, launch->arguments, launch->count);
     const char *format = words_take_option(&all, "--format");
     self->wants_json = format && strcmp(format, "json") == 0;
-    free(words_take_option(&all, "--test-threads"));
+    const char *threads = words_take_option(&all, "--test-threads") ?: getenv("RUST_TEST_THREADS");
+    self->relay.tracker.is_serial = threads && strcmp(threads, "1") == 0;
     free(words_take_option(&all, "--shuffle-seed"));
     free(words_take_option(&all, "-Z"));
     for (size_t i = 0; i < all.count; i++) {

@@ -35,7 +35,9 @@ static void finish(void *self, struct failure *out) {
 }
 
 /* Returns false if ctest is asked for anything but to run tests in the ordinary way. */
-static bool read_arguments(struct words *arguments, const struct launch *launch) {
+static bool read_arguments(struct ctest *self, const struct launch *launch) {
+    struct words *arguments = &self->arguments;
+    const char *jobs = getenv("CTEST_PARALLEL_LEVEL") ?: "1";
     static const char other_modes[] =
         "-N -S -SP -D -M -T --script --script-new-process --dashboard --test-model --test-action "
         "--build-and-test --print-labels --list-presets --version --launch -h -H -help -usage";
@@ -46,16 +48,17 @@ static bool read_arguments(struct words *arguments, const struct launch *launch)
             text_after(word, "--help"))
             return false;
         if (text_is_among(word, "-j --parallel"))
-            i += *next && !next[strspn(next, "0123456789")];
+            jobs = *next && !next[strspn(next, "0123456789")] ? launch->arguments[++i] : "";
+        else if (text_after(word, "-j") || text_after(word, "--parallel="))
+            jobs = text_after(word, "-j") ?: text_after(word, "--parallel=");
         else if (text_after(word, "--repeat") && !strchr(word, '='))
             i++;
-        else if (!text_after(word, "-j") && !text_after(word, "--parallel=") &&
-                 !text_after(word, "--repeat") &&
+        else if (!text_after(word, "--repeat") &&
                  !text_is_among(word, "-Q --quiet --progress --schedule-random --stop-on-failure "
                                       "--output-on-failure"))
             words_add(arguments, "%s", word);
     }
-    words_add(arguments, "-j1");
+    self->relay.tracker.is_serial = strcmp(jobs, "1") == 0;
     words_add(arguments, "--output-on-failure");
     return true;
 }
@@ -78,7 +81,7 @@ static struct words plan_calls(const struct ctest *self) {
     size_t calls = 1;
     for (size_t i = 0, last = 0; i < tests->count; i++) {
         size_t position = words_find(&self->output.tests, tests->items[i]);
-        steps_back[i] = position < last;
+        steps_back[i] = position < last && !self->relay.selection.is_together;
         calls += steps_back[i];
         last = position;
     }
@@ -98,6 +101,15 @@ static struct words plan_calls(const struct ctest *self) {
     }
     free(steps_back);
     return patterns;
+}
+
+/* Only the last -E would count. */
+static void leave_out(struct ctest *self) {
+    char *usual = words_take_option(&self->arguments, "-E");
+    usual = words_take_option(&self->arguments, "--exclude-regex") ?: usual;
+    words_add(&self->arguments, "-E");
+    words_add(&self->arguments, "%s%s%s", words_as_pattern(&self->relay.left_out), usual ? "|" : "",
+              usual ?: "");
 }
 
 static void run_selection(struct ctest *self) {
@@ -127,8 +139,7 @@ static void run_selection(struct ctest *self) {
 
 bool adapt_ctest(struct launch *launch) {
     struct ctest self = {.output.tracker = &self.relay.tracker};
-    if (!launch_is(launch, "ctest") || launch->is_script ||
-        !read_arguments(&self.arguments, launch))
+    if (!launch_is(launch, "ctest") || launch->is_script || !read_arguments(&self, launch))
         return false;
     self.relay.group = "ctest";
     self.relay.child = (struct child){launch->path, take_line, .context = &self};
@@ -137,7 +148,11 @@ bool adapt_ctest(struct launch *launch) {
         return false;
     unsetenv("CLICOLOR_FORCE");
     relay_open(&self.relay, "ctest", "exact");
-    if (self.relay.selection.tests.count)
+    const struct selection *selection = &self.relay.selection;
+    words_add(&self.arguments, "-j%zu", selection->is_together ? selection->tests.count : 1);
+    if (self.relay.left_out.count && !selection->tests.count)
+        leave_out(&self);
+    if (selection->tests.count)
         run_selection(&self);
     else
         relay_run_child(&self.relay, &self.arguments, finish);

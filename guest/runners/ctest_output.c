@@ -59,29 +59,43 @@ static bool take_start(struct ctest_output *output, const char *line) {
     end_failed_test(output);
     bool is_pinned = words_find(&output->pinned, name) < output->pinned.count;
     if (!strchr(name, '\t'))
-        tracker_begin(output->tracker, name, "", is_pinned ? "pinned" : "");
+        tracker_begin(output->tracker, name, "", is_pinned ? "pinned" : "parallel");
     return true;
+}
+
+/* The length of the longest name of a running test that the text starts with, or 0. */
+static size_t measure_open_name(const struct ctest_output *output, const char *text) {
+    size_t longest = 0;
+    for (size_t i = 0; i < output->tracker->open_count; i++) {
+        const char *name = output->tracker->open[i].name;
+        bool has_ended = output->failed && strcmp(name, output->failed) == 0;
+        if (!has_ended && text_after(text, name) && strlen(name) > longest)
+            longest = strlen(name);
+    }
+    return longest;
 }
 
 /* As in "1/7 Test #1: NAME ....***Failed    0.01 sec". */
 static bool take_result(struct ctest_output *output, const char *line) {
-    const struct open_test *test = output->failed ? NULL : tracker_running(output->tracker);
     const char *name = after_number(line + strspn(line, DIGITS " /"), "Test ");
-    const char *result = test && name ? text_after(name, test->name) : NULL;
-    if (!result)
+    size_t length = name ? measure_open_name(output, name) : 0;
+    if (!length)
         return false;
-    result += strspn(result, " .*");
+    end_failed_test(output);
+    char *own = launch_format("%.*s", (int)length, name);
+    const char *result = name + length + strspn(name + length, " .*");
     if (text_after(result, "Passed")) {
-        tracker_end(output->tracker, test->name, "pass", NULL);
+        tracker_end(output->tracker, own, "pass", NULL);
     } else if (text_after(result, "Skipped") || text_after(result, "Not Run (Disabled)")) {
-        tracker_end(output->tracker, test->name, "skip", NULL);
+        tracker_end(output->tracker, own, "skip", NULL);
     } else {
         const char *end = strstr(result, "  ") ?: result + strlen(result);
         char *reason = launch_format("%.*s", (int)(end - result), result);
-        output->failed = launch_format("%s", test->name);
+        output->failed = launch_format("%s", own);
         failure_add_line(&output->failure, reason);
         free(reason);
     }
+    free(own);
     return true;
 }
 

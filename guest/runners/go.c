@@ -257,7 +257,8 @@ static bool read_arguments(struct go_binary *self, const struct launch *launch) 
     words_take_flag(arguments, "-test.v");
     words_take_flag(arguments, "-test.failfast");
     free(words_take_option(arguments, "-test.count"));
-    free(words_take_option(arguments, "-test.parallel"));
+    self->relay.tracker.is_serial =
+        strcmp(words_take_option(arguments, "-test.parallel") ?: "", "1") == 0;
     free(words_take_option(arguments, "-test.shuffle"));
     const char *cores = words_take_option(arguments, "-test.cpu");
     self->filter = words_take_option(arguments, "-test.run");

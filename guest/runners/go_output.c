@@ -125,7 +125,7 @@ static void take_pause(struct go_output *output, const char *name) {
     char *top = top_level_test(name);
     struct open_test *test = tracker_find(output->tracker, top);
     if (test && strchr(name, '/'))
-        test->has_parallel_parts = true;
+        test->has_parallel_parts = !output->tracker->is_serial;
     else if (test)
         test->is_paused = true;
     free(top);

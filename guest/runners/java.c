@@ -1,6 +1,7 @@
-/* JUnit 4 and 5. A JVM that may run them loads the agent in java/, which waits for either. */
+/* JUnit 4 and 5, and tests with a plain main(). A JVM that may run any loads the agent in java/. */
 #include "adapters.h"
 #include "guest/tests.h"
+#include "java_main.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -94,15 +95,18 @@ static void report_problem(const char *text) {
 
 bool adapt_java(struct launch *launch) {
     /* The JDK's own launcher may execute itself again. */
-    if (launch->is_script || !launch_is(launch, "java") || launch_find(launch, LAST_OPTION) ||
-        !may_run_tests(launch))
+    if (launch->is_script || !launch_is(launch, "java") || launch_find(launch, LAST_OPTION))
+        return false;
+    bool has_junit = may_run_tests(launch);
+    const char *main_test = has_junit ? NULL : java_main_find_test(launch);
+    if (!has_junit && !main_test)
         return false;
     const char *home = find_home(launch->path);
     if (!home)
         return false;
     long version = version_of(home);
     if (version < OLDEST_VERSION || !has_library(home, "libinstrument.so")) {
-        report_problem(launch_format("JUnit's tests cannot be followed under %s. That needs Java 8 "
+        report_problem(launch_format("Tests cannot be followed under %s. That needs Java 8 "
                                      "or later, with the module java.instrument.",
                                      launch->path));
         return false;
@@ -118,6 +122,9 @@ bool adapt_java(struct launch *launch) {
     launch_insert(launch, at++, "-XX:Tier4InvocationThreshold=100000");
     launch_insert(launch, at++, "-XX:Tier4MinInvocationThreshold=12000");
     launch_insert(launch, at++, "-XX:Tier4CompileThreshold=300000");
-    launch_insert(launch, at, LAST_OPTION);
+    launch_insert(launch, at,
+                  main_test ? launch_format(LAST_OPTION "=%s", main_test) : LAST_OPTION);
+    if (main_test)
+        java_main_run(launch, main_test);
     return true;
 }

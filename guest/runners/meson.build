@@ -27,6 +27,7 @@ agent_files += custom_target(
     'java/Group.java',
     'java/Hook.java',
     'java/JUnit4.java',
+    'java/MainTest.java',
     'java/NativeCommand.java',
     'java/Plan.java',
     'java/Platform.java',
@@ -68,6 +69,7 @@ relay_sources = files(
 
 launcher_sources = runner_parser_sources + relay_sources + files(
   'java.c',
+  'java_main.c',
   'launcher.c',
   'node.c',
   'python.c',

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEVICE "/dev/" ABI_DEVICE_NAME
@@ -39,23 +38,33 @@ void relay_describe_code(struct relay *relay, const char *role, const struct wor
     free(text);
 }
 
-static void read_selection(struct relay *relay) {
+/* Returns what follows the group's name and a tab, or NULL. */
+static const char *after_group(const struct relay *relay, const char *text) {
+    text = text_after(text, relay->group);
+    return text && *text == '\t' ? text + 1 : NULL;
+}
+
+void relay_read_selection(struct relay *relay) {
     struct selection *selection = &relay->selection;
     FILE *file = fopen(DEVICE, "re");
     if (!file)
         launch_fail(DEVICE);
     char *line = NULL;
     size_t capacity = 0;
-    for (bool is_first = true; getline(&line, &capacity, file) > 0; is_first = false) {
+    for (bool is_selected = false; getline(&line, &capacity, file) > 0;) {
         line[strcspn(line, "\n")] = '\0';
-        if (!is_first) {
+        const char *left_out = text_after(line, "without\t");
+        if (left_out && after_group(relay, left_out))
+            words_add(&relay->left_out, "%s", after_group(relay, left_out));
+        if (is_selected)
             words_add(&selection->tests, "%s", line);
+        if (left_out || is_selected)
             continue;
-        }
         char *group = NULL;
         uint64_t attempt = strtoull(line + strcspn(line, "\t"), &group, 10);
         if (*group != '\t' || strcmp(group + 1, relay->group) != 0)
             break;
+        is_selected = true;
         selection->attempt = attempt;
         selection->is_together = text_after(line, "together\t") != NULL;
     }
@@ -63,29 +72,25 @@ static void read_selection(struct relay *relay) {
     fclose(file);
 }
 
-void relay_open(struct relay *relay, const char *runner, const char *ordering) {
-    relay->device = open(DEVICE, O_WRONLY | O_CLOEXEC);
+void relay_go_first(struct relay *relay) {
+    relay->device = relay->device ?: open(DEVICE, O_WRONLY | O_CLOEXEC);
     if (relay->device < 0 || ioctl(relay->device, ABI_IOCTL_GO_FIRST) < 0)
         launch_fail(DEVICE);
-    relay->tracker = (struct tracker){.mark = mark, .context = relay};
+}
+
+void relay_open(struct relay *relay, const char *runner, const char *ordering) {
+    relay_go_first(relay);
+    relay->tracker.mark = mark;
+    relay->tracker.context = relay;
     relay->directory = relay->directory ?: getcwd(NULL, 0);
     mark(relay, "group", ordering, runner, relay->group);
-    read_selection(relay);
+    relay_read_selection(relay);
     relay_add_runner_thread(relay, getpid());
 }
 
 void relay_tell_command(struct relay *relay, const char *command) {
     if (relay->selection.tests.count <= MAX_TESTS_IN_COMMAND && !strpbrk(command, "\t\n"))
         mark(relay, "command", "", relay->directory ?: ".", command);
-}
-
-static void add_ending(struct failure *failure, int status) {
-    char *text = WIFSIGNALED(status)
-                     ? launch_format("the process was killed by SIG%s",
-                                     sigabbrev_np(WTERMSIG(status)) ?: "RT")
-                     : launch_format("the process exited with status %d", WEXITSTATUS(status));
-    failure_add_line(failure, text);
-    free(text);
 }
 
 void relay_run_child(struct relay *relay, const struct words *arguments,
@@ -97,7 +102,7 @@ void relay_run_child(struct relay *relay, const struct words *arguments,
     int status = child_run(&relay->child, arguments);
     size_t failed_while_running = tracker->failed_count;
     finish(relay->child.context, &failure);
-    add_ending(&failure, status);
+    failure_add_ending(&failure, status);
     bool is_explained = tracker->failed_count > failed_while_running;
     const struct open_test *test = is_explained ? NULL : tracker_running(tracker);
     if (!test && status && tracker->failed_count == failed)
@@ -113,10 +118,16 @@ void relay_close(struct relay *relay) {
     child_exit_like(relay->status);
 }
 
-static void drop_ended_tests(const struct tracker *tracker, struct words *tests) {
+/* Narrows the tests to those that are still to run, and returns whether there are any. */
+static bool find_remaining(const struct relay *relay, const struct relay_runner *runner,
+                           struct words *tests) {
+    if (!tests->count)
+        *tests = runner->list_tests(relay->child.context);
     for (size_t i = tests->count; i-- > 0;)
-        if (tracker_has_ended(tracker, tests->items[i]))
+        if (tracker_has_ended(&relay->tracker, tests->items[i]) ||
+            words_find(&relay->left_out, tests->items[i]) < relay->left_out.count)
             words_remove(tests, i);
+    return tests->count > 0;
 }
 
 static bool can_execute(const struct words *arguments) {
@@ -136,6 +147,8 @@ void relay_run(struct relay *relay, const struct relay_runner *runner) {
         struct words command = runner->native_command(self, &next);
         relay_tell_command(relay, words_quote_for_shell(&command));
     }
+    if (relay->left_out.count && !find_remaining(relay, runner, &next.tests))
+        relay_close(relay);
     for (size_t left = SIZE_MAX; next.tests.count < left;) {
         struct words arguments = runner->arguments(self, &next);
         if (!can_execute(&arguments) && left != SIZE_MAX) {
@@ -153,12 +166,7 @@ void relay_run(struct relay *relay, const struct relay_runner *runner) {
         bool has_started =
             relay->tracker.ended_count > (size_t)tracker_has_ended(&relay->tracker, OUTSIDE_TESTS);
         if (relay->tracker.is_complete || !has_started || next.is_together ||
-            relay->child.was_signalled)
-            break;
-        if (!next.tests.count)
-            next.tests = runner->list_tests(self);
-        drop_ended_tests(&relay->tracker, &next.tests);
-        if (!next.tests.count)
+            relay->child.was_signalled || !find_remaining(relay, runner, &next.tests))
             break;
     }
     relay_close(relay);

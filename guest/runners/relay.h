@@ -19,6 +19,7 @@ struct relay {
     struct child child;
     struct tracker tracker;
     struct selection selection;
+    struct words left_out; /* tests that are not to run */
     int device;
     int status; /* the first that was not 0 */
 };
@@ -29,7 +30,7 @@ struct relay_runner {
     struct words (*arguments)(void *self, const struct selection *selection);
     /* The words of a command that does the same without Rewind. */
     struct words (*native_command)(void *self, const struct selection *selection);
-    /* The tests that the user's arguments choose. It is called only after a crash. */
+    /* The tests that the user's arguments choose. It is called only if some are not to run. */
     struct words (*list_tests)(void *self);
     /* The child has ended. Says what its last output tells of why, and prepares for another. */
     void (*finish)(void *self, struct failure *out);
@@ -44,6 +45,9 @@ _Noreturn void relay_run(struct relay *relay, const struct relay_runner *runner)
 
 /* The steps of that, for a runner that needs others. */
 void relay_open(struct relay *relay, const char *runner, const char *ordering);
+/* Two parts of that, for a caller that needs them earlier too. */
+void relay_go_first(struct relay *relay);
+void relay_read_selection(struct relay *relay);
 void relay_tell_command(struct relay *relay, const char *command);
 /* Fails the running test, if the child ended in one, or else a pinned one if nothing else explains
  * the child's status. */

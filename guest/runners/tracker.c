@@ -8,11 +8,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 void failure_add_line(struct failure *failure, const char *line) {
     size_t used = strlen(failure->message);
     if (line[strspn(line, " \t")])
         snprintf(failure->message + used, MAX_MESSAGE - used, "%s%s", used ? "\n" : "", line);
+}
+
+void failure_add_ending(struct failure *failure, int status) {
+    char *text = WIFSIGNALED(status)
+                     ? launch_format("the process was killed by SIG%s",
+                                     sigabbrev_np(WTERMSIG(status)) ?: "RT")
+                     : launch_format("the process exited with status %d", WEXITSTATUS(status));
+    failure_add_line(failure, text);
+    free(text);
 }
 
 size_t place_length(const char *text) {
@@ -96,6 +106,7 @@ struct open_test *tracker_begin(struct tracker *tracker, const char *name, const
         move_to_end(tracker, tracker_find(tracker, name) ?: add_test(tracker, name));
     bool can_be_selected = strcmp(test->name, test->label) == 0;
     test->is_paused = false;
+    flags = tracker->is_serial && strcmp(flags, "parallel") == 0 ? "" : flags;
     tracker->mark(tracker->context, "begin", can_be_selected ? flags : "pinned", place,
                   test->label);
     return test;
@@ -108,7 +119,9 @@ void tracker_end(struct tracker *tracker, const char *name, const char *verdict,
         return;
     test = move_to_end(tracker, test);
     char *text = launch_format("%s\n%s", test->label, failure ? failure->message : "");
-    tracker->mark(tracker->context, "end", verdict, failure ? failure->place : "", text);
+    bool is_outside = strcmp(name, OUTSIDE_TESTS) == 0;
+    tracker->mark(tracker->context, "end", is_outside ? "fail,outside" : verdict,
+                  failure ? failure->place : "", text);
     free(text);
     char **kept = tsearch(test->label, &tracker->ended, compare_labels);
     if (!kept || *kept != test->label)

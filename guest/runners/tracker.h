@@ -17,6 +17,8 @@ struct failure {
 };
 
 void failure_add_line(struct failure *failure, const char *line);
+/* Adds a line that says how a process ended. */
+void failure_add_ending(struct failure *failure, int status);
 /* If `text` starts with FILE:LINE, returns the length of that, and otherwise 0. */
 size_t place_length(const char *text);
 /* Takes the FILE:LINE at the start of `text`, unless there is a place already. */
@@ -42,6 +44,7 @@ struct tracker {
     void *ended; /* a tree of labels */
     size_t ended_count, failed_count;
     bool is_complete; /* the runner has printed its summary */
+    bool is_serial;   /* the user runs one test at a time, so none gets the flag `parallel` */
 };
 
 /* Each result is good until the tracker is next changed. The last two may be NULL. */

@@ -68,8 +68,13 @@ bool suite_shard_send(const struct suite_shard *searched, const char *folder,
                       const struct store *store, struct error *err) {
     const struct suite_report *report = searched->report;
     for (size_t i = 0; i < report->count; i++) {
-        const struct flake_report *flake = report->tests[i].flake;
-        if (flake && !send_flake(&flake->explanation, searched->baseline, folder, store, err))
+        const struct test_report *test = &report->tests[i];
+        bool needs_own_run = test->is_listed && test->verdict == VERDICT_FAILED &&
+                             !digest_equal(&test->account.baseline, &report->baseline);
+        if ((test->flake &&
+             !send_flake(&test->flake->explanation, searched->baseline, folder, store, err)) ||
+            (needs_own_run && !exchange_send_stored(folder, store, &test->account.baseline,
+                                                    searched->baseline, err)))
             return false;
     }
     json_auto_t *result = suite_shard_json(searched);

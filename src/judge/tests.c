@@ -18,11 +18,9 @@ static bool on_mark(void *context, uint64_t index UNUSED, const struct event *ev
     const struct test_request *request = &listener->request;
     struct test_mark mark;
     if (event->pid != request->pid || !test_mark_of_event(&mark, event) ||
-        mark.kind != TEST_MARK_END || !test_mark_has(&mark, "fail"))
+        !test_request_counts_failure(request, &mark))
         return true;
     AUTO_FREE char *name = event_part_copy(mark.name);
-    if (request->until == UNTIL_TEST && !event_part_is(request->name, name))
-        return true;
     AUTO_FREE char *place = event_part_copy(mark.place);
     AUTO_FREE char *message = event_part_copy(mark.message);
     uint64_t key = hash_bytes(hash_bytes(0, name, strlen(name)), place, strlen(place));

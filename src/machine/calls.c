@@ -234,7 +234,7 @@ static bool serve_read_input(struct call *call) {
     if (call->request.arguments[0] == ABI_INPUT_PLAN)
         source = (struct machine_bytes){job->plan.data, job->plan.size};
     if (call->request.arguments[0] == ABI_INPUT_SELECTION)
-        source = (struct machine_bytes){job->tests.selection.data, job->tests.selection.size};
+        source = (struct machine_bytes){job->agent_text.data, job->agent_text.size};
     if (call->request.size > 0)
         call->answer =
             calls_fill(call->machine, &call->request, source, call->request.arguments[1]);

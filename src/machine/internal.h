@@ -106,6 +106,9 @@ struct job_inputs {
     bool has_helpers;
     char *test_text;           /* or NULL */
     struct test_request tests; /* borrows from that */
+    /* What agents read: lines for the tests that are left out, and then the request's selection. */
+    struct buffer agent_text;
+    size_t left_out_size;
     struct machine_bytes input;
     const struct feed_pause *pauses;
     size_t pause_count;

@@ -104,6 +104,10 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
 
     buffer_append(&made.description, &header, sizeof header);
     buffer_append(&made.description, strings.data, strings.size);
+    for (const char *const *test = job->left_out; test && *test; test++)
+        buffer_format(&made.agent_text, "without\t%s\n", *test);
+    made.left_out_size = made.agent_text.size;
+    buffer_free(&machine->job.agent_text);
     buffer_free(&machine->job.description);
     buffer_free(&machine->job.plan);
     free(machine->job.test_text);
@@ -111,12 +115,19 @@ bool machine_set_job(struct machine *machine, const struct machine_job *job, str
     return true;
 }
 
+void machine_set_timeout(struct machine *machine, uint64_t timeout_ns) {
+    machine->job.timeout_ns = timeout_ns;
+}
+
 bool machine_set_test_request(struct machine *machine, const char *text, struct error *err) {
     struct job_inputs *job = &machine->job;
     free(job->test_text);
     job->test_text = memory_copy_string(text);
-    if (test_request_parse(&job->tests, job->test_text))
+    buffer_truncate(&job->agent_text, job->left_out_size);
+    if (test_request_parse(&job->tests, job->test_text)) {
+        buffer_append(&job->agent_text, job->tests.selection.data, job->tests.selection.size);
         return true;
+    }
     job->tests = (struct test_request){0};
     return error_set(err, "the run's selection of tests is malformed");
 }

@@ -53,6 +53,7 @@ void machine_destroy(struct machine *machine) {
     if (!machine)
         return;
     threads_forget_paths(machine);
+    buffer_free(&machine->job.agent_text);
     free(machine->job.test_text);
     struct buffer *buffers[] = {
         &machine->threads,  &machine->holds,          &machine->job.description,

@@ -106,6 +106,7 @@ struct machine_job {
     bool tty;          /* all three streams are one terminal, whose output is standard output */
     bool is_builder;   /* as ABI_JOB_NIX */
     bool has_agents;   /* as ABI_JOB_AGENTS */
+    const char *const *left_out; /* tests, each as "GROUP\tNAME"; may be NULL */
     uint64_t seed;
     uint64_t epoch; /* seconds */
     uint32_t cores;
@@ -136,6 +137,8 @@ bool machine_check_io_variation(const struct machine *machine, struct error *err
 /* Whether a booted guest takes a variation's ranges and its speedup. */
 bool machine_takes_ranges(const struct machine *machine);
 
+/* Replaces the job's timeout. A sink may call it. */
+void machine_set_timeout(struct machine *machine, uint64_t timeout_ns);
 /* Takes a text as test_request.h describes it, until the next job. The guest cannot tell when. */
 bool machine_set_test_request(struct machine *machine, const char *text, struct error *err);
 

@@ -3,16 +3,26 @@
  * is the selection that agents read. The machine keeps no state about it. */
 #pragma once
 
-#include "trace/describe.h"
+#include "trace/test_mark.h"
 
-/* Each of them also ends the run when the process does. */
-enum test_limit { UNTIL_TEST, UNTIL_GROUP, UNTIL_EXIT, TEST_LIMIT_COUNT };
+/* Where a run ends. Each of them also ends it when the process does. */
+enum test_limit {
+    UNTIL_TEST,  /* as that test does */
+    UNTIL_GROUP, /* at the end of the group, and as failed if any of its tests has */
+    /* As failed at the failure with the given name, and otherwise as passed at the end of the
+     * group, whatever its tests do. */
+    UNTIL_FAILURE,
+    UNTIL_EXIT,  /* as the process does */
+    UNTIL_CRASH, /* the same, but any exit status counts as 0 */
+    TEST_LIMIT_COUNT
+};
 
 /* It borrows from a text. A zeroed one asks for nothing. */
 struct test_request {
     uint32_t pid; /* of the agent */
     enum test_limit until;
-    struct event_part name; /* of that test or group */
+    struct event_part name;    /* of that test or group */
+    struct event_part failure; /* for UNTIL_FAILURE; in the text it follows the name and a tab */
     struct event_part selection;
 };
 
@@ -20,6 +30,9 @@ struct test_request {
 char *test_request_format(uint32_t pid, enum test_limit until, const char *name,
                           const char *selection);
 bool test_request_parse(struct test_request *out, const char *text);
+
+/* Whether the mark is of a failure that makes the run fail. */
+bool test_request_counts_failure(const struct test_request *request, const struct test_mark *mark);
 
 /* What to answer the guest: ABI_FINISH with a wait status, or 0 to go on. */
 uint64_t test_request_answer_mark(const struct test_request *request, uint32_t pid,

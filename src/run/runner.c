@@ -170,6 +170,7 @@ static bool set_job(struct runner *runner, const struct run_spec *spec, struct e
         .tty = spec->tty,
         .is_builder = spec->derivation != NULL,
         .has_agents = spec->has_agents,
+        .left_out = (const char *const *)spec->left_out.items,
         .seed = spec->seed,
         .epoch = spec->epoch,
         .cores = spec->cores > UINT32_MAX ? UINT32_MAX : (uint32_t)spec->cores,

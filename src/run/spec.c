@@ -50,6 +50,7 @@ void spec_copy(struct run_spec *out, const struct run_spec *spec) {
     out->derivation = spec->derivation ? memory_copy_string(spec->derivation) : NULL;
     out->passwd_lines = copy_list(&spec->passwd_lines);
     out->group_lines = copy_list(&spec->group_lines);
+    out->left_out = copy_list(&spec->left_out);
     out->arguments = copy_list(&spec->arguments);
     out->environment = copy_list(&spec->environment);
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -71,6 +72,7 @@ void spec_free(struct run_spec *spec) {
     free(spec->derivation);
     string_list_free(&spec->passwd_lines);
     string_list_free(&spec->group_lines);
+    string_list_free(&spec->left_out);
     string_list_free(&spec->arguments);
     string_list_free(&spec->environment);
     for (size_t kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -124,6 +126,10 @@ const char *spec_helper_name(enum abi_helper kind) {
     return names[kind];
 }
 
+bool spec_has_default_timeout(const struct run_spec *spec) {
+    return spec_timeout(spec) == DEFAULT_TIMEOUT_NS;
+}
+
 uint64_t spec_timeout(const struct run_spec *spec) {
     for (size_t i = spec->forks.count; i-- > 0;)
         if (spec->forks.items[i].timeout_ns)
@@ -173,6 +179,7 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
         fields_add(out, "derivation", spec->derivation);
     if (spec->has_agents)
         fields_add(out, "agents", "yes");
+    add_list(out, "left-out", &spec->left_out);
     add_list(out, "argument", &spec->arguments);
     add_list(out, "env", &spec->environment);
     for (enum abi_helper kind = 0; kind < ABI_HELPER_KINDS; kind++)
@@ -236,6 +243,7 @@ static bool take_job(struct run_spec *out, const struct fields *fields, struct e
     const char *derivation = fields_next(fields, "derivation", &(size_t){0});
     out->derivation = derivation ? memory_copy_string(derivation) : NULL;
     out->has_agents = fields_next(fields, "agents", &(size_t){0}) != NULL;
+    take_list(&out->left_out, fields, "left-out");
     take_list(&out->passwd_lines, fields, "passwd");
     take_list(&out->group_lines, fields, "group");
     take_list(&out->arguments, fields, "argument");

@@ -34,6 +34,7 @@ struct run_spec {
     struct string_list helpers[ABI_HELPER_KINDS]; /* shell commands */
     char *derivation; /* NULL unless the command is a Nix builder, in a root made for one */
     bool has_agents;  /* test runners get agents, as guest/tests.h describes */
+    struct string_list left_out; /* tests that those do not run, each as "GROUP\tNAME" */
 
     uint64_t seed, epoch, timeout_ns;
     struct abi_variation variation;
@@ -65,6 +66,7 @@ static inline struct capabilities spec_capabilities(const struct run_spec *spec)
 
 /* The name of their flag and their fields. */
 const char *spec_helper_name(enum abi_helper kind);
+bool spec_has_default_timeout(const struct run_spec *spec);
 /* The timeout that holds, which a fork may have changed. */
 uint64_t spec_timeout(const struct run_spec *spec);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-size_t test_catalog_add_group(struct test_catalog *catalog, uint32_t pid,
+size_t test_catalog_add_group(struct test_catalog *catalog, size_t run, uint32_t pid,
                               const struct test_mark *mark) {
     enum group_ordering inexact =
         test_mark_has(mark, "shuffle") ? ORDERING_SHUFFLE : ORDERING_FIXED;
@@ -12,6 +12,7 @@ size_t test_catalog_add_group(struct test_catalog *catalog, uint32_t pid,
         .name = event_part_copy(mark->name),
         .runner = event_part_copy(mark->place),
         .ordering = test_mark_has(mark, "exact") ? ORDERING_EXACT : inexact,
+        .run = run,
         .pid = pid,
     };
     return catalog->group_count++;
@@ -28,10 +29,11 @@ size_t test_catalog_add_test(struct test_catalog *catalog, size_t group, struct 
     return catalog->count++;
 }
 
-size_t test_catalog_find_group(const struct test_catalog *catalog, uint32_t pid,
+size_t test_catalog_find_group(const struct test_catalog *catalog, size_t run, uint32_t pid,
                                struct event_part name) {
     for (size_t i = 0; i < catalog->group_count; i++)
-        if (catalog->groups[i].pid == pid && event_part_is(name, catalog->groups[i].name))
+        if (catalog->groups[i].run == run && catalog->groups[i].pid == pid &&
+            event_part_is(name, catalog->groups[i].name))
             return i;
     return NO_TEST;
 }

@@ -6,14 +6,22 @@
 #include "base/text.h"
 #include "base/u64_map.h"
 #include "search/analysis/code_map.h"
+#include "trace/outcome.h"
 #include "trace/test_mark.h"
 
 #define NO_TEST SIZE_MAX
+
+/* Each group has a test of this name, for the failures that belong to no other test. */
+#define OUTSIDE_TEST_NAME "(outside any test)"
 
 enum test_outcome { TEST_NOT_RUN, TEST_PASSED, TEST_FAILED, TEST_SKIPPED };
 
 /* How far an agent can follow the order of a selection. */
 enum group_ordering { ORDERING_FIXED, ORDERING_SHUFFLE, ORDERING_EXACT };
+
+/* What counts as a failure when a process ends after its tests. Its exit status says nothing if one
+ * of those always fails. */
+enum exit_check { EXIT_UNCHECKED, EXIT_CHECKED_FOR_CRASH, EXIT_CHECKED };
 
 /* A point of the baseline run, and how long something takes from there. */
 struct run_span {
@@ -23,8 +31,11 @@ struct run_span {
 struct test_group {
     char *name, *runner;
     enum group_ordering ordering;
+    size_t run; /* of the baseline's, from 0 */
     uint32_t pid;
     bool is_done;
+    bool is_under_script; /* a shell or make is among what started it */
+    size_t outside;       /* its test with OUTSIDE_TEST_NAME */
     struct run_span span;
     /* From its start to the end of its first test, which bounds what any selection has to set up.
      */
@@ -33,6 +44,9 @@ struct test_group {
      */
     struct run_span process;
     bool is_first_in_process;
+    struct outcome ending; /* of the process if it has exited, and otherwise of the run */
+    bool has_exited, fails_at_exit;
+    enum exit_check exit_check;
     struct u64_map runner_threads; /* as in machine_schedule */
     struct code_map code;
 };
@@ -43,6 +57,12 @@ struct test_case {
     bool is_parallel;        /* its runner may run it beside other such tests */
     bool has_parallel_parts; /* such as subtests, which its runner may run beside each other */
     bool is_pinned;          /* it is meant to run just where it does */
+    bool is_outside; /* it stands for a fixture or the like, and is heard of only if it fails */
+    bool
+        has_threaded_fixtures; /* a thread or process started just before or after it, in no test */
+    bool did_not_end;
+    bool is_fatal;      /* it hung or ended its process, and so kept later tests from running */
+    bool is_superseded; /* by the same test in another run of the baseline */
     struct run_span span;
     unsigned features; /* of enum feature */
     enum test_outcome outcome;
@@ -60,21 +80,30 @@ struct test_catalog {
 };
 
 /* Each returns the index of what it adds. A test that is there already is not added again. */
-size_t test_catalog_add_group(struct test_catalog *catalog, uint32_t pid,
+size_t test_catalog_add_group(struct test_catalog *catalog, size_t run, uint32_t pid,
                               const struct test_mark *mark);
 size_t test_catalog_add_test(struct test_catalog *catalog, size_t group, struct event_part name);
 
 /* Each returns NO_TEST if there is none. */
-size_t test_catalog_find_group(const struct test_catalog *catalog, uint32_t pid,
+size_t test_catalog_find_group(const struct test_catalog *catalog, size_t run, uint32_t pid,
                                struct event_part name);
 size_t test_catalog_find_test(const struct test_catalog *catalog, size_t group,
                               struct event_part name);
 
 enum test_outcome test_outcome_of(const struct test_mark *end);
 
+static inline bool test_has_run(const struct test_case *test) {
+    return test->outcome == TEST_PASSED || test->outcome == TEST_FAILED;
+}
+
+/* Whether it stands for a failure outside tests that the baseline did not have. */
+static inline bool test_is_silent(const struct test_case *test) {
+    return test->is_outside && test->outcome != TEST_FAILED;
+}
+
 /* Whether it ran, and may be run in other company. */
 static inline bool test_is_movable(const struct test_case *test) {
-    return !test->is_pinned && (test->outcome == TEST_PASSED || test->outcome == TEST_FAILED);
+    return !test->is_pinned && test_has_run(test);
 }
 
 void test_catalog_free(struct test_catalog *catalog);

@@ -49,9 +49,9 @@ static void add_to_least(struct group_least *least, struct read_counts counts) {
 
 void clock_reads_finish(const struct clock_reads *reads, struct test_catalog *catalog) {
     AUTO_FREE struct group_least *least = memory_new(catalog->group_count + 1, sizeof *least);
-    /* A runner does less for a test that it skips. */
+    /* A runner does less for a test that it skips, and nothing for one that is no real test. */
     for (size_t i = 0; i < catalog->count; i++)
-        if (catalog->tests[i].outcome != TEST_SKIPPED)
+        if (test_has_run(&catalog->tests[i]) && !catalog->tests[i].is_outside)
             add_to_least(&least[catalog->tests[i].group], counts_of(reads, i));
     for (size_t i = 0; i < catalog->count; i++) {
         struct test_case *test = &catalog->tests[i];

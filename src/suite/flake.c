@@ -3,6 +3,13 @@
 #include "search/minimize/narrow.h"
 
 #include <errno.h>
+#include <stdlib.h>
+
+void flake_set_goal(struct flake *flake, struct test_goal goal) {
+    flake->test = goal.test;
+    free(flake->failure_name);
+    flake->failure_name = goal.failure ? memory_copy_string(goal.failure) : NULL;
+}
 
 bool flake_record(struct flake *out, struct executor *executor, const struct test_run *passing,
                   enum cause cause, const struct perturbation *perturbation, bool may_hang,
@@ -12,7 +19,7 @@ bool flake_record(struct flake *out, struct executor *executor, const struct tes
     AUTO_SPEC struct run_spec spec;
     if (!executor_prepare(executor, passing, &spec, err))
         return false;
-    out->test = passing->test;
+    flake_set_goal(out, passing->goal);
     out->start = (struct position){executor->snapshot.at.step, executor->snapshot.at.after_step};
     struct trial_rules rules = {&runs->unperturbed.record, may_hang, .branch = &executor->snapshot};
     struct run_request request = {&spec, .from = &executor->snapshot};
@@ -37,7 +44,8 @@ bool flake_keep(struct flake *flake, const struct run_context *context,
                 const struct baseline *baseline, struct error *err) {
     struct recording *recordings[] = {&flake->runs.unperturbed, &flake->runs.different.recording};
     struct digest events;
-    if (!prefix_store_events(&events, context->store, &baseline->recording.record,
+    size_t group = baseline->catalog.tests[flake->test].group;
+    if (!prefix_store_events(&events, context->store, baseline_record_of(baseline, group),
                              flake->start.step, err))
         return false;
     for (size_t i = 0; i < ARRAY_LENGTH(recordings); i++) {
@@ -56,7 +64,19 @@ const struct run_record *flake_failing_run(const struct flake *flake) {
                                                   : &flake->runs.unperturbed.record;
 }
 
+const struct verdict *flake_failing_verdict(const struct flake *flake) {
+    return flake->runs.unperturbed_verdict.passed ? &flake->runs.different.verdict
+                                                  : &flake->runs.unperturbed_verdict;
+}
+
+void flake_replace(struct flake *flake, struct flake *better) {
+    flake_free(flake);
+    *flake = *better;
+    *better = (struct flake){0};
+}
+
 void flake_free(struct flake *flake) {
+    free(flake->failure_name);
     search_result_free(&flake->runs);
     buffer_free(&flake->polluters);
     buffer_free(&flake->prerequisites);

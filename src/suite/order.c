@@ -45,14 +45,17 @@ static void choose_order(struct buffer *out, const struct test_catalog *catalog,
         buffer_append(out, &ranked[i].test, sizeof(size_t));
 }
 
+/* Of all tests, or of `only` that one and those that are outside. */
 static bool explain_changes(const struct task_context *context, const struct test_log *log,
-                            uint64_t attempt, struct error *err) {
+                            const struct selection *selection, size_t only, struct error *err) {
     AUTO_BUFFER struct buffer suspects = {0};
     size_t count = 0;
     const struct test_ending *endings = test_log_endings(log, &count);
     for (size_t i = 0; i < count; i++)
-        if (task_sees_change(context, endings[i]) &&
-            !order_dependence_explain(context, log, i, attempt, &suspects, err))
+        if ((only == NO_TEST || endings[i].test == only ||
+             context->catalog->tests[endings[i].test].is_outside) &&
+            task_sees_change(context, endings[i]) &&
+            !order_dependence_explain(context, log, i, selection, &suspects, err))
             return false;
     return true;
 }
@@ -65,9 +68,9 @@ static bool reorder(const struct task_context *context, const struct task *task,
     choose_order(&order, context->catalog, task->group, task->number, seed);
     run.selection = (struct selection){(const size_t *)order.data, BUFFER_COUNT(&order, size_t),
                                        .attempt = 1 + seed % INT16_MAX * ATTEMPTS_PER_TASK};
-    run.until = UNTIL_GROUP;
+    run.goal.until = UNTIL_GROUP;
     return task_run(context, &run, 1U << CAUSE_ORDER, &log, err) &&
-           explain_changes(context, &log, run.selection.attempt, err);
+           explain_changes(context, &log, &run.selection, NO_TEST, err);
 }
 
 /* An agent that can only shuffle may put the last test first, which ends the run early. */
@@ -77,29 +80,26 @@ static bool run_in_turn(const struct task_context *context, const struct task *t
     bool shuffles = context->catalog->groups[task->group].ordering == ORDERING_SHUFFLE;
     AUTO_TEST_LOG struct test_log log = {0};
     run.selection = (struct selection){.tests = task->tests, .count = task->test_count};
-    run.until = UNTIL_TEST;
-    run.test = task->tests[task->test_count - 1];
-    if (!task_wants(context, run.test))
+    size_t last = task->tests[task->test_count - 1];
+    run.goal = test_goal_of(context->catalog, last);
+    if (!task_wants(context, last))
         return true;
     for (size_t count = 0;; run.selection.attempt++) {
         if (!executor_run(context->executor, &run, &log, err))
             return false;
         test_log_endings(&log, &count);
-        if (!shuffles || count == task->test_count || run.selection.attempt == SHUFFLE_ATTEMPTS)
+        if (!shuffles || count >= task->test_count || run.selection.attempt == SHUFFLE_ATTEMPTS)
             break;
     }
-    if (task->kind == TASK_ALONE)
+    if (task->needs_pages)
         machine_list_written_pages(runner_machine(context->executor->runner),
                                    &context->result->pages);
-    size_t count = 0;
-    const struct test_ending *endings = test_log_endings(&log, &count);
-    if (task->is_survey || !count || endings[count - 1].test != run.test)
+    if (task->is_survey)
         return true;
-    task_add_effort(context, run.test, 1, 1U << CAUSE_ORDER);
-    AUTO_BUFFER struct buffer suspects = {0};
-    return !task_sees_change(context, endings[count - 1]) ||
-           order_dependence_explain(context, &log, count - 1, run.selection.attempt, &suspects,
-                                    err);
+    if (test_log_outcome(&log, last) != TEST_NOT_RUN)
+        task_add_effort(context, last, 1, cause_bit(CAUSE_ORDER));
+    /* The first of a pair has a task of its own in which it runs alone. */
+    return explain_changes(context, &log, &run.selection, last, err);
 }
 
 bool order_run(const struct task_context *context, const struct task *task, struct error *err) {

@@ -10,6 +10,9 @@ enum { SHUFFLE_ATTEMPTS = 12, SEEDS_TO_CONFIRM = 2, FIRST_CONFIRMING_SEED = 1100
 struct dependence {
     const struct task_context *context;
     size_t test;
+    struct test_goal goal;
+    /* An outside test cannot be selected. It is alone if the runner chooses the tests as usual. */
+    bool is_outside;
     enum test_outcome alone, in_company;
     /* The fewest tests that are known to change its outcome, in their order, and the selection that
      * showed so. That has the test too, and perhaps some that then ran after it. */
@@ -33,12 +36,11 @@ static struct test_run make_run(const struct dependence *self, const size_t *tes
     return (struct test_run){self->context->catalog->tests[self->test].group,
                              group_of(self)->span.step,
                              {tests, count, .attempt = attempt},
-                             .until = UNTIL_TEST,
-                             self->test};
+                             .goal = self->goal};
 }
 
 static struct test_run run_alone(const struct dependence *self) {
-    return make_run(self, &self->test, 1, 0);
+    return make_run(self, &self->test, !self->is_outside, 0);
 }
 
 static struct test_run run_in_company(const struct dependence *self) {
@@ -46,12 +48,24 @@ static struct test_run run_in_company(const struct dependence *self) {
                     BUFFER_COUNT(&self->selected, size_t), self->attempt);
 }
 
-static void list_before(struct buffer *out, const struct test_log *log, size_t test) {
+static void list_before(struct buffer *out, const struct dependence *self,
+                        const struct test_log *log, size_t test) {
     size_t count = 0;
     const struct test_ending *endings = test_log_endings(log, &count);
     buffer_truncate(out, 0);
     for (size_t i = 0; i < count && endings[i].test != test; i++)
-        buffer_append(out, &endings[i].test, sizeof(size_t));
+        if (!self->context->catalog->tests[endings[i].test].is_outside)
+            buffer_append(out, &endings[i].test, sizeof(size_t));
+}
+
+/* A test whose set-up fails is a part of the cause, although it never begins. */
+static void list_company(struct buffer *out, const struct dependence *self,
+                         const struct test_log *log, const struct buffer *selected) {
+    list_before(out, self, log, self->test);
+    const size_t *tests = (const size_t *)selected->data;
+    for (size_t i = 0; self->is_outside && i < BUFFER_COUNT(selected, *tests); i++)
+        if (test_log_outcome(log, tests[i]) == TEST_NOT_RUN)
+            buffer_append(out, &tests[i], sizeof *tests);
 }
 
 /* If these tests change the outcome, those of them that ran first become the company. */
@@ -61,7 +75,8 @@ static bool try_company(struct dependence *self, const struct buffer *others, bo
     AUTO_BUFFER struct buffer before = {0};
     AUTO_TEST_LOG struct test_log log = {0};
     buffer_append(&selected, others->data, others->size);
-    buffer_append(&selected, &self->test, sizeof self->test);
+    if (!self->is_outside)
+        buffer_append(&selected, &self->test, sizeof self->test);
     size_t attempts = group_of(self)->ordering == ORDERING_SHUFFLE ? SHUFFLE_ATTEMPTS : 1;
     *changes = false;
     for (size_t i = 0; i < attempts && before.size < others->size; i++) {
@@ -69,7 +84,7 @@ static bool try_company(struct dependence *self, const struct buffer *others, bo
                                        BUFFER_COUNT(&selected, size_t), self->attempt + i);
         if (!executor_run(self->context->executor, &run, &log, err))
             return false;
-        list_before(&before, &log, self->test);
+        list_company(&before, self, &log, others);
         *changes = before.size && test_log_outcome(&log, self->test) == self->in_company;
         if (*changes) {
             dependence_free(self);
@@ -117,7 +132,7 @@ static bool minimize(struct dependence *self, struct error *err) {
     /* So that the selection, and with it the native command, has no test that does not matter. */
     AUTO_BUFFER struct buffer company = {0};
     buffer_append(&company, self->company.data, self->company.size);
-    return self->selected.size == company.size + sizeof(size_t) ||
+    return self->selected.size == company.size + (self->is_outside ? 0 : sizeof(size_t)) ||
            try_company(self, &company, &(bool){false}, err);
 }
 
@@ -157,20 +172,24 @@ static void list_before_in_baseline(struct buffer *out, const struct test_catalo
                                     size_t test) {
     for (size_t i = 0; i < catalog->count; i++)
         if (catalog->tests[i].group == catalog->tests[test].group &&
+            !catalog->tests[i].is_outside &&
             catalog->tests[i].span.step < catalog->tests[test].span.step)
             buffer_append(out, &i, sizeof i);
 }
 
 /* The others may have run in the log's order or in the baseline's. With neither selection giving
  * the outcome, the run with no selection at all has to serve. */
-static bool find_company(struct dependence *self, const struct test_log *log, struct error *err) {
+static bool find_company(struct dependence *self, const struct test_log *log,
+                         const struct selection *selection, struct error *err) {
     AUTO_BUFFER struct buffer others = {0};
     bool changes = false;
     bool is_usual = self->in_company == self->context->catalog->tests[self->test].outcome;
     if (is_usual)
         list_before_in_baseline(&others, self->context->catalog, self->test);
+    else if (self->is_outside)
+        buffer_append(&others, selection->tests, selection->count * sizeof(size_t));
     else
-        list_before(&others, log, self->test);
+        list_before(&others, self, log, self->test);
     self->attempt = is_usual ? 0 : self->attempt;
     if (!try_company(self, &others, &changes, err))
         return false;
@@ -178,10 +197,7 @@ static bool find_company(struct dependence *self, const struct test_log *log, st
         return true;
     self->company = others;
     others = (struct buffer){0};
-    size_t count = 0;
-    const struct test_ending *endings = test_log_endings(log, &count);
-    for (size_t i = 0; i < count; i++)
-        buffer_append(&self->selected, &endings[i].test, sizeof(size_t));
+    buffer_append(&self->selected, selection->tests, selection->count * sizeof(size_t));
     return true;
 }
 
@@ -193,11 +209,16 @@ static bool has_test(const struct buffer *list, size_t test) {
 }
 
 bool order_dependence_explain(const struct task_context *context, const struct test_log *log,
-                              size_t index, uint64_t attempt, struct buffer *suspects,
-                              struct error *err) {
+                              size_t index, const struct selection *selection,
+                              struct buffer *suspects, struct error *err) {
+    const struct test_ending *ending = (const struct test_ending *)log->endings.data + index;
     CLEANUP(dependence_free)
-    struct dependence self = {context, ((const struct test_ending *)log->endings.data)[index].test,
-                              .attempt = attempt, .may_hang = log->was_cut_off};
+    struct dependence self = {context,
+                              ending->test,
+                              ending->goal,
+                              context->catalog->tests[ending->test].is_outside,
+                              .attempt = selection->attempt,
+                              .may_hang = log->was_cut_off};
     AUTO_TEST_LOG struct test_log alone = {0};
     struct test_run run = run_alone(&self);
     if (!executor_run(context->executor, &run, &alone, err))
@@ -209,7 +230,7 @@ bool order_dependence_explain(const struct task_context *context, const struct t
         return true;
     bool is_known = false;
     if ((!has_test(suspects, self.test) && !try_company(&self, suspects, &is_known, err)) ||
-        (!is_known && !find_company(&self, log, err)) ||
+        (!is_known && !find_company(&self, log, selection, err)) ||
         (self.company.size && !minimize(&self, err)) || !record(&self, is_known, err))
         return false;
     size_t count = BUFFER_COUNT(&context->result->flakes, struct flake);

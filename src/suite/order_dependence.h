@@ -6,8 +6,8 @@
 #include "suite/task.h"
 
 /* The test of the log's ending at `index` has ended otherwise than in the baseline, in a run with
- * this attempt. `suspects` is a list of size_t that is tried first, and is replaced by the answer,
- * since one polluter often has many victims. */
+ * this selection. `suspects` is a list of size_t that is tried first, and is replaced by the
+ * answer, since one polluter often has many victims. */
 bool order_dependence_explain(const struct task_context *context, const struct test_log *log,
-                              size_t index, uint64_t attempt, struct buffer *suspects,
-                              struct error *err);
+                              size_t index, const struct selection *selection,
+                              struct buffer *suspects, struct error *err);

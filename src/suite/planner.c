@@ -26,6 +26,13 @@ static const struct allowance side_by_side_trials[] = {{0, 0, 0}, {2 * BILLION, 
  * passes. */
 #define SELECTIONS_WORK (20 * BILLION)
 
+/* A test that spun for longer than this before it was cut off is too costly to run again. */
+#define LONGEST_HANG (20 * BILLION)
+
+/* Under a budget, the trials of a test with threads are divided by this while they show nothing
+ * new, and otherwise multiplied by it. */
+enum { NOVELTY_FACTOR = 3 };
+
 /* What a run costs besides its instructions. */
 #define RUN_OVERHEAD 5000000ULL
 
@@ -77,10 +84,10 @@ static void add_selection(const struct planner *planner, struct portion *portion
     portion->spent += cost * (task.trials ?: 1);
 }
 
-static bool is_wanted(const struct planner *planner, size_t test) {
-    enum test_outcome outcome = planner->catalog->tests[test].outcome;
-    return (outcome == TEST_PASSED || outcome == TEST_FAILED) &&
-           (!planner->options->wanted || planner->options->wanted[test]);
+static bool is_wanted(const struct planner *planner, size_t index) {
+    const struct test_case *test = &planner->catalog->tests[index];
+    return test_has_run(test) && !(test->did_not_end && test->span.moments > LONGEST_HANG) &&
+           (!planner->options->wanted || planner->options->wanted[index]);
 }
 
 /* Appends the indexes of the group's movable tests. Returns whether any test is wanted. */
@@ -104,9 +111,11 @@ static void add_whole_runs(const struct planner *planner, enum task_kind kind, s
 
 static bool process_is_wanted(const struct planner *planner, const struct test_group *group) {
     const struct test_catalog *catalog = planner->catalog;
-    for (size_t i = 0; i < catalog->count; i++)
-        if (catalog->groups[catalog->tests[i].group].pid == group->pid && is_wanted(planner, i))
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct test_group *own = &catalog->groups[catalog->tests[i].group];
+        if (own->run == group->run && own->pid == group->pid && is_wanted(planner, i))
             return true;
+    }
     return false;
 }
 
@@ -126,24 +135,34 @@ static bool is_searched(const struct planner *planner, size_t test) {
            test_search_causes(&planner->catalog->tests[test], planner->options);
 }
 
-static uint64_t trials_of(const struct planner *planner, const struct test_case *test) {
+static bool is_saturated(const struct planner *planner, size_t test) {
+    return planner->options->saturated && planner->options->saturated[test];
+}
+
+static uint64_t trials_of(const struct planner *planner, size_t index) {
+    const struct test_case *test = &planner->catalog->tests[index];
     const struct allowance *rows = test->features & FEATURE_THREADS ? racing_trials : other_trials;
     uint64_t limit = planner->options->max_trials;
     uint64_t first = runs_in_pass(rows, 0, test->span.moments);
+    uint64_t usual = runs_in_pass(rows, planner->pass, test->span.moments);
+    if (!limit && (planner->pass < PLANNER_DEFAULT_PASSES || rows != racing_trials))
+        return usual;
     if (!limit)
-        return runs_in_pass(rows, planner->pass, test->span.moments);
+        return is_saturated(planner, index) ? usual / NOVELTY_FACTOR : usual * NOVELTY_FACTOR;
     first = first < limit ? first : limit;
     return planner->pass > 1 ? 0 : planner->pass ? limit - first : first;
 }
 
-static void plan_searches(const struct planner *planner) {
+static void plan_searches(const struct planner *planner, bool saturated) {
     size_t count = 0;
     for (size_t i = 0; i < planner->catalog->count; i++)
         count += is_searched(planner, i);
     uint64_t shards = planner->pass && count < FEW_SEARCHES ? 2 : 1;
     for (size_t i = 0; i < planner->catalog->count; i++) {
         const struct test_case *test = &planner->catalog->tests[i];
-        uint64_t trials = is_searched(planner, i) ? trials_of(planner, test) : 0;
+        uint64_t trials = is_searched(planner, i) && is_saturated(planner, i) == saturated
+                              ? trials_of(planner, i)
+                              : 0;
         for (uint64_t shard = 1; trials && shard <= shards; shard++)
             add(planner, (struct task){TASK_SEARCH,
                                        test->group,
@@ -190,15 +209,23 @@ static void plan_order(const struct planner *planner, size_t group, const struct
             add_pair(planner, &portion, pairs[i].first, pairs[i].second);
 }
 
-static void add_side_by_side(const struct planner *planner, struct portion *portion,
-                             const size_t *tests, size_t count) {
-    struct task task = {TASK_SIDE_BY_SIDE, planner->catalog->tests[tests[0]].group,
-                        .test_count = count, .number = planner->pass};
-    uint64_t moments = 0;
+static bool suits(const struct test_case *test, enum task_kind kind, size_t count) {
+    if (test->outcome != TEST_PASSED || test->is_pinned)
+        return false;
+    if (kind == TASK_FIXTURES)
+        return test->has_threaded_fixtures;
+    return count > 1 ? test->is_parallel : test->has_parallel_parts;
+}
+
+static void add_selection_search(const struct planner *planner, struct portion *portion,
+                                 enum task_kind kind, const size_t *tests, size_t count) {
+    struct task task = {kind, planner->catalog->tests[tests[0]].group, .test_count = count,
+                        .number = planner->pass};
+    uint64_t moments =
+        kind == TASK_FIXTURES ? planner->catalog->groups[task.group].setup_moments : 0;
     for (size_t i = 0; i < count; i++) {
         const struct test_case *test = &planner->catalog->tests[tests[i]];
-        if (!(count > 1 ? test->is_parallel : test->has_parallel_parts && !test->is_pinned) ||
-            test->outcome != TEST_PASSED)
+        if (!suits(test, kind, count))
             return;
         task.tests[i] = tests[i];
         moments += test->span.moments;
@@ -208,6 +235,18 @@ static void add_side_by_side(const struct planner *planner, struct portion *port
     task.trials = task.trials < limit ? task.trials : limit;
     if (task.trials)
         add_selection(planner, portion, task);
+}
+
+static void add_side_by_side(const struct planner *planner, struct portion *portion,
+                             const size_t *tests, size_t count) {
+    add_selection_search(planner, portion, TASK_SIDE_BY_SIDE, tests, count);
+}
+
+static void plan_fixtures(const struct planner *planner, size_t group) {
+    struct portion portion = nth_portion(planner, group, 0);
+    for (size_t i = 0; i < planner->catalog->count; i++)
+        if (planner->catalog->tests[i].group == group)
+            add_selection_search(planner, &portion, TASK_FIXTURES, &i, 1);
 }
 
 /* A runner starts tests in their order, so each is likeliest to meet its neighbours. */
@@ -263,11 +302,14 @@ void planner_plan(struct buffer *out, const struct baseline *baseline,
     list_likely_pairs(&planner, &likely);
     for (size_t group = 0; group < baseline->catalog.group_count; group++)
         plan_whole_runs(&planner, group);
-    plan_searches(&planner);
+    plan_searches(&planner, false);
     for (size_t group = 0; group < baseline->catalog.group_count; group++) {
         if (options->varies[CAUSE_ORDER])
             plan_order(&planner, group, &likely);
         if (options->varies[CAUSE_SCHEDULE])
             plan_side_by_side(&planner, group, &likely);
+        if (options->varies[CAUSE_SCHEDULE])
+            plan_fixtures(&planner, group);
     }
+    plan_searches(&planner, true);
 }

@@ -1,6 +1,7 @@
 #include "suite/restart.h"
 
 #include "search/analysis/features.h"
+#include "suite/test_search.h"
 
 /* In the order in which they are dropped, so the last is the likeliest to get the blame. */
 static const enum cause causes[] = {CAUSE_CLOCK, CAUSE_DIRENTS, CAUSE_SEED};
@@ -23,7 +24,7 @@ bool restart_is_useful(const struct suite_options *options) {
 
 static struct cause_context cause_context_of(const struct task_context *context) {
     return (struct cause_context){.search_seed = context->options->seed,
-                                  .unperturbed = &context->executor->baseline->recording.record};
+                                  .unperturbed = baseline_record(context->executor->baseline)};
 }
 
 uint64_t restart_seed(const struct task_context *context, uint64_t number) {
@@ -33,20 +34,17 @@ uint64_t restart_seed(const struct task_context *context, uint64_t number) {
     return drawn.seed;
 }
 
-/* `varied` has a bit for each cause. Without a test, it goes on until the process exits. */
-static struct test_run make_run(const struct restart *restart, unsigned varied, size_t test) {
+/* `varied` has a bit for each cause. */
+static struct test_run make_run(const struct restart *restart, unsigned varied,
+                                struct test_goal goal) {
     const struct test_catalog *catalog = restart->context->catalog;
     struct fork_point change = {0};
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (varied >> cause & 1)
             cause_type(cause)->apply(&restart->drawn[cause], &change);
-    return (struct test_run){restart->group,
-                             catalog->groups[restart->group].process.step,
-                             .until = test == NO_TEST ? UNTIL_EXIT : UNTIL_TEST,
-                             test,
-                             change.has_seed,
-                             change.seed,
-                             change.variation};
+    return (struct test_run){restart->group, catalog->groups[restart->group].process.step,
+                             .goal = goal,   change.has_seed,
+                             change.seed,    change.variation};
 }
 
 static bool ends_so(const struct restart *restart, const struct test_run *run,
@@ -83,7 +81,7 @@ static bool investigate(const struct restart *restart, unsigned varied, struct t
     enum cause blamed = CAUSE_SEED;
     for (size_t i = 0; i < ARRAY_LENGTH(causes); i++) {
         unsigned fewer = varied & ~(1U << causes[i]);
-        struct test_run run = make_run(restart, fewer, ending.test);
+        struct test_run run = make_run(restart, fewer, ending.goal);
         bool is_needless = false;
         if (fewer == varied)
             continue;
@@ -92,8 +90,8 @@ static bool investigate(const struct restart *restart, unsigned varied, struct t
         varied = is_needless ? fewer : varied;
         blamed = is_needless ? blamed : causes[i];
     }
-    struct test_run usual = make_run(restart, varied & ~(1U << blamed), ending.test);
-    struct test_run changed = make_run(restart, varied, ending.test);
+    struct test_run usual = make_run(restart, varied & ~(1U << blamed), ending.goal);
+    struct test_run changed = make_run(restart, varied, ending.goal);
     /* Of two variations at one point, the guest sees only the later. */
     struct perturbation change = {.seed = changed.seed};
     if (blamed != CAUSE_SEED)
@@ -101,7 +99,8 @@ static bool investigate(const struct restart *restart, unsigned varied, struct t
     CLEANUP(flake_free) struct flake flake = {0};
     bool ok =
         flake_record(&flake, restart->context->executor, &usual, blamed, &change, may_hang, err) &&
-        confirm(restart, changed, blamed, ending, &flake.is_confirmed, err);
+        confirm(restart, changed, blamed, ending, &flake.is_confirmed, err) &&
+        test_search_prefer_schedule(&flake, restart->context, err);
     task_add_flake(restart->context, &flake);
     return ok;
 }
@@ -119,7 +118,7 @@ bool restart_run(const struct task_context *context, const struct task *task, st
         cause_type(cause)->draw(&from, cause, number, &restart.drawn[cause]);
     }
     AUTO_TEST_LOG struct test_log log = {0};
-    struct test_run run = make_run(&restart, varied, NO_TEST);
+    struct test_run run = make_run(&restart, varied, (struct test_goal){.until = UNTIL_EXIT});
     if (!task_run(context, &run, varied, &log, err))
         return false;
     size_t count = 0;

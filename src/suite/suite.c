@@ -2,18 +2,28 @@
 
 #include "base/units.h"
 #include "search/trial/workers.h"
+#include "suite/order.h"
 #include "suite/planner.h"
-#include "suite/pool.h"
+#include "suite/restart.h"
+#include "suite/selection_search.h"
 #include "suite/task_share.h"
+#include "suite/test_search.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 
 /* Replaying and explaining a flake takes machines too, of which a process can have only so many. */
 enum { MAX_JOBS = WORKERS_MAX_THREADS - 4 };
+
+/* How far the threads may get ahead of a slow task. */
+enum { MAX_PENDING = 512 };
+
+struct pending_task {
+    struct task task;
+    struct task_result result;
+};
 
 struct suite {
     const struct run_context *context;
@@ -22,18 +32,51 @@ struct suite {
     struct suite_options options;
     uint64_t deadline_ns, told_ns;
     struct suite_progress progress;
-    bool *wanted;
+    bool *saturated;
     atomic_bool *settled;
     struct buffer unconfirmed; /* of struct flake, kept in case nothing better turns up */
-    struct pool *pool;
+    struct job_pool *pool;
 };
 
+/* On a thread of the pool, which reads only what does not change during a pass, and `settled`. */
+static bool do_task(const void *shared, struct job *job, void *item, struct error *err) {
+    static bool (*const doers[])(const struct task_context *, const struct task *,
+                                 struct error *) = {
+        [TASK_RESTART] = restart_run,
+        [TASK_REORDER] = order_run,
+        [TASK_ALONE] = order_run,
+        [TASK_AFTER] = order_run,
+        [TASK_SEARCH] = test_search_run,
+        [TASK_SIDE_BY_SIDE] = selection_search_run,
+        [TASK_FIXTURES] = selection_search_run,
+    };
+    const struct suite *suite = shared;
+    const struct baseline *baseline = &suite->result->baseline;
+    struct pending_task *pending = item;
+    if (!job->state) {
+        job->state = memory_new(1, sizeof(struct executor));
+        *(struct executor *)job->state = (struct executor){job->context, .baseline = baseline};
+    }
+    struct task_context context = {job->state, &baseline->catalog, &suite->options, suite->settled,
+                                   &pending->result};
+    return doers[pending->task.kind](&context, &pending->task, err);
+}
+
+static void free_executor(void *executor) {
+    executor_free(executor);
+    free(executor);
+}
+
+static void free_pending(void *pending) {
+    task_result_free(&((struct pending_task *)pending)->result);
+}
+
 static void suite_free(struct suite *suite) {
-    pool_destroy(suite->pool);
+    job_pool_destroy(suite->pool);
     for (size_t i = 0; i < BUFFER_COUNT(&suite->unconfirmed, struct flake); i++)
         flake_free((struct flake *)suite->unconfirmed.data + i);
     buffer_free(&suite->unconfirmed);
-    free(suite->wanted);
+    free(suite->saturated);
     free((void *)suite->settled);
 }
 
@@ -73,31 +116,17 @@ static bool take_flake(struct suite *suite, struct flake *flake, struct error *e
     return true;
 }
 
-/* Such a task does nothing if one of its tests is settled, which a job may have learnt too late. */
-static bool is_needless(const struct suite *suite, const struct task *task) {
-    for (size_t i = 0; task->kind == TASK_SIDE_BY_SIDE && i < task->test_count; i++)
-        if (suite->settled[task->tests[i]])
-            return true;
-    return false;
-}
-
-static void add_problem(struct string_list *problems, const char *text) {
-    enum { MAX_PROBLEMS = 10 };
-    for (size_t i = 0; i < problems->count; i++)
-        if (strcmp(problems->items[i], text) == 0)
-            return;
-    if (problems->count < MAX_PROBLEMS)
-        string_list_add(problems, text);
-}
-
-static bool take_result(struct suite *suite, const struct task *task, struct error *err) {
-    CLEANUP(task_result_free) struct task_result result;
+static bool take_result(struct suite *suite, struct error *err) {
+    struct pending_task pending;
     struct error failure;
-    bool ok = pool_take(suite->pool, &result, &failure) || failure.code == ECANCELED;
-    if (is_needless(suite, task))
+    bool ok = job_pool_take(suite->pool, &pending, &failure) || failure.code == ECANCELED;
+    const struct task *task = &pending.task;
+    CLEANUP(task_result_free) struct task_result result = pending.result;
+    /* A job may have learnt of that too late. */
+    if (task_is_needless(task, suite->settled))
         task_result_free(&result);
-    if (result.problem)
-        add_problem(&suite->result->problems, result.problem);
+    if (task->kind == TASK_SEARCH)
+        suite->saturated[task->tests[0]] = result.is_saturated;
     const struct test_effort *efforts = (const struct test_effort *)result.efforts.data;
     for (size_t i = 0; i < BUFFER_COUNT(&result.efforts, *efforts); i++) {
         struct test_summary *test = &suite->result->tests[efforts[i].test];
@@ -133,25 +162,29 @@ static bool do_tasks(struct suite *suite, const struct task *tasks, size_t count
     struct suite_progress *progress = &suite->progress;
     progress->done = 0;
     progress->tasks = count;
-    pool_give(suite->pool, tasks, count);
     bool ok = true;
-    while (ok && progress->done < count && !must_stop(suite)) {
+    for (size_t given = 0; ok && progress->done < count && !must_stop(suite);) {
+        while (given < count && given < progress->done + MAX_PENDING)
+            job_pool_give(suite->pool, &(struct pending_task){.task = tasks[given++]});
         tell_progress(suite);
-        ok = !pool_wait(suite->pool, PROGRESS_INTERVAL_NS) ||
-             take_result(suite, &tasks[progress->done], err);
+        ok = !job_pool_wait(suite->pool, PROGRESS_INTERVAL_NS) || take_result(suite, err);
     }
     if (ok && progress->done == count)
         return true;
-    for (size_t left = pool_stop(suite->pool); ok && left > 0; left--)
-        ok = take_result(suite, &tasks[progress->done], err);
+    for (size_t left = job_pool_stop(suite->pool); ok && left > 0; left--)
+        ok = take_result(suite, err);
     return ok;
 }
 
+/* What is outside the tests is not worth a search of its own once they are all flaky. */
 static bool is_all_settled(const struct suite *suite) {
     const struct test_catalog *catalog = &suite->result->baseline.catalog;
-    for (size_t i = 0; i < catalog->count; i++)
-        if (suite->wanted[i] && !suite->settled[i] && catalog->tests[i].outcome != TEST_SKIPPED)
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct test_case *test = &catalog->tests[i];
+        if (suite->result->wanted[i] && !suite->settled[i] && test_has_run(test) &&
+            !(test_is_silent(test) && suite->progress.flaky))
             return false;
+    }
     return true;
 }
 
@@ -159,9 +192,17 @@ static bool do_passes(struct suite *suite, struct error *err) {
     const struct suite_config *config = suite->config;
     struct suite_result *result = suite->result;
     size_t threads = workers_count(config->jobs);
-    struct pool_config pool = {suite->context, &result->baseline, &suite->options, suite->settled,
-                               threads < MAX_JOBS ? threads : MAX_JOBS};
-    if (!pool_start(&suite->pool, &pool, err))
+    struct job_pool_config pool = {
+        .context = suite->context,
+        .threads = threads < MAX_JOBS ? threads : MAX_JOBS,
+        .item_size = sizeof(struct pending_task),
+        .capacity = MAX_PENDING,
+        .work = do_task,
+        .shared = suite,
+        .free_state = free_executor,
+        .free_item = free_pending,
+    };
+    if (!job_pool_start(&suite->pool, &pool, err))
         return false;
     while ((config->budget_ns || result->passes < PLANNER_DEFAULT_PASSES) &&
            !is_all_settled(suite) && !must_stop(suite)) {
@@ -176,7 +217,7 @@ static bool do_passes(struct suite *suite, struct error *err) {
             return false;
         result->passes += result->end == SUITE_COMPLETE;
     }
-    pool_stop(suite->pool);
+    job_pool_stop(suite->pool);
     return true;
 }
 
@@ -186,15 +227,21 @@ static void choose_tests(struct suite *suite) {
     CLEANUP(string_list_free) struct string_list unknown = {0};
     bool has_any = false;
     suite->result->tests = memory_new(catalog->count + 1, sizeof *suite->result->tests);
-    suite->options.wanted = suite->wanted = memory_new(catalog->count + 1, sizeof *suite->wanted);
+    bool *wanted = memory_new(catalog->count + 1, sizeof *wanted);
+    suite->options.wanted = suite->result->wanted = wanted;
+    suite->options.saturated = suite->saturated =
+        memory_new(catalog->count + 1, sizeof *suite->saturated);
     suite->settled = memory_new(catalog->count + 1, sizeof *suite->settled);
     for (size_t i = 0; i < catalog->count; i++)
         names[i] = (struct named_test){catalog->groups[catalog->tests[i].group].name,
                                        catalog->tests[i].name};
-    only_choose_tests(suite->config->only, names, catalog->count, suite->wanted, &unknown);
+    only_choose_tests(suite->config->only, names, catalog->count, wanted, &unknown);
+    suite->progress.tests = 0;
     for (size_t i = 0; i < catalog->count; i++) {
-        suite->result->tests[i] = (struct test_summary){suite->wanted[i], .runs = 1};
-        has_any |= suite->wanted[i];
+        suite->result->tests[i] = (struct test_summary){.runs = 1};
+        wanted[i] &= !catalog->tests[i].is_superseded;
+        has_any |= wanted[i];
+        suite->progress.tests += wanted[i] && !test_is_silent(&catalog->tests[i]);
     }
     for (size_t i = 0; i < unknown.count; i++) {
         AUTO_FREE char *text = memory_format(
@@ -213,7 +260,7 @@ bool suite_run(struct suite_result *out, const struct run_context *context,
         __builtin_add_overflow(units_host_ns(), config->budget_ns, &suite.deadline_ns))
         suite.deadline_ns = UINT64_MAX;
     if (!baseline_make(&out->baseline, context, config->spec,
-                       (struct baseline_listener){follow_baseline, &suite}, err))
+                       (struct catalog_listener){follow_baseline, &suite}, err))
         return false;
     choose_tests(&suite);
     if (!config->listener.baseline(config->listener.context, &out->baseline, err) ||
@@ -229,6 +276,6 @@ bool suite_run(struct suite_result *out, const struct run_context *context,
 void suite_result_free(struct suite_result *result) {
     baseline_free(&result->baseline);
     free(result->tests);
-    string_list_free(&result->problems);
+    free(result->wanted);
     *result = (struct suite_result){0};
 }

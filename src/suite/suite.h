@@ -34,7 +34,7 @@ struct suite_config {
 };
 
 struct test_summary {
-    bool is_wanted, is_flaky;
+    bool is_flaky;
     uint64_t runs;   /* with the baseline, until it was found to be flaky */
     unsigned causes; /* a bit for each that was varied */
 };
@@ -45,9 +45,9 @@ enum suite_end { SUITE_COMPLETE, SUITE_OUT_OF_BUDGET, SUITE_STOPPED };
 struct suite_result {
     enum suite_end end;
     struct baseline baseline;
-    struct test_summary *tests;  /* one for each in the catalog */
-    struct string_list problems; /* as in task_result, for the first few */
-    uint64_t passes;             /* that were completed */
+    struct test_summary *tests; /* one for each in the catalog */
+    bool *wanted;               /* likewise, whether it was to be searched */
+    uint64_t passes;            /* that were completed */
 };
 
 #define AUTO_SUITE_RESULT CLEANUP(suite_result_free)

@@ -1,7 +1,12 @@
 #include "suite/task.h"
 
-#include <stdlib.h>
-#include <string.h>
+bool task_is_needless(const struct task *task, const atomic_bool *settled) {
+    for (size_t i = 0; i < task->test_count; i++)
+        if ((task->kind == TASK_SIDE_BY_SIDE || task->kind == TASK_FIXTURES) &&
+            settled[task->tests[i]])
+            return true;
+    return false;
+}
 
 bool task_wants(const struct task_context *context, size_t test) {
     const bool *wanted = context->options->wanted;
@@ -29,11 +34,6 @@ bool task_run(const struct task_context *context, const struct test_run *run, un
     const struct test_ending *endings = test_log_endings(log, &count);
     for (size_t i = 0; i < count; i++)
         task_add_effort(context, endings[i].test, 1, causes);
-    if (log->stray_name && !context->result->problem)
-        context->result->problem = memory_format(
-            "%s does not fail in the first run, but does with another %s: %.*s", log->stray_name,
-            run->selection.count ? "order of the tests" : "seed, date or directory order",
-            (int)strcspn(log->stray_message, "\n"), log->stray_message);
     return true;
 }
 
@@ -51,6 +51,4 @@ void task_result_free(struct task_result *result) {
     buffer_free(&result->efforts);
     buffer_free(&result->flakes);
     buffer_free(&result->pages);
-    free(result->problem);
-    result->problem = NULL;
 }

@@ -13,7 +13,8 @@ struct suite_options {
     enum strategy_kind strategy;
     uint64_t max_trials; /* of one test by itself, or 0 for the default */
     bool narrows, cuts_off;
-    const bool *wanted; /* for each test, whether to search it; or NULL for all */
+    const bool *wanted;    /* for each test, whether to search it; or NULL for all */
+    const bool *saturated; /* for each test, whether its latest search showed nothing new */
 };
 
 enum task_kind {
@@ -23,6 +24,7 @@ enum task_kind {
     TASK_AFTER,        /* a test after just one other */
     TASK_SEARCH,       /* trials of a test, from just before it */
     TASK_SIDE_BY_SIDE, /* trials of a few tests that run at the same time */
+    TASK_FIXTURES,     /* trials of a test with the set-up and tear-down that are outside it */
 };
 
 enum { TASK_MAX_TESTS = 4 };
@@ -51,8 +53,8 @@ struct test_effort {
 struct task_result {
     struct buffer efforts; /* of struct test_effort */
     struct buffer flakes;  /* of struct flake */
-    char *problem;         /* a failure that belongs to no test of the catalog, in words; or NULL */
-    struct buffer pages;   /* for TASK_ALONE, the numbers of those that it wrote, as uint64_t */
+    struct buffer pages;   /* for `needs_pages`, the numbers of those that it wrote, as uint64_t */
+    bool is_saturated;     /* for TASK_SEARCH, as in search_result */
 };
 
 /* What a task is done with. */
@@ -65,6 +67,8 @@ struct task_context {
     struct task_result *result;
 };
 
+/* Whether it would find no more than the failure of one of its tests that is settled. */
+bool task_is_needless(const struct task *task, const atomic_bool *settled);
 bool task_wants(const struct task_context *context, size_t test);
 /* Whether a test that the task wants has ended otherwise than in the baseline. */
 bool task_sees_change(const struct task_context *context, struct test_ending ending);

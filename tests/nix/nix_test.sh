@@ -104,6 +104,15 @@ test_check_names_the_files_that_differ() {
     refused 'has no phases' rewind check --from-phase buildPhase -- true
 }
 
+test_suite_searches_the_tests_of_a_build() {
+    cp "$BUILD/tests/e2e/fake_runner" .
+    echo 'derivation { name = "tested"; system = "x86_64-linux"; builder = "/bin/sh";
+        args = [ "-ec" "${./fake_runner} exact group victim polluter; echo >$out" ]; }' >tested.nix
+    expect 1 rewind suite --epoch "$EPOCH" --memory 256M --vary order --json -f tested.nix
+    holds '.tests[0] | .name == "victim" and .polluters == ["polluter"]'
+    rewind replay last
+}
+
 test_check_finds_mylibs_race_and_builds_once() {
     needs_stdenv
     copy_checkout

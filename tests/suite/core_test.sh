@@ -24,9 +24,77 @@ test_a_hang_and_a_crash_are_failures_of_their_tests() {
     holds_for crash '.polluters == ["polluter"] and (.assertion.text | test("did not end.*SIGSEGV"))'
     rewind replay "$(field_of hang failing)"
     rewind replay "$(field_of crash failing)"
-    expect 2 fake --schedules 0 -- fake_runner exact group polluter crash sound
-    has out '^Failed in every run: crash'
+}
+
+test_a_hang_or_a_crash_in_the_first_run_hides_nothing() {
+    expect 1 fake --vary order --json -- sh -c \
+        'fake_runner exact one polluter crash hang endless cleaner victim; fake_runner exact two sound'
+    holds '.problems == [] and [.tests[] | [.name, .verdict]] == [["crash", "flaky"], ["hang", "flaky"],
+        ["endless", "failed"], ["polluter", "passed"], ["cleaner", "passed"], ["victim", "flaky"],
+        ["sound", "passed"]]'
+    holds_for endless '.assertion.text | test("did not end in 3 minutes")'
+    mv out result.json
+    for test in endless hang victim; do
+        rewind replay "$(jq -r ".tests[] | select(.name == \"$test\") | .failing" result.json)"
+    done
+    expect 0 rewind show "$(jq -r .baseline result.json)" --json
+    holds '.inputs.tests.left_out == ["crash", "hang", "endless"]'
+}
+
+test_a_failure_that_stops_a_script_hides_nothing() {
+    expect 1 fake --vary order --json -- sh -c \
+        'fake_runner exact one broken sound && fake_runner exact two victim polluter'
+    holds '.counts == {flaky: 1, failed: 1, passed: 2, skipped: 0} and .problems == []'
+}
+
+test_a_program_can_execute_itself_again() {
+    expect 0 fake --schedules 0 -- bash -c \
+        'exec /proc/self/exe -c "fake_runner exact group sound"'
+}
+
+test_a_timeout_that_is_too_short_blames_no_more_tests() {
+    expect 2 fake --schedules 0 --timeout 10s -- sh -c 'sleep 9; fake_runner exact group endless sound'
     has out '^Problem: group ended early'
+}
+
+# fails_outside WHAT CAUSE TEXT TEST...
+fails_outside() {
+    expect 1 fake --env "OUTSIDE=$1" --env "TODAY=$EPOCH" --json -- fake_runner exact group "${@:4}"
+    holds '.counts.flaky == 1 and .problems == []'
+    holds_for outside ".cause == \"$2\" and (.assertion.text | test(\"$3\"))"
+    rewind replay "$(field_of outside failing)"
+}
+
+test_a_failure_outside_tests_is_found_like_any_other() {
+    fails_outside start clock 'cannot start today' sound
+    fails_outside exit clock SIGABRT sound
+    fails_outside exit clock SIGABRT broken sound
+    fails_outside set-up schedule 'set-up: the fixture broke' sound
+    fails_outside tear-down order 'tear-down: the fixture broke' sound-1 polluter sound-2 cleaner
+    holds_for outside '.polluters == ["polluter"] and .assertion.line == 3'
+}
+
+test_a_crash_at_exit_in_the_first_run_is_a_failed_test() {
+    expect 2 fake --env OUTSIDE=exit --env TODAY=0 --vary order --json -- fake_runner exact group sound
+    holds_for outside '.verdict == "failed" and (.assertion.text | test("SIGABRT after the last test"))'
+}
+
+test_the_command_to_verify_a_fix_finds_the_flake_again() {
+    expect 1 fake --vary order,schedule --json -- fake_runner exact group race 'victim(1)' polluter
+    local commands
+    commands=$(jq -r '.tests[].commands.verify // empty' out)
+    expect 0 rewind show "$(field_of victim failing)"
+    has out '^tests +polluter$'
+    has out '^ends with +the test victim\(1\)$'
+    same "$(cut -d' ' -f2 <<<"$commands" | xargs)" 'check suite'
+    while read -r command; do
+        expect 1 eval "$command"
+    done <<<"$commands"
+}
+
+test_a_log_gets_progress_too() {
+    expect 0 fake --budget 6s --jobs 1 -- fake_runner exact group sound-1 sound-2
+    same "$(count_matches err '^rewind: .*pass [0-9]+, 2 tests, 0 flaky')" 1
 }
 
 test_the_jobs_change_nothing() {

@@ -34,4 +34,16 @@ test_ctest() {
     fails_natively 'needs no file'
 }
 
+test_ctest_runs_tests_side_by_side_only_if_the_user_does() {
+    need ctest
+    cat >CTestTestfile.cmake <<'END'
+add_test(borrows sh -c "touch lock; sleep 0.2; rm lock")
+add_test(looks sh -c "sleep 0.1; test ! -e lock")
+END
+    expect 1 suite --vary schedule --schedules 2 --json -- ctest -j 2
+    holds_for looks '.side_by_side and .polluters == ["borrows"]'
+    fails_natively looks
+    expect 0 suite --vary schedule --schedules 2 -- ctest
+}
+
 run_tests

@@ -3,7 +3,7 @@
  * Usage: fake_runner exact|shuffle|fixed GROUP TEST...
  *
  * A test does what the start of its name says, so "victim-2" is a victim. A failure's message is
- * $MESSAGE, if that is set. */
+ * $MESSAGE, if that is set. $OUTSIDE names something that goes wrong outside the tests. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 
 #define DEVICE "/dev/rewind"
@@ -70,6 +71,12 @@ static bool crash(void) {
     return !shared.is_dirty || raise(SIGSEGV) != 0;
 }
 
+static bool poll_for_ever(void) {
+    while (sleep(1) == 0)
+        continue;
+    return false;
+}
+
 static bool draw(void) {
     uint8_t byte = 0;
     return getrandom(&byte, 1, 0) == 1 && byte % 2;
@@ -96,7 +103,7 @@ static const struct {
 } kinds[] = {
     {"sound", pass},    {"broken", break_always}, {"polluter", pollute}, {"cleaner", clean},
     {"victim", suffer}, {"provider", provide},    {"brittle", depend},   {"hang", hang},
-    {"crash", crash},   {"dice", draw},           {"race", race},
+    {"crash", crash},   {"dice", draw},           {"race", race},        {"endless", poll_for_ever},
 };
 
 static void mark(const char *kind, const char *value, const char *place, const char *name,
@@ -125,6 +132,7 @@ struct plan {
     char *tests[MAX_TESTS];
     size_t count;
     unsigned attempt;
+    const char *left_out; /* the lines that say so */
 };
 
 /* Leaves *out empty unless there is one for this group. */
@@ -136,6 +144,9 @@ static void read_selection(struct plan *out, const char *group) {
         size += (size_t)got;
     close(fd);
     char *rest = text;
+    out->left_out = strdup(text);
+    while (strncmp(rest, "without\t", strlen("without\t")) == 0)
+        strsep(&rest, "\n");
     strsep(&rest, "\t");
     const char *attempt = strsep(&rest, "\t");
     if (!rest || strcmp(strsep(&rest, "\n"), group) != 0)
@@ -149,7 +160,9 @@ static bool is_selected(const struct plan *selection, const char *name) {
     for (size_t i = 0; i < selection->count; i++)
         if (strcmp(selection->tests[i], name) == 0)
             return true;
-    return !selection->count;
+    char line[MAX_MARK];
+    snprintf(line, sizeof line, "\t%s\n", name);
+    return !selection->count && !strstr(selection->left_out, line);
 }
 
 static void shuffle(struct plan *plan, unsigned seed) {
@@ -169,6 +182,23 @@ static void mark_command(const struct plan *plan, const char *group) {
     mark("command", "", "", text, "");
 }
 
+static bool goes_wrong(const char *what) {
+    return strcmp(getenv("OUTSIDE") ?: "", what) == 0;
+}
+
+static bool is_another_day(void) {
+    enum { DAY = 86400 };
+    return labs(time(NULL) - strtol(getenv("TODAY"), NULL, 10)) > DAY;
+}
+
+static bool run_fixture(const char *name, bool passes) {
+    if (!passes) {
+        mark("begin", "pinned", "", name, "");
+        mark("end", "fail,outside", "fake.c:3", name, "the fixture broke");
+    }
+    return passes;
+}
+
 int main(int word_count, char **words) {
     struct plan selection = {0};
     struct plan plan = {0};
@@ -177,6 +207,10 @@ int main(int word_count, char **words) {
         return 2;
     const char *ordering = words[1];
     const char *group = words[2];
+    if (goes_wrong("start") && is_another_day()) {
+        puts("cannot start today");
+        return 1;
+    }
     mark("group", ordering, "fake", group, "");
     read_selection(&selection, group);
     for (int i = 3; i < word_count; i++)
@@ -188,9 +222,12 @@ int main(int word_count, char **words) {
         shuffle(&plan, selection.attempt);
     if (selection.count)
         mark_command(&plan, group);
-    bool passed = true;
+    bool passed = run_fixture("set-up", !goes_wrong("set-up") || race());
     for (size_t i = 0; i < plan.count; i++)
         passed &= run_test(plan.tests[i]);
+    passed &= run_fixture("tear-down", !goes_wrong("tear-down") || !shared.is_dirty);
     mark("done", passed ? "pass" : "fail", "", group, "");
+    if (goes_wrong("exit") && is_another_day())
+        abort();
     return !passed;
 }

@@ -59,4 +59,25 @@ test_the_console_finds_a_polluter_in_another_class() {
     is_victim ''
 }
 
+test_concurrent_tests_run_side_by_side() {
+    compile TogetherTest
+    local junit=(java -jar "$CONSOLE" -cp "$CLASSES" -c shop.TogetherTest)
+    expect 1 suite --vary schedule --schedules 2 --json -- "${junit[@]}" \
+        --config junit.jupiter.execution.parallel.enabled=true
+    holds_for isInEuros '.side_by_side and .polluters == ["shop.TogetherTest#paysInDollars"]'
+    expect 0 suite --vary schedule --schedules 2 -- "${junit[@]}"
+}
+
+test_a_main_class_is_a_test_if_it_is_named_like_one() {
+    compile PlainTest
+    expect 0 suite --schedules 0 --json -- java -cp $CLASSES shop.PlainTest EUR
+    verdicts_are <<<'passed PlainTest'
+    same "$(rewind log last)" checking
+    expect 2 suite --schedules 0 --json -- java -cp $CLASSES shop.PlainTest USD
+    holds_for PlainTest '.assertion == {text: "java.lang.IllegalStateException: prices are in USD",
+        file: "src/test/java/shop/Settings.java", line: 11}'
+    expect 2 suite -- java -cp $CLASSES shop.Settings
+    has out 'rewind check -- java'
+}
+
 run_tests

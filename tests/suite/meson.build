@@ -10,7 +10,7 @@ parsers = executable(
 )
 test('parsers', parsers, suite: ['suite'], kwargs: cmocka)
 test('go', find_program('go_test.sh'), suite: ['suite'], kwargs: black_box)
-foreach name : ['python_search', 'go_search', 'cargo', 'cpp', 'java', 'java_search', 'maven']
+foreach name : ['python_search', 'go_search', 'cargo', 'cpp', 'hang', 'java', 'java_search', 'maven']
   test(name, find_program(name + '_test.sh'), suite: ['suite', 'long'], kwargs: black_box)
 endforeach
 

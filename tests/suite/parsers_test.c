@@ -155,8 +155,8 @@ static void print_ctest_test(struct script *script, unsigned number, enum verdic
     if (verdict == FAIL)
         buffer_format(&script->text, "Start 1: inner\nat 127.0.0.1:80\nsrc/a.x:%u: Failure\nbad\n",
                       number);
-    buffer_format(&script->marks, "begin|%s||a b.%u;", number == 2 || number == 3 ? "pinned" : "",
-                  number);
+    buffer_format(&script->marks, "begin|%s||a b.%u;",
+                  number == 2 || number == 3 ? "pinned" : "parallel", number);
     expect_end(script, "a b.", number, verdict, "bad");
 }
 

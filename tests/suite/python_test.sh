@@ -32,8 +32,11 @@ test_a_date_is_found_with_no_options() {
 
 test_a_fixture_that_fails_in_another_order_is_no_pass() {
     take test_teardown.py
-    expect 2 suite --vary order --json -- python3 -m unittest test_teardown
-    holds '.counts.passed == 2 and (.problems[0] | test("^tearDownModule .* another order"))'
+    expect 1 suite --vary order --json -- python3 -m unittest test_teardown
+    holds '.counts.passed == 2 and .problems == []'
+    holds_for outside '(.assertion.text | test("^tearDownModule ")) and (.polluters | length == 2)'
+    sh -c "$(field_of outside native_command)" 2>native || true
+    has native 'ERROR: tearDownModule'
 }
 
 test_no_test_is_no_pass() {

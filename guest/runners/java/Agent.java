@@ -1,5 +1,6 @@
 package rewindagent;
 
+import java.io.IOException;
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
 import java.security.ProtectionDomain;
@@ -17,7 +18,13 @@ public final class Agent implements ClassFileTransformer {
     private static final Hook[] HOOKS = Hook.values();
     private static boolean hasComplained;
 
-    public static void premain(String options, Instrumentation instrumentation) {
+    /** `mainTest` is null unless the test is the main() of the class with that name. */
+    public static void premain(String mainTest, Instrumentation instrumentation)
+            throws IOException {
+        if (mainTest != null) {
+            MainTest.announce(mainTest);
+            return;
+        }
         Reflect.instrumentation = instrumentation;
         instrumentation.addTransformer(new Agent());
     }

@@ -5,8 +5,8 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -23,6 +23,12 @@ final class Group {
     private static final Set<Class<?>> REHEARSED = new HashSet<>();
 
     final Project project;
+    /** Once it is open: the tests to run in place of the runner's own list, if there are any. */
+    final List<String> selection = new ArrayList<>();
+
+    final Set<String> leftOut = new HashSet<>();
+    boolean isTogether;
+
     private final String runner;
     private final NativeCommand command;
     private String name;
@@ -83,12 +89,13 @@ final class Group {
         return text.replace('\t', ' ').replace('\n', ' ').replace('\r', ' ').replace('\0', ' ');
     }
 
-    /** Returns the names of the tests to run in place of the runner's own list, if any. */
-    List<String> open() {
+    /** Returns whether the runner is to run anything but its own list of tests. */
+    boolean open() {
         running = this;
         if (isRehearsing) {
             name = runner;
-            return Arrays.asList("rewindagent.Sample#passes", "rewindagent.Sample#fails");
+            return selection.addAll(
+                    Arrays.asList("rewindagent.Sample#passes", "rewindagent.Sample#fails"));
         }
         name = ++opened == 1 ? runner : runner + " (" + opened + ")";
         if (opened == 1) {
@@ -98,28 +105,51 @@ final class Group {
         String threads = RunnerThreads.list();
         mark("group", "exact", runner, name);
         mark("runner-threads", "", "", threads);
-        List<String> lines = Arrays.asList(Streams.read(DEVICE).split("\n"));
-        boolean isOurs = lines.get(0).endsWith("\t".concat(name));
-        return isOurs ? lines.subList(1, lines.size()) : Collections.emptyList();
+        readSelection();
+        return !selection.isEmpty() || !leftOut.isEmpty();
     }
 
-    void tellCommand(Plan plan) {
+    private void readSelection() {
+        boolean isSelected = false;
+        for (String line : Streams.read(DEVICE).split("\n")) {
+            String[] fields = line.split("\t", 3);
+            if (fields.length < 3) {
+                if (isSelected) {
+                    selection.add(line);
+                }
+            } else if (!fields[0].equals("without")) {
+                isSelected = fields[2].equals(name);
+                isTogether = isSelected && fields[0].equals("together");
+            } else if (fields[1].equals(name)) {
+                leftOut.add(fields[2]);
+            }
+        }
+    }
+
+    /** Leaves in the plan only the tests that are to run. */
+    void choose(Plan plan) {
+        if (selection.isEmpty()) {
+            plan.chooseAllBut(leftOut);
+            return;
+        }
+        plan.choose(selection);
         String text = command.toRun(plan);
         if (text != null) {
             mark("command", "", command.directory, text);
         }
     }
 
-    synchronized void begin(String test, String className, boolean isPinned) {
+    /** `flag` is "pinned", "parallel" or empty. */
+    synchronized void begin(String test, String className, String flag) {
         openTests++;
-        String flags = isPinned || project.fixesOrder(className) ? "pinned" : "";
-        mark("begin", flags, project.sourceOf(className), test);
+        mark("begin", project.fixesOrder(className) ? "pinned" : flag, project.sourceOf(className),
+                test);
     }
 
-    /** `failure` is null unless the verdict is "fail", and may be then too. */
+    /** `failure` is null unless the verdict starts with "fail", and may be then too. */
     synchronized void end(String test, String className, String verdict, Throwable failure) {
         openTests--;
-        hasFailed |= verdict.equals("fail");
+        hasFailed |= verdict.startsWith("fail");
         if (failure == null) {
             mark("end", verdict, "", test.concat("\n"));
         } else {

@@ -115,7 +115,8 @@ enum Hook {
                 return Platform.sortEngines(self, (Iterable<?>) result);
             case SETTING:
                 boolean isParallel = String.valueOf(arguments[0]).endsWith(".parallel.enabled");
-                return isParallel && !Group.isInTest() ? Optional.of("false") : result;
+                boolean isOff = isParallel && !Platform.keepsParallelSetting();
+                return isOff ? Optional.of("false") : result;
             case INVOCATION:
                 return Platform.allows(arguments[0]) ? result : (Object) 0;
             case TEST_STARTED:

@@ -61,10 +61,8 @@ final class JUnit4 {
         Plan plan = new Plan();
         Plan.Node top = add(plan, plan.root, call(runner, "getDescription"));
         Group group = new JUnit4(core, top.handle.getClass().getClassLoader()).group;
-        List<String> selection = group.open();
-        if (!selection.isEmpty()) {
-            plan.choose(selection);
-            group.tellCommand(plan);
+        if (group.open()) {
+            group.choose(plan);
             arrange(runner, top, description -> description);
         }
     }
@@ -80,23 +78,22 @@ final class JUnit4 {
         ClassLoader loader = notifier.getClass().getSuperclass().getClassLoader();
         JUnit4 self = new JUnit4(provider, loader);
         self.notifier = notifier;
-        List<String> selection = self.group.open();
-        if (selection.isEmpty()) {
+        if (!self.group.open()) {
             return;
         }
         Set<String> classes = new HashSet<>();
-        selection.forEach(name -> classes.add(Project.outermost(name.split("#")[0])));
+        self.group.selection.forEach(name -> classes.add(Project.outermost(name.split("#")[0])));
         Plan plan = new Plan();
         Map<Plan.Node, Object> runners = new IdentityHashMap<>();
         for (Object each : (Iterable<?>) Reflect.field(provider, "testsToRun")) {
             Class<?> type = (Class<?>) each;
-            if (classes.contains(Project.outermost(type.getName())) || isSuite(type)) {
+            if (classes.isEmpty() || classes.contains(Project.outermost(type.getName()))
+                    || isSuite(type)) {
                 Object runner = runnerOf(loader, type);
                 runners.put(add(plan, plan.root, call(runner, "getDescription")), runner);
             }
         }
-        plan.choose(selection);
-        self.group.tellCommand(plan);
+        self.group.choose(plan);
         for (Plan.Node node : plan.root.children) {
             arrange(runners.get(node), node, description -> description);
             call(runners.get(node), "run", notifier);
@@ -226,7 +223,7 @@ final class JUnit4 {
         test.name = count == 1 ? name : name + " (" + count + ")";
         test.className = classOf(description);
         open.put(description, test);
-        group.begin(test.name, test.className, isPinned || count > 1);
+        group.begin(test.name, test.className, isPinned || count > 1 ? "pinned" : "");
     }
 
     private void end(Object description) {
@@ -255,7 +252,8 @@ final class JUnit4 {
         }
         for (Object subject : subjects) {
             begin(subject, subject == description);
-            judge(subject, verdict, failure);
+            boolean isClass = failure != null && subject == description;
+            judge(subject, isClass ? "fail,outside" : verdict, failure);
             end(subject);
         }
     }

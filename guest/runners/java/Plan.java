@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** A copy of a runner's tree of tests, with our names, which a selection prunes and sorts. */
 final class Plan {
@@ -71,6 +72,13 @@ final class Plan {
             }
         }
         prune(root);
+    }
+
+    void chooseAllBut(Set<String> leftOut) {
+        List<String> names = new ArrayList<>();
+        leaves(root).forEach(leaf -> names.add(leaf.name));
+        names.removeAll(leftOut);
+        choose(names);
     }
 
     private static void prune(Node node) {

@@ -25,6 +25,7 @@ final class Platform {
     };
 
     private static volatile Platform running;
+    private static boolean isReadingSettings;
 
     /** The test plan whose execution is the group, and the engines' trees in it. */
     private final Object owner, discovered;
@@ -35,7 +36,7 @@ final class Platform {
     /** By their unique ids, the methods of which only some invocations are chosen. */
     private final Map<String, Plan.Node> limited = new HashMap<>();
 
-    private final boolean pinsAll;
+    private final boolean pinsAll, isParallel;
 
     private Platform(Object owner) {
         this.owner = owner;
@@ -43,6 +44,9 @@ final class Platform {
         discovered = Reflect.has(owner, getter) ? call(owner, getter) : owner;
         String methodOrder = setting("junit.jupiter.testmethod.order.default");
         String classOrder = setting("junit.jupiter.testclass.order.default");
+        isReadingSettings = true;
+        isParallel = setting("junit.jupiter.execution.parallel.enabled").equalsIgnoreCase("true");
+        isReadingSettings = false;
         plan.hasOrderer = !methodOrder.isEmpty() || !classOrder.isEmpty();
         pinsAll = !methodOrder.isEmpty() && !methodOrder.endsWith("$Random")
                 && !methodOrder.endsWith("$OrderAnnotation");
@@ -60,6 +64,12 @@ final class Platform {
         }
         Object settings = call(discovered, "getConfigurationParameters");
         return ((Optional<?>) call(settings, "get", key)).map(String::valueOf).orElse("").trim();
+    }
+
+    /** Otherwise JUnit is told that parallel execution is off. */
+    static boolean keepsParallelSetting() {
+        Platform self = running;
+        return isReadingSettings || Group.isInTest() || self != null && self.group.isTogether;
     }
 
     private Object treeOf(Object engine) {
@@ -116,11 +126,9 @@ final class Platform {
         }
         Platform self = new Platform(testPlan);
         running = self;
-        List<String> selection = self.group.open();
-        if (!selection.isEmpty()) {
+        if (self.group.open()) {
             List<Plan.Node> engines = new ArrayList<>(self.plan.root.children);
-            self.plan.choose(selection);
-            self.group.tellCommand(self.plan);
+            self.group.choose(self.plan);
             engines.forEach(self::arrange);
         }
     }
@@ -176,7 +184,7 @@ final class Platform {
         if (node.rank == Plan.UNCHOSEN) {
             node.children.clear();
         }
-        if (!node.invocations.isEmpty()) {
+        if (!node.invocations.isEmpty() || !group.leftOut.isEmpty()) {
             limited.put(idOf(node.handle), node);
         }
         if (isVintage(node.handle)) {
@@ -217,8 +225,12 @@ final class Platform {
         }
         String id = uniqueId.toString();
         Plan.Node method = self.limited.get(id.substring(0, Math.max(id.lastIndexOf("/["), 0)));
-        return method == null || !isTemplate(method)
-                || method.invocations.contains(method.name + indexIn(id));
+        if (method == null) {
+            return true;
+        }
+        String name = method.name.concat(indexIn(id));
+        return method.invocations.isEmpty() ? !self.group.leftOut.contains(name)
+                : !isTemplate(method) || method.invocations.contains(name);
     }
 
     private static boolean isTemplate(Plan.Node node) {
@@ -284,9 +296,18 @@ final class Platform {
             boolean isPinned = node.isDynamic && !isTemplate(node.parent)
                     || pinsAll && !isVintage(node.handle)
                     || plan.hasOrderer && hasOrderAnnotation(node);
-            group.begin(node.name, node.className, isPinned);
+            group.begin(node.name, node.className,
+                    isPinned ? "pinned" : isParallel && isConcurrent(node) ? "parallel" : "");
         }
         node.hasStarted = true;
+    }
+
+    /** JUnit itself decides which tests really overlap, by their modes and locks. */
+    private static boolean isConcurrent(Plan.Node node) {
+        return node.handle != null
+                && (Reflect.has(node.handle, "getExecutionMode")
+                        && call(node.handle, "getExecutionMode").toString().equals("CONCURRENT")
+                        || isConcurrent(node.parent));
     }
 
     private static boolean hasOrderAnnotation(Plan.Node node) {
@@ -304,8 +325,9 @@ final class Platform {
         } else if (!verdict.equals("pass")) {
             endUnstarted(node, verdict, failure);
             if (verdict.equals("fail") || node.children.isEmpty()) {
-                group.begin(node.name, node.className, true);
-                group.end(node.name, node.className, verdict, failure);
+                group.begin(node.name, node.className, "pinned");
+                group.end(node.name, node.className,
+                        verdict.equals("fail") ? "fail,outside" : verdict, failure);
             }
         }
         node.hasEnded = true;
@@ -314,7 +336,7 @@ final class Platform {
     /** The tests that a container has kept from running share its verdict. */
     private void endUnstarted(Plan.Node node, String verdict, Throwable failure) {
         for (int i = 0; node.children.isEmpty() && i < node.invocations.size(); i++) {
-            group.begin(node.invocations.get(i), node.className, false);
+            group.begin(node.invocations.get(i), node.className, "");
             group.end(node.invocations.get(i), node.className, verdict, failure);
         }
         for (Plan.Node child : node.children) {

@@ -113,6 +113,8 @@ class Group {
     this.names = new Set();
     /** @type {Selection | undefined} */
     this.selection = undefined;
+    /** @type {Set<string>} tests to skip */
+    this.leftOut = new Set();
     this.isOpen = false;
     this.hasFailed = false;
   }
@@ -126,7 +128,10 @@ class Group {
     if (this.isOpen) return this.selection;
     this.isOpen = true;
     mark("group", "exact", this.runner, this.name);
-    const [head = "", ...names] = readSelection();
+    const lines = readSelection();
+    for (const [mode, group, name] of lines.map((line) => line.split("\t")))
+      if (mode === "without" && group === this.name) this.leftOut.add(name);
+    const [head = "", ...names] = lines.filter((line) => !line.startsWith("without\t"));
     const [mode, , group] = head.split("\t");
     if (group === this.name) {
       const ranks = new Map(names.map((name, rank) => [name, rank]));
@@ -151,7 +156,7 @@ class Group {
 
   /** @type {(name: string, verdict: string, failure?: Failure) => void} */
   end(name, verdict, failure = { place: "", message: "" }) {
-    if (verdict === "fail") this.hasFailed = true;
+    if (verdict.startsWith("fail")) this.hasFailed = true;
     mark("end", verdict, failure.place, `${name}\n${failure.message}`);
   }
 
@@ -164,7 +169,7 @@ class Group {
     this.open();
     const unique = this.nameTest(name);
     this.begin(unique, failure.place, "pinned");
-    this.end(unique, "fail", failure);
+    this.end(unique, "fail,outside", failure);
   }
 
   close() {

@@ -129,6 +129,7 @@ class TestFile {
       this.group.tellCommand(this.findCommand(root, wanted, selection.together));
       for (const [block, children] of plan) block.children = children;
     }
+    for (const [test, { name }] of this.tests) if (this.group.leftOut.has(name)) test.mode = "skip";
     if (!selection?.together) for (const test of this.tests.keys()) test.concurrent = false;
   }
 

@@ -182,6 +182,8 @@ class Agent {
       return new Promise((resolve) => held.set(test, () => resolve(this.start(test, start))));
     const { selection } = this.group;
     const about = this.about(test);
+    if (!isSuite(test) && this.group.leftOut.has(about.name))
+      Object.assign(test, { skipped: true, fn() {} });
     if (about.flags === "pinned") return start();
     if (isSuite(test) && !selection?.together) {
       for (const inner of listTests(test, childrenOf)) this.about(inner);

@@ -122,6 +122,7 @@ class TestFile {
       this.group.tellCommand(this.findCommand(wanted, selection.together));
       for (const [suite, children] of plan) suite.tasks = children;
     }
+    for (const [test, { name }] of this.tests) if (this.group.leftOut.has(name)) test.mode = "skip";
     for (const task of listTasks(this.file)) {
       Object.assign(task, { retry: 0, shuffle: false });
       if (!selection?.together) task.concurrent = false;

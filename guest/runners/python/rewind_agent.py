@@ -5,7 +5,7 @@ import sys
 
 # Tests replace the functions of os with mocks, but not these.
 from posix import close, open as open_file, read, write
-from typing import Dict, Generic, List, Optional, Sequence, TypeVar
+from typing import Dict, Generic, List, Optional, Sequence, Set, TypeVar
 
 DEVICE = "/dev/rewind"
 MAX_MARK = 16384
@@ -45,6 +45,7 @@ class Group(Generic[Test]):
         self.name = runner if Group.opened == 1 else "%s (%d)" % (runner, Group.opened)
         self.directory = os.getcwd()
         self.has_failed = False
+        self.left_out: Set[str] = set()
         self.tests: Dict[str, Test] = {}
         self.names: Dict[int, str] = {}
         for test, name in zip(tests, names):
@@ -60,10 +61,18 @@ class Group(Generic[Test]):
         """Returns the tests to run instead of the runner's own list, if there are any."""
         Group.is_running = True
         mark("group", "exact", self.runner, self.name)
-        lines = read_selection()
+        lines = []
+        for line in read_selection():
+            if line.startswith("without\t%s\t" % self.name):
+                self.left_out.add(line.split("\t", 2)[2])
+            elif not line.startswith("without\t"):
+                lines.append(line)
         if not lines or lines[0].split("\t", 2)[2] != self.name:
             return None
         return [self.tests[name] for name in lines[1:] if name in self.tests]
+
+    def remaining_tests(self) -> List[Test]:
+        return [test for name, test in self.tests.items() if name not in self.left_out]
 
     def name_of(self, test: Test, fallback: str) -> str:
         return self.names.get(id(test)) or fallback.translate(BLANKS)
@@ -76,14 +85,14 @@ class Group(Generic[Test]):
         mark("begin", flags, place, name)
 
     def end(self, name: str, verdict: str, place: str = "", message: str = "") -> None:
-        self.has_failed |= verdict == "fail"
+        self.has_failed |= verdict.startswith("fail")
         mark("end", verdict, place, name + "\n" + message)
 
     def fail_outside_tests(self, name: str, message: str) -> None:
         """For a module that cannot be imported, or a fixture that belongs to no test."""
         name = name.translate(BLANKS)
         self.begin(name, "", "pinned")
-        self.end(name, "fail", "", message)
+        self.end(name, "fail,outside", "", message)
 
     def close(self) -> None:
         mark("done", "fail" if self.has_failed else "pass", "", self.name)

@@ -73,6 +73,7 @@ class Agent:
         words = native_words(config)
         selection = self.group.open()
         if selection is None:
+            session.items[:] = self.group.remaining_tests()
             for name, text in self.broken_files:
                 self.group.fail_outside_tests(name, text.strip().split("\n")[-1] + "\n" + text)
         else:
@@ -91,7 +92,7 @@ class Agent:
         self.group.begin(name, "%s:%d" % (path, (line or 0) + 1), "pinned" if is_pinned else "")
         outcome = yield
         if outcome.excinfo:
-            self.result = ("fail", "", "pytest was ended by %r" % outcome.excinfo[1])
+            self.result = ("fail,fatal", "", "pytest was ended by %r" % outcome.excinfo[1])
         self.group.end(name, *self.result)
 
     @hook(hookwrapper=True, tryfirst=True)
@@ -99,9 +100,11 @@ class Agent:
         self, item: "pytest.Item", call: "pytest.CallInfo[None]"
     ) -> Wrapper:
         report = (yield).get_result()
-        if self.result[0] == "fail" or report.passed:
+        if self.result[0] == "fail" or (report.passed and call.when != "call"):
             return
-        if report.skipped:
+        if report.passed:  # even if it has skipped a subtest
+            self.result = ("pass", "", "")
+        elif report.skipped:
             self.result = ("skip", "", "")
         elif call.excinfo:
             place = find_failing_line(item, call.excinfo)

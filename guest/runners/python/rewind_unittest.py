@@ -114,6 +114,8 @@ def attach(module: ModuleType) -> None:
         if selection is not None:
             suite = sys.modules["unittest"].TestSuite(selection)
             group.tell_command(python_command("unittest"), list(map(native_name, selection)))
+        elif group.left_out:
+            suite = sys.modules["unittest"].TestSuite(group.remaining_tests())
         try:
             return run_as_usual(runner, suite)
         finally:

@@ -20,8 +20,10 @@ static bool search_command(struct session *session, const struct search_request 
 static bool search_suite(struct session *session, const struct search_request *request,
                          const char *directory, struct error *err) {
     AUTO_LIVE_SUITE struct live_suite suite = {request, session, .quiet = true};
+    if (!live_suite_run(&suite, err))
+        return false;
     struct suite_shard shard = live_suite_shard(&suite);
-    return live_suite_run(&suite, err) && suite_shard_send(&shard, directory, session->store, err);
+    return suite_shard_send(&shard, directory, session->store, err);
 }
 
 static bool slurm_task_main(struct session *session, const struct arguments *arguments,

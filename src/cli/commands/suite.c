@@ -30,10 +30,17 @@ static const struct option_group suite_budget_options = {
     },
 };
 
+static bool has_derivation(const struct arguments *arguments) {
+    return arguments_any_of(arguments, &installable_options);
+}
+
 static const struct operand suite_operand = {
     .place = OPERAND_AFTER_DASHES,
     .usage = "-- COMMAND [ARGUMENT...]",
     .missing = "the command that runs your tests, after --",
+    .is_optional = has_derivation,
+    .is_alternative = nix_request_is_installable,
+    .alternative = "INSTALLABLE",
 };
 
 /* The id of the run that `last` is to name: the first flaky test's failing run, or else the
@@ -76,7 +83,7 @@ static bool search_on_slurm(struct live_suite *suite, const struct slurm_request
         .request = slurm,
         .is_suite = true,
         .properties = &suite->request->properties,
-        .unperturbed = &suite->result.baseline.recording.record,
+        .unperturbed = baseline_record(&suite->result.baseline),
         .store = suite->session->store,
         .stop = &suite->session->stop,
         .listener = {print_note, print_progress, print_progress_end},
@@ -89,7 +96,9 @@ static bool search_on_slurm(struct live_suite *suite, const struct slurm_request
     }
     AUTO_SUITE_REPORT struct suite_report report;
     suite_merge(&report, &set);
-    /* It knows which variables were given with --env, which the tasks do not. */
+    /* The tasks do not know how the inputs were given, nor which variables came with --env. */
+    report.arguments = suite->report.arguments;
+    suite->report.arguments = NULL;
     report.redaction = suite->report.redaction;
     suite->report.redaction = (struct redaction){0};
     return conclude(suite, &report, status, err);
@@ -128,11 +137,12 @@ const struct command suite_command = {
     .examples = "rewind suite -- pytest tests/\n"
                 "rewind suite --budget 10m --junit flaky.xml -- go test ./...\n"
                 "rewind suite --vary order -- make test\n"
+                "rewind suite .#mylib\n"
                 "rewind suite --shard 2/4 --json -- make test >shard-2.json\n"
                 "rewind suite --on slurm --shards 32 --budget 1h -- make test",
     .operand = &suite_operand,
     .groups = {&suite_budget_options, &report_options, &input_options, &artifact_options,
-               &shard_options, &slurm_options, &execution_options},
+               &shard_options, &slurm_options, &installable_options, &execution_options},
     .executes = true,
     .main = suite_main,
 };

@@ -10,33 +10,46 @@
 
 enum { BAR_WIDTH = 20 };
 
-static void show_progress(void *context, const struct suite_progress *progress) {
-    const struct live_suite *suite = context;
-    uint64_t spent_ns = units_host_ns() - suite->began_ns;
+/* In a log, each line comes twice as long after the start as the one before, up to this gap. */
+#define FIRST_LOG_LINE_NS (5 * NS_PER_SECOND)
+#define LONGEST_LOG_GAP_NS (60 * NS_PER_SECOND)
+
+static char *describe_progress(const struct live_suite *suite,
+                               const struct suite_progress *progress, uint64_t spent_ns) {
     uint64_t budget_ns = suite->request->budget.time_ns;
     uint64_t seconds = spent_ns / NS_PER_SECOND;
-    if (!progress->pass) {
-        print_progress("running the suite once: %zu test%s so far, %" PRIu64 " s", progress->tests,
-                       plural(progress->tests), seconds);
-        return;
-    }
+    if (!progress->pass)
+        return memory_format("running the suite once: %zu test%s so far, %" PRIu64 " s",
+                             progress->tests, plural(progress->tests), seconds);
     double part = budget_ns ? (double)spent_ns / (double)budget_ns
                             : (double)progress->done / (double)progress->tasks;
     int filled = part < 1 ? (int)(part * BAR_WIDTH) : BAR_WIDTH;
-    print_progress("[%-*.*s] pass %" PRIu64 ", %zu test%s, %zu flaky, %" PRIu64 " s", BAR_WIDTH,
-                   filled, "####################", progress->pass, progress->tests,
-                   plural(progress->tests), progress->flaky, seconds);
+    return memory_format("[%-*.*s] pass %" PRIu64 ", %zu test%s, %zu flaky, %" PRIu64 " s",
+                         BAR_WIDTH, filled, "####################", progress->pass, progress->tests,
+                         plural(progress->tests), progress->flaky, seconds);
+}
+
+static void show_progress(void *context, const struct suite_progress *progress) {
+    struct live_suite *suite = context;
+    uint64_t spent_ns = units_host_ns() - suite->began_ns;
+    AUTO_FREE char *text = describe_progress(suite, progress, spent_ns);
+    if (print_shows_progress()) {
+        print_progress("%s", text);
+    } else if (spent_ns >= suite->next_log_line_ns) {
+        print_note("%s", text);
+        suite->next_log_line_ns =
+            spent_ns + (spent_ns < LONGEST_LOG_GAP_NS ? spent_ns : LONGEST_LOG_GAP_NS);
+    }
 }
 
 static bool take_baseline(void *context, const struct baseline *baseline, struct error *err) {
     struct live_suite *suite = context;
     const struct store *store = suite->session->store;
     const struct report_request *request = &suite->request->report;
-    CLEANUP(string_list_free)
-    struct string_list given = recipe_variables(
-        &(struct recipe_inputs){request->recipe, request->recipe_words.count, NULL});
-    return suite_report_begin(&suite->report, store, baseline, &given, err) &&
-           names_set_last(store, &baseline->recording.record.id, err);
+    struct recipe_inputs inputs = {request->recipe, request->recipe_words.count,
+                                   suite->request->command};
+    return suite_report_begin(&suite->report, store, baseline, &inputs, err) &&
+           names_set_last(store, &baseline_record(baseline)->id, err);
 }
 
 static bool take_flake(void *context, const struct baseline *baseline, const struct flake *flake,
@@ -48,8 +61,11 @@ static bool take_flake(void *context, const struct baseline *baseline, const str
         !names_set_last(session->store, &flake_failing_run(flake)->id, err))
         return false;
     const struct test_report *test = &suite->report.tests[flake->test];
+    /* With a test's name, `check --against` would run the tests one at a time and wait for it. */
+    bool is_own_failure =
+        !flake->is_side_by_side && !baseline->catalog.tests[flake->test].is_outside;
     struct capture_request capture = {flake_failing_run(flake), &test->flake->explanation,
-                                      &suite->report.redaction, test->name};
+                                      &suite->report.redaction, is_own_failure ? test->name : NULL};
     AUTO_BUFFER struct buffer text = {0};
     suite_report_test_text(&text, &suite->report, test);
     if (!regression_keep(session, &capture, (const char *)text.data, NULL, err))
@@ -85,6 +101,9 @@ bool live_suite_run(struct live_suite *suite, struct error *err) {
         return false;
     suite->spec.has_agents = true;
     suite->began_ns = units_host_ns();
+    suite->next_log_line_ns = FIRST_LOG_LINE_NS;
+    if (!suite->quiet && !print_shows_progress())
+        print_note("running the suite once");
     suite->config = (struct suite_config){
         .spec = &suite->spec,
         .options = options_of(request),
@@ -105,7 +124,7 @@ bool live_suite_run(struct live_suite *suite, struct error *err) {
 
 struct suite_shard live_suite_shard(const struct live_suite *suite) {
     return (struct suite_shard){&suite->report, &suite->config,
-                                &suite->result.baseline.recording.record};
+                                baseline_record(&suite->result.baseline)};
 }
 
 void live_suite_free(struct live_suite *suite) {

@@ -16,6 +16,7 @@ struct live_suite {
     struct suite_result result;
     struct suite_report report;
     uint64_t began_ns;
+    uint64_t next_log_line_ns; /* after that */
 };
 
 #define AUTO_LIVE_SUITE CLEANUP(live_suite_free)

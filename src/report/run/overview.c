@@ -1,6 +1,7 @@
 #include "report/run/overview.h"
 
 #include "base/units.h"
+#include "machine/test_request.h"
 #include "report/run/host_inputs.h"
 #include "report/run/redaction.h"
 #include "report/run/summary.h"
@@ -9,8 +10,10 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { LABEL_WIDTH = 14 };
+enum { LABEL_WIDTH = 14, SHOWN_TESTS = 20 };
 
 bool overview_read(struct overview *out, const struct store *store, const struct run_record *record,
                    struct error *err) {
@@ -41,6 +44,58 @@ static json_t *mounts_json(const struct mounts *mounts) {
                                         mount->is_file, "read_only", mount->read_only));
     }
     return array;
+}
+
+/* What `rewind suite` has asked of a run, with no secret in it. A zeroed one asks for nothing. */
+struct asked_tests {
+    struct string_list selected, left_out;
+    bool is_together;
+    char *end; /* where the run ends, in words; or NULL */
+};
+
+static void asked_tests_free(struct asked_tests *asked) {
+    string_list_free(&asked->selected);
+    string_list_free(&asked->left_out);
+    free(asked->end);
+}
+
+static char *describe_end(const struct test_request *request, const struct redaction *redaction) {
+    if (request->until == UNTIL_EXIT || request->until == UNTIL_CRASH)
+        return memory_format("process %u", request->pid);
+    AUTO_FREE char *name = event_part_copy(request->name);
+    AUTO_FREE char *clean = redact_text(redaction, name);
+    return memory_format("the %s %s", request->until == UNTIL_TEST ? "test" : "group", clean);
+}
+
+static struct asked_tests read_asked_tests(const struct run_spec *spec) {
+    AUTO_REDACTION struct redaction redaction = redaction_make(spec, NULL);
+    struct asked_tests asked = {0};
+    for (size_t i = 0; i < spec->left_out.count; i++) {
+        const char *entry = spec->left_out.items[i];
+        AUTO_FREE char *name =
+            redact_text(&redaction, strchr(entry, '\t') ? strchr(entry, '\t') + 1 : entry);
+        string_list_add(&asked.left_out, name);
+    }
+    const char *text = forks_test_request(&spec->forks);
+    struct test_request request;
+    if (!text || !test_request_parse(&request, text))
+        return asked;
+    asked.end = describe_end(&request, &redaction);
+    AUTO_FREE char *lines = event_part_copy(request.selection);
+    char *rest = lines;
+    asked.is_together = strcmp(strsep(&rest, "\t"), "together") == 0;
+    for (strsep(&rest, "\n"); rest && *rest;) {
+        AUTO_FREE char *name = redact_text(&redaction, strsep(&rest, "\n"));
+        string_list_add(&asked.selected, name);
+    }
+    return asked;
+}
+
+static json_t *tests_json(const struct run_spec *spec) {
+    CLEANUP(asked_tests_free) struct asked_tests asked = read_asked_tests(spec);
+    return json_pack("{s:o, s:b, s:o, s:o}", "selected", json_of_list(&asked.selected),
+                     "side_by_side", asked.is_together, "left_out", json_of_list(&asked.left_out),
+                     "ends_with", json_of_text(asked.end));
 }
 
 static json_t *inputs_json(const struct run_record *record) {
@@ -76,6 +131,8 @@ static json_t *inputs_json(const struct run_record *record) {
     json_object_set_new(object, "epoch", json_of_number(spec->epoch));
     json_object_set_new(object, "timeout_ns", json_of_number(spec->timeout_ns));
     json_object_set_new(object, "schedule", json_of_number(spec->schedule));
+    if (spec->has_agents)
+        json_object_set_new(object, "tests", tests_json(spec));
     return object;
 }
 
@@ -145,6 +202,21 @@ static void add_fork_point(struct buffer *out, const struct fork_point *point) {
         add_row(out, "then", "schedule %" PRIu64 " from step %s", point->schedule, step);
 }
 
+static void add_test_rows(struct buffer *out, const char *label, const struct string_list *names) {
+    for (size_t i = 0; i < names->count && i < SHOWN_TESTS; i++)
+        add_row(out, i ? "" : label, "%s", names->items[i]);
+    if (names->count > SHOWN_TESTS)
+        add_row(out, "", "and %zu more, which --json lists", names->count - SHOWN_TESTS);
+}
+
+static void add_tests(struct buffer *out, const struct run_spec *spec) {
+    CLEANUP(asked_tests_free) struct asked_tests asked = read_asked_tests(spec);
+    add_test_rows(out, asked.is_together ? "side by side" : "tests", &asked.selected);
+    add_test_rows(out, "left out", &asked.left_out);
+    if (asked.end)
+        add_row(out, "ends with", "%s", asked.end);
+}
+
 static void add_root(struct buffer *out, const struct store *store,
                      const struct run_record *record) {
     if (record->spec.host) {
@@ -184,6 +256,7 @@ static void add_inputs(struct buffer *out, const struct run_record *record,
     for (size_t i = 0; i < spec->forks.count; i++)
         if (spec->forks.items[i].moment <= forks_shared(&spec->forks, i + 1))
             add_fork_point(out, &spec->forks.items[i]);
+    add_tests(out, spec);
     add_row(out, "holds", "%zu", run_report->hold_count);
     run_report_holds_text(out, run_report);
 }

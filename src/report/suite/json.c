@@ -41,12 +41,12 @@ static void add_flake(json_t *object, const struct flake_report *flake) {
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         json_object_set(object, keys[i], json_object_get(explanation, keys[i]));
     json_object_update_new(
-        object,
-        json_pack("{s:s, s:o, s:o, s:b, s:o, s:o}", "cause", cause_name(flake->cause), "polluters",
-                  json_of_list(&flake->polluters), "prerequisites",
-                  json_of_list(&flake->prerequisites), "confirmed", flake->is_confirmed, "flag",
-                  json_of_text(flake->explanation.perturbed->flag), "native_command",
-                  json_of_text(flake->cause == CAUSE_ORDER ? flake->native_command : NULL)));
+        object, json_pack("{s:s, s:o, s:o, s:b, s:b, s:o, s:o}", "cause", cause_name(flake->cause),
+                          "polluters", json_of_list(&flake->polluters), "prerequisites",
+                          json_of_list(&flake->prerequisites), "confirmed", flake->is_confirmed,
+                          "side_by_side", flake->is_side_by_side, "flag",
+                          json_of_text(flake->explanation.perturbed->flag), "native_command",
+                          json_of_text(flake->native_command)));
 }
 
 /* The effort is that of all the shards, and the rest is as one of them told it. */
@@ -60,9 +60,39 @@ static void add_account(json_t *object, const struct shard_account *account) {
     json_object_set_new(object, "shard", json_of_number(account->shard));
 }
 
+/* A name with a secret in it cannot be given, so then all tests are searched. */
+static char *search_again(const struct suite_report *report, const struct test_report *test) {
+    struct buffer command = {0};
+    AUTO_BUFFER struct buffer pattern = {0};
+    AUTO_FREE char *clean = redact_text(&report->redaction, test->name);
+    buffer_format(&command, "rewind suite --vary %s", cause_name(test->flake->cause));
+    buffer_format(&pattern, "^");
+    for (const char *at = test->name; *at; at++)
+        buffer_format(&pattern, "%s%c", strchr("\\^$.*+?()[{|", *at) ? "\\" : "", *at);
+    buffer_format(&pattern, "$");
+    if (strcmp(clean, test->name) == 0) {
+        buffer_format(&command, " --only ");
+        text_quote_for_shell(&command, pattern.data, pattern.size);
+    }
+    buffer_format(&command, "%s", report->arguments);
+    return (char *)command.data;
+}
+
+/* Only `suite` can bring the same tests together again. */
+static void add_verify_command(json_t *object, const struct suite_report *report,
+                               const struct test_report *test) {
+    bool needs_suite =
+        test->flake->cause == CAUSE_ORDER || json_is_true(json_object_get(object, "side_by_side"));
+    AUTO_FREE char *command =
+        needs_suite ? search_again(report, test)
+                    : recipe_verify_command(json_string_value(json_object_get(object, "failing")),
+                                            report->arguments);
+    json_object_set_new(json_object_get(object, "commands"), "verify", json_of_text(command));
+}
+
 static json_t *test_json(const struct suite_report *report, const struct test_report *test) {
     char baseline[DIGEST_HEX_SIZE];
-    names_shorten(test->account.shard ? &test->account.baseline : &report->baseline, baseline);
+    names_shorten(&test->account.baseline, baseline);
     json_t *object = json_pack(
         "{s:o, s:s, s:n, s:o, s:s?, s:s?, s:[], s:[], s:[], s:o, s:o, s:o, s:o}", "name",
         json_of_text(test->name), "verdict", test_verdict_name(test->verdict), "cause", "tried",
@@ -75,6 +105,8 @@ static json_t *test_json(const struct suite_report *report, const struct test_re
         add_account(object, &test->account);
     else if (test->flake)
         add_flake(object, test->flake);
+    if (test->flake && report->arguments)
+        add_verify_command(object, report, test);
     return object;
 }
 

@@ -9,12 +9,13 @@ static char *copy_or_null(const char *text) {
     return text ? memory_copy_string(text) : NULL;
 }
 
-static struct test_report describe_test(const struct test_catalog *catalog,
+static struct test_report describe_test(const struct baseline *baseline,
                                         const struct test_case *test) {
     static const enum test_verdict verdicts[] = {[TEST_NOT_RUN] = VERDICT_SKIPPED,
                                                  [TEST_PASSED] = VERDICT_PASSED,
                                                  [TEST_FAILED] = VERDICT_FAILED,
                                                  [TEST_SKIPPED] = VERDICT_SKIPPED};
+    const struct test_catalog *catalog = &baseline->catalog;
     return (struct test_report){
         .name = memory_copy_string(test->name),
         .group = memory_copy_string(catalog->groups[test->group].name),
@@ -24,42 +25,49 @@ static struct test_report describe_test(const struct test_catalog *catalog,
         .virtual_ns = test->span.virtual_ns,
         .failure = copy_or_null(test->failure),
         .failure_place = copy_or_null(test->failure_place),
+        .account.baseline = baseline_record_of(baseline, test->group)->id,
     };
 }
 
-static void list_problems(struct string_list *out, const struct test_catalog *catalog) {
+static void list_problems(struct string_list *out, const struct baseline *baseline) {
+    const struct test_catalog *catalog = &baseline->catalog;
     for (size_t i = 0; i < catalog->problems.count; i++)
         string_list_add(out, catalog->problems.items[i]);
     for (size_t i = 0; i < catalog->group_count; i++) {
         AUTO_FREE char *text = memory_format("%s ended early, so its later tests did not run",
                                              catalog->groups[i].name);
-        if (!catalog->groups[i].is_done)
+        if (!catalog->groups[i].is_done && catalog->groups[i].run + 1 == baseline->run_count)
             string_list_add(out, text);
     }
 }
 
 bool suite_report_begin(struct suite_report *out, const struct store *store,
-                        const struct baseline *baseline, const struct string_list *given,
+                        const struct baseline *baseline, const struct recipe_inputs *inputs,
                         struct error *err) {
-    const struct run_record *record = &baseline->recording.record;
+    const struct run_record *record = baseline_record(baseline);
     const struct test_catalog *catalog = &baseline->catalog;
+    CLEANUP(string_list_free) struct string_list given = recipe_variables(inputs);
     *out = (struct suite_report){
-        .redaction = redaction_make(&record->spec, given),
+        .arguments = recipe_arguments(record, inputs),
+        .redaction = redaction_make(&record->spec, &given),
         .baseline = record->id,
         .outcome = record->ending.outcome,
         .virtual_ns = record->ending.virtual_ns,
-        .group_count = catalog->group_count,
         .tests = memory_new(catalog->count + 1, sizeof *out->tests),
         .count = catalog->count,
         .fails_by_itself = !outcome_passed(record->ending.outcome),
     };
     for (size_t i = 0; i < record->spec.arguments.count; i++)
         string_list_add(&out->command, record->spec.arguments.items[i]);
+    for (size_t i = 0; i < catalog->group_count; i++)
+        out->group_count += !catalog->tests[catalog->groups[i].outside].is_superseded;
     for (size_t i = 0; i < catalog->count; i++) {
-        out->tests[i] = describe_test(catalog, &catalog->tests[i]);
-        out->fails_by_itself &= !out->tests[i].failure;
+        const struct test_group *group = &catalog->groups[catalog->tests[i].group];
+        out->tests[i] = describe_test(baseline, &catalog->tests[i]);
+        out->fails_by_itself &=
+            !out->tests[i].failure || (i == group->outside && group->fails_at_exit);
     }
-    list_problems(&out->problems, catalog);
+    list_problems(&out->problems, baseline);
     if (*record->message)
         string_list_add(&out->problems, record->message);
     AUTO_TRACE struct trace *trace = NULL;
@@ -70,6 +78,7 @@ bool suite_report_begin(struct suite_report *out, const struct store *store,
 struct mark_reader {
     struct test_report *test;
     const char *directory; /* the command's */
+    const char *name;      /* in the mark of its failure */
 };
 
 static void take_command(const struct mark_reader *reader, const struct test_mark *mark) {
@@ -90,19 +99,37 @@ static bool read_mark(void *context, uint64_t index UNUSED, const struct event *
     struct test_mark mark;
     if (!test_mark_of_event(&mark, event))
         return true;
-    if (mark.kind == TEST_MARK_COMMAND)
+    if (mark.kind == TEST_MARK_COMMAND &&
+        (test->flake->cause == CAUSE_ORDER || test->flake->is_side_by_side))
         take_command(reader, &mark);
-    if (mark.kind != TEST_MARK_END || !event_part_is(mark.name, test->name))
+    if (mark.kind != TEST_MARK_END || !event_part_is(mark.name, reader->name))
         return true;
-    test->failure = event_part_copy(mark.message);
+    AUTO_FREE char *message = event_part_copy(mark.message);
+    test->failure = strcmp(reader->name, test->name) == 0
+                        ? memory_copy_string(message)
+                        : memory_format("%s: %s", reader->name, message);
     test->failure_place = event_part_copy(mark.place);
     return false;
+}
+
+/* No mark tells of it, so outside a test only the output can. */
+static char *describe_silent_failure(const struct flake_report *flake) {
+    enum { LAST_LINES = 6 };
+    const struct string_list *output = &flake->explanation.output;
+    struct buffer text = {0};
+    buffer_format(&text, "%s: %s",
+                  flake->is_outside ? "the runner's process failed" : "the test did not end",
+                  flake->explanation.title);
+    for (size_t i = 0; flake->is_outside && i < output->count; i++)
+        if (i + LAST_LINES >= output->count)
+            buffer_format(&text, "\n%s", output->items[i]);
+    return (char *)text.data;
 }
 
 static bool read_failure(struct test_report *test, const struct store *store,
                          const struct flake *flake, struct error *err) {
     const struct run_record *failing = flake_failing_run(flake);
-    struct mark_reader reader = {test, failing->spec.directory};
+    struct mark_reader reader = {test, failing->spec.directory, flake->failure_name};
     struct trace_query query = {flake->start.step, UINT64_MAX, event_kind_bit(EVENT_MARK)};
     AUTO_TRACE struct trace *trace = NULL;
     free(test->failure);
@@ -111,7 +138,7 @@ static bool read_failure(struct test_report *test, const struct store *store,
     bool ok = record_open_trace(&trace, store, failing, err) &&
               trace_visit(trace, query, read_mark, &reader, err);
     if (!test->failure) {
-        test->failure = memory_format("the test did not end: %s", test->flake->explanation.title);
+        test->failure = describe_silent_failure(test->flake);
         test->failure_place = memory_copy_string("");
     }
     return ok;
@@ -136,6 +163,7 @@ bool suite_report_add_flake(struct suite_report *report, const struct run_contex
         .cause = flake->is_side_by_side ? CAUSE_SCHEDULE : runs->different.cause,
         .is_confirmed = flake->is_confirmed,
         .is_side_by_side = flake->is_side_by_side,
+        .is_outside = baseline->catalog.tests[flake->test].is_outside,
         .polluters = name_tests(&baseline->catalog, &flake->polluters),
         .prerequisites = name_tests(&baseline->catalog, &flake->prerequisites),
     };
@@ -154,10 +182,10 @@ bool suite_report_add_flake(struct suite_report *report, const struct run_contex
 
 void suite_report_finish(struct suite_report *report, const struct suite_result *result) {
     report->end = result->end;
-    for (size_t i = 0; i < result->problems.count; i++)
-        string_list_add(&report->problems, result->problems.items[i]);
     for (size_t i = 0; i < report->count; i++) {
-        report->tests[i].is_listed = result->tests[i].is_wanted;
+        report->tests[i].is_listed =
+            result->wanted[i] &&
+            (report->tests[i].flake || !test_is_silent(&result->baseline.catalog.tests[i]));
         report->tests[i].runs = result->tests[i].runs;
         report->tests[i].causes = result->tests[i].causes;
     }
@@ -211,6 +239,7 @@ void suite_report_free(struct suite_report *report) {
     for (size_t i = 0; i < report->count; i++)
         test_report_free(&report->tests[i]);
     free(report->tests);
+    free(report->arguments);
     string_list_free(&report->command);
     string_list_free(&report->problems);
     string_list_free(&report->output);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/failure/explanation.h"
+#include "report/failure/recipe.h"
 #include "report/run/redaction.h"
 #include "suite/suite.h"
 
@@ -13,6 +14,7 @@ struct flake_report {
     struct explanation explanation;
     enum cause cause;
     bool is_confirmed, is_side_by_side; /* as in struct flake */
+    bool is_outside;                    /* as in struct test_case */
     struct string_list polluters, prerequisites;
     char *native_command;   /* the runner's own, which shows an order without Rewind; or NULL */
     bool is_between_shards; /* it passes in one shard's baseline and fails in another's */
@@ -21,10 +23,10 @@ struct flake_report {
 /* A shard's runs are on another machine, so what it knows of a test arrives as text and JSON. These
  * stand for all of a flake_report but its cause and flags. */
 struct shard_account {
-    uint64_t shard; /* its number, or 0 if the test was searched here */
-    struct digest baseline;
-    json_t *json; /* its item of "tests"; NULL unless it is flaky or has failed */
-    char *text;   /* as suite_report_flake_text() gave it, and safe to print; or NULL */
+    uint64_t shard;         /* its number, or 0 if the test was searched here */
+    struct digest baseline; /* the run that has the test; this is set in any report */
+    json_t *json;           /* its item of "tests"; NULL unless it is flaky or has failed */
+    char *text;             /* as suite_report_flake_text() gave it, and safe to print; or NULL */
 };
 
 struct test_report {
@@ -42,12 +44,13 @@ struct test_report {
 /* A zeroed one is empty. */
 struct suite_report {
     struct string_list command;
+    char *arguments; /* as recipe_arguments() gives them, or NULL */
     struct redaction redaction;
     struct digest baseline;
     struct outcome outcome; /* of the baseline */
     uint64_t virtual_ns;
     size_t group_count;
-    struct string_list problems; /* missing tests, and failures that belong to none */
+    struct string_list problems; /* reasons why tests may be missing */
     struct string_list output;   /* the baseline's last lines, safe to print */
     struct test_report *tests;
     size_t count;
@@ -62,10 +65,9 @@ struct suite_report {
 
 #define AUTO_SUITE_REPORT CLEANUP(suite_report_free)
 
-/* A report is built in three steps, so that each flake can be shown as soon as it is found. `given`
- * is as for redaction_make(). */
+/* A report is built in three steps, so that each flake can be shown as soon as it is found. */
 bool suite_report_begin(struct suite_report *out, const struct store *store,
-                        const struct baseline *baseline, const struct string_list *given,
+                        const struct baseline *baseline, const struct recipe_inputs *inputs,
                         struct error *err);
 bool suite_report_add_flake(struct suite_report *report, const struct run_context *context,
                             const struct baseline *baseline, const struct flake *flake,

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #define SUITE_RUNNERS                                                                              \
-    "pytest, unittest, go test, cargo test, JUnit, node --test, Jest, Vitest, GoogleTest and "     \
-    "ctest"
+    "pytest, unittest, go test, cargo test, JUnit, Java's main() in a class named like a test, "   \
+    "node --test, Jest, Vitest, GoogleTest and ctest"
 
 /* In a larger suite the table leaves out the tests that passed or were skipped. */
 enum { ALL_ROWS = 30, FAILURE_LINES = 12, LINE_BYTES = 300, SHOWN_NAMES = 10 };
@@ -75,7 +75,8 @@ static void say_flake(struct buffer *out, const struct flake_report *flake) {
     const struct explanation *explanation = &flake->explanation;
     const char *polluted = flake->is_side_by_side ? "It passes alone, and fails while these run too"
                                                   : "It passes alone, and fails after";
-    say_tests(out, polluted, &flake->polluters);
+    say_tests(out, flake->is_outside ? "It fails when these tests run" : polluted,
+              &flake->polluters);
     say_tests(out, "It fails alone, and passes after", &flake->prerequisites);
     if (explanation->perturbed->cause != CAUSE_ORDER) {
         AUTO_BUFFER struct buffer cause = {0};
@@ -87,8 +88,12 @@ static void say_flake(struct buffer *out, const struct flake_report *flake) {
     if (!flake->is_confirmed)
         buffer_format(out, "  With other seeds that made no difference, so the real cause may be a "
                            "race or chance.\n");
-    if (flake->native_command && flake->cause == CAUSE_ORDER) {
-        buffer_format(out, "  To see it without Rewind:\n    ");
+    if (flake->native_command) {
+        buffer_format(
+            out, "  %s\n    ",
+            flake->is_side_by_side
+                ? "Without Rewind this runs the same tests side by side, and may need many tries:"
+                : "To see it without Rewind:");
         say_guest_text(out, flake->native_command);
         buffer_format(out, "\n");
     }
@@ -113,6 +118,7 @@ void suite_report_flake_text(struct buffer *out, const struct suite_report *repo
 void suite_report_test_text(struct buffer *out, const struct suite_report *report,
                             const struct test_report *test) {
     AUTO_BUFFER struct buffer text = {0};
+    char id[DIGEST_HEX_SIZE];
     if (test->flake)
         buffer_format(&text, "Flaky (%s): ", flake_report_cause(test->flake));
     else
@@ -125,6 +131,9 @@ void suite_report_test_text(struct buffer *out, const struct suite_report *repor
                       test->account.shard);
     else if (test->flake)
         say_flake(&text, test->flake);
+    else if (!test->account.shard)
+        buffer_format(&text, "  To debug it:\n    rewind open %s\n",
+                      names_shorten(&test->account.baseline, id));
     append_redacted(out, report, &text);
 }
 

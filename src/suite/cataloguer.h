@@ -1,0 +1,26 @@
+/* Records one run of the whole command, and adds its groups and tests to a catalog: how each test
+ * ended, and what it did. */
+#pragma once
+
+#include "run/recording.h"
+#include "suite/clock_reads.h"
+#include "suite/shared_state.h"
+
+struct catalog_listener {
+    void (*progress)(void *context, size_t tests); /* called often, while the guest runs */
+    void *context;
+};
+
+struct cataloguing {
+    size_t run; /* the number that its groups get */
+    struct test_catalog *catalog;
+    struct shared_state *shared;
+    struct clock_reads *clock_reads;
+    struct catalog_listener listener;
+};
+
+/* Stores the run too. Unless the spec has a timeout of the user's, the run ends if a single test
+ * takes minutes. The caller releases *out in any case. */
+bool cataloguer_record(struct recording *out, const struct run_context *context,
+                       const struct run_spec *spec, const struct cataloguing *into,
+                       struct error *err);
