@@ -55,6 +55,8 @@ static const struct rule assertion_rules[] = {
     {"^(Exception in thread \".*\" | +=> )?([A-Za-z0-9_.$]+(Exception|Error|Failure)(: .*)?)\n[ "
      "\t]+(at )?[^ \n]+\\(",
      .text = 2},
+    {"^Exception in thread \"[^\"\n]*\" (.+)", .text = 1}, /* Java's need no such ending */
+    {"^([A-Za-z0-9_.$]+(: .*)?)\n\tat [^ \n]+\\(", .text = 1},
     {"^ *([A-Za-z]*Error( \\[.*\\])?: .*)\n( +at | ❯ )", .text = 1},
     {"^((panic|fatal error): .+)", .text = 1},
     {0},

@@ -42,10 +42,12 @@ static bool print_stacks(const struct run_context *context, const struct run_rec
         !timeline_open(&timeline, context, record, from, err) ||
         !view_open(&view, symbols, timeline_runner(timeline), err))
         return false;
+    struct engine_registers first;
+    machine_registers(runner_machine(view.runner), &first);
     while (timeline_position(timeline).step < to.step) {
         struct engine_registers registers;
         machine_registers(runner_machine(view.runner), &registers);
-        if (registers.user)
+        if (registers.user && registers.fs_base == first.fs_base)
             print_if_changed(&view, &last);
         if (!timeline_go(timeline, timeline_now(timeline) + 1, err))
             return false;

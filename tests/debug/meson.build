@@ -17,3 +17,10 @@ test(
   suite: ['debug', 'long'],
   kwargs: black_box + {'depends': black_box['depends'] + [every_stack]},
 )
+test('java', find_program('java_test.sh'), suite: 'debug', kwargs: black_box)
+test(
+  'java_versions',
+  find_program('java_versions_test.sh'),
+  suite: ['debug', 'long'],
+  kwargs: black_box + {'depends': black_box['depends'] + [every_stack]},
+)

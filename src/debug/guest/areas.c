@@ -88,14 +88,12 @@ static void prepend_name(struct guest *guest, uint64_t dentry, const char *end, 
     *--*start = '/';
 }
 
-/* As the task would name it. The caller frees the result. */
-static char *path_of_file(struct guest *guest, uint64_t task, uint64_t file, bool *deleted) {
+/* As the task would name the kernel's path at this address. The caller frees the result. */
+static char *name_path(struct guest *guest, uint64_t task, uint64_t path, bool *deleted) {
     const struct abi_layout *layout = &guest->layout;
     struct kernel_path at;
     struct kernel_path root;
-    bool backing = guest_half_word(guest, file + layout->file_mode) & layout->mode_backing;
-    guest_load(guest, file + (backing ? layout->file_backed_path : layout->file_path), &at,
-               sizeof at);
+    guest_load(guest, path, &at, sizeof at);
     guest_load(guest, guest_word(guest, task + layout->task_files) + layout->files_root, &root,
                sizeof root);
     *deleted = !guest_word(guest, at.dentry + layout->dentry_hashed);
@@ -120,6 +118,21 @@ static char *path_of_file(struct guest *guest, uint64_t task, uint64_t file, boo
         at.dentry = parent;
     }
     return memory_copy_string(start);
+}
+
+static char *path_of_file(struct guest *guest, uint64_t task, uint64_t file, bool *deleted) {
+    const struct abi_layout *layout = &guest->layout;
+    bool backing = guest_half_word(guest, file + layout->file_mode) & layout->mode_backing;
+    return name_path(guest, task, file + (backing ? layout->file_backed_path : layout->file_path),
+                     deleted);
+}
+
+/* The kernel keeps it right after the root. */
+char *guest_directory(struct guest *guest, uint32_t pid) {
+    uint64_t task = guest_task_with_memory(guest, pid);
+    uint64_t root = guest_word(guest, task + guest->layout.task_files) + guest->layout.files_root;
+    bool deleted = false;
+    return name_path(guest, task, root + sizeof(struct kernel_path), &deleted);
 }
 
 static const char *special_name(struct guest *guest, uint64_t memory,

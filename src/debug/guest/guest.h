@@ -84,6 +84,9 @@ const struct guest_mapping *guest_mapping_at(const struct guest_mappings *mappin
 bool guest_program(struct guest *guest, uint32_t pid, char **executable, struct buffer *auxv,
                    struct error *err);
 
+/* The process's working directory, which is empty for the root. The caller frees it. */
+char *guest_directory(struct guest *guest, uint32_t pid);
+
 /* Fails if no page is there yet. Pid 0 is whatever address space the CPU is in. */
 bool guest_physical_address(struct guest *guest, uint32_t pid, uint64_t address, uint64_t *out);
 

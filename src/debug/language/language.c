@@ -1,12 +1,14 @@
 #include "debug/language/language.h"
 
 #include "debug/go/go.h"
+#include "debug/hotspot/hotspot.h"
 #include "debug/python/python.h"
 #include "debug/rust/rust.h"
 
 static const struct language *const languages[] = {
     &go_language,
     &python_language,
+    &java_language,
     &rust_language,
 };
 

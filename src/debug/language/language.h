@@ -22,7 +22,7 @@ typedef void task_visitor(void *context, const struct language_task *task);
 /* What one of the language's instructions does, in the words of the source. A zeroed one is
  * nothing. */
 struct source_access {
-    enum { SOURCE_NOTHING, SOURCE_READS, SOURCE_WRITES, SOURCE_CALLS } kind;
+    enum { SOURCE_NOTHING, SOURCE_READS, SOURCE_WRITES, SOURCE_CALLS, SOURCE_LOCKS } kind;
     char *expression; /* "self.balance", or "meters.get" for a call; the holder frees it */
 };
 

@@ -205,6 +205,8 @@ void stack_free(struct stack *stack) {
         free(((struct frame_state **)stack->states.data)[i]);
     buffer_free(&stack->states);
     free(stack->name);
+    free(stack->waits_for);
+    string_list_free(&stack->holds);
     free(stack->frames);
     process_close(stack->process);
     *stack = (struct stack){0};

@@ -2,6 +2,7 @@
  * and may hold any byte but NUL. */
 #pragma once
 
+#include "base/text.h"
 #include "debug/stack/frame.h"
 #include "debug/symbols/symbols.h"
 
@@ -17,7 +18,11 @@ struct stack {
     size_t own;     /* the index of the innermost frame of own code, or else 0 */
     bool truncated; /* at STACK_MAX_CALLS */
     struct process *process;
-    char *name;           /* that the thread has in its language, or NULL */
+    char *name; /* that the thread has in its language, or NULL */
+    /* What its language knows of its locks, in texts that are safe for a terminal. */
+    char *waits_for;      /* "the monitor of Account@f0a1, held by thread 12 (refund)", or NULL */
+    uint32_t awaited_tid; /* the thread that this names, or 0 */
+    struct string_list holds;
     struct buffer states; /* a pointer to each frame's state */
 };
 

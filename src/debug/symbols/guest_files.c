@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -169,10 +170,14 @@ static bool fetch(struct guest_files *files, const struct string_list *patterns,
                          &(struct file_visitor){begin_copy, add_to_copy, &copier}, err);
 }
 
+void guest_files_quote(struct buffer *pattern, const char *path) {
+    for (; *path; path++)
+        buffer_format(pattern, "%s%c", strchr("*?[\\", *path) ? "\\" : "", *path);
+}
+
 static void add_literal(struct string_list *patterns, const char *path) {
     AUTO_BUFFER struct buffer pattern = {0};
-    for (; *path; path++)
-        buffer_format(&pattern, "%s%c", strchr("*?[\\", *path) ? "\\" : "", *path);
+    guest_files_quote(&pattern, path);
     if (pattern.size > 0 && pattern.size < PATH_MAX)
         string_list_add(patterns, (const char *)pattern.data);
 }
@@ -211,6 +216,21 @@ bool guest_files_get(struct guest_files *files, const char *path, const char **o
     bool ok = guest_files_prefetch(files, &paths, err);
     *out = copy_of(files, path);
     return ok;
+}
+
+bool guest_files_match(struct guest_files *files, const struct string_list *patterns,
+                       const char **out, struct error *err) {
+    *out = NULL;
+    if (patterns->count && !fetch_in_view(files, patterns, err))
+        return false;
+    for (size_t i = 0; !*out && i < patterns->count; i++)
+        for (size_t j = 0; j < files->copies.count; j++) {
+            const char *path = files->copies.items[j] + strlen(files->root);
+            if (fnmatch(patterns->items[i], path, FNM_PATHNAME) == 0 &&
+                (!*out || strcmp(path, *out) < 0))
+                *out = path;
+        }
+    return true;
 }
 
 bool guest_files_get_mapped(struct guest_files *files, const struct guest_mapping *mapping,

@@ -29,7 +29,15 @@ bool guest_files_get(struct guest_files *files, const char *path, const char **o
 bool guest_files_prefetch(struct guest_files *files, const struct string_list *paths,
                           struct error *err);
 
-/* The same for the file behind one of the process's mappings, even if it has been deleted. */
+/* Takes absolute patterns, as a shell has them. Gives the guest's path of a file that matches the
+ * first of them that any does, borrowed until the close; or NULL. */
+bool guest_files_match(struct guest_files *files, const struct string_list *patterns,
+                       const char **out, struct error *err);
+/* Appends a pattern that matches only this path. */
+void guest_files_quote(struct buffer *pattern, const char *path);
+
+/* As guest_files_get(), for the file behind one of the process's mappings, even if it has been
+ * deleted. */
 bool guest_files_get_mapped(struct guest_files *files, const struct guest_mapping *mapping,
                             const char **out, struct error *err);
 

@@ -201,6 +201,16 @@ const struct source_file *symbols_source(struct symbols *symbols, struct positio
     return &symbols->sources[symbols->source_count++];
 }
 
+char *symbols_find_file(struct symbols *symbols, struct position position, uint32_t pid,
+                        const struct string_list *patterns) {
+    const char *path = NULL;
+    struct error ignored;
+    return open_files(symbols, position, pid, &ignored) &&
+                   guest_files_match(symbols->files, patterns, &path, &ignored) && path
+               ? memory_copy_string(path)
+               : NULL;
+}
+
 bool view_open(struct view *out, struct symbols *symbols, struct runner *runner,
                struct error *err) {
     *out = (struct view){.symbols = symbols, .runner = runner};

@@ -28,6 +28,10 @@ struct object *symbols_adopt(struct symbols *symbols, const char *name, struct i
 /* The host's path of a debug file with the kernel's build ID, or NULL. The caller frees it. */
 char *symbols_find_kernel(struct symbols *symbols);
 
+/* As guest_files_match(), but the caller frees the result. */
+char *symbols_find_file(struct symbols *symbols, struct position position, uint32_t pid,
+                        const struct string_list *patterns);
+
 struct source_file {
     const struct object *object;
     char *path;

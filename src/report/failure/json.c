@@ -9,8 +9,10 @@ static json_t *id_json(const struct explained_run *run) {
 }
 
 static json_t *access_json(const struct source_access *access) {
-    static const char *const kinds[] = {
-        [SOURCE_READS] = "read", [SOURCE_WRITES] = "write", [SOURCE_CALLS] = "call"};
+    static const char *const kinds[] = {[SOURCE_READS] = "read",
+                                        [SOURCE_WRITES] = "write",
+                                        [SOURCE_CALLS] = "call",
+                                        [SOURCE_LOCKS] = "lock"};
     if (!access->kind)
         return json_null();
     return json_pack("{s:s, s:o}", "kind", kinds[access->kind], "expression",

@@ -8,6 +8,7 @@ static const struct {
     [SOURCE_READS] = {"reading", "read"},
     [SOURCE_WRITES] = {"writing", "wrote"},
     [SOURCE_CALLS] = {"calling", "called"},
+    [SOURCE_LOCKS] = {"locking", "locked"},
 };
 
 static void append(struct buffer *out, const char *before, const char *text) {

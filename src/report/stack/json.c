@@ -67,8 +67,12 @@ json_t *stack_json(const struct stack *stack, unsigned around, size_t chosen) {
                               stack_json_frame(&stack->frames[i], detailed ? (int)around : -1));
     }
     const struct guest_task *task = &stack->task;
-    return json_pack("{s:I, s:I, s:o, s:s, s:o, s:o, s:b}", "pid", (json_int_t)task->pid, "tid",
-                     (json_int_t)task->tid, "name", json_of_text(stack_thread_name(stack)), "state",
-                     guest_state_name(task->state), "frames", frames, "inner_frames",
-                     stack_json_places(stack, 0, stack->own), "truncated", stack->truncated);
+    return json_pack("{s:I, s:I, s:o, s:s, s:o, s:o, s:b, s:o, s:o, s:o}", "pid",
+                     (json_int_t)task->pid, "tid", (json_int_t)task->tid, "name",
+                     json_of_text(stack_thread_name(stack)), "state", guest_state_name(task->state),
+                     "frames", frames, "inner_frames", stack_json_places(stack, 0, stack->own),
+                     "truncated", stack->truncated, "waits_for", json_of_text(stack->waits_for),
+                     "awaited_tid",
+                     stack->awaited_tid ? json_integer(stack->awaited_tid) : json_null(), "holds",
+                     json_of_list(&stack->holds));
 }

@@ -21,8 +21,15 @@ void stack_text_heading(struct buffer *out, const struct stack *stack, const cha
     const struct guest_task *task = &stack->task;
     buffer_format(out, "thread %u (", task->tid);
     append_escaped(out, stack_thread_name(stack));
-    buffer_format(out, ") of process %u, %s%s%s\n", task->pid, guest_state_name(task->state),
-                  explanation ? ": " : "", explanation ? explanation : "");
+    buffer_format(out, ") of process %u, %s", task->pid, guest_state_name(task->state));
+    /* The kernel could name only a futex. */
+    if (stack->waits_for)
+        buffer_format(out, ": waits for %s", stack->waits_for);
+    else if (explanation)
+        buffer_format(out, ": %s", explanation);
+    buffer_format(out, "\n");
+    for (size_t i = 0; i < stack->holds.count; i++)
+        buffer_format(out, "  holds %s\n", stack->holds.items[i]);
 }
 
 static bool is_long(const struct variable *variable) {
