@@ -64,6 +64,13 @@ uint64_t *u64_map_at(struct u64_map *map, uint64_t key) {
     return &entry->value;
 }
 
+void u64_map_copy(struct u64_map *out, const struct u64_map *map) {
+    *out = *map;
+    out->entries = map->capacity ? memory_new(map->capacity, sizeof *map->entries) : NULL;
+    for (size_t i = 0; i < map->capacity; i++)
+        out->entries[i] = map->entries[i];
+}
+
 void u64_map_free(struct u64_map *map) {
     free(map->entries);
     *map = (struct u64_map){0};

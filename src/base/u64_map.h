@@ -16,6 +16,8 @@ struct u64_map {
 uint64_t u64_map_get(const struct u64_map *map, uint64_t key);
 /* The pointer is good until the next call of this function. */
 uint64_t *u64_map_at(struct u64_map *map, uint64_t key);
+/* *out starts empty. */
+void u64_map_copy(struct u64_map *out, const struct u64_map *map);
 void u64_map_free(struct u64_map *map);
 
 /* Make one key of several things. Different things give the same key only by rare chance. */

@@ -77,7 +77,8 @@ void arrivals_arm(struct machine *machine) {
                     machine->capabilities.holds_anywhere && !job_plan_is_preparing(machine) &&
                     machine->threads.size > sizeof(struct thread) &&
                     threads_find(machine, machine->state.current);
-    uint64_t number = counting ? machine->state.current : 0;
+    uint64_t awaited = holds_awaited_address(machine, machine->state.current);
+    uint64_t number = counting || awaited ? machine->state.current : 0;
     if (!arrivals->stale && arrivals->armed_for == number)
         return;
 
@@ -93,6 +94,8 @@ void arrivals_arm(struct machine *machine) {
     arrivals->stale = false;
     buffer_truncate(&arrivals->armed, 0);
     buffer_append(&arrivals->armed, wanted.data, wanted.size);
+    if (awaited)
+        add_address(&wanted, awaited);
     buffer_append(&wanted, arrivals->probes.data, arrivals->probes.size);
     engine_set_breakpoints(machine->engine, (const uint64_t *)wanted.data,
                            BUFFER_COUNT(&wanted, uint64_t));
@@ -158,6 +161,13 @@ bool arrivals_serve(struct machine *machine) {
             if (hold_as_planned(machine, arrival) || hold_for_hook(machine, arrival))
                 machine_raise(machine, ABI_REASON_HOLD);
         }
+    }
+    uint64_t awaited = holds_awaited_address(machine, machine->state.current);
+    if (registers.user && awaited && awaited == registers.rip) {
+        threads_account(machine);
+        if (threads_find(machine, machine->state.current) &&
+            holds_complete_handover(machine, machine->state.current))
+            machine_raise(machine, ABI_REASON_HOLD);
     }
     return has_address(&machine->arrivals.probes, registers.rip);
 }

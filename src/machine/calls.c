@@ -264,6 +264,7 @@ static bool serve_held(struct call *call) {
     if (!hold)
         return reject(call);
     call->request.arguments[0] = hold->index;
+    call->request.arguments[2] = hold->has_handed_over;
     return true;
 }
 

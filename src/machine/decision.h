@@ -21,12 +21,6 @@ enum decision_place {
 #define DECISION_TURN_END (1ULL << 53)
 #define DECISION_ADDRESS_END (1ULL << 47)
 
-/* A site is a place at which arrivals are counted: the address of an instruction, or this of an
- * address that is read. */
-static inline uint64_t site_of_read(uint64_t address) {
-    return address | DECISION_ADDRESS_END;
-}
-
 /* How a thread is made to give up an interpreter's global lock, without which a hold would let no
  * other thread in. It first stands still for `wait_ns` and `interval_ns`, so that another comes to
  * want the lock and then asks for it. If its next system call is a futex's, the hold proper begins
@@ -51,6 +45,12 @@ struct decision {
     uint64_t instructions;
     uint64_t min_ns, max_ns;
     uint64_t address, turn; /* 0 unless it is at an address */
+    struct handover handover;
 };
+
+/* With its handover. */
+static inline uint64_t decision_longest_ns(const struct decision *decision) {
+    return decision->max_ns + decision->handover.wait_ns + decision->handover.interval_ns;
+}
 
 bool decision_thread_valid(const char *thread);

@@ -107,18 +107,17 @@ static void pass_system_call(void *context, const struct engine_registers *regis
 static struct engine_observer combine_observers(struct machine *machine) {
     struct engine_observer combined = {.context = machine};
     const struct thread *thread = threads_find(machine, machine->state.current);
-    if (!thread || follow_ignores(machine, thread))
-        return combined;
+    bool is_followed = thread && !follow_ignores(machine, thread);
     for (size_t i = 0; i < machine->schedule.observer_count; i++) {
         struct observer_slot *slot = &machine->schedule.observers[i];
         const struct machine_observer *observer = slot->observer;
         slot->wants_accesses =
-            observer->accesses &&
+            is_followed && observer->accesses &&
             (!observer->wants_accesses ||
              observer->wants_accesses(observer->context, machine->state.current));
         if (slot->wants_accesses)
             combined.accesses = pass_accesses;
-        if (observer->system_call)
+        if (is_followed && observer->system_call)
             combined.system_call = pass_system_call;
     }
     return combined;
@@ -140,4 +139,25 @@ void follow_prepare(struct machine *machine) {
     for (size_t i = 0; i < schedule->observer_count; i++)
         wants_clocks |= wants_clock_reads(schedule->observers[i].observer);
     watch_clocks(machine, wants_clocks && machine_shows_clock_reads(machine));
+}
+
+void follow_limit(const struct machine *machine, struct engine_counts *limits) {
+    const struct schedule *schedule = &machine->schedule;
+    for (size_t i = 0; i < schedule->observer_count; i++)
+        if (schedule->observers[i].observer->settle && schedule->observers[i].wants_accesses)
+            limits->user_instructions = lesser(limits->user_instructions,
+                                               schedule->settled_user + MACHINE_SETTLING_INTERVAL);
+}
+
+void follow_settle(struct machine *machine) {
+    struct schedule *schedule = &machine->schedule;
+    for (size_t i = 0; i < schedule->observer_count; i++) {
+        const struct machine_observer *observer = schedule->observers[i].observer;
+        if (!observer->settle)
+            continue;
+        struct settling settling = {machine->state.current, machine_position(machine).step,
+                                    machine_virtual_ns(machine), machine->state.idle_ns};
+        schedule->settled_user = engine_counts(machine->engine).user_instructions;
+        observer->settle(observer->context, &settling);
+    }
 }

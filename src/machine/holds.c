@@ -26,6 +26,20 @@ static struct hold *next_hold(const struct machine *machine, const struct hold *
     return NULL;
 }
 
+static struct hold *hold_of(const struct machine *machine, uint32_t number, enum hold_state state) {
+    struct hold *hold = NULL;
+    while ((hold = next_hold(machine, hold, state)) && hold->thread != number)
+        continue;
+    return hold;
+}
+
+/* When a parked hold has lasted for `length`. The stall before a handover has a length of its own.
+ */
+static uint64_t time_after(const struct hold *hold, uint64_t length) {
+    uint64_t stall = add_or_never(hold->handover.wait_ns, hold->handover.interval_ns);
+    return add_or_never(hold->parked_ns, hold_is_before_handover(hold) ? stall : length);
+}
+
 static void set_state(struct machine *machine, struct hold *changed, enum hold_state new_state) {
     struct machine_state *state = &machine->state;
     changed->state = new_state;
@@ -35,8 +49,7 @@ static void set_state(struct machine *machine, struct hold *changed, enum hold_s
         state->first_open_hold++;
     state->hold_expiry_ns = NEVER;
     for (const struct hold *hold = NULL; (hold = next_hold(machine, hold, HOLD_PARKED));)
-        state->hold_expiry_ns =
-            lesser(state->hold_expiry_ns, add_or_never(hold->parked_ns, hold->max_ns));
+        state->hold_expiry_ns = lesser(state->hold_expiry_ns, time_after(hold, hold->max_ns));
 }
 
 void holds_limit(const struct machine *machine, struct engine_counts *limits) {
@@ -80,16 +93,30 @@ bool holds_request_at(struct machine *machine, uint32_t number, struct hold hold
     return true;
 }
 
+uint64_t holds_awaited_address(const struct machine *machine, uint32_t number) {
+    const struct hold *hold = hold_of(machine, number, HOLD_AWAITING_ADDRESS);
+    return hold ? hold->handover.address : 0;
+}
+
+bool holds_complete_handover(struct machine *machine, uint32_t number) {
+    struct thread *thread = threads_find(machine, number);
+    struct hold *hold = hold_of(machine, number, HOLD_AWAITING_ADDRESS);
+    bool is_free = thread->first_place <= thread->instructions;
+    thread->first_place = thread->instructions + 1;
+    hold->has_handed_over = true;
+    set_state(machine, hold, is_free ? HOLD_REQUESTED : HOLD_OVER);
+    machine->arrivals.stale = true;
+    return is_free;
+}
+
 const struct hold *holds_park(struct machine *machine, uint32_t number) {
-    for (struct hold *hold = NULL; (hold = next_hold(machine, hold, HOLD_REQUESTED));) {
-        if (hold->thread == number) {
-            hold->parked_ns = machine_now(machine);
-            set_state(machine, hold, HOLD_PARKED);
-            follow_tell(machine, THREAD_HELD, number);
-            return hold;
-        }
-    }
-    return NULL;
+    struct hold *hold = hold_of(machine, number, HOLD_REQUESTED);
+    if (!hold)
+        return NULL;
+    hold->parked_ns = machine_now(machine);
+    set_state(machine, hold, HOLD_PARKED);
+    follow_tell(machine, hold->has_handed_over ? THREAD_HELD_AGAIN : THREAD_HELD, number);
+    return hold;
 }
 
 static void release(struct machine *machine, struct hold *hold, enum thread_change why) {
@@ -101,7 +128,7 @@ static void release(struct machine *machine, struct hold *hold, enum thread_chan
 void holds_expire(struct machine *machine) {
     uint64_t now = machine_now(machine);
     for (struct hold *hold = NULL; (hold = next_hold(machine, hold, HOLD_PARKED));) {
-        if (now - hold->parked_ns >= hold->max_ns)
+        if (now >= time_after(hold, hold->max_ns))
             release(machine, hold, THREAD_OVERDUE);
     }
 }
@@ -116,7 +143,7 @@ uint64_t holds_last_turn(const struct machine *machine) {
 }
 
 static uint64_t releasable_ns(const struct hold *hold) {
-    return add_or_never(hold->parked_ns, hold->min_ns);
+    return time_after(hold, hold->min_ns);
 }
 
 /* Only the scheduler hook's holds can be released. The one that it takes gets a turn before all
@@ -158,7 +185,12 @@ uint64_t holds_release_one(struct machine *machine) {
     return now;
 }
 
-void holds_note_call(struct machine *machine, int32_t system_call) {
+void holds_note_call(struct machine *machine, uint32_t number, int32_t system_call) {
+    for (struct hold *handing; (handing = hold_of(machine, number, HOLD_AWAITING_CALL));) {
+        bool goes_on = system_call == SYS_futex && !holds_awaited_address(machine, number);
+        set_state(machine, handing, goes_on ? HOLD_AWAITING_ADDRESS : HOLD_OVER);
+        machine->arrivals.stale = true;
+    }
     const struct hold *hold = NULL;
     while (system_call == SYS_sched_yield && (hold = next_hold(machine, hold, HOLD_PARKED)) &&
            !hold_is_at_address(hold))
@@ -171,7 +203,10 @@ void holds_note_call(struct machine *machine, int32_t system_call) {
 const struct hold *holds_next_release(struct machine *machine) {
     struct hold *hold = next_hold(machine, NULL, HOLD_RELEASING);
     if (hold)
-        set_state(machine, hold, HOLD_OVER);
+        set_state(machine, hold,
+                  hold_is_before_handover(hold) && machine->capabilities.holds_anywhere
+                      ? HOLD_AWAITING_CALL
+                      : HOLD_OVER);
     return hold;
 }
 
@@ -198,6 +233,7 @@ const struct decision *machine_decisions(struct machine *machine, size_t *count)
             .address = hold->place.address,
             .turn = hold->place.turn == TURN_UNDECIDED ? machine->schedule.last_turn + 1
                                                        : hold->place.turn,
+            .handover = hold->handover,
         };
         buffer_append(&machine->lent_decisions, &decision, sizeof decision);
     }

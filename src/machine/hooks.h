@@ -36,6 +36,15 @@ enum thread_change {
     THREAD_HELD,
     THREAD_RELEASED,
     THREAD_OVERDUE, /* released because its hold reached its bound */
+    THREAD_HELD_AGAIN, /* by the same decision, now that its handover is made */
+};
+
+enum { MACHINE_SETTLING_INTERVAL = 1 << 13 };
+
+struct settling {
+    uint32_t current; /* the number of the thread on the CPU */
+    uint64_t step;
+    uint64_t ns, idle_ns; /* the time, and how much of it was jumped over */
 };
 
 enum { MACHINE_MAX_OBSERVERS = 8 };
@@ -57,6 +66,10 @@ struct machine_observer {
      * thread reads through the vDSO, and such reads are slower. See machine_shows_clock_reads(). */
     bool (*wants_clock_reads)(void *context);
     void (*clock_read)(void *context, const struct followed_thread *thread, unsigned clock);
+    /* Is called between runs of the engine, so it may read the guest or take a snapshot. That is
+     * after each step and each system call, and every MACHINE_SETTLING_INTERVAL user instructions
+     * while it wants accesses. Unlike the engine's other stops, these are the same every time. */
+    void (*settle)(void *context, const struct settling *settling);
 };
 
 enum { HOOK_MAX_ARRIVALS = 20000, HOOK_MAX_HOLDS = 4000 };

@@ -55,7 +55,15 @@ struct thread {
     char name[ABI_NAME_SIZE];
 };
 
-enum hold_state { HOLD_REQUESTED, HOLD_PARKED, HOLD_RELEASING, HOLD_OVER };
+enum hold_state {
+    HOLD_REQUESTED,
+    HOLD_PARKED,
+    HOLD_RELEASING,
+    HOLD_OVER,
+    /* A hold with a handover goes through the first three twice, and through these in between. */
+    HOLD_AWAITING_CALL,
+    HOLD_AWAITING_ADDRESS,
+};
 
 /* Where a hold at an address is. All zeros for any other hold. */
 struct hold_place {
@@ -68,8 +76,15 @@ struct hold {
     uint64_t index; /* of the decision */
     uint64_t count, instructions, min_ns, max_ns;
     uint64_t parked_ns;
-    struct hold_place place; /* last, as a snapshot has it apart from the rest */
+    /* A snapshot has these apart from the rest. */
+    struct hold_place place;
+    struct handover handover;
+    uint64_t has_handed_over;
 };
+
+static inline bool hold_is_before_handover(const struct hold *hold) {
+    return hold->handover.address && !hold->has_handed_over;
+}
 
 static inline bool hold_is_at_address(const struct hold *hold) {
     return hold->place.arrival != 0;
@@ -149,6 +164,7 @@ struct schedule {
     uint64_t *site_arrivals; /* by all threads */
     uint64_t hook_holds;     /* holds */
     uint64_t last_turn;
+    uint64_t settled_user; /* the count of user instructions when observers last settled */
 };
 
 struct machine {
@@ -303,6 +319,8 @@ void follow_tell(const struct machine *machine, enum thread_change change, uint3
 bool follow_serve_watch(struct machine *machine);
 /* Before each run of the engine. */
 void follow_prepare(struct machine *machine);
+void follow_limit(const struct machine *machine, struct engine_counts *limits);
+void follow_settle(struct machine *machine);
 
 /* holds.c */
 void holds_limit(const struct machine *machine, struct engine_counts *limits);
@@ -316,8 +334,13 @@ void holds_expire(struct machine *machine);
 /* With nothing else to run: releases a hold, and returns the present time, or returns the time at
  * which one could be released, or NEVER if no thread is held. */
 uint64_t holds_release_one(struct machine *machine);
-/* Releases a hold, if the threads that can run have only been yielding. */
-void holds_note_call(struct machine *machine, int32_t system_call);
+/* Moves the thread's handover on. Releases a hold, if the threads that can run have only been
+ * yielding. */
+void holds_note_call(struct machine *machine, uint32_t number, int32_t system_call);
+/* The address at which the thread's handover will be complete, or 0. */
+uint64_t holds_awaited_address(const struct machine *machine, uint32_t number);
+/* The thread has come there. Records a request, and returns true, unless it has one already. */
+bool holds_complete_handover(struct machine *machine, uint32_t number);
 uint64_t holds_last_turn(const struct machine *machine);
 const struct hold *holds_next_release(struct machine *machine);
 void holds_drop(struct machine *machine, uint32_t number);

@@ -206,6 +206,10 @@ void machine_pause(struct machine *machine) {
     machine->step_limit = machine->state.steps;
 }
 
+uint64_t machine_virtual_ns(const struct machine *machine) {
+    return machine_now(machine) - machine->state.ready_ns;
+}
+
 struct machine_position machine_position(const struct machine *machine) {
     const struct machine_state *state = &machine->state;
     uint64_t instructions = engine_counts(machine->engine).instructions;

@@ -213,6 +213,7 @@ struct machine_position {
 };
 
 struct machine_position machine_position(const struct machine *machine);
+uint64_t machine_virtual_ns(const struct machine *machine);
 /* How many instructions led from the step before to the last one, if it was made since a load. */
 uint64_t machine_last_stride(const struct machine *machine);
 void machine_registers(struct machine *machine, struct engine_registers *out);
@@ -244,6 +245,7 @@ struct machine_thread {
     const char *path; /* as a decision names it */
     uint32_t pid, tid;
     char name[ABI_NAME_SIZE]; /* the end of the path that it, or its parent, last executed */
+    uint64_t segments_begun;
 };
 
 struct machine_profile {

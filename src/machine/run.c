@@ -254,6 +254,7 @@ static struct engine_counts next_limits(const struct machine *machine, uint64_t 
     struct engine_counts limits = {machine_count_at(machine, lesser(limit, give_up_at(machine))),
                                    NEVER, NEVER};
     holds_limit(machine, &limits);
+    follow_limit(machine, &limits);
     return limits;
 }
 
@@ -294,6 +295,8 @@ bool run_until(struct machine *machine, const struct listener *listener, enum ph
         if (is_call && !machine->capabilities.interrupts_anywhere && machine->state.phase < goal &&
             !finish_handoff(machine, listener->err))
             return false;
+        if ((is_call && exit.value != ABI_CALL_CLOCK) || exit.stop == ENGINE_STOP_USER_LIMIT)
+            follow_settle(machine);
         if ((exit.stop == ENGINE_STOP_WATCH && follow_serve_watch(machine)) ||
             (exit.stop == ENGINE_STOP_BREAKPOINT && arrivals_serve(machine))) {
             do_what_is_due(machine); /* as before a pause */

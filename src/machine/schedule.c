@@ -72,6 +72,10 @@ static bool add_decision(struct schedule *out, const struct machine *machine,
         return error_set(err, "hold %zu does not name its thread by a path such as 1.2", index);
     if (decision->min_ns > decision->max_ns)
         return error_set(err, "the min_ns of hold %zu is greater than its max_ns", index);
+    if (decision->handover.address >= DECISION_ADDRESS_END)
+        return error_set(err, "the handover of hold %zu needs an address in user space", index);
+    if (decision->handover.address)
+        hold.handover = decision->handover;
     if (decision->place == DECISION_AFTER_SYSTEM_CALL) {
         hold.count = decision->count;
         hold.instructions = nearest_place(machine, decision->instructions);

@@ -22,9 +22,21 @@ struct header {
 };
 
 /* Follows the state if a schedule has used addresses. Then come the places of the holds, up to the
- * last that is at an address, and the arrivals. */
+ * last that is at an address, the arrivals, and the handovers of the holds that have one. */
 struct address_state {
     uint64_t yields, place_count, arrival_count;
+};
+
+struct stored_handover {
+    uint64_t hold; /* its index */
+    struct handover handover;
+    uint64_t is_made;
+};
+
+/* Each part is empty if there is none. */
+struct state_tail {
+    struct address_state more;
+    struct machine_bytes places, arrivals, handovers;
 };
 
 struct snapshot {
@@ -57,13 +69,21 @@ static void append_state(const struct machine *machine, struct buffer *out) {
                                  BUFFER_COUNT(arrivals, struct arrival)};
     while (more.place_count && !hold_is_at_address(hold_at(machine, more.place_count - 1)))
         more.place_count--;
+    AUTO_BUFFER struct buffer handovers = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(&machine->holds, struct hold); i++) {
+        const struct hold *hold = hold_at(machine, i);
+        struct stored_handover stored = {i, hold->handover, hold->has_handed_over};
+        if (hold->handover.address)
+            buffer_append(&handovers, &stored, sizeof stored);
+    }
     buffer_append(out, &machine->state, sizeof machine->state);
-    if (!more.place_count && !more.arrival_count)
+    if (!more.place_count && !more.arrival_count && !handovers.size)
         return;
     buffer_append(out, &more, sizeof more);
     for (size_t i = 0; i < more.place_count; i++)
         buffer_append(out, &hold_at(machine, i)->place, sizeof(struct hold_place));
     buffer_append(out, arrivals->data, arrivals->size);
+    buffer_append(out, handovers.data, handovers.size);
 }
 
 static void append_holds(const struct machine *machine, struct buffer *out) {
@@ -71,23 +91,26 @@ static void append_holds(const struct machine *machine, struct buffer *out) {
         buffer_append(out, hold_at(machine, i), STORED_HOLD_SIZE);
 }
 
-/* Gives the parts that follow the state, which are empty if there are none. */
-static bool split_state(struct machine_bytes section, struct address_state *more,
-                        struct machine_bytes *places, struct machine_bytes *arrivals) {
-    size_t head = sizeof(struct machine_state) + sizeof *more;
-    *more = (struct address_state){0};
-    *places = *arrivals = (struct machine_bytes){0};
+static bool take_items(struct machine_bytes *rest, uint64_t count, size_t size,
+                       struct machine_bytes *out) {
+    if (count > rest->size / size)
+        return false;
+    *out = (struct machine_bytes){rest->data, count * size};
+    *rest = (struct machine_bytes){rest->data + out->size, rest->size - out->size};
+    return true;
+}
+
+static bool split_state(struct machine_bytes section, struct state_tail *out) {
+    size_t head = sizeof(struct machine_state) + sizeof out->more;
+    *out = (struct state_tail){0};
     if (section.size < head)
         return section.size == sizeof(struct machine_state);
-    memcpy(more, section.data + sizeof(struct machine_state), sizeof *more);
-    if (more->place_count > (section.size - head) / sizeof(struct hold_place))
-        return false;
-    *places =
-        (struct machine_bytes){section.data + head, more->place_count * sizeof(struct hold_place)};
-    *arrivals =
-        (struct machine_bytes){places->data + places->size, section.size - head - places->size};
-    return arrivals->size % sizeof(struct arrival) == 0 &&
-           BUFFER_COUNT(arrivals, struct arrival) == more->arrival_count;
+    memcpy(&out->more, section.data + sizeof(struct machine_state), sizeof out->more);
+    struct machine_bytes *rest = &out->handovers;
+    *rest = (struct machine_bytes){section.data + head, section.size - head};
+    return take_items(rest, out->more.place_count, sizeof(struct hold_place), &out->places) &&
+           take_items(rest, out->more.arrival_count, sizeof(struct arrival), &out->arrivals) &&
+           rest->size % sizeof(struct stored_handover) == 0;
 }
 
 static void append_section(struct machine *machine, enum section section, struct buffer *out) {
@@ -199,7 +222,8 @@ static void replace(struct buffer *buffer, struct machine_bytes bytes) {
 }
 
 static void restore_holds(struct machine *machine, struct machine_bytes holds,
-                          struct machine_bytes places) {
+                          const struct state_tail *tail) {
+    struct machine_bytes places = tail->places;
     buffer_truncate(&machine->holds, 0);
     for (size_t i = 0; i < holds.size / STORED_HOLD_SIZE; i++) {
         struct hold hold = {0};
@@ -207,6 +231,15 @@ static void restore_holds(struct machine *machine, struct machine_bytes holds,
         if (i < BUFFER_COUNT(&places, hold.place))
             memcpy(&hold.place, places.data + i * sizeof hold.place, sizeof hold.place);
         buffer_append(&machine->holds, &hold, sizeof hold);
+    }
+    struct stored_handover stored;
+    for (size_t offset = 0; offset < tail->handovers.size; offset += sizeof stored) {
+        memcpy(&stored, tail->handovers.data + offset, sizeof stored);
+        if (stored.hold >= BUFFER_COUNT(&machine->holds, struct hold))
+            continue;
+        struct hold *hold = (struct hold *)machine->holds.data + stored.hold;
+        hold->handover = stored.handover;
+        hold->has_handed_over = stored.is_made;
     }
 }
 
@@ -242,12 +275,9 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     if (memcmp(kind, parsed->header.kind, KIND_SIZE) != 0)
         return error_set(err, "the snapshot is of another machine (%.*s), not this one (%s)",
                          KIND_SIZE, parsed->header.kind, kind);
-    struct address_state more;
-    struct machine_bytes places;
-    struct machine_bytes arrivals;
-    if (!split_state(parsed->sections[STATE], &more, &places, &arrivals) ||
-        !is_consistent(machine, parsed) ||
-        more.place_count > parsed->sections[HOLDS].size / STORED_HOLD_SIZE)
+    struct state_tail tail;
+    if (!split_state(parsed->sections[STATE], &tail) || !is_consistent(machine, parsed) ||
+        tail.more.place_count > parsed->sections[HOLDS].size / STORED_HOLD_SIZE)
         return damaged(err);
 
     if (!restore_memory(machine, parsed, source, err))
@@ -258,9 +288,9 @@ static bool restore(struct machine *machine, const struct snapshot *parsed,
     replace(&machine->host.questions, parsed->sections[QUESTIONS]);
     host_forget_index(&machine->host);
     replace(&machine->threads, parsed->sections[THREADS]);
-    restore_holds(machine, parsed->sections[HOLDS], places);
-    arrivals_restore(machine, arrivals);
-    machine->yields = more.yields;
+    restore_holds(machine, parsed->sections[HOLDS], &tail);
+    arrivals_restore(machine, tail.arrivals);
+    machine->yields = tail.more.yields;
     machine->schedule.observer_count = 0;
     machine->schedule.hook = NULL;
     machine->schedule.introduced = false;

@@ -56,7 +56,7 @@ void threads_end_segment(struct machine *machine, struct thread *thread, int32_t
     thread->instructions = 0;
     thread->first_place = 0;
     thread->rip = 0;
-    holds_note_call(machine, system_call);
+    holds_note_call(machine, thread - thread_at(machine, 1) + 1, system_call);
 }
 
 /* The engine stops whenever a thread is back in user mode after a system call. So there is at most
@@ -109,8 +109,11 @@ struct machine_profile machine_profile(struct machine *machine) {
     buffer_truncate(&machine->lent_threads, 0);
     for (uint32_t number = 1; number <= thread_count(machine); number++) {
         const struct thread *thread = thread_at(machine, number);
-        struct machine_thread lent = {
-            .path = threads_path(machine, number), .pid = thread->pid, .tid = thread->tid};
+        bool has_run = thread->count || thread->instructions || number == machine->state.current;
+        struct machine_thread lent = {.path = threads_path(machine, number),
+                                      .pid = thread->pid,
+                                      .tid = thread->tid,
+                                      .segments_begun = thread->count + has_run};
         memcpy(lent.name, thread->name, sizeof lent.name - 1);
         buffer_append(&machine->lent_threads, &lent, sizeof lent);
     }

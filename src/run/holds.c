@@ -6,6 +6,7 @@
 
 #define AFTER_SYSTEM_CALL "after-system-call"
 #define AT_ADDRESS "at-address"
+#define HANDOVER "handover"
 
 void holds_add(struct holds *holds, const struct decision *decision) {
     struct decision copy = *decision;
@@ -56,8 +57,23 @@ void holds_to_fields(const struct holds *holds, const char *name, struct fields 
                       hold.place == DECISION_AT_ADDRESS ? AT_ADDRESS : AFTER_SYSTEM_CALL);
         for (size_t j = 0; numbers[j]; j++)
             buffer_format(&text, " %" PRIu64, *numbers[j]);
+        if (hold.handover.address)
+            buffer_format(&text, " " HANDOVER " %" PRIu64 " %" PRIu64 " %" PRIu64,
+                          hold.handover.interval_ns, hold.handover.wait_ns, hold.handover.address);
         fields_add(out, name, (const char *)text.data);
     }
+}
+
+static bool take_numbers(char **rest, uint64_t *const *numbers) {
+    for (; *numbers; numbers++)
+        if (!*rest || !text_parse_number(strsep(rest, " "), *numbers))
+            return false;
+    return true;
+}
+
+static bool take_handover(char **rest, struct handover *out) {
+    uint64_t *const numbers[] = {&out->interval_ns, &out->wait_ns, &out->address, NULL};
+    return strcmp(strsep(rest, " "), HANDOVER) == 0 && take_numbers(rest, numbers) && out->address;
 }
 
 static bool add_parsed(struct holds *out, const char *text) {
@@ -73,9 +89,8 @@ static bool add_parsed(struct holds *out, const char *text) {
         return false;
     uint64_t *numbers[MAX_NUMBERS + 1];
     list_numbers(&hold, numbers);
-    for (size_t i = 0; numbers[i]; i++)
-        if (!rest || !text_parse_number(strsep(&rest, " "), numbers[i]))
-            return false;
+    if (!take_numbers(&rest, numbers) || (rest && !take_handover(&rest, &hold.handover)))
+        return false;
     holds_add(out, &hold);
     return !rest;
 }

@@ -17,12 +17,17 @@ enum {
     COMBINED_SCHEDULES_PERCENT = 25,
 };
 
+/* Where threads run a language's code, the first schedules are all aimed at that, and come before
+ * other causes since they start late in the run. After those, every other schedule is. */
+enum { AIMED_FIRST = 24, AIMED_WHILE_LIKELY = 96 };
+
 static void adopt_analysis(struct agenda *agenda, struct run_analysis *analysis,
                            enum survey_stage stage) {
     struct search_coverage *coverage = agenda->coverage;
     size_t count = 0;
     const struct suspect *suspects = sharing_suspects(&analysis->sharing, &count);
-    coverage->races = coverage->reversed_races = 0;
+    coverage->races = agenda->aimed ? aimed_races(agenda->aimed) : 0;
+    coverage->reversed_races = agenda->aimed_reversed;
     for (size_t i = 0; i < count; i++)
         coverage->races += suspect_is_race(&suspects[i]);
     coverage->is_sampled =
@@ -33,6 +38,15 @@ static void adopt_analysis(struct agenda *agenda, struct run_analysis *analysis,
     agenda->strategy = strategy_create(agenda->kind, stage == SURVEY_SAMPLED ? ~seed : seed,
                                        agenda->shard.count > 1, &agenda->explored, analysis);
     agenda->survey = stage;
+}
+
+static void adopt_suspects(struct agenda *agenda, const struct source_suspects *suspects) {
+    struct aimed_config config = {agenda->causes.search_seed, agenda->shard, &agenda->explored};
+    uint64_t count = BUFFER_COUNT(&suspects->list, struct source_suspect);
+    agenda->aimed = aimed_create(&config, suspects);
+    agenda->coverage->races = aimed_races(agenda->aimed);
+    agenda->source_survey = SURVEY_WHOLE;
+    agenda->rotation.first_schedules += count < AIMED_FIRST ? count : AIMED_FIRST;
 }
 
 static bool needs_survey(const struct agenda *agenda, uint64_t number) {
@@ -82,30 +96,81 @@ static void plan_survey(struct agenda *agenda, struct trial *out) {
     agenda->survey = SURVEY_RUNNING;
 }
 
+static bool is_turn_to_aim(const struct agenda *agenda) {
+    uint64_t number = agenda->rotation.taken[CAUSE_SCHEDULE] / (agenda->shard.count ?: 1);
+    return number < AIMED_FIRST || number % 2 ||
+           (number < AIMED_WHILE_LIKELY && aimed_has_likely(agenda->aimed));
+}
+
+/* Shards aim at different turns, so they divide the strategy's trials by a count of their own. */
+static void plan_native(struct agenda *agenda, uint64_t number, struct trial *out) {
+    while (agenda->aimed && !shard_owns(agenda->shard, agenda->native_turns++))
+        strategy_skip(agenda->strategy);
+    plan_trial(agenda, CAUSE_SCHEDULE, number, out);
+}
+
+enum step { STEP_PLANNED, STEP_SURVEYS, STEP_WAITS, STEP_SKIPPED };
+
+static enum step plan_schedule(struct agenda *agenda, uint64_t number, bool is_late,
+                               struct trial *out) {
+    bool is_ours = shard_owns(agenda->shard, agenda->assigned);
+    if (agenda->aims && !is_late && agenda->source_survey == SURVEY_NOT_MADE) {
+        out->is_survey = out->is_aimed = out->wants_suspects = true;
+        agenda->source_survey = SURVEY_RUNNING;
+        return STEP_SURVEYS;
+    }
+    if (agenda->aimed && !is_ours)
+        return STEP_SKIPPED;
+    if (agenda->aimed && is_turn_to_aim(agenda) && aimed_plan(agenda->aimed, out)) {
+        agenda->aimed_pending++;
+        return STEP_PLANNED;
+    }
+    /* A survey of a runtime takes as long as many aimed trials, whose results may suggest more. */
+    if (agenda->aimed_pending && agenda->survey == SURVEY_NOT_MADE)
+        return STEP_WAITS;
+    if (is_late && !agenda->strategy)
+        adopt_analysis(agenda, &agenda->first, SURVEY_SAMPLED);
+    if (!is_late && needs_survey(agenda, agenda->aimed ? agenda->native_turns : number)) {
+        plan_survey(agenda, out);
+        return STEP_SURVEYS;
+    }
+    if (is_ours)
+        plan_native(agenda, number, out);
+    else
+        strategy_skip(agenda->strategy);
+    return is_ours ? STEP_PLANNED : STEP_SKIPPED;
+}
+
+bool agenda_is_surveying(const struct agenda *agenda) {
+    return agenda->survey == SURVEY_RUNNING || agenda->source_survey == SURVEY_RUNNING;
+}
+
 bool agenda_next(struct agenda *agenda, bool is_late, struct trial *out) {
     enum cause cause = 0;
     uint64_t number = 0;
     for (struct rotation after = agenda->rotation;
-         agenda->survey != SURVEY_RUNNING && rotation_next(&after, &cause, &number);) {
-        if (cause == CAUSE_SCHEDULE && is_late && !agenda->strategy)
-            adopt_analysis(agenda, &agenda->first, SURVEY_SAMPLED);
-        if (cause == CAUSE_SCHEDULE && !is_late && needs_survey(agenda, number)) {
-            plan_survey(agenda, out);
-            return true;
-        }
-        agenda->rotation = after;
-        if (shard_owns(agenda->shard, agenda->assigned++)) {
-            plan_trial(agenda, cause, number, out);
-            return true;
-        }
+         !agenda_is_surveying(agenda) && rotation_next(&after, &cause, &number);) {
+        enum step step = shard_owns(agenda->shard, agenda->assigned) ? STEP_PLANNED : STEP_SKIPPED;
         if (cause == CAUSE_SCHEDULE)
-            strategy_skip(agenda->strategy);
+            step = plan_schedule(agenda, number, is_late, out);
+        else if (step == STEP_PLANNED)
+            plan_trial(agenda, cause, number, out);
+        if (step == STEP_SURVEYS || step == STEP_WAITS)
+            return step == STEP_SURVEYS;
+        agenda->rotation = after;
+        agenda->assigned++;
+        if (step == STEP_PLANNED)
+            return true;
     }
     return false;
 }
 
 void agenda_learn(struct agenda *agenda, struct trial *trial) {
     struct search_coverage *coverage = agenda->coverage;
+    if (trial->is_survey && trial->is_aimed) {
+        adopt_suspects(agenda, &trial->analysis.suspects);
+        return;
+    }
     if (trial->is_survey) {
         adopt_analysis(agenda, &trial->analysis,
                        trial->analysis.sharing.is_sampled ? SURVEY_SAMPLED : SURVEY_WHOLE);
@@ -114,14 +179,17 @@ void agenda_learn(struct agenda *agenda, struct trial *trial) {
     coverage->trials[trial->cause]++;
     coverage->combined += trial->other_causes != 0;
     coverage->reversed_races += trial->reverses_race;
-    if (trial->cause == CAUSE_SCHEDULE && agenda->strategy &&
-        strategy_learn(agenda->strategy, trial))
+    agenda->aimed_reversed += trial->is_aimed && trial->reverses_race;
+    agenda->aimed_pending -= trial->is_aimed;
+    if (trial->is_aimed ? aimed_learn(agenda->aimed, trial)
+                        : trial->cause == CAUSE_SCHEDULE && agenda->strategy &&
+                              strategy_learn(agenda->strategy, trial))
         agenda->novel_until = coverage->trials[CAUSE_SCHEDULE];
 }
 
 bool agenda_is_saturated(const struct agenda *agenda) {
     const struct search_coverage *coverage = agenda->coverage;
-    if (agenda->survey == SURVEY_NOT_MADE)
+    if (agenda->survey == SURVEY_NOT_MADE && !agenda->aimed)
         return !agenda->rotation.left[CAUSE_SCHEDULE];
     return agenda->survey == SURVEY_WHOLE && coverage->reversed_races == coverage->races &&
            2 * agenda->novel_until <= coverage->trials[CAUSE_SCHEDULE];
@@ -129,6 +197,7 @@ bool agenda_is_saturated(const struct agenda *agenda) {
 
 void agenda_free(struct agenda *agenda) {
     strategy_destroy(agenda->strategy);
+    aimed_destroy(agenda->aimed);
     run_analysis_free(&agenda->first);
     *agenda = (struct agenda){0};
 }

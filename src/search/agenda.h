@@ -4,6 +4,7 @@
 
 #include "search/coverage.h"
 #include "search/shard.h"
+#include "search/strategy/aimed.h"
 #include "search/strategy/strategy.h"
 
 enum survey_stage { SURVEY_NOT_MADE, SURVEY_RUNNING, SURVEY_SAMPLED, SURVEY_WHOLE };
@@ -19,9 +20,15 @@ struct agenda {
     struct run_analysis first;  /* of that run, with no survey; the agenda owns it */
     uint64_t survey_limit;      /* as survey_affordable_limit() gives it */
     struct search_coverage *coverage;
+    bool aims; /* the run has threads in a language that has a tracker */
 
     enum survey_stage survey;
     struct strategy *strategy; /* NULL before the first survey */
+    enum survey_stage source_survey;
+    struct aimed *aimed;       /* NULL before that survey */
+    uint64_t aimed_pending;    /* trials of its that have yet to be learnt from */
+    uint64_t aimed_reversed;   /* races */
+    uint64_t native_turns;     /* how many schedules it has left to the strategy, in any shard */
     uint64_t assigned;         /* how many trials have been, to this shard or another */
     uint64_t novel_until;      /* how many schedules there had been when one last showed a point */
 };
@@ -29,6 +36,8 @@ struct agenda {
 /* Fills in a zeroed *out. Returns false if every cause has had all its turns, or if nothing can be
  * planned until a survey has been learnt from. If it `is_late`, it does without a survey. */
 bool agenda_next(struct agenda *agenda, bool is_late, struct trial *out);
+
+bool agenda_is_surveying(const struct agenda *agenda);
 
 /* Takes the results in the order in which they were planned, and takes over their analyses. */
 void agenda_learn(struct agenda *agenda, struct trial *trial);

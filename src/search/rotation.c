@@ -9,7 +9,8 @@ enum { FIRST_SCHEDULES = 8 };
 struct rotation rotation_start(const struct cause_limits *limits, bool has_schedules) {
     struct rotation rotation = {.left_in_all =
                                     limits->listed_in_all ? limits->listed_in_all : UINT64_MAX,
-                                .favours_schedules = limits->is_default};
+                                .favours_schedules = limits->is_default,
+ .first_schedules = FIRST_SCHEDULES};
     size_t listed = 0;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         listed += limits->listed[cause];
@@ -40,7 +41,7 @@ static bool take_turn(struct rotation *rotation, enum cause cause) {
 
 bool rotation_next(struct rotation *rotation, enum cause *cause, uint64_t *number) {
     if (rotation->favours_schedules &&
-        (rotation->owes_schedule || rotation->taken[CAUSE_SCHEDULE] < FIRST_SCHEDULES) &&
+        (rotation->owes_schedule || rotation->taken[CAUSE_SCHEDULE] < rotation->first_schedules) &&
         take_turn(rotation, CAUSE_SCHEDULE)) {
         rotation->owes_schedule = false;
         *cause = CAUSE_SCHEDULE;

@@ -18,6 +18,7 @@ struct rotation {
     uint64_t left[CAUSE_COUNT], extra[CAUSE_COUNT], left_in_all;
     uint64_t taken[CAUSE_COUNT];
     bool favours_schedules, owes_schedule;
+    uint64_t first_schedules; /* how many then come before any other cause */
     size_t cursor; /* over every pair of a position in the round and a cause */
 };
 

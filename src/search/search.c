@@ -6,6 +6,7 @@
 #include "search/analysis/features.h"
 #include "search/analysis/survey.h"
 #include "search/minimize/narrow.h"
+#include "search/minimize/own_lines.h"
 #include "search/trial/workers.h"
 #include "store/names.h"
 
@@ -31,6 +32,7 @@ struct search {
     uint64_t deadline_ns;       /* as units_host_ns() has it */
     struct cause_limits causes; /* those of the config that are to be varied */
     struct agenda agenda;
+    bool has_serial_prefix;
     bool seeks_holds; /* for the failure that has been found */
     struct workers *workers;
     struct buffer points; /* the addresses to which narrowing may move a hold */
@@ -87,18 +89,44 @@ static void choose_causes(struct search *search, const struct feature_watch *wat
     agenda->causes.can_speed_up = machine_takes_ranges(machine);
 }
 
-/* Nothing here looks at memory, so that this run costs little more than a plain one. */
+/* Returns NULL if the search is not to aim at source lines. */
+static struct scout *make_scout(struct search *search) {
+    const struct search_config *config = search->config;
+    struct follower_config following = {search->runner, config->spec, search->rules.symbols};
+    bool has_schedules = config->causes.listed[CAUSE_SCHEDULE] || config->causes.extra[CAUSE_SCHEDULE];
+    if (config->defers || !(has_schedules || config->guide) ||
+        (config->strategy != STRATEGY_MIX && config->strategy != STRATEGY_SUSPECTS))
+        return NULL;
+    return scout_create(&search->rules.scouting, &following, search->branch->at.moment,
+                        config->runner_threads);
+}
+
+static bool finish_scouting(struct search *search, struct scout *scout, struct error *err) {
+    struct scouting *scouting = &search->rules.scouting;
+    const struct run_record *record = search->rules.unperturbed;
+    if (!scout)
+        return true;
+    scout_finish(scout);
+    search->agenda.aims = scouting->found;
+    /* A trial numbers the user's own holds in its own way, which shows in their events. */
+    if (record->applied.count > search->branch->holds)
+        prefix_snapshot_free(&scouting->start);
+    return scouting_add_events(scouting, search->context->store, record, search->rules.branch, err);
+}
+
+/* This looks at next to no memory, so that it costs little more than a plain run. */
 static bool run_unperturbed(struct search *search, struct error *err) {
     struct recording *recording = &search->result->unperturbed;
     struct feature_watch watch;
     feature_watch_start(&watch);
+    AUTO_SCOUT struct scout *scout = make_scout(search);
     struct run_request request = {
         .spec = search->config->spec,
         .sink = watch.sink,
         .from = search->rules.branch,
         .profile = true,
         .runner_threads = search->rules.runner_threads,
-        .observers = {search->config->causes.is_default ? &watch.observer : NULL}};
+        .observers = {search->config->causes.is_default ? &watch.observer : NULL, scout ? scout_observer(scout) : NULL}};
     enter_stage(search, SEARCH_UNPERTURBED);
     bool ok = recording_make(recording, search->runner, &request, err);
     machine_stop_following(runner_machine(search->runner));
@@ -110,7 +138,7 @@ static bool run_unperturbed(struct search *search, struct error *err) {
     choose_causes(search, &watch);
     struct verdict *verdict = &search->result->unperturbed_verdict;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
-    if (!keep_unperturbed(search, err) ||
+    if (!keep_unperturbed(search, err) || !finish_scouting(search, scout, err) ||
         !trial_rules_find_serial_prefix(&search->rules, &profile, search->context->store, err) ||
         !verdict_reach(verdict, &search->rules.judging, recording, search->runner, err))
         return false;
@@ -167,6 +195,19 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     return true;
 }
 
+/* Aimed trials that have a snapshot of their own need no other, so this can wait until the survey of
+ * native code is in. No trial is running then. */
+static bool take_serial_prefix(struct search *search, struct error *err) {
+    bool was_taken = search->has_serial_prefix;
+    search->has_serial_prefix = true;
+    return was_taken || trial_rules_take_serial_prefix(&search->rules, search->runner, err);
+}
+
+static bool take_survey(struct search *search, struct trial *survey, struct error *err) {
+    agenda_learn(&search->agenda, survey);
+    return survey->is_aimed || take_serial_prefix(search, err);
+}
+
 static uint64_t lookahead_after(uint64_t judged) {
     uint64_t lookahead = SHORTEST_LOOKAHEAD + judged / LOOKAHEAD_GROWTH_DIVISOR;
     return lookahead < WORKERS_MAX_TRIALS ? lookahead : WORKERS_MAX_TRIALS;
@@ -193,7 +234,7 @@ static bool run_trials(struct search *search, struct error *err) {
             result->end = judged ? SEARCH_COMPLETE : SEARCH_NO_TRIALS;
             break;
         }
-        if (pending == 1 && search->agenda.survey == SURVEY_RUNNING)
+        if (pending == 1 && agenda_is_surveying(&search->agenda))
             enter_stage(search, SEARCH_SURVEYING);
         AUTO_TRIAL struct trial trial = {0};
         /* However short the budget, a search makes one trial. */
@@ -202,9 +243,7 @@ static bool run_trials(struct search *search, struct error *err) {
             return stop_error(err);
         if (!workers_take(search->workers, limit, &trial, err))
             return false;
-        if (trial.is_survey)
-            agenda_learn(&search->agenda, &trial);
-        else if (!judge(search, &trial, err))
+        if (!(trial.is_survey ? take_survey : judge)(search, &trial, err))
             return false;
     }
     return true;
@@ -254,12 +293,12 @@ static bool explore(struct search *search, struct error *err) {
     enter_stage(search, SEARCH_TRIALS);
     if (!prepare_agenda(search, err) ||
         ((search->agenda.rotation.left[CAUSE_SCHEDULE] || guide) &&
-         !trial_rules_take_serial_prefix(&search->rules, search->runner, err)) ||
+         prefix_snapshot_is_empty(&search->rules.scouting.start) && !take_serial_prefix(search, err)) ||
         (guide && !guide->prepare(guide->context, &search->rules, search->runner, err)))
         return false;
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);
     workers_destroy(search->workers);
-    if (search->result->found && search->agenda.strategy)
+    if (search->result->found && search->agenda.strategy && !search->result->different.is_aimed)
         strategy_list_points(search->agenda.strategy, &search->result->different.perturbation.holds,
                              &search->points);
     if (!ok && err->code == ECANCELED && !stop_requested(search->context->stop)) {
@@ -313,9 +352,13 @@ static bool is_stop(struct search_result *result, const struct error *err) {
 
 static bool narrow(struct search *search, struct error *err) {
     struct search_result *result = search->result;
-    enter_stage(search, SEARCH_NARROWING);
-    bool ok = narrow_trial(&result->different, &search->rules, search->runner, &search->points,
-                           &result->narrowing_runs, err);
+    struct trial *trial = &result->different;
+    bool narrows = search->config->narrow;
+    if (narrows)
+        enter_stage(search, SEARCH_NARROWING);
+    bool ok = (!narrows || narrow_trial(trial, &search->rules, search->runner, &search->points,
+                                        &result->narrowing_runs, err)) &&
+              own_lines_find_other_sides(trial, &search->rules, search->runner, err);
     if (!ok && !is_stop(result, err))
         return false;
     return (search->is_embedded ||
@@ -341,8 +384,7 @@ static bool follow_up(struct search *search, struct error *err) {
         return true;
     }
     if (explore(search, err) &&
-        (!result->found ||
-         ((!search->config->narrow || narrow(search, err)) && confirm_both(search, err))))
+        (!result->found || (narrow(search, err) && confirm_both(search, err))))
         return true;
     result->end = SEARCH_STOPPED;
     return is_stop(result, err);
@@ -357,6 +399,8 @@ static uint64_t deadline_of(const struct search_config *config) {
 
 static bool search_from_branch(struct search *search, struct error *err) {
     struct search_result *result = search->result;
+    CLEANUP(symbols_pool_free) struct symbols_pool symbols = {0};
+    search->rules.symbols = search->config->symbols ?: &symbols;
     search->agenda.coverage = &result->coverage;
     search->rules.unperturbed = &result->unperturbed.record;
     search->rules.cut_off = search->config->cut_off;
@@ -366,6 +410,7 @@ static bool search_from_branch(struct search *search, struct error *err) {
     result->is_saturated = agenda_is_saturated(&search->agenda);
     agenda_free(&search->agenda);
     prefix_snapshot_free(&search->rules.serial_prefix);
+    scouting_free(&search->rules.scouting);
     buffer_free(&search->points);
     if (!result->found)
         result->tried = result->runs;

@@ -5,6 +5,7 @@
  *
  * Each subfolder uses only those above it:
  * - analysis/ learns from a run where a hold could matter.
+ * - source/ learns the same in the terms of a language that has a tracker.
  * - trial/ has the table of causes, and runs trials.
  * - strategy/ chooses the holds of each trial, and minimize/ narrows a trial that failed. */
 #pragma once
@@ -61,6 +62,7 @@ struct search_config {
     bool defers;        /* make only the unperturbed run, since the trials will be made elsewhere */
     const struct u64_map *runner_threads; /* as in trial_rules */
     const struct code_map *code;          /* likewise */
+    struct symbols_pool *symbols;         /* to share with other searches, or NULL */
     const struct search_guide *guide;     /* or NULL */
     struct search_listener listener;
 };

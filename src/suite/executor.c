@@ -6,6 +6,7 @@
 #define KEYFRAME_WORTHY_MOMENTS 200000000ULL
 
 void executor_free(struct executor *executor) {
+    symbols_pool_free(&executor->symbols);
     runner_destroy(executor->runner);
     prefix_snapshot_free(&executor->snapshot);
     *executor = (struct executor){executor->context, .baseline = executor->baseline};

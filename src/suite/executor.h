@@ -2,6 +2,7 @@
  * baseline to wherever the next fork begins, so its memory does not grow with the suite. */
 #pragma once
 
+#include "search/source/symbols_pool.h"
 #include "search/trial/causes.h"
 #include "suite/baseline.h"
 #include "suite/test_run.h"
@@ -13,6 +14,7 @@ struct executor {
     const struct baseline_run *run; /* which the next two are of */
     struct runner *runner;
     struct prefix_snapshot snapshot;
+    struct symbols_pool symbols; /* for its searches */
 };
 
 void executor_free(struct executor *executor);

@@ -37,6 +37,7 @@ bool test_search_fork(struct flake *out, const struct task_context *context,
         .cut_off = options->cuts_off,
         .runner_threads = &context->catalog->groups[task->group].runner_threads,
         .code = &context->catalog->groups[task->group].code,
+        .symbols = &executor->symbols,
         .listener = {.run = note_cause, .context = &varied},
     };
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)

@@ -23,7 +23,9 @@ enum event_kind {
     EVENT_UNLINK,  /* data: the path */
     EVENT_SWITCH,  /* away from this thread; [0] next pid, [1] next tid, [2] 1 if this blocked */
     EVENT_MARK,    /* data: text from the program */
-    EVENT_HOLD,    /* [0] index of the hold, [1] user rip; data: "FILE+0xOFFSET" or nothing */
+    /* [0] index of the hold, [1] user rip, [2] 1 if the same hold goes on after its handover; data:
+     * "FILE+0xOFFSET" or nothing */
+    EVENT_HOLD,
     EVENT_RELEASE, /* of this thread; [0] index of the hold, [1] nanoseconds it was held */
     EVENT_WAIT,    /* at a hang, one for each thread; [0] system call number, [1] its first
                     * argument, [2] user rip; data: the thread's name, a NUL, and what it waits for

@@ -23,23 +23,35 @@ static bool take_number(const json_t *item, const char *key, uint64_t *out, stru
     return true;
 }
 
-static bool take_address(const json_t *item, struct decision *out, struct error *err) {
+static bool take_address(const json_t *item, uint64_t *out, struct error *err) {
     enum { HEXADECIMAL = 16 };
     const char *text = json_string_value(json_object_get(item, "at"));
     char *end = NULL;
     if (text && strncmp(text, "0x", 2) == 0)
-        out->address = strtoull(text, &end, HEXADECIMAL);
-    if (!end || *end || out->address >= DECISION_ADDRESS_END)
+        *out = strtoull(text, &end, HEXADECIMAL);
+    if (!end || *end || *out >= DECISION_ADDRESS_END)
         return error_set(err, "\"at\" must be an address of user space, such as \"0x401a2c\"");
+    return true;
+}
+
+static bool take_handover(const json_t *item, struct handover *out, struct error *err) {
+    return !item || json_is_null(item) ||
+           (take_number(item, "interval_ns", &out->interval_ns, err) &&
+            take_number(item, "wait_ns", &out->wait_ns, err) &&
+            take_address(item, &out->address, err)) ||
+           error_wrap(err, "in \"handover\"");
+}
+
+static bool take_arrival(const json_t *item, struct decision *out, struct error *err) {
     out->place = DECISION_AT_ADDRESS;
-    return take_number(item, "arrival", &out->count, err) &&
+    return take_address(item, &out->address, err) && take_number(item, "arrival", &out->count, err) &&
            (out->count > 0 || error_set(err, "\"arrival\" counts from 1")) &&
            (!json_object_get(item, "turn") || take_number(item, "turn", &out->turn, err));
 }
 
 static bool take_place(const json_t *item, struct decision *out, struct error *err) {
     if (json_object_get(item, "at"))
-        return take_address(item, out, err);
+        return take_arrival(item, out, err);
     return take_number(item, "system_calls", &out->count, err) &&
            take_number(item, "instructions", &out->instructions, err);
 }
@@ -53,7 +65,8 @@ static bool take_hold(struct holds *out, const json_t *item, struct error *err) 
     if (action && !(json_is_string(action) && strcmp(json_string_value(action), "hold") == 0))
         return error_set(err, "\"action\" can only be \"hold\"");
     if (!take_place(item, &decision, err) || !take_number(item, "min_ns", &decision.min_ns, err) ||
-        !take_number(item, "max_ns", &decision.max_ns, err))
+        !take_number(item, "max_ns", &decision.max_ns, err) ||
+ !take_handover(json_object_get(item, "handover"), &decision.handover, err))
         return false;
     if (decision.min_ns > decision.max_ns)
         return error_set(err, "\"min_ns\" is more than \"max_ns\"");

@@ -51,6 +51,8 @@ struct language {
      * did before. Plain local variables count for neither. Both start zeroed. */
     void (*accesses)(const struct frame *frame, struct source_access *current,
                      struct source_access *previous);
+    /* For one of its own frames: whether that is still at the instructions that begin a call. */
+    bool (*has_just_begun)(const struct frame *frame);
     const struct object_model *objects; /* NULL if expressions are C's */
 
     /* `thread` is any of the process's. Tasks that are in none of its own code are passed over. */
@@ -65,6 +67,8 @@ struct language {
     bool (*is_raising)(const struct stack *stack, struct buffer *type);
 
     const struct tracker_type *tracker; /* NULL if the search treats it as native code */
+    /* How long a thread usually waits for the runtime's global lock before it asks for it, or 0. */
+    uint64_t switch_interval_ns;
 };
 
 /* Sets process->language, if the process runs one that can be read. */

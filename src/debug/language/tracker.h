@@ -3,17 +3,25 @@
  * docs/internals/search.md has an example. It only guides: what it gets wrong costs trials, and a
  * run replays without it.
  *
- * It is shown them in batches, up to TRACKER_LAG instructions late, while the machine is stopped.
- * The stops are at the same instructions in every execution, so it may read the process's memory.
+ * It is shown them in batches, up to MACHINE_SETTLING_INTERVAL instructions late, while the machine
+ * is stopped. The stops are at the same instructions in every execution, so it may read the process's memory.
  * It is asked about every access, so it should remember its answers. Several threads of the host
  * may have a tracker at once, each with its own process and symbols. */
 #pragma once
 
 #include "debug/stack/frame.h"
 #include "debug/symbols/process.h"
-#include "machine/decision.h"
+#include "machine/hooks.h"
 
-enum { TRACKER_LAG = 1 << 13 };
+/* A site stands for a place in the language's code: the address of an instruction, or this of the
+ * address of some bytecode. */
+static inline uint64_t site_of_read(uint64_t address) {
+    return address | DECISION_ADDRESS_END;
+}
+
+static inline uint64_t site_address(uint64_t site) {
+    return site % DECISION_ADDRESS_END;
+}
 
 enum process_kind {
     PROCESS_OTHER,
@@ -32,13 +40,13 @@ enum memory_use {
 
 /* The meaning of one access or system call. It starts zeroed, but for `object` and `writes`. */
 struct tracked_step {
-    /* If not 0, the thread has come to a place in the language's code. It is either the access's
-     * rip, which must then be reported every time, or site_of_read() of its address, for an
-     * interpreter that is fetching one or two bytes of bytecode. */
+    /* If not 0, the thread has come to a place in the language's code. It is the access's rip,
+     * or site_of_read() of its address for an interpreter that is fetching bytecode. */
     uint64_t site;
     enum rank rank; /* of that place */
-    /* A hold at the thread's latest place would let other threads in here. Without a global lock,
-     * that is so at every place. */
+    /* A hold before this instruction would let other threads in. Without a global lock, that is so
+     * at every place. Only the first of a place counts. If it is the fetch of the place's bytecode,
+     * the hold goes before the next access, by when the frame has moved on. */
     bool can_switch;
 
     enum memory_use use;

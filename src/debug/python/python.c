@@ -3,7 +3,9 @@
 #include "debug/python/attributes.h"
 #include "debug/python/mixed_stack.h"
 #include "debug/python/runtime.h"
+#include "debug/python/source_accesses.h"
 #include "debug/python/tasks.h"
+#include "debug/python/tracker.h"
 #include "debug/python/values.h"
 
 #include <string.h>
@@ -68,8 +70,12 @@ const struct language python_language = {
     .attach = python_attach,
     .complete_stack = complete_stack,
     .variables = python_variables,
+    .accesses = python_source_accesses,
+    .has_just_begun = python_has_just_begun,
     .objects = &python_objects,
     .visit_tasks = python_visit_tasks,
     .raise_sites = raise_sites,
     .is_raising = is_raising,
+    .tracker = &python_tracker,
+    .switch_interval_ns = PYTHON_SWITCH_INTERVAL_NS,
 };

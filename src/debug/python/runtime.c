@@ -63,6 +63,7 @@ static void take_published_offsets(struct python *py) {
     layout->interpreter_next = python_int32(py, py->runtime, layout->published_next);
     layout->interpreter_threads = python_int32(py, py->runtime, layout->published_threads);
     layout->interpreter_modules = python_int32(py, py->runtime, layout->published_modules);
+    layout->interpreter_gil = python_int32(py, py->runtime, layout->published_gil);
     if (layout->thread_tasks != PYTHON_NO_OFFSET)
         layout->thread_tasks += (uint16_t)PYTHON_FIELD(py, py->runtime, published_thread_size);
 }

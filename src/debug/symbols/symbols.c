@@ -56,6 +56,7 @@ void symbols_release_files(struct symbols *symbols) {
 void symbols_follow(struct symbols *symbols, struct runner *runner) {
     symbols_release_files(symbols);
     symbols->copy.original = runner;
+    symbols->context.stop = runner_context(runner)->stop;
 }
 
 void symbols_include_runtimes(struct symbols *symbols) {

@@ -4,6 +4,7 @@
 
 #include "run/position.h"
 #include "run/runner.h"
+#include "search/source/other_side.h"
 
 struct held_thread {
     uint64_t step; /* of the hold's event */
@@ -22,6 +23,11 @@ struct conflicting_access {
 bool conflicting_access_in_memory(struct conflicting_access *out, const struct run_context *context,
                                   const struct run_record *record, const struct held_thread *held,
                                   struct error *err);
+
+/* For one that the search has found. */
+bool conflicting_access_of_side(struct conflicting_access *out, const struct run_context *context,
+                                const struct run_record *record, const struct other_side *side,
+                                struct error *err);
 
 /* Looks for a file that both threads use, and failing that for the event that says most. */
 bool conflicting_access_in_trace(struct conflicting_access *out, struct trace *trace,

@@ -8,8 +8,8 @@
 /* How many of the held thread's file events count, before the hold and after it. */
 enum { NEIGHBOURS = 3 };
 
-/* The first of the highest rank is chosen, or the last if that is RANK_ANY. */
-enum rank { RANK_NONE, RANK_EXIT, RANK_ANY, RANK_ERROR, RANK_FAILURE, RANK_SAME_FILE };
+/* The first of the highest interest is chosen, or the last if that is INTEREST_ANY. */
+enum interest { INTEREST_NONE, INTEREST_EXIT, INTEREST_ANY, INTEREST_ERROR, INTEREST_FAILURE, INTEREST_SAME_FILE };
 
 struct neighbour {
     uint64_t path;
@@ -20,7 +20,7 @@ struct event_ranking {
     const struct held_thread *held;
     struct neighbour neighbours[2 * NEIGHBOURS];
     size_t before, after;
-    enum rank rank;
+    enum interest interest;
     struct conflicting_access *found;
 };
 
@@ -54,35 +54,35 @@ static bool note_neighbour(void *context, uint64_t index UNUSED, const struct ev
     return ranking->after < NEIGHBOURS;
 }
 
-static enum rank rank_of(const struct event_ranking *ranking, const struct event *event) {
+static enum interest interest_of(const struct event_ranking *ranking, const struct event *event) {
     struct mark mark;
     if (event_kind_bit(event->kind) & file_kinds()) {
         for (size_t i = 0; i < ARRAY_LENGTH(ranking->neighbours); i++)
             if (ranking->neighbours[i].path == path_key(event) &&
                 (ranking->neighbours[i].changes || changes_file(event)))
-                return RANK_SAME_FILE;
-        return RANK_ANY;
+                return INTEREST_SAME_FILE;
+        return INTEREST_ANY;
     }
     if (mark_parse(&mark, event))
-        return mark_is_broken_assertion(&mark) ? RANK_FAILURE : RANK_ANY;
+        return mark_is_broken_assertion(&mark) ? INTEREST_FAILURE : INTEREST_ANY;
     if (event->kind == EVENT_SIGNAL)
-        return outcome_signal_is_crash((int)event->values[0]) ? RANK_FAILURE : RANK_NONE;
+        return outcome_signal_is_crash((int)event->values[0]) ? INTEREST_FAILURE : INTEREST_NONE;
     if (event->kind == EVENT_OUTPUT)
-        return event->values[0] == EVENT_STANDARD_ERROR ? RANK_ERROR : RANK_ANY;
+        return event->values[0] == EVENT_STANDARD_ERROR ? INTEREST_ERROR : INTEREST_ANY;
     if (event->kind == EVENT_EXIT && event->values[0])
-        return RANK_ERROR;
+        return INTEREST_ERROR;
     if (event->kind == EVENT_EXIT)
-        return event->values[1] ? RANK_ANY : RANK_EXIT;
-    return event->kind == EVENT_FORK ? RANK_ANY : RANK_NONE;
+        return event->values[1] ? INTEREST_ANY : INTEREST_EXIT;
+    return event->kind == EVENT_FORK ? INTEREST_ANY : INTEREST_NONE;
 }
 
 static bool consider(void *context, uint64_t index, const struct event *event) {
     struct event_ranking *ranking = context;
     if (event->tid == ranking->held->tid)
         return event->kind != EVENT_RELEASE && event->kind != EVENT_EXIT;
-    enum rank rank = event->pid ? rank_of(ranking, event) : RANK_NONE;
-    if (rank > ranking->rank || (rank == ranking->rank && rank == RANK_ANY)) {
-        ranking->rank = rank;
+    enum interest interest = event->pid ? interest_of(ranking, event) : INTEREST_NONE;
+    if (interest > ranking->interest || (interest == ranking->interest && interest == INTEREST_ANY)) {
+        ranking->interest = interest;
         *ranking->found = (struct conflicting_access){event->tid, {event->step, 0}, .event = index};
     }
     return true;

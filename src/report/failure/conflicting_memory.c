@@ -157,3 +157,11 @@ bool conflicting_access_in_memory(struct conflicting_access *out, const struct r
     out->writes = observer.best.writes;
     return find_position(&out->position, context, record, &observer.best, err);
 }
+
+bool conflicting_access_of_side(struct conflicting_access *out, const struct run_context *context,
+                                const struct run_record *record, const struct other_side *side,
+                                struct error *err) {
+    *out = (struct conflicting_access){side->tid, .writes = side->writes, .event = TRACE_NO_EVENT};
+    struct word_access access = {side->step, .position = side->position};
+    return !side->tid || find_position(&out->position, context, record, &access, err);
+}

@@ -46,6 +46,11 @@ static bool examined_run_open(struct examined_run *out, const struct run_context
                        err);
 }
 
+static void located_event_free(struct located_event *event) {
+    free(event->text);
+    source_location_free(&event->location);
+}
+
 static void locate(struct examined_run *run, struct located_event *event) {
     if (!event->tid)
         return;
@@ -67,27 +72,51 @@ static bool locate_index(struct located_event *out, struct examined_run *run, ui
     return true;
 }
 
+static const struct other_side *other_side_of(const struct buffer *sides, uint64_t step) {
+    const struct other_side *list = (const struct other_side *)sides->data;
+    for (size_t i = 0; i < BUFFER_COUNT(sides, *list); i++)
+        if (list[i].hold_step == step)
+            return &list[i];
+    return NULL;
+}
+
+static void take_access(struct explained_hold *explained, struct examined_run *run,
+                        const struct conflicting_access *access, bool conflicts) {
+    AUTO_FREE char *step = position_format(access->position);
+    AUTO_FREE char *thread = thread_table_label(&run->table, access->tid);
+    const char *deed = !conflicts       ? "goes on"
+                       : access->writes ? "writes memory that the held thread then uses"
+                                        : "reads memory that the held thread then writes";
+    struct located_event *meanwhile = &explained->meanwhile;
+    explained->shares_memory = conflicts;
+    *meanwhile = (struct located_event){memory_format("step %s, %s: %s", step, thread, deed),
+                                        access->position.step, .tid = access->tid};
+    source_locate(&meanwhile->location, &run->locator, access->position, access->tid);
+    source_location_relabel(&meanwhile->location, access->tid, &meanwhile->text);
+}
+
+/* `side` is what the search has found, or NULL. */
 static bool find_conflict(struct explained_hold *explained, struct examined_run *run,
-                          struct error *err) {
+                          const struct other_side *side, struct error *err) {
     const struct applied_hold *hold = &explained->hold;
     struct source_locator *locator = &run->locator;
     struct held_thread held = {hold->step, hold->tid, explained->location.address ?: hold->address};
     struct conflicting_access access;
     struct error ignored; /* the trace still has something to say */
-    if (!conflicting_access_in_memory(&access, locator->context, locator->record, &held,
-                                      &ignored) ||
-        !access.tid)
-        return conflicting_access_in_trace(&access, run->trace, &held, err) &&
-               locate_index(&explained->meanwhile, run, access.event, err);
-    AUTO_FREE char *step = position_format(access.position);
-    AUTO_FREE char *thread = thread_table_label(&run->table, access.tid);
-    explained->shares_memory = true;
-    explained->meanwhile = (struct located_event){
-        memory_format("step %s, %s: %s memory that the held thread then %s", step, thread,
-                      access.writes ? "writes" : "reads", access.writes ? "uses" : "writes"),
-        access.position.step, .tid = access.tid};
-    source_locate(&explained->meanwhile.location, locator, access.position, access.tid);
-    source_location_relabel(&explained->meanwhile.location, access.tid, &explained->meanwhile.text);
+    bool ok = side ? conflicting_access_of_side(&access, locator->context, locator->record, side,
+                                                &ignored)
+                   : conflicting_access_in_memory(&access, locator->context, locator->record, &held,
+                                                  &ignored);
+    if (ok && access.tid)
+        take_access(explained, run, &access, !side || side->conflicts);
+    else if (!conflicting_access_in_trace(&access, run->trace, &held, err) ||
+             !locate_index(&explained->meanwhile, run, access.event, err))
+        return false;
+    if (explained->meanwhile.location.is_runtimes) {
+        located_event_free(&explained->meanwhile);
+        explained->meanwhile = (struct located_event){0};
+        explained->shares_memory = false;
+    }
     return true;
 }
 
@@ -104,7 +133,8 @@ static bool find_varied_places(struct perturbed_run *out, struct examined_run *r
     return true;
 }
 
-static bool find_holds(struct perturbed_run *out, struct examined_run *run, struct error *err) {
+static bool find_holds(struct perturbed_run *out, struct examined_run *run, const struct trial *trial,
+struct error *err) {
     AUTO_RUN_REPORT struct run_report report;
     if (!run_report_read(&report, run->locator.context->store, run->locator.record, err))
         return false;
@@ -120,7 +150,7 @@ static bool find_holds(struct perturbed_run *out, struct examined_run *run, stru
         source_location_relabel(&out->holds[i].location, hold->tid, &out->holds[i].hold.thread);
     }
     for (size_t i = 0; i < out->hold_count && out->hold_count <= MAX_HOLDS_FOR_CONFLICTS; i++)
-        if (!find_conflict(&out->holds[i], run, err))
+        if (!find_conflict(&out->holds[i], run, other_side_of(&trial->other_sides, out->holds[i].hold.step), err))
             return false;
     return find_varied_places(out, run, err);
 }
@@ -268,10 +298,10 @@ bool explanation_make(struct explanation *out, const struct run_context *context
         return false;
     if (request->is_brief)
         return examined_run_open(&perturbed, context, &trial->recording.record, err) &&
-               find_holds(out->perturbed, &perturbed, err) &&
+               find_holds(out->perturbed, &perturbed, trial, err) &&
                output_last_lines(&out->output, failing->trace, NULL, err);
     if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
-                   find_holds(out->perturbed, &perturbed, err) &&
+                   find_holds(out->perturbed, &perturbed, trial, err) &&
                    find_divergence(out->perturbed, &unperturbed, &perturbed, err) &&
                    find_differences(out, context, request, err)))
         return false;
@@ -298,11 +328,6 @@ const struct explained_run *explanation_failing(const struct explanation *explan
 
 const struct explained_run *explanation_passing(const struct explanation *explanation) {
     return choose_run(explanation, true);
-}
-
-static void located_event_free(struct located_event *event) {
-    free(event->text);
-    source_location_free(&event->location);
 }
 
 static void perturbed_run_destroy(struct perturbed_run *perturbed) {

@@ -38,18 +38,29 @@ static void say_hold(struct buffer *out, const struct explained_hold *explained,
         say_event(out, "  meanwhile, ", &explained->meanwhile, with_stacks);
 }
 
+/* Standing still until a global lock is handed over takes no load, and has no sleep to blame. */
+static uint64_t stall_ns(const struct explained_hold *explained) {
+    const struct decision *hold = &explained->hold.decision;
+    const struct language *language = explained->location.language;
+    uint64_t interval = language ? language->switch_interval_ns : 0;
+    if (hold->handover.address)
+        return hold->min_ns +
+               (hold->handover.wait_ns > 2 * hold->handover.interval_ns ? hold->handover.wait_ns : 0);
+    return hold->min_ns > 2 * interval ? hold->min_ns : 0;
+}
+
 static void say_stall(struct buffer *out, const struct perturbed_run *perturbed) {
-    const struct applied_hold *longest = &perturbed->holds[0].hold;
+    const struct explained_hold *longest = perturbed->holds;
     char time[UNITS_TEXT_SIZE];
     for (size_t i = 0; i < perturbed->hold_count; i++)
-        if (perturbed->holds[i].hold.decision.min_ns > longest->decision.min_ns)
-            longest = &perturbed->holds[i].hold;
-    if (longest->decision.min_ns >= LONG_STALL_NS)
+        if (stall_ns(&perturbed->holds[i]) > stall_ns(longest))
+            longest = &perturbed->holds[i];
+    if (stall_ns(longest) >= LONG_STALL_NS)
         buffer_format(
             out,
             "\nThat is a long stall: %s stands still for %s, while others sleep or wait for\n"
             "a timer. Expect it on a loaded machine, and look for a sleep or a timeout.\n",
-            longest->thread, units_describe_time(longest->decision.min_ns, time));
+            longest->hold.thread, units_describe_time(stall_ns(longest), time));
 }
 
 static void say_holds(struct buffer *out, const struct perturbed_run *perturbed, bool with_stacks) {

@@ -64,6 +64,14 @@ static void add_hold(struct run_reader *reader, const struct event *event) {
     *u64_map_at(&reader->held, event->tid) = ++report->hold_count;
 }
 
+/* A hold lasts to the end of the run unless it is released. One with a handover has two parts. */
+static void time_hold(struct run_reader *reader, const struct event *event) {
+    uint64_t number = u64_map_get(&reader->held, event->tid);
+    uint64_t left = reader->record->ending.virtual_ns - event->virtual_ns;
+    if (number)
+        reader->report->holds[number - 1].held_ns += event->kind == EVENT_HOLD ? left : -left;
+}
+
 /* `event` is NULL unless the line is about a thread's place. */
 static void add_ending(struct run_report *report, const void *text, const struct event *event) {
     report->ending = memory_grow(report->ending, &report->ending_capacity, report->ending_count + 1,
@@ -118,7 +126,7 @@ static bool stop_at_first(void *found, uint64_t index UNUSED, const struct event
 static bool read_event(void *context, uint64_t index, const struct event *event) {
     struct run_reader *reader = context;
     thread_table_add(&reader->table, event);
-    if (event->kind == EVENT_HOLD)
+    if (event->kind == EVENT_HOLD && !event->values[2])
         add_hold(reader, event);
     else if (event->kind == EVENT_WAIT)
         add_wait(reader, event);
@@ -128,9 +136,8 @@ static bool read_event(void *context, uint64_t index, const struct event *event)
         add_mark(reader, index, event);
     else if (event->kind == EVENT_CONSOLE)
         buffer_append(&reader->console, event->data, event->size);
-    else if (event->kind == EVENT_RELEASE && u64_map_get(&reader->held, event->tid))
-        reader->report->holds[u64_map_get(&reader->held, event->tid) - 1].held_ns =
-            event->values[1];
+    else if (event->kind == EVENT_HOLD || event->kind == EVENT_RELEASE)
+        time_hold(reader, event);
     return true;
 }
 
@@ -295,6 +302,13 @@ static void add_place(json_t *item, const struct decision *decision) {
         json_object_set_new(item, "system_calls", json_of_number(decision->count));
         json_object_set_new(item, "instructions", json_of_number(decision->instructions));
     }
+    const struct handover *handover = &decision->handover;
+    if (handover->address)
+        json_object_set_new(item, "handover",
+                            json_pack("{s:o, s:o, s:o}", "interval_ns",
+                                      json_of_number(handover->interval_ns), "wait_ns",
+                                      json_of_number(handover->wait_ns), "at",
+                                      json_of_address(handover->address)));
 }
 
 json_t *applied_hold_json(const struct applied_hold *hold) {

@@ -28,7 +28,7 @@ static bool move_to(struct source_locator *locator, struct position position, st
 
 static struct binary_place binary_place_of(const struct frame *frame) {
     const struct object *object = frame_object(frame->state);
-    if (!object)
+    if (!object || !frame->module)
         return (struct binary_place){0};
     const struct symbol *symbol = object_symbol_at(object, frame->offset);
     return (struct binary_place){
@@ -60,6 +60,14 @@ static char *read_line(const struct frame *frame, const struct run_record *recor
     return memory_copy_string(excerpt.lines.items[0] + strspn(excerpt.lines.items[0], " \t"));
 }
 
+/* A call that has done nothing yet is told by the line that makes it, if that is the program's. */
+static size_t frame_to_tell(const struct stack *stack) {
+    const struct frame *own = &stack->frames[stack->own];
+    const struct language *language = own->language;
+    return stack->own + (language && language->has_just_begun && stack->own + 1 < stack->count &&
+                         own[1].own && language->has_just_begun(own));
+}
+
 static void take_stack(struct source_location *location, const struct stack *stack,
                        const struct run_record *record) {
     for (size_t i = 0; i < stack->count; i++) {
@@ -67,10 +75,11 @@ static void take_stack(struct source_location *location, const struct stack *sta
         frame_describe(&stack->frames[i], &line);
         string_list_add(&location->frames, (const char *)line.data);
     }
-    const struct frame *own = &stack->frames[stack->own];
+    size_t index = frame_to_tell(stack);
+    const struct frame *own = &stack->frames[index];
     struct buffer text = {0};
     frame_describe(own, &text);
-    const char *called = stack->own ? stack->frames[stack->own - 1].function : NULL;
+    const char *called = index ? stack->frames[index - 1].function : NULL;
     if (called) {
         buffer_format(&text, ", in ");
         text_escape(&text, called, strlen(called));
@@ -80,6 +89,8 @@ static void take_stack(struct source_location *location, const struct stack *sta
     location->function = own->function ? memory_copy_string(own->function) : NULL;
     location->is_innermost = own->address == stack->frames[0].address;
     location->innermost = binary_place_of(&stack->frames[0]);
+    location->language = stack->process->language;
+    location->is_runtimes = location->language && own->rank == RANK_RUNTIME;
     location->thread = stack->name ? memory_copy_string(stack->name) : NULL;
     if (own->own && !own->language)
         location->own = binary_place_of(own);

@@ -73,6 +73,14 @@ bool prefix_builder_add(void *context, const struct event *event, struct error *
     return true;
 }
 
+void prefix_builder_give_events(struct prefix_builder *builder, struct prefix_snapshot *snapshot) {
+    snapshot->kept = PREFIX_EVENTS_IN_MEMORY;
+    snapshot->events = builder->events;
+    builder->events = (struct buffer){0};
+    if (snapshot->events.size > MAX_EVENT_BYTES)
+        prefix_snapshot_free(snapshot);
+}
+
 bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machine,
                            const struct machine_result *result, uint64_t keyframe_interval_ns,
                            struct prefix_snapshot *out, struct error *err) {
@@ -86,9 +94,8 @@ bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machi
         keyframer_take_last(out->keyframer, machine);
     prefix_snapshot_retake(out, machine, result);
 
-    out->kept = builder->writer ? PREFIX_EVENTS_STORED : PREFIX_EVENTS_IN_MEMORY;
-    out->events = builder->events;
-    builder->events = (struct buffer){0};
+    prefix_builder_give_events(builder, out);
+    out->kept = builder->writer ? PREFIX_EVENTS_STORED : out->kept;
     return !builder->writer || prefix_builder_store(builder, &out->trace, err);
 }
 

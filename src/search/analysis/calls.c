@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <fcntl.h>
 #include <sys/syscall.h>
 
 enum {
@@ -94,6 +95,46 @@ enum call_reach calls_reach(int32_t call) {
 
 bool calls_sleeps(int32_t call) {
     return IS_ONE_OF(call, sleeping_calls);
+}
+
+enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
+
+#define ON_PATH(call, where, changes) {SYS_##call, TARGET_PATH, where, changes}
+#define ON_DESCRIPTOR(call, changes) {SYS_##call, TARGET_DESCRIPTOR, RDI, changes}
+
+/* A rename goes by the path that it replaces. */
+static const struct {
+    int32_t call;
+    uint8_t kind, where;
+    bool changes;
+} targets[] = {
+    ON_PATH(open, RDI, false),     ON_PATH(openat, RSI, false),     ON_PATH(stat, RDI, false),
+    ON_PATH(lstat, RDI, false),    ON_PATH(newfstatat, RSI, false), ON_PATH(statx, RSI, false),
+    ON_PATH(access, RDI, false),   ON_PATH(faccessat, RSI, false),  ON_PATH(faccessat2, RSI, false),
+    ON_PATH(unlink, RDI, true),    ON_PATH(unlinkat, RSI, true),    ON_PATH(mkdir, RDI, true),
+    ON_PATH(mkdirat, RSI, true),   ON_PATH(rmdir, RDI, true),       ON_PATH(rename, RSI, true),
+    ON_PATH(renameat, R10, true),  ON_PATH(renameat2, R10, true),   ON_PATH(truncate, RDI, true),
+    ON_DESCRIPTOR(read, false),    ON_DESCRIPTOR(readv, false),     ON_DESCRIPTOR(pread64, false),
+    ON_DESCRIPTOR(preadv, false),  ON_DESCRIPTOR(recvfrom, false),  ON_DESCRIPTOR(recvmsg, false),
+    ON_DESCRIPTOR(fstat, false),   ON_DESCRIPTOR(fsync, false),     ON_DESCRIPTOR(fdatasync, false),
+    ON_DESCRIPTOR(accept4, false), ON_DESCRIPTOR(write, true),      ON_DESCRIPTOR(writev, true),
+    ON_DESCRIPTOR(pwrite64, true), ON_DESCRIPTOR(pwritev, true),    ON_DESCRIPTOR(sendto, true),
+    ON_DESCRIPTOR(sendmsg, true),  ON_DESCRIPTOR(ftruncate, true),  ON_DESCRIPTOR(lseek, true),
+    ON_DESCRIPTOR(shutdown, true), ON_DESCRIPTOR(close, true),
+};
+
+struct call_target calls_target(const struct engine_registers *registers) {
+    const uint64_t *general = registers->general;
+    int32_t call = (int32_t)general[RAX];
+    uint64_t flags = call == SYS_open ? general[RSI] : call == SYS_openat ? general[RDX] : 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(targets); i++) {
+        uint64_t value = general[targets[i].where];
+        if (targets[i].call == call)
+            return (struct call_target){targets[i].kind,
+                                        targets[i].kind == TARGET_PATH ? value : (uint32_t)value,
+                                        targets[i].changes || flags & (O_ACCMODE | O_CREAT)};
+    }
+    return (struct call_target){0};
 }
 
 void loading_begin(struct loading *loading, uint64_t rip) {

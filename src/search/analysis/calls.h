@@ -2,8 +2,7 @@
  * loader's. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "engine/engine.h"
 
 enum call_reach {
     CALL_PRIVATE, /* it concerns only the caller */
@@ -13,6 +12,15 @@ enum call_reach {
 
 enum call_reach calls_reach(int32_t call);
 bool calls_sleeps(int32_t call);
+
+/* The file or the descriptor that a call acts on. A zeroed one is none. */
+struct call_target {
+    enum { TARGET_NONE, TARGET_PATH, TARGET_DESCRIPTOR } kind;
+    uint64_t value; /* the address of the path, or the descriptor */
+    bool changes;
+};
+
+struct call_target calls_target(const struct engine_registers *registers);
 
 /* Follows a thread through ld.so. A zeroed one is not in it. */
 struct loading {

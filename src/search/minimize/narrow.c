@@ -2,6 +2,7 @@
 
 #include "search/analysis/sampling.h"
 #include "search/minimize/arrival_order.h"
+#include "search/minimize/own_lines.h"
 #include "search/minimize/simplify.h"
 
 enum { FEWEST_RUNS = 100, MOST_RUNS = 12000, SHORT_TIMEOUT_FACTOR = 3 };
@@ -13,6 +14,8 @@ enum { FEWEST_RUNS = 100, MOST_RUNS = 12000, SHORT_TIMEOUT_FACTOR = 3 };
 
 enum {
     STALL_HALVINGS = 6,
+    WAIT_HALVINGS = 2,
+    MOST_MOVED_TO_LINES = 4,
     SHORT_LIST = 3,
     RUNS_IF_SHORT = 150,
     EFFORT_IF_NEARLY_SHORT = 4,
@@ -72,7 +75,7 @@ static uint64_t timeout_for(const struct narrowing *narrowing, const struct hold
     uint64_t enough = SHORT_TIMEOUT_FACTOR * narrowing->rules->unperturbed->ending.virtual_ns +
                       SHORT_TIMEOUT_MARGIN_NS;
     for (size_t i = 0; i < holds->count; i++)
-        enough += holds->items[i].max_ns;
+        enough += decision_longest_ns(&holds->items[i]);
     uint64_t given = narrowing->best->timeout_ns;
     return narrowing->hang && enough < given ? enough : given;
 }
@@ -195,17 +198,23 @@ static bool drop_pair(struct narrowing *narrowing) {
     return false;
 }
 
+static uint64_t *stall_of(struct decision *hold, bool before_handover) {
+    return before_handover ? &hold->handover.wait_ns : &hold->min_ns;
+}
+
 /* Bisects for the shortest stall that fails, which tells the user how likely the failure is. */
-static void shorten_stall(struct narrowing *narrowing, size_t index) {
+static void shorten_stall(struct narrowing *narrowing, size_t index, bool before_handover) {
+    size_t halvings = before_handover ? WAIT_HALVINGS : STALL_HALVINGS;
     uint64_t too_short = 0;
-    for (size_t round = 0; round <= STALL_HALVINGS && index < hold_count(narrowing); round++) {
-        uint64_t enough = best_holds(narrowing)[index].min_ns;
+    for (size_t round = 0; round <= halvings && index < hold_count(narrowing); round++) {
+        struct decision hold = best_holds(narrowing)[index];
+        uint64_t enough = *stall_of(&hold, before_handover);
         if (enough <= too_short)
             return;
         uint64_t length = round ? too_short + (enough - too_short) / 2 : 0;
         struct holds holds = copy_holds(narrowing);
-        holds.items[index].max_ns -= enough - length;
-        holds.items[index].min_ns = length;
+        holds.items[index].max_ns -= before_handover ? 0 : enough - length;
+        *stall_of(&holds.items[index], before_handover) = length;
         if (!try_holds(narrowing, holds))
             too_short = length;
     }
@@ -364,6 +373,29 @@ static bool shorten_livelock(struct narrowing *narrowing) {
     return hangs && try_holds(narrowing, copy_holds(&quick));
 }
 
+/* Moves each hold that is in a runtime or a library to the user's code, if that fails too. The last
+ * goes first, since it cannot disturb the others. */
+static void move_to_own_lines(struct narrowing *narrowing) {
+    if (!narrowing->rules->scouting.found || hold_count(narrowing) > MOST_MOVED_TO_LINES)
+        return;
+    AUTO_HISTORY struct history history = {0};
+    bool changed = true;
+    for (size_t i = hold_count(narrowing); i-- > 0 && has_budget(narrowing);) {
+        narrowing->failed = changed && !own_lines_read(&history, narrowing->best, narrowing->rules,
+                                                       narrowing->runner, narrowing->err);
+        AUTO_HOLDS struct holds moves = {0};
+        if (!narrowing->failed && i < hold_count(narrowing))
+            own_lines_list_moves(&moves, &history, best_holds(narrowing), i);
+        changed = false;
+        for (size_t move = 0; move < moves.count && !changed; move++) {
+            struct holds holds = copy_holds(narrowing);
+            holds_remove(&holds, i, 1);
+            holds_add(&holds, &moves.items[move]);
+            changed = try_holds(narrowing, holds);
+        }
+    }
+}
+
 static bool narrow_holds(struct trial *trial, const struct trial_rules *rules,
                          struct runner *runner, const struct buffer *points, uint64_t *runs,
                          struct error *err) {
@@ -371,8 +403,11 @@ static bool narrow_holds(struct trial *trial, const struct trial_rules *rules,
     if (!trial->timeout_ns || !shorten_livelock(&narrowing))
         shorten_list(&narrowing);
     reset_run_count(&narrowing);
-    for (size_t i = 0; i < hold_count(&narrowing); i++)
-        shorten_stall(&narrowing, i);
+    move_to_own_lines(&narrowing);
+    for (size_t i = 0; i < hold_count(&narrowing); i++) {
+        shorten_stall(&narrowing, i, false);
+        shorten_stall(&narrowing, i, true);
+    }
     /* The run is the same without the holds that it never reached, but its id is not. */
     reset_run_count(&narrowing);
     if (trial->perturbation.holds.count > hold_count(&narrowing))

@@ -52,7 +52,7 @@ static uint64_t moment_limit(const struct trial *trial, const struct trial_rules
     for (size_t i = 0; i < trial->perturbation.holds.count; i++)
         limit = saturating_add(
             limit,
-            spinning(trial, instructions_in(model, trial->perturbation.holds.items[i].max_ns)));
+            spinning(trial, instructions_in(model, decision_longest_ns(&trial->perturbation.holds.items[i]))));
     return saturating_add(
         limit, spinning(trial, instructions_in(model, steering_longest_spin_ns(&trial->steering))));
 }
@@ -97,10 +97,49 @@ bool trial_rules_take_serial_prefix(struct trial_rules *rules, struct runner *ru
     return prefix_take_snapshot(&rules->serial_prefix, runner, &request, err);
 }
 
+/* A hook counts arrivals from the second thread, and what is learnt of native code needs all of it.
+ */
+static bool can_start_late(const struct trial *trial, const struct scouting *scouting) {
+    const struct holds *holds = &trial->perturbation.holds;
+    bool can = !prefix_snapshot_is_empty(&scouting->start) &&
+               trial_causes(trial) == cause_bit(CAUSE_SCHEDULE) && !trial->steering.points.size &&
+               !trial->passive_hook && !trial->wants_places && !trial->survey_accesses;
+    for (size_t i = 0; can && i < holds->count; i++)
+        can = scouting_precedes(scouting, &holds->items[i]);
+    return can;
+}
+
+/* Tools, and the threads that only serve a runtime, are left alone like a test runner's. */
+static const struct u64_map *ignored_threads(const struct trial *trial,
+                                             const struct trial_rules *rules) {
+    return rules->scouting.found && !trial->is_aimed && !trial->history ? &rules->scouting.ignored
+                                                                        : rules->runner_threads;
+}
+
+/* Returns NULL if the trial wants no history. `own` is for one that wants only suspects. */
+static struct recorder *make_recorder(const struct trial *trial, const struct trial_rules *rules,
+                                      struct runner *runner, struct history *own) {
+    struct follower_config config = {runner, &rules->unperturbed->spec, rules->symbols};
+    if (trial->history) {
+        history_free(trial->history);
+        return recorder_create(trial->history, &config, trial->purpose);
+    }
+    return trial->wants_suspects ? recorder_create(own, &config, RECORD_FOR_SUSPECTS) : NULL;
+}
+
+static void take_history(struct trial *trial, struct recorder *recorder, const struct history *own) {
+    if (recorder)
+        recorder_finish(recorder);
+    if (trial->wants_suspects)
+        source_suspects_find(&trial->analysis.suspects, trial->history ?: own);
+}
+
 /* Returns NULL if the trial must be executed from the beginning. */
 static const struct prefix_snapshot *start_of(const struct trial *trial,
                                               const struct trial_rules *rules) {
     const struct holds *holds = &trial->perturbation.holds;
+    if (can_start_late(trial, &rules->scouting))
+        return &rules->scouting.start;
     if (rules->branch || trial_causes(trial) != cause_bit(CAUSE_SCHEDULE))
         return rules->branch;
     for (size_t i = 0; i < holds->count; i++)
@@ -164,11 +203,13 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
         trial->steering.points.size ? steering_create(&trial->steering) : NULL;
     AUTO_SURVEY struct survey *survey =
         trial->survey_accesses ? survey_create(trial->survey_accesses, rules->code) : NULL;
+    AUTO_HISTORY struct history history = {0};
+    AUTO_RECORDER struct recorder *recorder = make_recorder(trial, rules, runner, &history);
     struct run_request request = {.spec = &spec,
                                   .from = start_of(trial, rules),
                                   .profile = trial->wants_places,
-                                  .runner_threads = rules->runner_threads,
-                                  .observers = {survey ? survey_observer(survey) : NULL},
+                                  .runner_threads = ignored_threads(trial, rules),
+                                  .observers = {survey ? survey_observer(survey) : NULL, recorder ? recorder_observer(recorder) : NULL},
                                   .hook = steering ? steering_hook(steering) : trial->passive_hook};
     if (rules->cut_off && !trial->timeout_ns)
         request.moment_limit = moment_limit(trial, rules);
@@ -180,6 +221,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
         take_hook_holds(trial);
     if (survey)
         survey_finish(survey, &trial->analysis.sharing);
+    take_history(trial, recorder, &history);
     if (trial->wants_places && !trial->recording.cut_off) {
         struct machine_profile seen = machine_profile(runner_machine(runner));
         places_from_profile(&trial->analysis.places, &seen);
@@ -194,7 +236,7 @@ static bool survey_unperturbed(struct trial *trial, const struct trial_rules *ru
     struct run_request request = {.spec = &rules->unperturbed->spec,
                                   .from = rules->branch,
                                   .profile = true,
-                                  .runner_threads = rules->runner_threads,
+                                  .runner_threads = ignored_threads(trial, rules),
                                   .observers = {survey_observer(survey)}};
     bool ok = runner_execute(runner, &request, &(struct machine_result){0}, err);
     machine_stop_following(runner_machine(runner));
@@ -207,15 +249,31 @@ static bool survey_unperturbed(struct trial *trial, const struct trial_rules *ru
                              rules->unperturbed, err);
 }
 
+static bool survey_source(struct trial *trial, const struct trial_rules *rules,
+                          struct runner *runner, struct error *err) {
+    const struct prefix_snapshot *start = &rules->scouting.start;
+    AUTO_HISTORY struct history history = {0};
+    AUTO_RECORDER struct recorder *recorder = make_recorder(trial, rules, runner, &history);
+    struct run_request request = {.spec = &rules->unperturbed->spec,
+                                  .from = prefix_snapshot_is_empty(start) ? rules->branch : start,
+                                  .runner_threads = rules->runner_threads,
+                                  .observers = {recorder_observer(recorder)}};
+    bool ok = runner_execute(runner, &request, &(struct machine_result){0}, err);
+    machine_stop_following(runner_machine(runner));
+    if (ok)
+        take_history(trial, recorder, &history);
+    return ok;
+}
+
 struct trial trial_repeat(const struct trial *trial) {
     return (struct trial){trial->cause, trial->other_causes,
-                          perturbation_copy(&trial->perturbation), .timeout_ns = trial->timeout_ns};
+                          perturbation_copy(&trial->perturbation), .timeout_ns = trial->timeout_ns, .is_aimed = trial->is_aimed};
 }
 
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
                struct error *err) {
     if (trial->is_survey)
-        return survey_unperturbed(trial, rules, runner, err);
+        return (trial->is_aimed ? survey_source : survey_unperturbed)(trial, rules, runner, err);
     if (!record_trial(trial, rules, runner, err))
         return false;
 
@@ -224,7 +282,7 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
     if (trial->recording.cut_off) {
         trial->timeout_ns = (trial->recording.record.ending.virtual_ns / NS_PER_MS + 1) * NS_PER_MS;
         recording_free(&trial->recording);
-        trial->wants_places = false;
+        trial->wants_places = trial->wants_suspects = false;
         trial->survey_accesses = 0;
         if (!record_trial(trial, rules, runner, err))
             return false;
@@ -235,6 +293,7 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
 void run_analysis_free(struct run_analysis *analysis) {
     places_free(&analysis->places);
     sharing_free(&analysis->sharing);
+    source_suspects_free(&analysis->suspects);
 }
 
 void trial_free(struct trial *trial) {
@@ -243,5 +302,6 @@ void trial_free(struct trial *trial) {
     verdict_free(&trial->verdict);
     steering_config_free(&trial->steering);
     run_analysis_free(&trial->analysis);
+    buffer_free(&trial->other_sides);
     *trial = (struct trial){0};
 }

@@ -6,6 +6,10 @@
 #include "run/prefix.h"
 #include "search/analysis/code_map.h"
 #include "search/analysis/places.h"
+#include "search/source/other_side.h"
+#include "search/source/recorder.h"
+#include "search/source/scout.h"
+#include "search/source/suspects.h"
 #include "search/trial/causes.h"
 #include "search/trial/steering.h"
 
@@ -29,6 +33,8 @@ struct trial_rules {
     const struct prefix_snapshot *branch;
     const struct u64_map *runner_threads; /* which are never held; as in machine_schedule */
     const struct code_map *code;          /* for surveys, or NULL */
+    struct scouting scouting;             /* of the unperturbed run */
+    struct symbols_pool *symbols;
 };
 
 /* Fills in the serial prefix, from the unperturbed run's profile and stored trace. */
@@ -43,6 +49,7 @@ bool trial_rules_take_serial_prefix(struct trial_rules *rules, struct runner *ru
 struct run_analysis {
     struct places places;
     struct sharing sharing;
+    struct source_suspects suspects;
 };
 
 void run_analysis_free(struct run_analysis *analysis);
@@ -63,10 +70,16 @@ struct trial {
     /* It is no trial, but the unperturbed run again. It gets an analysis, with the suspects among
      * files too, and no recording or verdict. */
     bool is_survey;
+    bool is_aimed;       /* at a language's own code; such a survey finds only the `suspects` */
+    bool wants_suspects; /* likewise */
+    /* If not NULL, this empty history is filled in for `purpose`. */
+    struct history *history;
+    enum recorder_purpose purpose;
 
     struct recording recording; /* always of a run that ended */
     struct verdict verdict;
     struct run_analysis analysis;
+    struct buffer other_sides; /* of its holds in tracked processes, if a search has looked */
 };
 
 #define AUTO_TRIAL CLEANUP(trial_free)

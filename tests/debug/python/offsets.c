@@ -55,6 +55,28 @@ static void print_types(void) {
     FIELD(member_definition, PyMemberDescrObject, d_member);
 }
 
+static void print_gil(void) {
+    FIELD(gil_interval, struct _gil_runtime_state, interval);
+    FIELD(gil_mutex, struct _gil_runtime_state, mutex);
+#ifdef Py_GIL_DISABLED
+    FIELD(gil_enabled, struct _gil_runtime_state, enabled);
+#endif
+#if MINOR >= 13
+    FIELD(published_gil, _Py_DebugOffsets, interpreter_state.ceval_gil);
+    FIELD(thread_breaker, PyThreadState, eval_breaker);
+#else
+    FIELD(interpreter_breaker, PyInterpreterState, ceval.eval_breaker);
+#endif
+#if MINOR == 12
+    FIELD(interpreter_gil, PyInterpreterState, ceval.gil);
+#elif MINOR < 12
+    FIELD(runtime_gil, _PyRuntimeState, ceval.gil);
+#endif
+#if MINOR < 11
+    VALUE(interpreter_size, sizeof(PyInterpreterState));
+#endif
+}
+
 static void print_strings(void) {
     PyASCIIObject text = {.state.kind = 1};
     unsigned state;
@@ -214,6 +236,7 @@ static void print_code(void) {
 
 int main(void) {
     print_types();
+    print_gil();
     print_strings();
     print_values();
     print_threads();

@@ -1,0 +1,73 @@
+#include "search/minimize/own_lines.h"
+
+#include <string.h>
+
+bool own_lines_read(struct history *out, const struct trial *trial, const struct trial_rules *rules,
+                    struct runner *runner, struct error *err) {
+    AUTO_TRIAL struct trial again = trial_repeat(trial);
+    again.history = out;
+    again.purpose = RECORD_FOR_HOLD;
+    return trial_run(&again, rules, runner, err);
+}
+
+/* One thread's holds are made in the order of the list. */
+static const struct history_hold *find_hold(const struct history *history,
+                                            const struct decision *holds, size_t index) {
+    size_t earlier = 0;
+    for (size_t i = 0; i < index; i++)
+        earlier += strcmp(holds[i].thread, holds[index].thread) == 0;
+    size_t count = 0;
+    const struct history_hold *made = history_holds(history, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(history->paths.items[made[i].thread - 1], holds[index].thread) == 0 &&
+            earlier-- == 0)
+            return &made[i];
+    return NULL;
+}
+
+static const struct history_point *next_own_point(const struct history *history,
+                                                  const struct history_hold *hold) {
+    size_t count = 0;
+    const struct history_point *points = history_points(history, &count);
+    for (size_t i = hold->points; i < count; i++)
+        if (points[i].actor == hold->actor && rank_is_own(points[i].rank))
+            return &points[i];
+    return NULL;
+}
+
+/* It lasts at least as long as the old one did. */
+static void add_move(struct holds *out, const struct history *history,
+                     const struct history_point *point, const struct decision *old) {
+    struct decision hold = history_hold_at(history, point);
+    hold.min_ns = hold.min_ns > old->min_ns ? hold.min_ns : old->min_ns;
+    hold.max_ns = hold.min_ns + (old->max_ns - old->min_ns);
+    if (hold.handover.address)
+        hold.handover.wait_ns += old->handover.address ? old->handover.wait_ns : old->min_ns;
+    holds_add(out, &hold);
+}
+
+void own_lines_list_moves(struct holds *out, const struct history *history,
+                          const struct decision *holds, size_t index) {
+    const struct decision *old = &holds[index];
+    const struct history_hold *hold = find_hold(history, holds, index);
+    const struct history_point *next = hold ? next_own_point(history, hold) : NULL;
+    if (next && old->place == DECISION_AFTER_SYSTEM_CALL && next->calls == old->count &&
+        next->instructions == old->instructions)
+        return;
+    if (next)
+        add_move(out, history, next, old);
+    if (hold && hold->own_point)
+        add_move(out, history, &history_points(history, NULL)[hold->own_point - 1], old);
+}
+
+bool own_lines_find_other_sides(struct trial *trial, const struct trial_rules *rules,
+                                struct runner *runner, struct error *err) {
+    AUTO_HISTORY struct history history = {0};
+    if (!rules->scouting.found || !trial->perturbation.holds.count ||
+        trial->perturbation.holds.count > OTHER_SIDE_MOST_HOLDS)
+        return true;
+    if (!own_lines_read(&history, trial, rules, runner, err))
+        return false;
+    other_sides_find(&trial->other_sides, &history);
+    return true;
+}

@@ -1,0 +1,98 @@
+#include "search/source/other_side.h"
+
+enum {
+    REACH = 4096, /* in accesses by the held actor, on either side of the hold */
+    SCALE = 1 << 20,
+    LIBRARY_PLACES = 16, /* are as far as one of the user's */
+};
+
+/* These are guesses, which only have to put the accesses in a sensible order. */
+#define FACTOR_READS 0.5
+#define FACTOR_LOCK 0.125
+#define FACTOR_IN_LIBRARY 0.25
+#define FACTOR_OUTSIDE_PROGRAM (1.0 / 64) /* the actor has never been in the user's code */
+
+/* By location and whether it writes, how near to the hold the held actor uses it, up to SCALE on
+ * each side. What it uses on both sides thus counts most. */
+struct nearness {
+    struct u64_map sides[2];
+};
+
+static uint64_t key_of(uint32_t location, bool writes) {
+    return 2 * (uint64_t)location + writes;
+}
+
+static uint64_t distance(uint32_t a, uint32_t b) {
+    return a > b ? a - b : b - a;
+}
+
+static void note_use(struct u64_map *side, const struct history_hold *hold,
+                     const struct history_access *access) {
+    uint64_t places = distance(access->progress.own_places, hold->progress.own_places) +
+                      distance(access->progress.places, hold->progress.places) / LIBRARY_PLACES;
+    uint64_t *nearness = u64_map_at(side, key_of(access->location, access->writes));
+    *nearness = *nearness ?: SCALE / (4 + places);
+}
+
+static void measure(struct nearness *out, const struct history *history,
+                    const struct history_hold *hold) {
+    size_t count = 0;
+    const struct history_access *accesses = history_accesses(history, &count);
+    uint32_t link = hold->last_access;
+    for (size_t i = 0; link && i < REACH; i++, link = accesses[link - 1].previous)
+        note_use(&out->sides[0], hold, &accesses[link - 1]);
+    for (size_t i = hold->first, seen = 0; i < count && seen < REACH; i++) {
+        if (accesses[i].actor != hold->actor)
+            continue;
+        note_use(&out->sides[1], hold, &accesses[i]);
+        seen++;
+    }
+}
+
+static double weigh(const struct nearness *nearness, const struct history_access *access) {
+    double weight = 0;
+    for (size_t side = 0; side < ARRAY_LENGTH(nearness->sides); side++) {
+        uint64_t written = u64_map_get(&nearness->sides[side], key_of(access->location, true));
+        uint64_t read = u64_map_get(&nearness->sides[side], key_of(access->location, false));
+        weight += (double)(access->writes && read > written ? read : written);
+    }
+    return weight * (access->writes ? 1 : FACTOR_READS) *
+           (access->use == MEMORY_DATA ? 1 : FACTOR_LOCK) *
+           (rank_is_own(access->rank) ? 1 : FACTOR_IN_LIBRARY) *
+           (access->progress.own_places ? 1 : FACTOR_OUTSIDE_PROGRAM);
+}
+
+static struct other_side find(const struct history *history, const struct history_hold *hold) {
+    const struct history_access *accesses = history_accesses(history, NULL);
+    struct nearness nearness = {0};
+    measure(&nearness, history, hold);
+    const struct history_access *best = NULL;
+    double best_weight = 0;
+    for (const struct history_access *access = accesses + hold->first; access < accesses + hold->end;
+         access++) {
+        if (access->actor == hold->actor || access->use == MEMORY_UNLOCKS)
+            continue;
+        double weight = weigh(&nearness, access);
+        if (weight > best_weight || (best_weight == 0 && rank_is_own(access->rank))) {
+            best = access;
+            best_weight = weight;
+        }
+    }
+    u64_map_free(&nearness.sides[0]);
+    u64_map_free(&nearness.sides[1]);
+    if (!best)
+        return (struct other_side){.hold_step = hold->step};
+    const struct history_slice *slice = &history_slices(history, NULL)[best->slice];
+    return (struct other_side){hold->step,     slice->tid,   slice->step,
+                               best->position, best->writes, best_weight > 0};
+}
+
+void other_sides_find(struct buffer *out, const struct history *history) {
+    size_t count = 0;
+    const struct history_hold *holds = history_holds(history, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct other_side side = find(history, &holds[i]);
+        if (holds[i].progress.places || side.tid)
+            buffer_append(out, &side, sizeof side);
+    }
+}

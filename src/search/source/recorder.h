@@ -1,0 +1,25 @@
+/* Writes the history of a run as it goes. The result is deterministic, and the run is not affected.
+ * It passes over the long stretches in which one thread of a process runs alone. */
+#pragma once
+
+#include "search/source/history.h"
+
+enum recorder_purpose {
+    RECORD_FOR_SUSPECTS, /* only the first rounds of each loop */
+    RECORD_FOR_HOLD,     /* every round */
+    RECORD_FOR_NAMES,    /* every round, and the names of the places outside the system's code */
+};
+
+struct recorder;
+
+#define AUTO_RECORDER CLEANUP(recorder_destroy_at)
+
+/* *out starts empty, and is filled in as the run goes. */
+struct recorder *recorder_create(struct history *out, const struct follower_config *config,
+                                 enum recorder_purpose purpose);
+void recorder_destroy_at(struct recorder **recorder);
+
+const struct machine_observer *recorder_observer(struct recorder *recorder);
+
+/* After the run, or as much of it as is wanted. */
+void recorder_finish(struct recorder *recorder);

@@ -1,0 +1,39 @@
+/* Watches the unperturbed run for the moment at which a second thread begins to run the user's code.
+ * It takes a snapshot shortly before, so that trials need not start the runtime again, and notes the
+ * threads and processes that only serve the runtime or the build. */
+#pragma once
+
+#include "search/source/follower.h"
+
+/* A zeroed one says that no tracked process has a second thread in the user's code. */
+struct scouting {
+    bool found;
+    struct prefix_snapshot start; /* or empty, if starting from the beginning costs no more */
+    struct u64_map calls;         /* by a hash of each thread's path, the segments that it had begun */
+    struct u64_map ignored;       /* as machine_schedule's runner_threads */
+};
+
+void scouting_free(struct scouting *scouting);
+
+/* After the run has been recorded. `branch` is where it began, or NULL. */
+bool scouting_add_events(struct scouting *scouting, const struct store *store,
+                         const struct run_record *record, const struct prefix_snapshot *branch,
+                         struct error *err);
+
+/* Whether a run is sure to have passed `start` before this hold has any effect. */
+bool scouting_precedes(const struct scouting *scouting, const struct decision *hold);
+
+struct scout;
+
+#define AUTO_SCOUT CLEANUP(scout_destroy_at)
+
+/* The run begins at `first_moment`, and `runner_threads` may be NULL. *out starts empty, and is
+ * filled in as the run goes. */
+struct scout *scout_create(struct scouting *out, const struct follower_config *config,
+                           uint64_t first_moment, const struct u64_map *runner_threads);
+void scout_destroy_at(struct scout **scout);
+
+const struct machine_observer *scout_observer(struct scout *scout);
+
+/* After the run. The snapshot has no events yet. */
+void scout_finish(struct scout *scout);
