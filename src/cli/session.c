@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/print.h"
+#include "debug/language/deadlock.h"
 #include "gc/trim.h"
 #include "store/claim.h"
 #include "store/names.h"
@@ -19,6 +20,7 @@ bool session_start(struct session *session, const struct execution_request *requ
             request->keyframe_interval_ns ?: KEYFRAMER_DEFAULT_INTERVAL_NS;
     context->handoff_timeout_ns = request->handoff_timeout_ns ?: SESSION_HANDOFF_TIMEOUT_NS;
     context->stress_seed = request->stress_seed;
+    context->deadlock_finder = &language_deadlock_finder;
     context->perf_map = request->perf_map;
     /* A reader that goes away must not take the run with it. */
     signal(SIGPIPE, SIG_IGN);

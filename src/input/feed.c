@@ -158,6 +158,10 @@ const struct feed_pause *feed_find_pause(const struct feed_contents *contents,
     return NULL;
 }
 
+bool feed_has_paused(const struct feed *feed) {
+    return feed->pauses.size > 0;
+}
+
 bool feed_close(struct feed *feed, const struct store *store, struct digest *out,
                 struct buffer *pauses, struct error *err) {
     if (!feed->is_stored) {

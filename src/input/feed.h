@@ -54,6 +54,8 @@ void feed_release(struct feed *feed);
 bool feed_read(struct feed *feed, const struct feed_request *request, struct feed_contents *out,
                struct error *err);
 
+bool feed_has_paused(const struct feed *feed);
+
 /* The pause that cuts the request short, or NULL. */
 const struct feed_pause *feed_find_pause(const struct feed_contents *contents,
                                          const struct feed_request *request);

@@ -121,8 +121,9 @@ bool ending_identify(struct trace *trace, const struct run_record *record, uint6
     char text[OUTCOME_TEXT_SIZE];
     *key = hash_number(outcome.kind, (uint64_t)outcome.code);
     buffer_format(title, "%s", outcome_format(outcome, text));
+    /* How a runtime's idle threads wait says nothing of the program. */
     if (outcome.kind == OUTCOME_DEADLOCK)
-        return identify_deadlock(trace, key, err);
+        return spec_deadlock(&record->spec) || identify_deadlock(trace, key, err);
     uint64_t index = TRACE_NO_EVENT;
     const struct event *signal = NULL;
     if (!position_of_fatal_signal(trace, record, &index, err))

@@ -132,6 +132,8 @@ struct job_inputs {
     struct image_reader *readers[MACHINE_MAX_IMAGES];
     struct host_view *host;
     uint64_t seed, timeout_ns;
+    uint64_t deadlock_ns; /* or 0 */
+    struct deadlock_probe deadlock_probe;
 };
 
 /* What the guest has asked of the host's files. The rest is an index of the first so many. */

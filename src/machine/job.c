@@ -39,6 +39,11 @@ void machine_reseed(struct machine *machine, uint64_t seed) {
     machine_raise(machine, ABI_REASON_RESEED);
 }
 
+void machine_set_deadlock(struct machine *machine, uint64_t at_ns, struct deadlock_probe probe) {
+    machine->job.deadlock_ns = at_ns;
+    machine->job.deadlock_probe = probe;
+}
+
 static bool check_job(const struct machine_job *job, struct error *err) {
     if (!job->arguments || !job->arguments[0])
         return error_set(err, "the job has no command");

@@ -139,6 +139,19 @@ bool machine_takes_ranges(const struct machine *machine);
 
 /* Replaces the job's timeout. A sink may call it. */
 void machine_set_timeout(struct machine *machine, uint64_t timeout_ns);
+/* Is asked now and then while the guest is idle and no thread is held, and may read the machine.
+ * Returning true ends the run as a deadlock at `at_ns`, before which nothing can run. By then the
+ * job will have been quiet for `quiet_ns`. */
+struct deadlock_probe {
+    bool (*is_deadlocked)(void *context, uint64_t at_ns, uint64_t quiet_ns);
+    void *context;
+};
+
+/* For a deadlock that the guest's kernel cannot see. The run ends as one at `at_ns`, unless that is
+ * 0, just as it would if the probe had said so. The probe may be zeroed. Both last until the next
+ * job, and the guest cannot see either until the run ends. */
+void machine_set_deadlock(struct machine *machine, uint64_t at_ns, struct deadlock_probe probe);
+
 /* Takes a text as test_request.h describes it, until the next job. The guest cannot tell when. */
 bool machine_set_test_request(struct machine *machine, const char *text, struct error *err);
 

@@ -15,6 +15,10 @@
 #define MAX_STALL_CHECK_GAP_NS (60 * NS_PER_SECOND)
 #define KERNEL_WAIT_NS (5 * NS_PER_SECOND)
 
+/* The deadlock probe is asked at multiples of this, which doubles as the run gets longer. */
+#define FIRST_PROBE_GAP_NS (2 * NS_PER_SECOND)
+enum { PROBES_PER_DOUBLING = 32 };
+
 #define BOOT_TIMEOUT_NS (600 * NS_PER_SECOND)
 #define DESCRIBING_INSTRUCTIONS 1000000000ULL
 #define DESCRIBING_STEPS 1000000ULL
@@ -37,9 +41,16 @@ static uint64_t deadline(const struct machine *machine) {
     }
 }
 
+static uint64_t deadlock_time(const struct machine *machine) {
+    return machine->state.phase == PHASE_RUNNING && machine->job.deadlock_ns
+               ? add_or_never(machine->state.ready_ns, machine->job.deadlock_ns)
+               : NEVER;
+}
+
 static uint64_t next_due(const struct machine *machine) {
     const struct machine_state *state = &machine->state;
-    return lesser(lesser(state->timer_ns, state->hold_expiry_ns), deadline(machine));
+    return lesser(lesser(state->timer_ns, state->hold_expiry_ns),
+                  lesser(deadline(machine), deadlock_time(machine)));
 }
 
 /* Under `steps` a guest that makes none stops the clock. It may go on for as many instructions as
@@ -70,8 +81,8 @@ static void begin_describing(struct machine *machine, enum outcome_kind kind, co
         moment_of(machine->config.cpu_model, DESCRIBING_STEPS, DESCRIBING_INSTRUCTIONS));
 }
 
-static void time_out(struct machine *machine, const char *message) {
-    begin_describing(machine, OUTCOME_TIMEOUT, message);
+static void end_hang(struct machine *machine, enum outcome_kind kind, const char *message) {
+    begin_describing(machine, kind, message);
     /* Nothing else would stop a thread of the highest priority for init. */
     machine_raise(machine, ABI_REASON_FREEZE);
     machine_raise(machine, ABI_REASON_STALL);
@@ -86,7 +97,7 @@ static void give_up_waiting(struct machine *machine) {
         "a thread ran %llu instructions without a system call, which stops the clock and every "
         "other thread under the time model `steps`; use --time-model instructions:0",
         (unsigned long long)spin_allowance(machine));
-    time_out(machine, message);
+    end_hang(machine, OUTCOME_TIMEOUT, message);
 }
 
 static void do_what_is_due(struct machine *machine) {
@@ -98,8 +109,10 @@ static void do_what_is_due(struct machine *machine) {
     }
     if (now >= state->hold_expiry_ns)
         holds_expire(machine);
+    if (now >= deadlock_time(machine))
+        end_hang(machine, OUTCOME_DEADLOCK, "");
     if (now >= deadline(machine))
-        time_out(machine, "");
+        end_hang(machine, OUTCOME_TIMEOUT, "");
     if (machine_this_moment(machine) >= give_up_at(machine))
         give_up_waiting(machine);
 }
@@ -129,6 +142,24 @@ static uint64_t check_for_stall(struct machine *machine, uint64_t now) {
     state->stall_check_ns = now + lesser(now - state->quiet_since_ns, MAX_STALL_CHECK_GAP_NS);
     machine_raise(machine, ABI_REASON_STALL);
     return now;
+}
+
+/* Nothing will run from `now` until `wake`. When to ask depends on the time alone, since a
+ * runtime's housekeeping may never leave the job quiet. */
+static void ask_probe(struct machine *machine, uint64_t now, uint64_t wake) {
+    const struct machine_state *state = &machine->state;
+    struct job_inputs *job = &machine->job;
+    const struct deadlock_probe *probe = &job->deadlock_probe;
+    if (!probe->is_deadlocked || job->deadlock_ns || state->phase != PHASE_RUNNING)
+        return;
+    uint64_t elapsed = now - state->ready_ns;
+    uint64_t gap = FIRST_PROBE_GAP_NS;
+    while (gap < elapsed / PROBES_PER_DOUBLING)
+        gap *= 2;
+    uint64_t ahead = gap - elapsed % gap;
+    if (ahead <= wake - now &&
+        probe->is_deadlocked(probe->context, elapsed + ahead, now + ahead - state->quiet_since_ns))
+        job->deadlock_ns = elapsed + ahead;
 }
 
 static void panic(struct machine *machine, const char *cause) {
@@ -165,8 +196,10 @@ static void idle(struct machine *machine) {
             return;
         uint64_t now = machine_now(machine);
         uint64_t wake = holds_release_one(machine);
-        if (wake == NEVER)
+        if (wake == NEVER) {
             wake = check_for_stall(machine, now);
+            ask_probe(machine, now, lesser(wake, next_due(machine)));
+        }
         wake = lesser(wake, next_due(machine));
         if (state->phase == PHASE_DESCRIBING) {
             state->phase = PHASE_ENDED; /* init cannot get on */

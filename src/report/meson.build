@@ -43,6 +43,7 @@ report_dep = declare_dependency(
     'stack/json.c',
     'stack/source_location.c',
     'stack/text.c',
+    'stack/waits.c',
     'stack/where.c',
     'suite/json.c',
     'suite/junit.c',

@@ -61,6 +61,8 @@ void forks_to_fields(const struct forks *forks, struct fields *out) {
         variation_to_fields(&point->variation, "fork-", out);
         if (point->timeout_ns)
             fields_add_number(out, "fork-timeout", point->timeout_ns);
+        if (point->deadlock_ns)
+            fields_add_number(out, "fork-deadlock", point->deadlock_ns);
         if (point->tests)
             fields_add(out, "fork-tests", point->tests);
     }
@@ -96,6 +98,7 @@ static bool add_section(struct forks *out, const struct fields *section, struct 
            take_optional(section, "fork-seed", &point->has_seed, &point->seed, err) &&
            take_optional(section, "fork-schedule", &point->has_schedule, &point->schedule, err) &&
            take_optional(section, "fork-timeout", &(bool){false}, &point->timeout_ns, err) &&
+           take_optional(section, "fork-deadlock", &(bool){false}, &point->deadlock_ns, err) &&
            variation_from_fields(&point->variation, "fork-", section, err) &&
            holds_from_fields(&point->holds, section, "fork-decisions", err);
 }

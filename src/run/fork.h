@@ -14,6 +14,7 @@ struct fork_point {
     struct holds holds; /* may be empty */
     bool has_inventory;
     struct digest inventory; /* of the host's files, for the run whose last point this is */
+    uint64_t deadlock_ns;    /* likewise, as spec_deadlock() gives it */
     struct abi_variation variation;
     uint64_t timeout_ns; /* a new one for the whole run, or 0 */
     char *tests;         /* as machine/test_request.h describes it, or NULL */

@@ -10,10 +10,12 @@
 
 bool playback_open(struct playback *out, const struct run_context *context,
                    const struct run_record *record, struct error *err) {
+    struct run_context as_recorded = *context;
+    as_recorded.deadlock_finder = NULL;
     *out = (struct playback){.record = record};
     return needs_check(context->store, record, err) &&
            record_check_spec(record, &record->spec, err) &&
-           runner_open(&out->runner, context, &record->spec, err) &&
+           runner_open(&out->runner, &as_recorded, &record->spec, err) &&
            record_open_trace(&out->trace, context->store, record, err);
 }
 

@@ -60,6 +60,8 @@ static bool describe_run(struct recording *recording, struct runner *runner,
     const struct decision *applied = machine_decisions(runner_machine(runner), &count);
     holds_add_all(&record->applied, applied, count);
     spec_copy(&record->spec, spec);
+    spec_set_deadlock(&record->spec,
+                      result->outcome.kind == OUTCOME_DEADLOCK ? runner_deadlock(runner) : 0);
     if (request->hook)
         add_hook_holds(record, request->from ? request->from->holds : 0);
     if (spec->host) {
@@ -145,6 +147,7 @@ bool recording_make_fork(struct recording *out, const struct run_context *contex
     AUTO_SPEC struct run_spec spec;
     spec_copy(&spec, &parent->spec);
     forks_add(&spec.forks, &point);
+    runner_find_deadlocks(runner, context->deadlock_finder);
     return record_run(out, runner, &(struct run_request){.spec = &spec}, history, err);
 }
 

@@ -22,6 +22,9 @@ struct runner {
     bool has_keyframe; /* its pages may be missing, or not fetched yet */
     bool pausing;
     uint64_t pauses;
+    uint64_t deadlock_ns; /* of this execution, or 0 */
+    void *finder;         /* the deadlock finder's own, or NULL */
+    const struct run_spec *advancing;
     struct page_store *pages;
     struct host_view *host; /* in place of the root, or NULL */
     struct feed *feed;      /* in place of the input, or NULL */
@@ -104,6 +107,8 @@ bool runner_open(struct runner **out, const struct run_context *context,
 void runner_destroy(struct runner *runner) {
     if (!runner)
         return;
+    if (runner->finder)
+        runner->context.deadlock_finder->destroy(runner->finder);
     drop_machine(runner);
     for (struct error note;
          runner->host && runner->context.warn && host_view_take_notice(runner->host, &note);)
@@ -229,6 +234,7 @@ static bool apply_forks(struct runner *runner, const struct run_request *request
 
 static bool resume(struct runner *runner, const struct run_request *request, struct error *err) {
     const struct run_spec *spec = request->spec;
+    runner->deadlock_ns = runner->context.deadlock_finder ? 0 : spec_deadlock(spec);
     return set_job(runner, spec, err) && set_schedule(runner, request, NULL, err) &&
            apply_forks(runner, request, false, err);
 }
@@ -324,6 +330,44 @@ static void offer_keyframe(struct runner *runner, struct keyframer *keyframer, u
         keyframer_offer(keyframer, runner->watch.machine);
 }
 
+/* Memory does not show who is waiting for the rest of standard input. */
+static bool is_deadlocked(void *context, uint64_t at_ns, uint64_t quiet_ns) {
+    struct runner *runner = context;
+    const struct deadlock_finder *finder = runner->context.deadlock_finder;
+    if (runner->input_pauses.size || (runner->feed && feed_has_paused(runner->feed)))
+        return false;
+    runner->finder = runner->finder ?: finder->create(runner, runner->advancing);
+    if (!finder->is_deadlocked(runner->finder, quiet_ns))
+        return false;
+    runner->deadlock_ns = at_ns;
+    return true;
+}
+
+/* Up to its last fork point, a run ends as the ancestor that it follows did. A machine on KVM
+ * cannot be copied while it is idle, which the finder needs in order to read files. */
+static void watch_for_deadlock(struct runner *runner, const struct run_spec *spec, uint64_t now) {
+    const struct forks *forks = &spec->forks;
+    bool is_own = !forks->count || forks->items[forks->count - 1].moment <= now;
+    bool finds =
+        is_own && runner->context.deadlock_finder && spec_capabilities(spec).counts_instructions;
+    uint64_t inherited_ns = spec->deadlock_ns;
+    for (size_t i = 0; i < forks->count; i++)
+        if (forks->items[i].moment <= now && forks->items[i].moment <= forks_shared(forks, i + 1))
+            inherited_ns = forks->items[i].deadlock_ns;
+    runner->advancing = spec;
+    machine_set_deadlock(runner->watch.machine, is_own ? runner->deadlock_ns : inherited_ns,
+                         (struct deadlock_probe){finds ? is_deadlocked : NULL, runner});
+}
+
+void runner_find_deadlocks(struct runner *runner, const struct deadlock_finder *finder) {
+    runner->context.deadlock_finder = finder;
+    runner->deadlock_ns = 0;
+}
+
+uint64_t runner_deadlock(const struct runner *runner) {
+    return runner->deadlock_ns;
+}
+
 bool runner_advance(struct runner *runner, const struct run_request *request,
                     struct run_limit limit, struct machine_result *out, struct error *err) {
     struct machine *machine = runner->watch.machine;
@@ -342,6 +386,7 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
             evict_files(runner);
         if (request->keyframer)
             offer_keyframe(runner, request->keyframer, &pause);
+        watch_for_deadlock(runner, request->spec, out->moment);
         if (!apply_forks(runner, request, true, err) ||
             !machine_run_to(machine, sink, limit.step, pause, out, err))
             return false;

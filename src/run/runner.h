@@ -9,7 +9,15 @@
 
 struct runner;
 
-/* What a command gives to all its runners. None of it changes a run. */
+/* Sees the deadlocks that a language's runtime hides from the kernel. Each runner makes its own
+ * when it first needs one. The second argument of `is_deadlocked` is as for a deadlock_probe. */
+struct deadlock_finder {
+    void *(*create)(struct runner *runner, const struct run_spec *spec);
+    void (*destroy)(void *finder);
+    bool (*is_deadlocked)(void *finder, uint64_t quiet_ns);
+};
+
+/* What a command gives to all its runners. None of it changes a recorded run. */
 struct run_context {
     const struct store *store;
     struct stop *stop;
@@ -24,6 +32,8 @@ struct run_context {
      * and so can say where damage first shows. */
     bool compares_inputs;
     bool briefly; /* little will be executed from a keyframe, so few of its pages are needed */
+    /* Its word replaces spec_deadlock(), which is what counts if this is NULL. */
+    const struct deadlock_finder *deadlock_finder;
     uint64_t keyframe_interval_ns;            /* of real time, or 0 to take none */
     void (*warn)(const struct error *mishap); /* about one that has been got over; may be NULL */
 };
@@ -90,5 +100,9 @@ bool runner_advance(struct runner *runner, const struct run_request *request,
 /* For a sink: has runner_advance() return at the end of the step that is being made. */
 void runner_pause(struct runner *runner);
 
-/* Of an execution that has just ended. */
+/* For a runner that has played a run back, and goes on to make another. `finder` may be NULL. */
+void runner_find_deadlocks(struct runner *runner, const struct deadlock_finder *finder);
+
+/* Of an execution that has just ended. The first is for spec_set_deadlock(). */
+uint64_t runner_deadlock(const struct runner *runner);
 struct run_ending runner_ending(struct runner *runner, const struct machine_result *result);

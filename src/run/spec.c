@@ -16,6 +16,7 @@
 #define NO_INPUT "none"
 #define PAUSE_FIELD "stdin-pause"
 #define HOST_FIELD "host-files"
+#define DEADLOCK_FIELD "deadlock"
 
 enum { SPEC_VERSION = 1, DEFAULT_CORES = 4 };
 
@@ -119,6 +120,16 @@ void spec_set_inventory(struct run_spec *spec, const struct digest *inventory) {
         point->has_inventory = true;
 }
 
+uint64_t spec_deadlock(const struct run_spec *spec) {
+    return spec->forks.count ? spec->forks.items[spec->forks.count - 1].deadlock_ns
+                             : spec->deadlock_ns;
+}
+
+void spec_set_deadlock(struct run_spec *spec, uint64_t at_ns) {
+    struct fork_point *point = spec->forks.count ? &spec->forks.items[spec->forks.count - 1] : NULL;
+    *(point ? &point->deadlock_ns : &spec->deadlock_ns) = at_ns;
+}
+
 const char *spec_helper_name(enum abi_helper kind) {
     static const char *const names[ABI_HELPER_KINDS] = {[ABI_HELPER_SETUP] = "setup",
                                                         [ABI_HELPER_SERVICE] = "service",
@@ -188,6 +199,8 @@ void spec_to_fields(const struct run_spec *spec, struct fields *out) {
     fields_add_number(out, "seed", spec->seed);
     fields_add_number(out, "epoch", spec->epoch);
     fields_add_number(out, "timeout", spec->timeout_ns);
+    if (spec->deadlock_ns)
+        fields_add_number(out, DEADLOCK_FIELD, spec->deadlock_ns);
     fields_add_number(out, "schedule", spec->schedule);
     holds_to_fields(&spec->holds, "decisions", out);
     forks_to_fields(&spec->forks, out);
@@ -268,6 +281,8 @@ bool spec_from_fields(struct run_spec *out, const struct fields *fields, struct 
            fields_number(fields, "seed", &out->seed, err) &&
            fields_number(fields, "epoch", &out->epoch, err) &&
            fields_number(fields, "timeout", &out->timeout_ns, err) &&
+           (!fields_next(fields, DEADLOCK_FIELD, &(size_t){0}) ||
+            fields_number(fields, DEADLOCK_FIELD, &out->deadlock_ns, err)) &&
            fields_number(fields, "schedule", &out->schedule, err) &&
            holds_from_fields(&out->holds, fields, "decisions", err) &&
            forks_from_fields(&out->forks, fields, err) && take_host(out, fields);

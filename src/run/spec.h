@@ -37,6 +37,7 @@ struct run_spec {
     struct string_list left_out; /* tests that those do not run, each as "GROUP\tNAME" */
 
     uint64_t seed, epoch, timeout_ns;
+    uint64_t deadlock_ns; /* see spec_deadlock() */
     struct abi_variation variation;
     uint64_t schedule;  /* if not 0, there are no holds */
     struct holds holds; /* may be empty */
@@ -59,6 +60,12 @@ const char *spec_variable(const struct run_spec *spec, const char *name);
  * stay its ancestors'. It is set when the run has been recorded. */
 const struct digest *spec_inventory(const struct run_spec *spec);
 void spec_set_inventory(struct run_spec *spec, const struct digest *inventory);
+
+/* The time at which the run is ended as a deadlock that the kernel cannot see, or 0. It is set when
+ * the run has been recorded, so that a replay depends on no reader of a runtime. A fork keeps its
+ * own at its last point, as it does its inventory. */
+uint64_t spec_deadlock(const struct run_spec *spec);
+void spec_set_deadlock(struct run_spec *spec, uint64_t at_ns);
 
 static inline struct capabilities spec_capabilities(const struct run_spec *spec) {
     return capabilities_of(spec->cpu_model, spec->time_model);

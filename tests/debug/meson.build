@@ -24,3 +24,10 @@ test(
   suite: ['debug', 'long'],
   kwargs: black_box + {'depends': black_box['depends'] + [every_stack]},
 )
+test('go_reader', find_program('go_test.sh'), suite: 'debug', kwargs: black_box)
+test(
+  'go_versions',
+  find_program('go_versions_test.sh'),
+  suite: ['debug', 'long'],
+  kwargs: black_box + {'timeout': 1800},
+)

@@ -72,7 +72,7 @@ static bool fork_main(struct session *session, const struct arguments *arguments
         !recording_make_fork(&recording, &session->context, &parent, position, &change, err))
         return error_wrap(err, "cannot fork %s", names_shorten(&parent.id, id));
     if (!live_keep(&recording, session->store, err) ||
-        !live_explain(session->store, &recording.record, err))
+        !live_explain(session->store, &recording.record, NULL, err))
         return false;
     if (change.holds.count)
         live_warn_of_missed_holds(&recording.record);

@@ -11,12 +11,13 @@
 #include <errno.h>
 #include <string.h>
 
-static bool print_as_json(const struct store *store, const struct run_record *record,
-                          struct error *err) {
+static bool print_as_json(const struct store *store, const struct live *live, struct error *err) {
+    const struct run_record *record = &live->recording.record;
     AUTO_RUN_REPORT struct run_report run_report;
     if (!run_report_read(&run_report, store, record, err))
         return false;
-    print_json(run_report_json(&run_report, record, NULL));
+    json_auto_t *details = json_pack("{s:o}", "waits", wait_list_json(&live->waits));
+    print_json(run_report_json(&run_report, record, details));
     return true;
 }
 
@@ -32,7 +33,7 @@ static bool run_main(struct session *session, const struct arguments *arguments,
         !artifact_request_prepare(&live.artifacts, err) || !live_run(&live, session, &spec, err))
         return false;
 
-    if (live.json && !print_as_json(session->store, &live.recording.record, err))
+    if (live.json && !print_as_json(session->store, &live, err))
         return false;
     *status = exit_status_of_outcome(live.recording.record.ending.outcome);
     if (!live.out.error || live.out.error == EPIPE)

@@ -80,7 +80,8 @@ bool live_keep(struct recording *recording, const struct store *store, struct er
            names_set_last(store, &recording->record.id, err);
 }
 
-bool live_explain(const struct store *store, const struct run_record *record, struct error *err) {
+bool live_explain(const struct store *store, const struct run_record *record,
+                  const struct wait_list *waits, struct error *err) {
     AUTO_RUN_REPORT struct run_report run_report;
     if (!run_report_read(&run_report, store, record, err))
         return false;
@@ -91,7 +92,10 @@ bool live_explain(const struct store *store, const struct run_record *record, st
         print_note("the program broke %s",
                    run_report.assertions.count > 1 ? "assertions" : "an assertion");
     AUTO_BUFFER struct buffer lines = {0};
-    run_report_ending_text(&lines, &run_report);
+    bool tells_waits = waits && waits->has_language;
+    run_report_ending_text(&lines, &run_report, !tells_waits);
+    if (tells_waits)
+        wait_list_text(&lines, waits);
     print_buffer(stderr, &lines);
     return true;
 }
@@ -118,27 +122,23 @@ void live_warn_of_missed_holds(const struct run_record *record) {
     print_note("holds belong to one build; to test a fix, use `rewind check --against RUN`");
 }
 
-/* The run is already kept, so a failure here is only a warning. */
-static void print_failure_stack(const struct run_context *context, const struct run_record *record,
-                                struct runner *at_end) {
-    AUTO_BUFFER struct buffer text = {0};
-    struct error err = {0};
+static bool report(struct live *live, const struct session *session, struct error *err) {
+    const struct run_record *record = &live->recording.record;
+    AUTO_BUFFER struct buffer stacks = {0};
+    struct error mishap = {0}; /* the run is already kept, so this is only a warning */
     char id[DIGEST_HEX_SIZE];
     bool too_slow = false;
-    if (!failure_stack_text(&text, &too_slow, context, record, at_end, &err) &&
-        !stop_requested(context->stop))
-        print_note("cannot show the stack: %s", err.message);
+    bool has_stacks =
+        failure_stack_text(&stacks, &live->waits, &too_slow, &session->context, record,
+                           live->artifacts.folder ? NULL : live->runner, &mishap);
+    if (!live_explain(session->store, record, &live->waits, err))
+        return false;
+    if (!has_stacks && !stop_requested(session->context.stop))
+        print_note("cannot show the stack: %s", mishap.message);
     if (too_slow)
         print_note("`rewind where %s failure` shows the stack", names_shorten(&record->id, id));
-    if (text.size)
-        fprintf(stderr, "\n%s\n", (const char *)text.data);
-}
-
-static bool report(const struct session *session, const struct run_record *record,
-                   struct runner *at_end, struct error *err) {
-    if (!live_explain(session->store, record, err))
-        return false;
-    print_failure_stack(&session->context, record, at_end);
+    if (stacks.size)
+        fprintf(stderr, "\n%s\n", (const char *)stacks.data);
     AUTO_FREE char *line = summary_line(record);
     live_warn_of_missed_holds(record);
     print_note("run %s", line);
@@ -162,13 +162,13 @@ bool live_run(struct live *live, struct session *session, const struct run_spec 
         print_all_statistics(live->runner, live->keyframer);
     return made && live_keep(&live->recording, session->store, err) &&
            artifact_request_collect(&live->artifacts, live->runner, &live->recording.record, err) &&
-           report(session, &live->recording.record, live->artifacts.folder ? NULL : live->runner,
-                  err);
+           report(live, session, err);
 }
 
 void live_free(struct live *live) {
     artifact_request_free(&live->artifacts);
     recording_free(&live->recording);
+    wait_list_free(&live->waits);
     keyframer_destroy(live->keyframer);
     runner_destroy(live->runner);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/options/artifacts.h"
 #include "cli/session.h"
+#include "report/stack/waits.h"
 #include "run/recording.h"
 
 /* One of our descriptors, on which the guest's output appears as it is written. */
@@ -22,6 +23,7 @@ struct live {
     struct runner *runner; /* at the run's end, unless artifacts were copied */
     struct keyframer *keyframer;
     struct recording recording;
+    struct wait_list waits; /* after a hang */
     struct live_stream out, err;
     bool reserves_out; /* standard output is for our own results */
     bool filters_log;  /* lines that begin with ABI_NIX_LOG_PREFIX are left out */
@@ -37,8 +39,10 @@ bool live_run(struct live *live, struct session *session, const struct run_spec 
 void live_free(struct live *live);
 
 /* Two steps of live_run() that `fork` needs too. The first stores a run durably, as `last`. The
- * second says on standard error why it ended as it did, if that is not plain. */
+ * second says on standard error why it ended as it did, if that is not plain. `waits` may be
+ * NULL. */
 bool live_keep(struct recording *recording, const struct store *store, struct error *err);
-bool live_explain(const struct store *store, const struct run_record *record, struct error *err);
+bool live_explain(const struct store *store, const struct run_record *record,
+                  const struct wait_list *waits, struct error *err);
 /* Says so if the run did not reach every hold that it was given. */
 void live_warn_of_missed_holds(const struct run_record *record);

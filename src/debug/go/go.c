@@ -1,27 +1,28 @@
 #include "debug/go/go.h"
 
 #include "debug/go/frames.h"
-#include "debug/go/goroutines.h"
+#include "debug/go/rest.h"
+#include "debug/go/tracker.h"
+#include "debug/go/waits.h"
 
 #include <stdlib.h>
 
 static enum attachment attach(struct process *process) {
-    for (size_t i = 0; i < process->module_count; i++) {
-        struct module *module = &process->modules[i];
-        struct object *object = module->is_program ? process_load(process, module) : NULL;
-        const struct go_program *program = object ? go_program_of(object) : NULL;
-        if (!program)
-            continue;
-        process->runtime_version = program->release ? memory_format("Go 1.%u", program->release)
-                                                    : memory_copy_string("this release of Go");
-        if (!program->has_table)
-            return RUNTIME_UNKNOWN;
-        struct go_process *go = memory_new(1, sizeof *go);
-        *go = (struct go_process){process, module, program};
-        process->runtime = (struct runtime_data){go, free};
-        return RUNTIME_ATTACHED;
-    }
-    return RUNTIME_ABSENT;
+    struct module *module = process_program(process);
+    struct object *object = module ? process_load(process, module) : NULL;
+    const struct go_program *program = object ? go_program_of(object) : NULL;
+    if (!program)
+        return RUNTIME_ABSENT;
+    process->runtime_version = program->release ? memory_format("Go 1.%u", program->release)
+                                                : memory_copy_string("this release of Go");
+    if (!program->has_table)
+        return RUNTIME_UNKNOWN;
+    if (!program->goroutines)
+        process->unread = "its goroutines or deadlocks";
+    struct go_process *go = memory_new(1, sizeof *go);
+    *go = (struct go_process){process, module, program};
+    process->runtime = (struct runtime_data){go, free};
+    return RUNTIME_ATTACHED;
 }
 
 #define PANIC "runtime.gopanic"
@@ -56,7 +57,9 @@ const struct language go_language = {
     .attach = attach,
     .unwind = go_unwind,
     .complete_stack = go_complete_stack,
-    .visit_tasks = goroutines_visit,
+    .visit_tasks = waits_visit_goroutines,
     .raise_sites = raise_sites,
     .is_raising = is_raising,
+    .rest = &go_rest_rules,
+    .tracker = &go_tracker,
 };

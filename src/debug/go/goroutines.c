@@ -104,16 +104,33 @@ bool goroutines_own_thread(struct process *process, uint64_t thread_pointer) {
     return false;
 }
 
-bool goroutine_on_thread(const struct go_process *go, uint64_t thread_pointer,
-                         struct goroutine *out) {
+static uint64_t find_thread(const struct go_process *go, uint64_t thread_pointer) {
     if (!go->program->goroutines || !thread_pointer)
-        return false;
+        return 0;
     uint64_t thread = thread_by_variable(go->process, thread_pointer - WORD);
     uint64_t first = 0;
-    if (!thread && process_thread_block(go->process, go->module, thread_pointer, &first))
-        thread = thread_by_variable(go->process, first);
+    return !thread && process_thread_block(go->process, go->module, thread_pointer, &first)
+               ? thread_by_variable(go->process, first)
+               : thread;
+}
+
+/* That is the word before the thread's goroutine. */
+const char *goroutines_thread_start(const struct go_process *go, uint64_t thread_pointer) {
+    uint64_t thread = find_thread(go, thread_pointer);
+    uint64_t closure = thread ? go_word(go, thread + current_offset(go->program) - WORD) : 0;
+    return closure ? go_function_name(go, go_word(go, closure)) : "";
+}
+
+bool goroutine_on_thread(const struct go_process *go, uint64_t thread_pointer,
+                         struct goroutine *out) {
+    uint64_t thread = find_thread(go, thread_pointer);
     uint64_t current = thread ? go_word(go, thread + current_offset(go->program)) : 0;
     return current && read_goroutine(go, current, out) && out->status != GOROUTINE_DEAD;
+}
+
+bool goroutine_of_link(const struct go_process *go, uint64_t link, struct goroutine *out) {
+    uint64_t address = link - (uint64_t)G_SELF * WORD;
+    return go_word(go, link) == address && read_goroutine(go, address, out);
 }
 
 char *goroutine_state(const struct go_process *go, const struct goroutine *goroutine,
@@ -141,22 +158,4 @@ bool goroutine_read_stack(struct stack *out, const struct view *view, const stru
     *out = (struct stack){0};
     return (goroutine->status == GOROUTINE_RUNNABLE || goroutine->status == GOROUTINE_WAITING) &&
            stack_read_task(out, view, &task, &ignored);
-}
-
-void goroutines_visit(const struct view *view, const struct stack *thread, task_visitor *visit,
-                      void *context) {
-    const struct go_process *go = go_process_of(thread->process);
-    AUTO_BUFFER struct buffer list = {0};
-    goroutines_list(go, &list);
-    const struct goroutine *goroutines = (const struct goroutine *)list.data;
-    for (size_t i = 0; i < BUFFER_COUNT(&list, *goroutines); i++) {
-        char state[GOROUTINE_STATE_SIZE];
-        struct language_task task = {.kind = "goroutine",
-                                     .number = goroutines[i].number,
-                                     .state = goroutine_state(go, &goroutines[i], state)};
-        if (goroutine_read_stack(&task.stack, view, thread, &goroutines[i]) &&
-            task.stack.frames[task.stack.own].own)
-            visit(context, &task);
-        stack_free(&task.stack);
-    }
 }

@@ -27,6 +27,13 @@ bool goroutines_list(const struct go_process *go, struct buffer *out);
 /* Whether the thread with this thread pointer is one of Go's. It needs no file. */
 bool goroutines_own_thread(struct process *process, uint64_t thread_pointer);
 
+/* The function that the runtime started a thread for, or "" if it is one that runs goroutines. */
+const char *goroutines_thread_start(const struct go_process *go, uint64_t thread_pointer);
+
+/* The one whose record points to itself from this address. The runtime writes there to make a
+ * goroutine, and reads there to resume one. */
+bool goroutine_of_link(const struct go_process *go, uint64_t link, struct goroutine *out);
+
 /* The one that a thread is running, even if the thread is now on a stack of its own. */
 bool goroutine_on_thread(const struct go_process *go, uint64_t thread_pointer,
                          struct goroutine *out);
@@ -41,6 +48,3 @@ char *goroutine_state(const struct go_process *go, const struct goroutine *gorou
  * case. */
 bool goroutine_read_stack(struct stack *out, const struct view *view, const struct stack *thread,
                           const struct goroutine *goroutine);
-
-void goroutines_visit(const struct view *view, const struct stack *thread, task_visitor *visit,
-                      void *context);

@@ -30,6 +30,22 @@ enum process_kind language_recognise(struct process *process) {
     return kind;
 }
 
+bool language_is_tool(const struct view *view, uint32_t pid) {
+    struct process *process = NULL;
+    struct error ignored;
+    bool is =
+        process_open(&process, view, pid, &ignored) && language_recognise(process) == PROCESS_TOOL;
+    process_close(process);
+    return is;
+}
+
+bool language_may_rest(struct process *process, const struct guest_task *task) {
+    for (size_t i = 0; i < ARRAY_LENGTH(languages); i++)
+        if (languages[i]->rest && languages[i]->rest->recognise(process, task))
+            return true;
+    return false;
+}
+
 void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
                           void *context) {
     const struct language *language = thread->process->language;

@@ -3,6 +3,7 @@
  * that it reads. Any function but `attach` may be NULL. */
 #pragma once
 
+#include "debug/language/deadlock.h"
 #include "debug/language/objects.h"
 #include "debug/language/tracker.h"
 #include "debug/stack/details.h"
@@ -15,6 +16,8 @@ struct language_task {
     const char *name;   /* or NULL */
     const char *state;  /* "runnable", or what it waits for, such as "chan receive" */
     struct stack stack; /* its guest task is some thread of the process */
+    /* The address of a lock that it waits for, as lock_taker_find() takes it; or 0. */
+    uint64_t awaited_lock;
 };
 
 typedef void task_visitor(void *context, const struct language_task *task);
@@ -66,6 +69,8 @@ struct language {
      * only passing through a frame. It may append the exception's type. */
     bool (*is_raising)(const struct stack *stack, struct buffer *type);
 
+    const struct rest_rules *rest; /* NULL if the runtime has no timers of its own */
+
     const struct tracker_type *tracker; /* NULL if the search treats it as native code */
     /* How long a thread usually waits for the runtime's global lock before it asks for it, or 0. */
     uint64_t switch_interval_ns;
@@ -75,6 +80,10 @@ struct language {
 void language_attach(struct process *process);
 /* What the first tracker that knows the process says of it. */
 enum process_kind language_recognise(struct process *process);
+/* Whether that is PROCESS_TOOL. */
+bool language_is_tool(const struct view *view, uint32_t pid);
+/* Whether some language's rest_rules recognise the thread. */
+bool language_may_rest(struct process *process, const struct guest_task *task);
 
 void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
                           void *context);

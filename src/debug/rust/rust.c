@@ -1,20 +1,17 @@
 #include "debug/rust/rust.h"
 
+#include "debug/rust/tracker.h"
+
 #include <string.h>
 
 static enum attachment attach(struct process *process) {
-    for (size_t i = 0; i < process->module_count; i++) {
-        struct module *module = &process->modules[i];
-        const struct object *object = module->is_program ? process_load(process, module) : NULL;
-        if (object && object_symbol_named(object, "rust_eh_personality")) {
-            process->runtime.data = module;
-            return RUNTIME_ATTACHED;
-        }
-    }
-    return RUNTIME_ABSENT;
+    struct module *module = process_program(process);
+    const struct object *object = module ? process_load(process, module) : NULL;
+    return object && object_symbol_named(object, "rust_eh_personality") ? RUNTIME_ATTACHED
+                                                                        : RUNTIME_ABSENT;
 }
 
-/* Every new panic comes here, and none that is only resumed. Rust 1.91 took "rust_" off its name.
+/* Every new panic comes here, and none that is only resumed. It has had two names.
  */
 static bool begins_panic(const struct symbol *symbol) {
     if (symbol->type != STT_FUNC || !strstr(symbol->name, "panic_with_hook"))
@@ -25,7 +22,7 @@ static bool begins_panic(const struct symbol *symbol) {
 }
 
 static void raise_sites(struct process *process, struct buffer *out) {
-    const struct module *module = process->runtime.data;
+    const struct module *module = process_program(process);
     const struct object *object = module->object;
     for (size_t i = 0; i < object->symbol_count; i++)
         if (begins_panic(&object->symbols[i]))
@@ -43,4 +40,5 @@ const struct language rust_language = {
     .attach = attach,
     .raise_sites = raise_sites,
     .is_raising = is_raising,
+    .tracker = &rust_tracker,
 };

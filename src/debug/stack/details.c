@@ -138,6 +138,9 @@ void excerpt_free(struct excerpt *excerpt) {
 char *frame_advice(const struct frame *frame) {
     const struct object *object = frame_object(frame->state);
     const struct process *process = frame->state->process;
+    if (process->unread && frame->own)
+        return memory_format("Rewind does not know %s, so it cannot see %s",
+                             process->runtime_version, process->unread);
     if (frame->language || (frame->file && frame->state->scopes.count))
         return NULL;
     if (process->runtime_version && !process->language)

@@ -198,6 +198,10 @@ bool stack_read_kernel(struct stack *out, const struct view *view, const struct 
     return true;
 }
 
+bool stack_is_runtime(const struct stack *stack) {
+    return stack->process->language && stack->frames[stack->own].rank <= RANK_SYSTEM;
+}
+
 void stack_free(struct stack *stack) {
     for (size_t i = 0; i < stack->count; i++)
         frame_free(&stack->frames[i]);

@@ -60,5 +60,8 @@ static inline const char *stack_thread_name(const struct stack *stack) {
     return stack->name ? stack->name : stack->task.name;
 }
 
+/* Whether it is of a thread that only keeps a language's runtime or test harness going. */
+bool stack_is_runtime(const struct stack *stack);
+
 /* Appends "take_job at /src/pool.c:34", or as much of that as is known, escaped for a terminal. */
 void frame_describe(const struct frame *frame, struct buffer *out);

@@ -123,6 +123,13 @@ struct object *process_load(struct process *process, struct module *module) {
     return module->object;
 }
 
+struct module *process_program(struct process *process) {
+    for (size_t i = 0; i < process->module_count; i++)
+        if (process->modules[i].is_program)
+            return &process->modules[i];
+    return NULL;
+}
+
 struct module *process_module_at(struct process *process, uint64_t address) {
     for (size_t i = 0; i < process->module_count; i++) {
         struct module *module = &process->modules[i];

@@ -25,6 +25,7 @@ struct process {
     const struct language *language; /* NULL unless language_attach() has found one */
     struct runtime_data runtime;     /* the language's */
     char *runtime_version;           /* or NULL; set even if the language cannot read it */
+    const char *unread;              /* what it cannot read, if that is only a part; or NULL */
 };
 
 /* The caller releases *out with process_close(), which accepts NULL, even after a failure. */
@@ -35,6 +36,7 @@ void process_close(struct process *process);
 
 /* These give NULL if there is none. */
 const struct guest_mapping *process_mapping_at(const struct process *process, uint64_t address);
+struct module *process_program(struct process *process);
 struct module *process_module_at(struct process *process, uint64_t address);
 struct object *process_load(struct process *process, struct module *module);
 

@@ -68,6 +68,9 @@ static json_t *places_json(const struct explanation *explanation) {
         const struct located_event *symptom = &explanation->symptoms[i];
         add_place(places, "failure", &symptom->location, symptom->step, symptom->tid);
     }
+    const struct wait_list *waits = &explanation->waits;
+    for (size_t i = 0; waits->has_language && i < waits->count; i++)
+        add_place(places, "failure", &waits->items[i].location, waits->step, waits->items[i].tid);
     return places;
 }
 

@@ -133,8 +133,8 @@ static bool find_varied_places(struct perturbed_run *out, struct examined_run *r
     return true;
 }
 
-static bool find_holds(struct perturbed_run *out, struct examined_run *run, const struct trial *trial,
-struct error *err) {
+static bool find_holds(struct perturbed_run *out, struct examined_run *run,
+                       const struct trial *trial, struct error *err) {
     AUTO_RUN_REPORT struct run_report report;
     if (!run_report_read(&report, run->locator.context->store, run->locator.record, err))
         return false;
@@ -150,7 +150,8 @@ struct error *err) {
         source_location_relabel(&out->holds[i].location, hold->tid, &out->holds[i].hold.thread);
     }
     for (size_t i = 0; i < out->hold_count && out->hold_count <= MAX_HOLDS_FOR_CONFLICTS; i++)
-        if (!find_conflict(&out->holds[i], run, other_side_of(&trial->other_sides, out->holds[i].hold.step), err))
+        if (!find_conflict(&out->holds[i], run,
+                           other_side_of(&trial->other_sides, out->holds[i].hold.step), err))
             return false;
     return find_varied_places(out, run, err);
 }
@@ -210,9 +211,13 @@ static bool find_symptoms(struct explanation *out, struct examined_run *run, str
         text_escape(&text, meaning, strlen(meaning));
         add_symptom(out, (char *)text.data, 0, 0);
     }
+    enum outcome_kind outcome = run->locator.record->ending.outcome.kind;
+    if (outcome == OUTCOME_DEADLOCK || outcome == OUTCOME_TIMEOUT)
+        wait_list_locate(&out->waits, &run->locator, run->trace);
     for (size_t i = 0; i < report.ending_count; i++)
-        add_symptom(out, memory_copy_string(report.ending[i].text), report.ending[i].step,
-                    report.ending[i].tid);
+        if (!report.ending[i].is_wait || !out->waits.has_language)
+            add_symptom(out, memory_copy_string(report.ending[i].text), report.ending[i].step,
+                        report.ending[i].tid);
     for (size_t i = 0; i < out->symptom_count && i < MAX_SYMPTOMS; i++)
         locate(run, &out->symptoms[i]);
     return true;
@@ -356,6 +361,7 @@ void explanation_free(struct explanation *explanation) {
         located_event_free(&explanation->symptoms[i]);
     free(explanation->findings);
     free(explanation->symptoms);
+    wait_list_free(&explanation->waits);
     free(explanation->unperturbed.summary);
     free(explanation->title);
     free(explanation->recipe);

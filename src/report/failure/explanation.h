@@ -6,7 +6,7 @@
 #include "report/failure/recipe.h"
 #include "report/failure/varied_places.h"
 #include "report/run/run_report.h"
-#include "report/stack/source_location.h"
+#include "report/stack/waits.h"
 #include "search/trial/trial.h"
 #include "trace/complaint.h"
 
@@ -64,6 +64,7 @@ struct explanation {
     struct located_event
         *symptoms; /* the first of those, then its fatal signal, hang or the like */
     size_t symptom_count;
+    struct wait_list waits;    /* of a hang; if it has a language, no symptom is about a wait */
     struct string_list output; /* its last lines */
     char *recipe;              /* as recipe_text() gives it, or NULL; it has no secret in it */
     char *arguments;           /* the same for recipe_arguments() */

@@ -108,6 +108,7 @@ void explanation_add_json(json_t *object, const struct explanation *explanation)
     json_object_set_new(object, "parting", divergence_json(perturbed));
     json_object_set_new(object, "failure", json_of_text(explanation->title));
     json_object_set_new(object, "findings", findings_json(explanation));
+    json_object_set_new(object, "waits", wait_list_json(&explanation->waits));
     illegal_add_json(object, &explanation->illegal);
     if (explanation->differences)
         json_object_set_new(object, "differences", json_deep_copy(explanation->differences));

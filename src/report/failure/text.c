@@ -44,8 +44,9 @@ static uint64_t stall_ns(const struct explained_hold *explained) {
     const struct language *language = explained->location.language;
     uint64_t interval = language ? language->switch_interval_ns : 0;
     if (hold->handover.address)
-        return hold->min_ns +
-               (hold->handover.wait_ns > 2 * hold->handover.interval_ns ? hold->handover.wait_ns : 0);
+        return hold->min_ns + (hold->handover.wait_ns > 2 * hold->handover.interval_ns
+                                   ? hold->handover.wait_ns
+                                   : 0);
     return hold->min_ns > 2 * interval ? hold->min_ns : 0;
 }
 
@@ -130,6 +131,8 @@ void explanation_text(struct buffer *out, const struct explanation *explanation)
         buffer_format(out, "\nHow it fails:\n");
     for (size_t i = 0; i < explanation->symptom_count; i++)
         say_event(out, "", &explanation->symptoms[i], explanation->with_stacks);
+    if (explanation->waits.has_language)
+        wait_list_text(out, &explanation->waits);
     if (json_array_size(explanation->differences))
         buffer_format(out, "\nThe files that differ:\n");
     build_describe_differences(out, explanation->differences);

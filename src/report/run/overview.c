@@ -182,7 +182,7 @@ static void add_ending(struct buffer *out, const struct run_record *record,
     add_row(out, "outcome", "%s", outcome_format(ending->outcome, text));
     if (explanation)
         add_row(out, "", "%s", explanation);
-    run_report_ending_text(out, run_report);
+    run_report_ending_text(out, run_report, true);
     add_row(out, "steps", "%" PRIu64, ending->steps);
     if (spec_capabilities(&record->spec).counts_instructions)
         add_row(out, "instructions", "%" PRIu64, ending->instructions);

@@ -76,8 +76,9 @@ static void time_hold(struct run_reader *reader, const struct event *event) {
 static void add_ending(struct run_report *report, const void *text, const struct event *event) {
     report->ending = memory_grow(report->ending, &report->ending_capacity, report->ending_count + 1,
                                  sizeof *report->ending);
-    report->ending[report->ending_count++] = (struct ending_line){
-        memory_copy_string(text), event ? event->step : 0, event ? event->tid : 0};
+    report->ending[report->ending_count++] =
+        (struct ending_line){memory_copy_string(text), event ? event->step : 0,
+                             event ? event->tid : 0, event && event->kind == EVENT_WAIT};
 }
 
 static void add_wait(struct run_reader *reader, const struct event *event) {
@@ -276,11 +277,12 @@ void run_report_holds_text(struct buffer *out, const struct run_report *report) 
                       report->hold_count - REPORT_SHOWN_HOLDS);
 }
 
-void run_report_ending_text(struct buffer *out, const struct run_report *report) {
+void run_report_ending_text(struct buffer *out, const struct run_report *report, bool with_waits) {
     for (size_t i = 0; i < report->assertions.count; i++)
         buffer_format(out, "  %s\n", report->assertions.items[i]);
     for (size_t i = 0; i < report->ending_count; i++)
-        buffer_format(out, "  %s\n", report->ending[i].text);
+        if (with_waits || !report->ending[i].is_wait)
+            buffer_format(out, "  %s\n", report->ending[i].text);
 }
 
 json_t *run_report_json(const struct run_report *report, const struct run_record *record,

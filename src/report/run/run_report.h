@@ -23,6 +23,7 @@ struct ending_line {
     char *text; /* plain */
     uint64_t step;
     uint32_t tid; /* or 0 if it is about no thread */
+    bool is_wait;
 };
 
 /* A zeroed one is empty. */
@@ -47,7 +48,7 @@ void applied_hold_free(struct applied_hold *hold);
 /* These append indented lines, which are safe to print. */
 void applied_hold_text(struct buffer *out, const struct applied_hold *hold, bool with_address);
 void run_report_holds_text(struct buffer *out, const struct run_report *report);
-void run_report_ending_text(struct buffer *out, const struct run_report *report);
+void run_report_ending_text(struct buffer *out, const struct run_report *report, bool with_waits);
 
 /* The run as `run --json` and `show --json` print it: its summary, the members of `details` unless
  * that is NULL, and what went wrong. The caller owns the result. */

@@ -7,14 +7,16 @@
 
 enum { CRASH_CONTEXT = 2 };
 
-static bool describe_hang(struct buffer *out, struct symbols *symbols, struct trace *trace,
-                          const struct run_record *record, struct runner *at_end,
-                          struct error *err) {
+static bool describe_hang(struct buffer *out, struct wait_list *waits, struct symbols *symbols,
+                          struct trace *trace, const struct run_record *record,
+                          struct runner *at_end, struct error *err) {
     AUTO_VIEW struct view view;
     struct position end = {.step = record->ending.steps};
     return (at_end ? view_open(&view, symbols, at_end, err)
                    : view_seek(&view, symbols, end, err)) &&
-           stack_text_threads(out, &view, trace, 0, &(struct stack_style){0}, err);
+           wait_list_read(waits, &view, trace, err) &&
+           stack_text_threads(out, &view, trace, 0,
+                              &(struct stack_style){.only_program = waits->has_language}, err);
 }
 
 static bool describe_crash(struct buffer *out, struct symbols *symbols, struct trace *trace,
@@ -34,8 +36,9 @@ static bool describe_crash(struct buffer *out, struct symbols *symbols, struct t
     return true;
 }
 
-bool failure_stack_text(struct buffer *out, bool *too_slow, const struct run_context *context,
-                        const struct run_record *record, struct runner *at_end, struct error *err) {
+bool failure_stack_text(struct buffer *out, struct wait_list *waits, bool *too_slow,
+                        const struct run_context *context, const struct run_record *record,
+                        struct runner *at_end, struct error *err) {
     *too_slow = false;
     if (outcome_passed(record->ending.outcome))
         return true;
@@ -54,6 +57,6 @@ bool failure_stack_text(struct buffer *out, bool *too_slow, const struct run_con
         return true;
     struct run_context looking = {.store = context->store, .stop = context->stop};
     AUTO_SYMBOLS struct symbols *symbols = symbols_create(&looking, record);
-    return hang ? describe_hang(out, symbols, trace, record, at_end, err)
+    return hang ? describe_hang(out, waits, symbols, trace, record, at_end, err)
                 : describe_crash(out, symbols, trace, index, err);
 }

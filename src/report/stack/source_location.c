@@ -26,6 +26,14 @@ static bool move_to(struct source_locator *locator, struct position position, st
     return view_seek(view, locator->symbols, position, err);
 }
 
+bool source_locator_move(struct source_locator *locator, struct position position) {
+    struct error ignored;
+    if (!stop_requested(locator->context->stop) && move_to(locator, position, &ignored))
+        return true;
+    view_close(&locator->view);
+    return false;
+}
+
 static struct binary_place binary_place_of(const struct frame *frame) {
     const struct object *object = frame_object(frame->state);
     if (!object || !frame->module)
@@ -155,9 +163,7 @@ void source_locate(struct source_location *out, struct source_locator *locator,
     struct error ignored;
     if (stop_requested(locator->context->stop))
         return;
-    if (!move_to(locator, position, &ignored))
-        view_close(&locator->view);
-    else if (stack_read(&stack, &locator->view, tid, &ignored))
+    if (source_locator_move(locator, position) && stack_read(&stack, &locator->view, tid, &ignored))
         take_stack(out, &stack, locator->record);
     if (!out->file)
         take_script(out, locator, position, tid);
@@ -165,6 +171,12 @@ void source_locate(struct source_location *out, struct source_locator *locator,
         out->file = memory_copy_string(stack.frames[stack.own].file);
         out->line = stack.frames[stack.own].line;
     }
+}
+
+void source_location_of_stack(struct source_location *out, const struct stack *stack,
+                              const struct run_record *record) {
+    *out = (struct source_location){0};
+    take_stack(out, stack, record);
 }
 
 void source_location_relabel(const struct source_location *location, uint32_t tid, char **line) {

@@ -24,7 +24,7 @@ struct source_location {
     bool is_innermost;         /* the thread is in that frame, and not in a call from it */
     bool is_runtimes;          /* the thread only serves a language's runtime */
     const struct language *language; /* of its process, or NULL */
-    struct binary_place own;   /* of that frame, if it is the program's own code */
+    struct binary_place own;         /* of that frame, if it is the program's own code */
     struct binary_place innermost;
     char *thread;                           /* its name in its language, or NULL */
     struct source_access current, previous; /* of that frame, as language.h defines them */
@@ -44,8 +44,13 @@ struct source_locator {
  * cannot find. *locator starts with only its context and record. The caller releases *out. */
 void source_locate(struct source_location *out, struct source_locator *locator,
                    struct position position, uint32_t tid);
+/* Of a stack that has been read already. The caller releases *out. */
+void source_location_of_stack(struct source_location *out, const struct stack *stack,
+                              const struct run_record *record);
 /* Gives the thread the name that it has in its language, in a line that has the label which
  * thread_table_label() made for it. *line may be NULL. */
 void source_location_relabel(const struct source_location *location, uint32_t tid, char **line);
+/* Whether its view could be taken there. */
+bool source_locator_move(struct source_locator *locator, struct position position);
 void source_locator_free(struct source_locator *locator);
 void source_location_free(struct source_location *location);

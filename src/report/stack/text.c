@@ -120,7 +120,10 @@ static void append_frame(struct buffer *out, const struct stack *stack, size_t i
     append_source(out, frame, style->around);
     if (style->locals)
         append_locals(out, &variables);
-    AUTO_FREE char *advice = style->locals || frame->own ? frame_advice(frame) : NULL;
+    AUTO_FREE char *advice =
+        style->locals || (frame->own && (!style->only_program || stack->process->unread))
+            ? frame_advice(frame)
+            : NULL;
     if (advice) {
         buffer_format(out, INDENT "(");
         append_escaped(out, advice);
@@ -165,6 +168,7 @@ void stack_text_kernel(struct buffer *out, const struct stack *stack) {
 
 struct lister {
     struct buffer *out;
+    size_t start; /* of the list, in that */
     const struct stack_style *style;
     struct u64_map seen; /* from the key of a stack's text to one more than its owner's number */
 };
@@ -184,7 +188,8 @@ static void append_once(struct lister *lister, const struct stack *stack, const 
 
 static void append_task(void *context, const struct language_task *task) {
     struct lister *lister = context;
-    buffer_format(lister->out, "\n%s %" PRIu64, task->kind, task->number);
+    buffer_format(lister->out, "%s%s %" PRIu64, lister->out->size > lister->start ? "\n" : "",
+                  task->kind, task->number);
     if (task->name) {
         buffer_format(lister->out, " (");
         append_escaped(lister->out, task->name);
@@ -192,6 +197,8 @@ static void append_task(void *context, const struct language_task *task) {
     }
     buffer_format(lister->out, " of process %u, ", task->stack.task.pid);
     append_escaped(lister->out, task->state);
+    if (task->stack.waits_for)
+        buffer_format(lister->out, ": waits for %s", task->stack.waits_for);
     buffer_format(lister->out, "\n");
     append_once(lister, &task->stack, task->kind, task->number);
 }
@@ -203,20 +210,22 @@ bool stack_text_threads(struct buffer *out, const struct view *view, struct trac
         return false;
     const struct guest_task *tasks = (const struct guest_task *)list.data;
     size_t count = BUFFER_COUNT(&list, *tasks);
-    struct lister lister = {out, style, {0}};
-    size_t start = out->size;
+    struct lister lister = {out, out->size, style, {0}};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        if (!tasks[i].page_table || (pid && tasks[i].pid != pid))
+        if (!tasks[i].page_table || (pid && tasks[i].pid != pid) ||
+            (style->only_program && language_is_tool(view, tasks[i].pid)))
             continue;
         AUTO_STACK struct stack stack;
         ok = stack_read_task(&stack, view, &tasks[i], err);
         if (!ok)
             break;
         AUTO_FREE char *explanation = focus_explain(trace, view_position(view), tasks[i].tid);
-        buffer_format(out, "%s", out->size > start ? "\n" : "");
-        stack_text_heading(out, &stack, explanation);
-        append_once(&lister, &stack, "thread", tasks[i].tid);
+        if (!style->only_program || !stack_is_runtime(&stack)) {
+            buffer_format(out, "%s", out->size > lister.start ? "\n" : "");
+            stack_text_heading(out, &stack, explanation);
+            append_once(&lister, &stack, "thread", tasks[i].tid);
+        }
         if (i + 1 == count || tasks[i + 1].pid != tasks[i].pid)
             language_visit_tasks(view, &stack, append_task, &lister);
     }

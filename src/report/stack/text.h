@@ -5,10 +5,11 @@
 #include "debug/stack/stack.h"
 
 struct stack_style {
-    size_t frame;     /* the one to show with its source, counted from the own frame */
-    unsigned around;  /* lines of source before and after its line */
-    bool locals;      /* of that frame */
-    bool every_frame; /* each frame that has a line is shown like that one */
+    size_t frame;      /* the one to show with its source, counted from the own frame */
+    unsigned around;   /* lines of source before and after its line */
+    bool locals;       /* of that frame */
+    bool every_frame;  /* each frame that has a line is shown like that one */
+    bool only_program; /* a list of threads leaves out those of runtimes and build tools */
 };
 
 /* "thread 101 (worker) of process 100, blocked", and `explanation` unless it is NULL. */

@@ -92,6 +92,17 @@ func TestStuckOnChannels(t *testing.T) {
 	<-answers
 }
 
+func TestStuckOnSocket(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, _ := net.Dial("tcp", listener.Addr().String())
+	server, _ := listener.Accept()
+	defer server.Close()
+	client.Read(make([]byte, 1)) // reads in vain
+}
+
 func TestWaitForSleep(t *testing.T) { time.Sleep(time.Minute) }
 func TestWaitForTimer(t *testing.T) { <-time.After(time.Minute) }
 
@@ -128,7 +139,32 @@ func TestWaitForSocket(t *testing.T) {
 	listener.Accept()
 }
 
-func TestWaitForInput(t *testing.T) { io.ReadAll(os.Stdin) }
+// The listener's queue fills, and the kernel gives up on the next connection after two minutes.
+func TestWaitForConnection(t *testing.T) {
+	listener, _ := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	syscall.Bind(listener, &syscall.SockaddrInet4{Port: 4000, Addr: [4]byte{127, 0, 0, 1}})
+	syscall.Listen(listener, 0)
+	for {
+		client, err := net.Dial("tcp", "127.0.0.1:4000")
+		if err != nil {
+			return
+		}
+		defer client.Close()
+	}
+}
+
+func TestWaitForTicks(t *testing.T) {
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	for i := 0; i < 3; i++ {
+		select {
+		case <-ticker.C:
+		case <-make(chan int):
+		}
+	}
+}
+
+func TestReadInput(t *testing.T) { io.ReadAll(os.Stdin) }
 
 // Only the collection that the runtime makes every two minutes ends this wait.
 func TestWaitForFinalizer(t *testing.T) {

@@ -1,0 +1,173 @@
+#include "debug/go/tracker.h"
+
+#include "base/u64_map.h"
+#include "debug/go/frames.h"
+#include "debug/go/goroutines.h"
+#include "debug/language/operand.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One of Go's threads sleeps briefly before it takes a goroutine from a held one. */
+enum { STEALING_NS = 200000 };
+
+/* In a thread's notes. */
+enum { NOTE_STACK_START, NOTE_STACK_END };
+
+/* What an instruction is to the search. It fits a map's value, and is never all zeros. */
+union meaning {
+    struct {
+        bool is_known, is_place;
+        uint8_t rank, use;
+        bool may_resume, may_create;
+    };
+    uint64_t bits;
+};
+
+struct tracker {
+    const struct go_process *go;
+    bool detects_races;
+    struct u64_map meanings; /* by rip */
+};
+
+static enum process_kind recognise(struct process *process) {
+    struct guest_task leader;
+    if (!guest_find_task(process->guest, process->pid, &leader) ||
+        !goroutines_own_thread(process, leader.user.fs_base))
+        return PROCESS_OTHER;
+    const struct module *program = process_program(process);
+    const char *path = program ? program->code->path : "";
+    return strstr(path, "/pkg/tool/") || GO_NAME_IS(strrchr(path, '/'), "/go", "/gotestsum")
+               ? PROCESS_TOOL
+               : PROCESS_PROGRAM;
+}
+
+static void *create(struct process *process) {
+    struct tracker *self = memory_new(1, sizeof *self);
+    self->go = go_process_of(process);
+    self->detects_races =
+        go_table_function_named(&self->go->program->table, "racecall", &(struct go_function){0});
+    return self;
+}
+
+static void destroy(void *tracker) {
+    u64_map_free(&((struct tracker *)tracker)->meanings);
+    free(tracker);
+}
+
+static union meaning meaning_in_library(const char *name, const char *file) {
+    if (GO_NAME_IS(name, "runtime.memclrNoHeapPointers"))
+        return (union meaning){.use = MEMORY_FRESH};
+    /* These are sound, and short. All that matters is the order in which goroutines call them. */
+    if (GO_NAME_IS(file, "runtime/chan.go", "runtime/select.go", "runtime/atomic_pointer.go") ||
+        GO_NAME_IS(name, "runtime.memmove", "memeqbody", "sync.runtime_notifyList..."))
+        return (union meaning){.use = MEMORY_DATA};
+    /* A race in a map is the fault of whoever uses it. */
+    if (!GO_NAME_IS(file, "runtime/map...", "internal/runtime/maps/...") &&
+        GO_NAME_IS(file, "runtime/...", "internal/runtime/...", "testing/testing.go",
+                   "sync/pool..."))
+        return (union meaning){.may_resume = GO_NAME_IS(name, "runtime.gogo"),
+                               .may_create = GO_NAME_IS(name, "runtime.newproc1")};
+    return (union meaning){.is_place = true, .rank = RANK_SYSTEM, .use = MEMORY_DATA};
+}
+
+static union meaning meaning_of(const struct tracker *self, uint64_t rip) {
+    const struct go_process *go = self->go;
+    const struct go_program *program = go->program;
+    struct go_function function;
+    struct go_places places;
+    if (!go_table_function_at(&program->table, rip - go->module->bias, &function)) {
+        bool is_c = !self->detects_races && process_module_at(go->process, rip) == go->module;
+        return (union meaning){
+            .is_place = is_c, .rank = RANK_DEPENDENCY, .use = is_c ? MEMORY_DATA : MEMORY_IGNORED};
+    }
+    /* A function of the program's can be inlined into the library's, or into a wrapper. */
+    enum rank rank = RANK_RUNTIME;
+    go_table_places(&program->table, &function, rip - go->module->bias, &places);
+    for (size_t i = 0; i < places.count; i++) {
+        enum rank its = go_rank_source(program, places.items[i].file);
+        rank = its > rank ? its : rank;
+    }
+    if (rank != RANK_RUNTIME)
+        return (union meaning){.is_place = true, .rank = rank, .use = MEMORY_DATA};
+    const char *file = places.items[places.count - 1].file;
+    size_t length = strlen(program->root);
+    return file && strncmp(file, program->root, length) == 0
+               ? meaning_in_library(function.name, file + length)
+               : (union meaning){0};
+}
+
+static union meaning recall(struct tracker *self, uint64_t rip) {
+    union meaning meaning = {.bits = u64_map_get(&self->meanings, rip)};
+    if (meaning.is_known)
+        return meaning;
+    meaning = meaning_of(self, rip);
+    meaning.is_known = true;
+    /* Stacks pass from one goroutine to another, which would look like sharing. */
+    if (meaning.use && operand_is_on_stack(self->go->process, rip)) {
+        meaning.use = MEMORY_IGNORED;
+        meaning.is_place &= meaning.rank != RANK_SYSTEM;
+    }
+    *u64_map_at(&self->meanings, rip) = meaning.bits;
+    return meaning;
+}
+
+static void explain_access(void *tracker, struct tracked_thread *thread,
+                           const struct engine_access *access, struct tracked_step *out) {
+    struct tracker *self = tracker;
+    union meaning meaning = recall(self, access->rip);
+    uint64_t *notes = thread->notes;
+    struct goroutine goroutine;
+    if (meaning.is_place) {
+        out->site = access->rip;
+        out->rank = meaning.rank;
+        out->can_switch = true;
+    }
+    if (access->address < notes[NOTE_STACK_START] || access->address >= notes[NOTE_STACK_END])
+        out->use = meaning.use;
+    if (!(meaning.may_resume || (meaning.may_create && out->writes)) ||
+        !goroutine_of_link(self->go, access->address, &goroutine))
+        return;
+    *(meaning.may_resume ? &out->resumes : &out->creates) = goroutine.address;
+    if (meaning.may_resume) {
+        notes[NOTE_STACK_START] = goroutine.stack_start;
+        notes[NOTE_STACK_END] = goroutine.stack_end;
+    }
+}
+
+static bool is_runtime_thread(void *tracker, const struct guest_task *task) {
+    const struct tracker *self = tracker;
+    return GO_NAME_IS(goroutines_thread_start(self->go, task->user.fs_base), "runtime.sysmon");
+}
+
+static struct switching switching(void *tracker UNUSED) {
+    return (struct switching){.least_ns = STEALING_NS};
+}
+
+static bool name_place(void *tracker, uint64_t site, struct place_name *out) {
+    const struct go_process *go = ((struct tracker *)tracker)->go;
+    struct go_function function;
+    struct go_places places;
+    if (!go_table_function_at(&go->program->table, site - go->module->bias, &function))
+        return false;
+    go_table_places(&go->program->table, &function, site - go->module->bias, &places);
+    const struct go_place *best = places.items;
+    for (size_t i = 1; i < places.count; i++)
+        if (go_rank_source(go->program, places.items[i].file) >
+            go_rank_source(go->program, best->file))
+            best = &places.items[i];
+    *out = (struct place_name){memory_copy_string(best->function),
+                               best->file ? memory_copy_string(best->file) : NULL, best->line};
+    return true;
+}
+
+const struct tracker_type go_tracker = {
+    .recognise = recognise,
+    .create = create,
+    .destroy = destroy,
+    .access = explain_access,
+    .is_runtime_thread = is_runtime_thread,
+    .switching = switching,
+    .name_place = name_place,
+    .starting_rank = RANK_RUNTIME,
+};

@@ -1,0 +1,56 @@
+#!/bin/bash
+# Go's stacks, failures and deadlocks, with the system's own release.
+# shellcheck source=tests/debug/go_lib.sh
+. "$(dirname "$0")/go_lib.sh"
+
+test_stacks_and_failures() {
+    build_scenes
+    check_stacks
+    check_failures
+}
+
+test_deadlocks() {
+    build_scenes
+    check_deadlocks
+    check_patience
+}
+
+test_deadlock_repeats() {
+    build_scenes
+    play 124 StuckOnChannels --json
+    local id steps
+    id=$(jq -r .run out) steps=$(jq .steps out)
+    play 124 StuckOnChannels --json --stress 1
+    holds ".run == \"$id\""
+    # A replay must not need the reader, which cannot work without a place for its files.
+    TMPDIR=/nowhere expect 0 rewind replay "$id"
+
+    # The first fork finds its own deadlock, and the second is made after its parent's was found.
+    local step
+    for step in 1 $((steps - 2)); do
+        expect 0 rewind fork "$id" "$step" --seed 1 --json
+        holds '.outcome == "deadlock"'
+        expect 0 rewind replay last
+    done
+}
+
+test_late_input_is_no_deadlock() {
+    build_scenes
+    play 0 ReadInput --json < <(sleep 7)
+    holds '.virtual_ns > 2e9'
+}
+
+test_unknown_release() {
+    build_scenes
+    local release
+    release=$(go env GOVERSION)
+    LC_ALL=C sed -i "s/${release:0:6}/go1.99/g" program
+    play 124 StuckOnChannels --json --timeout 10s
+    holds '.outcome == "timeout"'
+    play 1 'TestError$'
+    expect 0 rewind where last failure
+    has out "$(place_of Error)"
+    has out 'Go 1\.99'
+}
+
+run_tests
