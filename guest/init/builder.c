@@ -105,6 +105,13 @@ static void replace_devices(void) {
     MUST(mount("none", "/dev/shm", "tmpfs", 0, "size=50%"));
 }
 
+static void add_monitor_device(void) {
+    struct stat device;
+    MUST(fstat(MONITOR_FD, &device));
+    MUST(mknod("/dev/" ABI_DEVICE_NAME, S_IFCHR, device.st_rdev));
+    MUST(chmod("/dev/" ABI_DEVICE_NAME, DEFFILEMODE));
+}
+
 static void reset_network(void) {
     int fd = (int)MUST(socket(AF_INET, SOCK_DGRAM, 0));
     MUST(ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo:1"}));
@@ -119,13 +126,15 @@ static void reset_network(void) {
 
 static struct { bool getxattr, listxattr; } refused;
 
-struct streams builder_prepare(void) {
+struct streams builder_prepare(const struct guest_job *job) {
     struct streams streams = open_log();
     builder_take_outputs();
     refused.getxattr = unlink(ABI_NIX_NO_GETXATTR) == 0;
     refused.listxattr = unlink(ABI_NIX_NO_LISTXATTR) == 0;
     hasten_terminals();
     replace_devices();
+    if (job->header.flags & ABI_JOB_AGENTS)
+        add_monitor_device();
     streams.job_ends[STDIN_FILENO] = (int)MUST(open("/dev/null", O_RDWR | O_CLOEXEC));
     reset_network();
     MUST(umount2("/sys", MNT_DETACH));
@@ -190,6 +199,7 @@ _Noreturn void builder_become(const struct guest_job *job, const struct user *us
 }
 
 /* The builder's /proc is in a mount namespace of its own, so that a shell still has init's. */
-pid_t builder_fork(void) {
-    return (pid_t)MUST(syscall(SYS_clone, CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, 0L, 0L, 0L, 0L));
+pid_t builder_fork(const struct guest_job *job) {
+    long own_pids = job->header.flags & ABI_JOB_AGENTS ? 0 : CLONE_NEWPID;
+    return (pid_t)MUST(syscall(SYS_clone, own_pids | CLONE_NEWNS | SIGCHLD, 0L, 0L, 0L, 0L));
 }

@@ -42,7 +42,7 @@ static pid_t start_command(const struct init_state *init, struct streams *stream
     bool has_plan = init->job.header.flags & ABI_JOB_PLAN;
     int gate = has_plan ? (int)MUST(eventfd(0, EFD_CLOEXEC)) : -1;
     bool is_builder = init->job.header.flags & ABI_JOB_NIX;
-    pid_t command = is_builder ? builder_fork() : (pid_t)MUST(fork());
+    pid_t command = is_builder ? builder_fork(&init->job) : (pid_t)MUST(fork());
     if (command == 0) {
         if (has_plan)
             eventfd_read(gate, &(eventfd_t){0});
@@ -85,11 +85,11 @@ int main(int count, char **arguments) {
     job_read(job);
     MUST(ioctl(MONITOR_FD, ABI_IOCTL_PLATFORM, &job->header.platform));
     root_enter(job);
-    if (job->header.flags & ABI_JOB_AGENTS)
-        set_up_agents();
     init->user = user_resolve(job->user);
     bool is_builder = job->header.flags & ABI_JOB_NIX;
-    struct streams streams = is_builder ? builder_prepare() : streams_open(job, &init->user);
+    struct streams streams = is_builder ? builder_prepare(job) : streams_open(job, &init->user);
+    if (job->header.flags & ABI_JOB_AGENTS)
+        set_up_agents();
 
     MUST(klogctl(SET_CONSOLE_LEVEL, NULL, ALL_BUT_DEBUG));
     struct helpers *helpers = NULL;
