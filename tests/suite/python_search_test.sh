@@ -1,9 +1,11 @@
 #!/bin/bash
-# `rewind suite` with unittest, in searches that take a minute.
+# `rewind suite` in searches that take a minute, and with the newest pytest.
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
 # shellcheck source=tests/suite/lib.sh
 . "$TOP/tests/suite/lib.sh"
+# shellcheck source=tests/e2e/conda_lib.sh
+. "$TOP/tests/e2e/conda_lib.sh"
 
 export PATH=/usr/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 take() { cp "$TOP/tests/suite/python/$1" .; }
@@ -20,6 +22,25 @@ test_each_cause_is_told_apart() {
     holds_for test_f '.cause == "schedule" and (.decisions | length > 0)'
     holds_for test_g '.verdict == "passed"'
     fails_natively test_b_is_brittle
+}
+
+test_the_newest_pytest_with_its_usual_plug_ins() {
+    from_conda 'pytest>=9' pytest-xdist pytest-randomly python=3.13
+    take test_cache.py
+    cat >test_parts.py <<'END'
+import pytest
+def test_skips_a_part(subtests):
+    with subtests.test():
+        pytest.skip()
+def test_fails_a_part(subtests):
+    with subtests.test():
+        assert 1 == 2
+END
+    expect 1 suite --vary order --json -- pytest -q -n 2 -p no:cacheprovider
+    holds '.counts == {flaky: 1, failed: 1, passed: 3, skipped: 0} and .problems == []'
+    holds_for fails_a_part '.assertion.line == 7'
+    holds_for is_the_checkout '.polluters == ["test_cache.py::test_root_exists_in_a_scratch_folder"]'
+    fails_natively test_root_is_the_checkout
 }
 
 run_tests

@@ -43,6 +43,8 @@ test_no_test_is_no_pass() {
     expect 2 suite --junit report.xml -- true
     has out 'rewind check -- true'
     has report.xml 'failures="1"'
+    expect 2 suite --json -- true
+    has err 'no test runner .*rewind check'
     expect 2 suite -- python3 -m unittest
     has out 'it ran no test'
     take test_partial_date.py
