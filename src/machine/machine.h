@@ -242,6 +242,10 @@ struct digest machine_hash(struct machine *machine);
 /* The holds that have been applied, in order. Borrowed until the machine next runs or loads. */
 const struct decision *machine_decisions(struct machine *machine, size_t *count);
 
+/* The place, after a system call, of the thread on the CPU. Its path is borrowed likewise, and is
+ * NULL if no thread of the job is there. */
+struct decision machine_present_place(struct machine *machine);
+
 /* What a thread did between two system calls. A decision with this `count` and fewer
  * `instructions` lands inside it. */
 struct machine_segment {

@@ -99,6 +99,17 @@ const char *threads_path(struct machine *machine, uint32_t number) {
     return ((char **)machine->paths.data)[number - 1];
 }
 
+struct decision machine_present_place(struct machine *machine) {
+    const struct thread *thread = threads_find(machine, machine->state.current);
+    if (!thread)
+        return (struct decision){0};
+    uint64_t uncounted =
+        engine_counts(machine->engine).user_instructions - machine->state.counted_user;
+    return (struct decision){.thread = threads_path(machine, machine->state.current),
+                             .count = thread->count,
+                             .instructions = thread->instructions + uncounted};
+}
+
 void threads_forget_paths(struct machine *machine) {
     for (size_t i = 0; i < BUFFER_COUNT(&machine->paths, char *); i++)
         free(((char **)machine->paths.data)[i]);

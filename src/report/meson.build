@@ -20,6 +20,7 @@ report_dep = declare_dependency(
     'failure/conflicting_memory.c',
     'failure/explanation.c',
     'failure/json.c',
+    'failure/loop_race.c',
     'failure/race_summary.c',
     'failure/recipe.c',
     'failure/text.c',

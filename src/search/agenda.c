@@ -40,7 +40,7 @@ static void adopt_analysis(struct agenda *agenda, struct run_analysis *analysis,
     agenda->survey = stage;
 }
 
-static void adopt_suspects(struct agenda *agenda, const struct source_suspects *suspects) {
+void agenda_adopt_suspects(struct agenda *agenda, const struct source_suspects *suspects) {
     struct aimed_config config = {agenda->causes.search_seed, agenda->shard, &agenda->explored};
     uint64_t count = BUFFER_COUNT(&suspects->list, struct source_suspect);
     agenda->aimed = aimed_create(&config, suspects);
@@ -168,7 +168,7 @@ bool agenda_next(struct agenda *agenda, bool is_late, struct trial *out) {
 void agenda_learn(struct agenda *agenda, struct trial *trial) {
     struct search_coverage *coverage = agenda->coverage;
     if (trial->is_survey && trial->is_aimed) {
-        adopt_suspects(agenda, &trial->analysis.suspects);
+        agenda_adopt_suspects(agenda, &trial->analysis.suspects);
         return;
     }
     if (trial->is_survey) {

@@ -37,6 +37,9 @@ struct agenda {
  * planned until a survey has been learnt from. If it `is_late`, it does without a survey. */
 bool agenda_next(struct agenda *agenda, bool is_late, struct trial *out);
 
+/* Gives it the suspects of the unperturbed run, which it otherwise plans a survey for. */
+void agenda_adopt_suspects(struct agenda *agenda, const struct source_suspects *suspects);
+
 bool agenda_is_surveying(const struct agenda *agenda);
 
 /* Takes the results in the order in which they were planned, and takes over their analyses. */

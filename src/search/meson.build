@@ -24,6 +24,8 @@ search_dep = declare_dependency(
     'analysis/shadow.c',
     'analysis/sharing.c',
     'analysis/survey.c',
+    'loop/delays.c',
+    'loop/survey.c',
     'minimize/arrival_order.c',
     'minimize/narrow.c',
     'minimize/own_lines.c',

@@ -5,6 +5,7 @@
 #include "search/agenda.h"
 #include "search/analysis/features.h"
 #include "search/analysis/survey.h"
+#include "search/loop/survey.h"
 #include "search/minimize/narrow.h"
 #include "search/minimize/own_lines.h"
 #include "search/trial/workers.h"
@@ -33,6 +34,7 @@ struct search {
     struct cause_limits causes; /* those of the config that are to be varied */
     struct agenda agenda;
     bool has_serial_prefix;
+    bool may_have_loop; /* an event loop, at which schedules are to be aimed */
     bool seeks_holds; /* for the failure that has been found */
     struct workers *workers;
     struct buffer points; /* the addresses to which narrowing may move a hold */
@@ -101,17 +103,35 @@ static struct scout *make_scout(struct search *search) {
                         config->runner_threads);
 }
 
-static bool finish_scouting(struct search *search, struct scout *scout, struct error *err) {
+static bool keep_scouting(struct search *search, struct error *err) {
     struct scouting *scouting = &search->rules.scouting;
     const struct run_record *record = search->rules.unperturbed;
-    if (!scout)
-        return true;
-    scout_finish(scout);
     search->agenda.aims = scouting->found;
     /* A trial numbers the user's own holds in its own way, which shows in their events. */
     if (record->applied.count > search->branch->holds)
         prefix_snapshot_free(&scouting->start);
     return scouting_add_events(scouting, search->context->store, record, search->rules.branch, err);
+}
+
+static bool finish_scouting(struct search *search, struct scout *scout, struct error *err) {
+    if (!scout)
+        return true;
+    scout_finish(scout);
+    return keep_scouting(search, err);
+}
+
+static bool survey_loops(struct search *search, struct error *err) {
+    struct trial_rules *rules = &search->rules;
+    CLEANUP(source_suspects_free) struct source_suspects suspects = {0};
+    struct loop_survey_request request = {
+        {search->runner, search->config->spec, rules->symbols}, rules->branch, rules->runner_threads};
+    if (!search->may_have_loop || rules->scouting.found || !search->agenda.rotation.left[CAUSE_SCHEDULE])
+        return true;
+    if (!loop_survey_make(&rules->scouting, &suspects, &request, err))
+        return false;
+    if (rules->scouting.found)
+        agenda_adopt_suspects(&search->agenda, &suspects);
+    return keep_scouting(search, err);
 }
 
 /* This looks at next to no memory, so that it costs little more than a plain run. */
@@ -135,6 +155,8 @@ static bool run_unperturbed(struct search *search, struct error *err) {
     struct machine_profile profile = machine_profile(runner_machine(search->runner));
     places_from_profile(&search->agenda.first.places, &profile);
     search->agenda.survey_limit = survey_affordable_limit(&profile);
+    search->may_have_loop = scout && spec_capabilities(request.spec).holds_anywhere &&
+                            loop_survey_is_worth_making(&profile);
     choose_causes(search, &watch);
     struct verdict *verdict = &search->result->unperturbed_verdict;
     search->rules.judging = (struct verdict_rules){search->config->properties, NULL};
@@ -291,7 +313,7 @@ static bool explore(struct search *search, struct error *err) {
     else
         workers.count = workers_count(search->config->jobs);
     enter_stage(search, SEARCH_TRIALS);
-    if (!prepare_agenda(search, err) ||
+    if (!prepare_agenda(search, err) || !survey_loops(search, err) ||
         ((search->agenda.rotation.left[CAUSE_SCHEDULE] || guide) &&
          prefix_snapshot_is_empty(&search->rules.scouting.start) && !take_serial_prefix(search, err)) ||
         (guide && !guide->prepare(guide->context, &search->rules, search->runner, err)))

@@ -6,6 +6,7 @@
  * Each subfolder uses only those above it:
  * - analysis/ learns from a run where a hold could matter.
  * - source/ learns the same in the terms of a language that has a tracker.
+ * - loop/ does that for event loops.
  * - trial/ has the table of causes, and runs trials.
  * - strategy/ chooses the holds of each trial, and minimize/ narrows a trial that failed. */
 #pragma once

@@ -48,9 +48,12 @@ static const struct rule assertion_rules[] = {
     {"^ +([^ :\n]+\\.go):([0-9]+): (.+)\n( .*\n)*--- FAIL: ", 3, 1, 2}, /* Go with -v */
     {TRACEBACK "\n\\'", 4, 1, 2}, /* Python's, which ends the output */
     {TRACEBACK, 4, 1, 2},
-    {"^ +error: \\|-\n +(.+)", .text = 1}, /* node --test */
+    {"^ +error: \\|-\n +(.+((\n *)+[^ \n].*){0,6})(\n *)+code: ", .text = 1}, /* node --test */
+    {"^ +error: \\|-\n +(.+)", .text = 1},
     {"^ +error: ['\"](.*)['\"]$", .text = 1},
-    {"^  ● .+\n\n    (.+)", .text = 1},                       /* Jest */
+    {"^  ● .+\n\n    (.+)", .text = 1}, /* Jest */
+    {"(AssertionError \\[ERR_ASSERTION\\]: .*((\n *)+([^ a\n]|a[^t\n]).*){0,6})(\n *)+at ",
+     .text = 1},                                              /* Node */
     {"([A-Za-z0-9_.]*Assertion[A-Za-z]*Error.*)", .text = 1}, /* Java and JavaScript */
     {"^(Exception in thread \".*\" | +=> )?([A-Za-z0-9_.$]+(Exception|Error|Failure)(: .*)?)\n[ "
      "\t]+(at )?[^ \n]+\\(",
@@ -58,6 +61,8 @@ static const struct rule assertion_rules[] = {
     {"^Exception in thread \"[^\"\n]*\" (.+)", .text = 1}, /* Java's need no such ending */
     {"^([A-Za-z0-9_.$]+(: .*)?)\n\tat [^ \n]+\\(", .text = 1},
     {"^ *([A-Za-z]*Error( \\[.*\\])?: .*)\n( +at | ❯ )", .text = 1},
+    {"^ *\\[([A-Za-z]*Error: .*)\\] \\{$", .text = 1}, /* Node's, with no stack trace */
+    {"^(file://)?" PLACE "\n.*\n *\\^+\n(.+)\n\\(Use `node --trace-uncaught", 4, 2, 3},
     {"^((panic|fatal error): .+)", .text = 1},
     {0},
 };

@@ -32,6 +32,13 @@ static const char *const samples[][2] = {
      "  name: 'AssertionError'\n  stack: |-\n    TestContext.<anonymous> "
      "(file:///s/a.test.mjs:5:10)\n",
      "adds|Expected values to be equal:|/s/a.test.mjs|5"},
+    {"  error: |-\n    Expected:\n    \n    2 !== 3\n    \n  code: 'ERR_ASSERTION'\n",
+     "-|Expected: 2 !== 3|-|0"},
+    {"  AssertionError [ERR_ASSERTION]: Expected:\n  \n  2 !== 3\n  \n      at f (/s/a.js:6:10)\n",
+     "-|AssertionError [ERR_ASSERTION]: Expected: 2 !== 3|/s/a.js|6"},
+    {"[Error: ENOENT: no such file] {\n  errno: -2,\n", "-|Error: ENOENT: no such file|-|0"},
+    {"/s/a.js:13\n  throw 'x';\n  ^\nx\n(Use `node --trace-uncaught ...` to show where)\n",
+     "-|x|/s/a.js|13"},
     {"TypeError: x is not a function\n    at f (node:fs:12:3)\n    at /s/a.js:4:1\n",
      "-|TypeError: x is not a function|/s/a.js|4"},
     {"panic: send on closed channel\n\ngoroutine 7 [running]:\npanic()\n"

@@ -4,11 +4,13 @@
 #include "debug/hotspot/hotspot.h"
 #include "debug/python/python.h"
 #include "debug/rust/rust.h"
+#include "debug/v8/v8.h"
 
 static const struct language *const languages[] = {
     &go_language,
     &python_language,
     &java_language,
+    &v8_language,
     &rust_language,
 };
 
@@ -42,6 +44,13 @@ bool language_is_tool(const struct view *view, uint32_t pid) {
 bool language_may_rest(struct process *process, const struct guest_task *task) {
     for (size_t i = 0; i < ARRAY_LENGTH(languages); i++)
         if (languages[i]->rest && languages[i]->rest->recognise(process, task))
+            return true;
+    return false;
+}
+
+bool language_may_have_loop(const struct process *process) {
+    for (size_t i = 0; i < ARRAY_LENGTH(languages); i++)
+        if (languages[i]->loop && languages[i]->loop->recognise(process))
             return true;
     return false;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "debug/language/deadlock.h"
+#include "debug/language/event_loop.h"
 #include "debug/language/objects.h"
 #include "debug/language/tracker.h"
 #include "debug/stack/details.h"
@@ -74,6 +75,7 @@ struct language {
     const struct tracker_type *tracker; /* NULL if the search treats it as native code */
     /* How long a thread usually waits for the runtime's global lock before it asks for it, or 0. */
     uint64_t switch_interval_ns;
+    const struct event_loop_model *loop; /* or NULL */
 };
 
 /* Sets process->language, if the process runs one that can be read. */
@@ -84,6 +86,9 @@ enum process_kind language_recognise(struct process *process);
 bool language_is_tool(const struct view *view, uint32_t pid);
 /* Whether some language's rest_rules recognise the thread. */
 bool language_may_rest(struct process *process, const struct guest_task *task);
+
+/* Whether it looks like a runtime with an event loop. This loads no object. */
+bool language_may_have_loop(const struct process *process);
 
 void language_visit_tasks(const struct view *view, const struct stack *thread, task_visitor *visit,
                           void *context);

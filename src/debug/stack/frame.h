@@ -20,6 +20,7 @@ struct frame {
     bool inlined;     /* into the next frame */
     bool interrupted; /* by a signal, whose handler is further in */
     bool guessed;     /* found by searching the stack, as its callee has no unwind table */
+    bool submitted;   /* it is another thread's, from when that made the request that this serves */
     bool own;         /* the program's own code, rather than a runtime's or a system library's */
     enum rank rank;
     /* For a frame that a language added, this is of the native frame that executes it. */

@@ -2,6 +2,7 @@
 
 #include "debug/language/language.h"
 #include "debug/reverse/timeline.h"
+#include "debug/stack/origin.h"
 #include "debug/symbols/symbols_internal.h"
 
 #include <string.h>
@@ -67,6 +68,13 @@ static bool has_likely_type(const struct stack *stack, const char *type, const c
     return !assertion && strcmp(name, "SystemExit") == 0 && is_raised_by_own_frame(stack);
 }
 
+static bool has_language_frame(const struct stack *stack) {
+    for (size_t i = 0; i < stack->count; i++)
+        if (stack->frames[i].language)
+            return true;
+    return false;
+}
+
 static bool is_wanted(void *context, const struct timeline_hit *hit UNUSED) {
     const struct raise_search *search = context;
     AUTO_STACK struct stack stack;
@@ -83,6 +91,11 @@ static bool is_wanted(void *context, const struct timeline_hit *hit UNUSED) {
     buffer_extend(&type, 0);
     if (language->is_raising && !language->is_raising(&stack, &type))
         return false;
+    /* The error of a request is made when the code that made the request has long gone on. */
+    const char *assertion = search->query->assertion;
+    if (!search->by_place && type.size && assertion && strstr(assertion, (const char *)type.data) &&
+        !has_language_frame(&stack))
+        origin_add_to_stack(&stack);
     return search->by_place
                ? has_place(&stack, search->query)
                : has_likely_type(&stack, (const char *)type.data, search->query->assertion);

@@ -211,6 +211,7 @@ void stack_free(struct stack *stack) {
     free(stack->name);
     free(stack->waits_for);
     string_list_free(&stack->holds);
+    free(stack->origin.callee);
     free(stack->frames);
     process_close(stack->process);
     *stack = (struct stack){0};

@@ -10,6 +10,13 @@ enum { STACK_MAX_CALLS = 256 };
 
 struct process;
 
+/* When the frames that are `submitted` were on a thread's stack. A zeroed one is none. */
+struct stack_origin {
+    struct position position;
+    uint32_t tid;
+    char *callee; /* what the innermost of its own frames was calling, or NULL */
+};
+
 /* A zeroed one is empty. */
 struct stack {
     struct guest_task task;
@@ -24,6 +31,7 @@ struct stack {
     uint32_t awaited_tid; /* the thread that this names, or 0 */
     struct string_list holds;
     struct buffer states; /* a pointer to each frame's state */
+    struct stack_origin origin;
 };
 
 #define AUTO_STACK CLEANUP(stack_free)

@@ -2,6 +2,7 @@
 
 #include "judge/verdict_counts.h"
 #include "report/failure/conflicting_access.h"
+#include "report/failure/loop_race.h"
 #include "report/run/build.h"
 #include "report/run/event.h"
 #include "report/run/output.h"
@@ -103,6 +104,8 @@ static bool find_conflict(struct explained_hold *explained, struct examined_run 
     struct held_thread held = {hold->step, hold->tid, explained->location.address ?: hold->address};
     struct conflicting_access access;
     struct error ignored; /* the trace still has something to say */
+    if (loop_race_explain(explained, locator, run->trace, &run->table))
+        return true;
     bool ok = side ? conflicting_access_of_side(&access, locator->context, locator->record, side,
                                                 &ignored)
                    : conflicting_access_in_memory(&access, locator->context, locator->record, &held,
@@ -340,6 +343,7 @@ static void perturbed_run_destroy(struct perturbed_run *perturbed) {
         applied_hold_free(&perturbed->holds[i].hold);
         source_location_free(&perturbed->holds[i].location);
         located_event_free(&perturbed->holds[i].meanwhile);
+        string_list_free(&perturbed->holds[i].story);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(perturbed->divergence); i++)
         located_event_free(&perturbed->divergence[i]);

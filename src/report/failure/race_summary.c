@@ -58,7 +58,9 @@ static void append_other(struct buffer *out, const struct source_location *locat
 void race_summarise(struct string_list *out, const struct explained_hold *hold) {
     AUTO_BUFFER struct buffer held = {0};
     AUTO_BUFFER struct buffer other = {0};
-    if (!can_be_told(&hold->location))
+    for (size_t i = 0; i < hold->story.count; i++)
+        string_list_add(out, hold->story.items[i]);
+    if (hold->story.count || !can_be_told(&hold->location))
         return;
     append_held(&held, &hold->location);
     string_list_add(out, (const char *)held.data);

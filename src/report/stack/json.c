@@ -40,6 +40,7 @@ json_t *stack_json_frame(const struct frame *frame, int around) {
                   "guessed", frame->guessed);
     json_object_set_new(object, "language",
                         json_of_text(frame->language ? frame->language->name : NULL));
+    json_object_set_new(object, "submitted", json_boolean(frame->submitted));
     if (around < 0)
         return object;
     AUTO_VARIABLES struct variables variables;

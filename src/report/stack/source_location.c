@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "debug/dwarf/frame_state.h"
 #include "debug/stack/details.h"
+#include "debug/stack/origin.h"
 #include "debug/symbols/guest_files.h"
 #include "judge/script_line.h"
 
@@ -76,6 +77,23 @@ static size_t frame_to_tell(const struct stack *stack) {
                          own[1].own && language->has_just_begun(own));
 }
 
+static char *list_callers(const struct stack *stack, size_t index) {
+    enum { MOST = 3 };
+    struct buffer text = {0};
+    const struct frame *last = &stack->frames[index];
+    for (size_t i = index + 1, shown = 0; i < stack->count && shown < MOST; i++) {
+        const struct frame *frame = &stack->frames[i];
+        if (!frame->own || !frame->file ||
+            (last->file && frame->line == last->line && strcmp(frame->file, last->file) == 0))
+            continue;
+        const char *slash = strrchr(frame->file, '/');
+        buffer_format(&text, ", %s%s:%u", shown++ ? "" : "called from ",
+                      slash ? slash + 1 : frame->file, frame->line);
+        last = frame;
+    }
+    return (char *)text.data;
+}
+
 static void take_stack(struct source_location *location, const struct stack *stack,
                        const struct run_record *record) {
     for (size_t i = 0; i < stack->count; i++) {
@@ -93,6 +111,7 @@ static void take_stack(struct source_location *location, const struct stack *sta
         text_escape(&text, called, strlen(called));
     }
     location->text = (char *)text.data;
+    location->callers = list_callers(stack, index);
     location->address = own->address;
     location->function = own->function ? memory_copy_string(own->function) : NULL;
     location->is_innermost = own->address == stack->frames[0].address;
@@ -102,7 +121,10 @@ static void take_stack(struct source_location *location, const struct stack *sta
     location->thread = stack->name ? memory_copy_string(stack->name) : NULL;
     if (own->own && !own->language)
         location->own = binary_place_of(own);
-    if (own->own && own->language && own->language->accesses)
+    if (own->submitted && stack->origin.callee)
+        location->current =
+            (struct source_access){SOURCE_CALLS, memory_copy_string(stack->origin.callee)};
+    else if (own->own && own->language && own->language->accesses)
         own->language->accesses(own, &location->current, &location->previous);
     if (own->own && own->file) {
         location->source = read_line(own, record);
@@ -163,8 +185,11 @@ void source_locate(struct source_location *out, struct source_locator *locator,
     struct error ignored;
     if (stop_requested(locator->context->stop))
         return;
-    if (source_locator_move(locator, position) && stack_read(&stack, &locator->view, tid, &ignored))
+    if (source_locator_move(locator, position) &&
+        stack_read(&stack, &locator->view, tid, &ignored)) {
+        origin_add_to_stack(&stack);
         take_stack(out, &stack, locator->record);
+    }
     if (!out->file)
         take_script(out, locator, position, tid);
     if (!out->file && stack.count && stack.frames[stack.own].file) {
@@ -203,6 +228,7 @@ void source_location_free(struct source_location *location) {
     free(location->file);
     free(location->function);
     free(location->source);
+    free(location->callers);
     free(location->thread);
     free(location->current.expression);
     free(location->previous.expression);

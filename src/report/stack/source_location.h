@@ -19,6 +19,7 @@ struct source_location {
     uint64_t address;          /* in that frame, or 0 */
     char *text;                /* "take at pool.c:34, in read", safe to print; or NULL */
     struct string_list frames; /* a line for each, innermost first */
+    char *callers; /* ", called from a.js:3, a.js:9" for the next own frames; or NULL */
     char *source;              /* the text of that line, or NULL */
     bool is_script;            /* the file is a shell script that started the program */
     bool is_innermost;         /* the thread is in that frame, and not in a call from it */

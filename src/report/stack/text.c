@@ -4,6 +4,7 @@
 #include "debug/language/language.h"
 #include "debug/stack/details.h"
 #include "debug/stack/focus.h"
+#include "debug/stack/origin.h"
 #include "run/inspect.h"
 
 #include <inttypes.h>
@@ -110,6 +111,11 @@ static void append_frame(struct buffer *out, const struct stack *stack, size_t i
     AUTO_VARIABLES struct variables variables = {0};
     if (frame->own || chosen || style->every_frame)
         frame_variables(&variables, frame);
+    if (frame->submitted && !frame[-1].submitted) {
+        AUTO_FREE char *step = position_format(stack->origin.position);
+        buffer_format(out, INDENT "(for a request that thread %u made at step %s, from:)\n",
+                      stack->origin.tid, step);
+    }
     if (index < stack->own)
         buffer_format(out, "      ");
     else
@@ -220,6 +226,7 @@ bool stack_text_threads(struct buffer *out, const struct view *view, struct trac
         ok = stack_read_task(&stack, view, &tasks[i], err);
         if (!ok)
             break;
+        origin_add_to_stack(&stack);
         AUTO_FREE char *explanation = focus_explain(trace, view_position(view), tasks[i].tid);
         if (!style->only_program || !stack_is_runtime(&stack)) {
             buffer_format(out, "%s", out->size > lister.start ? "\n" : "");

@@ -3,6 +3,7 @@
 #include "debug/language/language.h"
 #include "debug/stack/failure_step.h"
 #include "debug/stack/focus.h"
+#include "debug/stack/origin.h"
 #include "debug/values/evaluation.h"
 #include "report/run/summary.h"
 #include "report/stack/json.h"
@@ -20,6 +21,7 @@ static bool find_stack(struct where_answer *answer, const struct where_query *qu
     if (query->pid && answer->stack.task.pid != query->pid)
         return error_set(err, "thread %u belongs to process %u, not %u", tid,
                          answer->stack.task.pid, query->pid);
+    origin_add_to_stack(&answer->stack);
     return true;
 }
 
@@ -142,6 +144,7 @@ static bool add_threads(json_t *object, const struct where_answer *answer,
             continue;
         if (!stack_read_task(&stack, &answer->view, &tasks[i], err))
             return false;
+        origin_add_to_stack(&stack);
         json_array_append_new(threads, thread_stack_json(answer, query, &stack));
         if (i + 1 == count || tasks[i + 1].pid != tasks[i].pid)
             language_visit_tasks(&answer->view, &stack, add_task, &lists);

@@ -21,6 +21,7 @@ struct scout {
 void scouting_free(struct scouting *scouting) {
     prefix_snapshot_free(&scouting->start);
     u64_map_free(&scouting->calls);
+    u64_map_free(&scouting->later);
     u64_map_free(&scouting->ignored);
     *scouting = (struct scouting){0};
 }
@@ -29,9 +30,18 @@ static uint64_t key_of_path(const char *path) {
     return hash_bytes(0, path, strlen(path));
 }
 
+static uint64_t key_of_place(const struct decision *hold) {
+    return hash_number(hash_number(key_of_path(hold->thread), hold->count), hold->instructions);
+}
+
+void scouting_note_later_hold(struct scouting *scouting, const struct decision *hold) {
+    *u64_map_at(&scouting->later, key_of_place(hold)) = true;
+}
+
 bool scouting_precedes(const struct scouting *scouting, const struct decision *hold) {
     return hold->place == DECISION_AFTER_SYSTEM_CALL &&
-           hold->count >= u64_map_get(&scouting->calls, key_of_path(hold->thread));
+           (hold->count >= u64_map_get(&scouting->calls, key_of_path(hold->thread)) ||
+            u64_map_get(&scouting->later, key_of_place(hold)));
 }
 
 static bool add_event(void *builder, uint64_t index UNUSED, const struct event *event) {
@@ -61,14 +71,15 @@ bool scouting_add_events(struct scouting *scouting, const struct store *store,
     return true;
 }
 
-static void take_snapshot(struct scout *scout) {
-    struct scouting *out = scout->out;
-    struct machine_result paused = {MACHINE_PAUSED, .virtual_ns = machine_virtual_ns(scout->machine)};
-    prefix_snapshot_retake(&out->start, scout->machine, &paused);
-    scout->start_moment = out->start.at.moment;
-    struct machine_profile profile = machine_profile(scout->machine);
+void scouting_move_start(struct scouting *scouting, struct machine *machine, uint64_t *moment) {
+    if (machine_position(machine).moment - *moment <= SNAPSHOT_WORTHY_MOMENTS)
+        return;
+    struct machine_result paused = {MACHINE_PAUSED, .virtual_ns = machine_virtual_ns(machine)};
+    prefix_snapshot_retake(&scouting->start, machine, &paused);
+    *moment = scouting->start.at.moment;
+    struct machine_profile profile = machine_profile(machine);
     for (size_t i = 0; i < profile.thread_count; i++)
-        *u64_map_at(&out->calls, key_of_path(profile.threads[i].path)) =
+        *u64_map_at(&scouting->calls, key_of_path(profile.threads[i].path)) =
             profile.threads[i].segments_begun;
 }
 
@@ -92,8 +103,7 @@ static void note_settling(void *context, struct source_thread *current,
     const struct source_thread *newest = scout->newest;
     scout->newest = NULL;
     if (newest && newest->process->tracker && !scout->out->found) {
-        if (machine_position(scout->machine).moment - scout->start_moment > SNAPSHOT_WORTHY_MOMENTS)
-            take_snapshot(scout);
+        scouting_move_start(scout->out, scout->machine, &scout->start_moment);
         scout->out->found = newest->process->type->starting_rank == RANK_RUNTIME;
     }
     if (current)

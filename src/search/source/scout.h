@@ -10,6 +10,7 @@ struct scouting {
     bool found;
     struct prefix_snapshot start; /* or empty, if starting from the beginning costs no more */
     struct u64_map calls;         /* by a hash of each thread's path, the segments that it had begun */
+    struct u64_map later; /* the holds that are known to come after it within those segments */
     struct u64_map ignored;       /* as machine_schedule's runner_threads */
 };
 
@@ -19,6 +20,12 @@ void scouting_free(struct scouting *scouting);
 bool scouting_add_events(struct scouting *scouting, const struct store *store,
                          const struct run_record *record, const struct prefix_snapshot *branch,
                          struct error *err);
+
+/* Makes `start` a snapshot of the machine, unless that has done little since *moment, which is where
+ * trials have begun until now. */
+void scouting_move_start(struct scouting *scouting, struct machine *machine, uint64_t *moment);
+/* The run has come to the place of this hold only after `start`. */
+void scouting_note_later_hold(struct scouting *scouting, const struct decision *hold);
 
 /* Whether a run is sure to have passed `start` before this hold has any effect. */
 bool scouting_precedes(const struct scouting *scouting, const struct decision *hold);
