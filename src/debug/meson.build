@@ -54,6 +54,7 @@ debug_dep = declare_dependency(
     'hotspot/places.c',
     'hotspot/print.c',
     'hotspot/relocation.c',
+    'hotspot/rest.c',
     'hotspot/threads.c',
     'hotspot/tracker.c',
     'hotspot/unwind.c',

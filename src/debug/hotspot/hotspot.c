@@ -2,6 +2,7 @@
 
 #include "debug/hotspot/accesses.h"
 #include "debug/hotspot/java_stack.h"
+#include "debug/hotspot/rest.h"
 #include "debug/hotspot/tracker.h"
 #include "debug/hotspot/values.h"
 #include "engine/x86.h"
@@ -35,4 +36,5 @@ const struct language java_language = {
     .raise_sites = raise_sites,
     .is_raising = is_raising,
     .tracker = &java_tracker,
+    .rest = &java_rest_rules,
 };

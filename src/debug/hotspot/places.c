@@ -140,7 +140,7 @@ struct java_place java_places_find(struct java_places *places, const struct engi
 bool java_places_name(struct java_places *places, uint64_t site, struct place_name *out) {
     struct jvm *jvm = places->jvm;
     struct activation at = {0};
-    uint64_t address = site % DECISION_ADDRESS_END;
+    uint64_t address = site_address(site);
     if (site == address)
         find_compiled(jvm, &(struct code_frame){.pc = site, .stopped = true}, &at);
     else if ((at.method = method_around(jvm, address)))
