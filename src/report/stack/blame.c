@@ -1,6 +1,7 @@
 #include "report/stack/blame.h"
 
 #include "debug/stack/details.h"
+#include "debug/symbols/process.h"
 #include "report/stack/json.h"
 #include "run/inspect.h"
 
@@ -51,6 +52,14 @@ static json_t *describe_running(const struct view *view, uint64_t rip, bool in_f
     return object;
 }
 
+/* A runtime has many threads that are in none of the program's code, such as its compilers. */
+static bool is_runtimes_own(const struct view *view, const struct guest_task *task) {
+    AUTO_STACK struct stack stack;
+    struct error ignored;
+    return stack_read_task(&stack, view, task, &ignored) && stack.process->language &&
+           stack.frames[stack.own].rank <= RANK_SYSTEM;
+}
+
 static json_t *describe_others(const struct view *view, uint32_t owner) {
     AUTO_BUFFER struct buffer list = {0};
     struct error ignored;
@@ -61,7 +70,8 @@ static json_t *describe_others(const struct view *view, uint32_t owner) {
     guest_tasks(view->guest, &list, &ignored);
     const struct guest_task *tasks = (const struct guest_task *)list.data;
     for (size_t i = 0; i < BUFFER_COUNT(&list, *tasks) && json_array_size(others) < MAX_OTHERS; i++)
-        if (tasks[i].tid != tid && (tasks[i].pid == pid || tasks[i].pid == owner))
+        if (tasks[i].tid != tid && (tasks[i].pid == pid || tasks[i].pid == owner) &&
+            !is_runtimes_own(view, &tasks[i]))
             json_array_append_new(others, describe_thread(view, &tasks[i], false));
     return others;
 }
