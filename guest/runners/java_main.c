@@ -41,6 +41,14 @@ const char *java_main_find_test(const struct launch *launch) {
     return NULL;
 }
 
+/* The folder that has the test's outermost package, with a slash; or an empty text. */
+static char *source_folder(const struct java_main *self) {
+    char *folder = launch_format("%s", self->source);
+    for (const char *name = self->relay.group; name; name = strchr(name + 1, '.'))
+        *(strrchr(folder, '/') ?: folder) = '\0';
+    return *folder ? launch_format("%s/", folder) : folder;
+}
+
 /* From "shop.Cart.add(Cart.java:12)". A class of the JDK's has its module before a slash. */
 static void take_frame(struct java_main *self, const char *frame) {
     size_t length = strcspn(frame, "(");
@@ -54,9 +62,9 @@ static void take_frame(struct java_main *self, const char *frame) {
     for (char *dot = path; (dot = strchr(dot, '.'));)
         *dot = '/';
     char *place = launch_format("%s%s%s", path, *path ? "/" : "", file);
-    char *own = launch_format("%.*s", (int)strcspn(place, ":"), place);
-    int folder = text_ends_with(self->source, own) ? (int)(strlen(self->source) - strlen(own)) : 0;
-    failure_take_place(&self->failure, launch_format("%.*s%s", folder, self->source, place));
+    char *beside = launch_format("%s%s", source_folder(self), place);
+    bool is_beside = access(launch_format("%.*s", (int)strcspn(beside, ":"), beside), F_OK) == 0;
+    failure_take_place(&self->failure, is_beside ? beside : place);
 }
 
 /* Without an exception, the message is whatever the program wrote to standard error. */
