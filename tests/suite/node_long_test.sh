@@ -4,10 +4,12 @@
 . "$(dirname "$0")/../e2e/lib.sh"
 # shellcheck source=tests/suite/lib.sh
 . "$TOP/tests/suite/lib.sh"
+# shellcheck source=tests/e2e/conda_lib.sh
+. "$TOP/tests/e2e/conda_lib.sh"
 
 PROJECTS=$TOP/tests/suite/node
 
-# take RUNNER oldest|newest: makes a project here whose `npm test` starts that runner.
+# take RUNNER oldest|newest|vitest5: makes a project here whose `npm test` starts that runner.
 take() {
     need node npm
     local packages=$BUILD/node-runners/$2
@@ -100,6 +102,13 @@ test_newest_vitest() {
     reports_every_ending npm test --
     holds_for 'skips itself' '.verdict == "skipped"'
     holds_for 'leaves a rejection' '.assertion.text == "Error: unhandled"'
+    finds_orders node_modules/.bin/vitest order
+    fails_natively 'is empty'
+}
+
+test_vitest_5() {
+    from_conda nodejs=24
+    take vitest vitest5
     finds_orders node_modules/.bin/vitest order
     fails_natively 'is empty'
 }

@@ -97,7 +97,8 @@ class TestFile {
   findCommand(wanted, together) {
     const all = [...this.tests.keys()];
     const tasks = listTasks(this.file);
-    const pattern = order.findPattern(wanted, all, (test) => [namesOf(test).join(" ")]);
+    const { separator } = this.settings;
+    const pattern = order.findPattern(wanted, all, (test) => [namesOf(test).join(separator)]);
     const { projectName } = this.file;
     const [words, project] = [this.settings.words, projectName ? [`--project=${projectName}`] : []];
     if (!pattern) return undefined;

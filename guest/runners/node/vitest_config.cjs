@@ -10,6 +10,7 @@ const { trapAssignment } = require("./trap.cjs");
  * @property {number} pid
  * @property {number[]} threads those of the main process
  * @property {string[]} words its command without the choice of tests
+ * @property {string} separator between the names of a test and its suites, as -t matches them
  * @property {boolean} ignoresErrors
  * @property {boolean} shuffles
  */
@@ -33,6 +34,16 @@ function findWords() {
   return options.includes("--") ? options.slice(0, options.indexOf("--")) : options;
 }
 
+function findSeparator() {
+  try {
+    const program = require("fs").realpathSync(process.argv[1]);
+    const { version } = require("module").createRequire(program)("vitest/package.json");
+    return parseInt(version) < 5 ? " " : " > ";
+  } catch {
+    return " > ";
+  }
+}
+
 /** @param {any} config */
 function adjust(config) {
   Object.assign(config, { fileParallelism: false, maxWorkers: 1, minWorkers: 1 });
@@ -53,6 +64,7 @@ function attach(option, threads) {
     pid: process.pid,
     threads: [process.pid, ...threads],
     words: [...programWords("vitest"), "run", ...findWords()],
+    separator: findSeparator(),
     ignoresErrors: false,
     shuffles: false,
   };
