@@ -71,7 +71,7 @@ static bool count_arrivals(struct arrival_counter *counter, const struct run_con
             .own = is_counted ? explained->hold.decision.count : 0,
             .inner = is_counted ? explained->hold.decision.count : 0,
         };
-        if (!explained->location.source && !explained->location.line)
+        if ((!explained->location.source && !explained->location.line) || explained->location.is_tracked)
             continue;
         if (!is_counted || explained->location.address != explained->hold.address) {
             add_site(counter, explained->location.address);
@@ -142,7 +142,8 @@ static struct window describe(const struct capture_request *request,
                             .program = regression_string(program->name) ?: memory_copy_string("?")};
     const char *script = location->is_script ? location->file : program->script;
     window.script = is_other_side ? NULL : public_string(request, last_part(script));
-    if (location->own.module && !is_installed(location->own.module)) {
+    window.language = location->is_tracked ? memory_copy_string(location->language->name) : NULL;
+    if (window.language || (location->own.module && !is_installed(location->own.module))) {
         window.function = regression_string(location->function);
         window.build_id = window.function ? NULL : regression_string(location->own.build_id ?: "?");
         if (!location->is_script) {
@@ -151,7 +152,7 @@ static struct window describe(const struct capture_request *request,
             window.source = public_string(request, location->source);
         }
     }
-    if (inner->module && !is_other_side && !(window.file && location->is_innermost))
+    if (inner->module && !is_other_side && !window.language && !(window.file && location->is_innermost))
         window.instruction = (struct instruction_place){
             .library = inner->is_program ? NULL : regression_string(last_part(inner->module)),
             .symbol = regression_string(inner->symbol),
@@ -234,7 +235,7 @@ static void add_hold(struct window *window, const struct decision *decision,
     bool has_own_count = is_after_call && window->file;
     *window_add_hold(window) = (struct window_hold){
         .thread = memory_copy_string(decision->thread),
-        .arrival = window->function ? arrivals.own : 0,
+        .arrival = window->function && !window->language ? arrivals.own : 0,
         .inner_arrival = window->instruction.is_known ? arrivals.inner : 0,
         .is_after_call = is_after_call && !has_own_count,
         .calls = has_own_count ? 0 : decision->count * is_after_call,

@@ -155,28 +155,28 @@ static void search_function(struct finder *finder) {
         search_symbols(finder);
 }
 
+static bool starts_comment(const char *at) {
+    return (at[0] == '/' && (at[1] == '/' || at[1] == '*')) || (at[0] == ' ' && at[1] == '#');
+}
+
 /* A line without its spaces and its comment, which can change while the code does not. */
 static char *bare_code(const char *line) {
     char *code = regression_string(line) ?: memory_copy_string("");
     char *to = code;
-    for (const char *at = code; *at && !(at[0] == '/' && (at[1] == '/' || at[1] == '*')); at++)
+    for (const char *at = code; *at && !starts_comment(at); at++)
         if (*at != ' ')
             *to++ = *at;
     *to = '\0';
     return code;
 }
 
-/* Adds the numbers of the file's lines that read as the window's does, and returns how many. */
-static size_t find_lines(struct u64_map *out, const struct finder *finder, const char *file,
+size_t window_find_lines(struct u64_map *out, const struct window *window, const char *source,
                          uint64_t salt) {
-    AUTO_FREE char *wanted = bare_code(finder->window->source);
-    if (!*wanted)
-        return 0;
-    AUTO_FREE char *text =
-        memory_copy_string(process_source(finder->process, finder->module, file));
+    AUTO_FREE char *wanted = bare_code(window->source);
+    AUTO_FREE char *text = memory_copy_string(source);
     size_t count = 0;
     char *rest = text;
-    for (uint64_t number = 1; rest; number++) {
+    for (uint64_t number = 1; *wanted && rest; number++) {
         AUTO_FREE char *code = bare_code(strsep(&rest, "\n"));
         if (strcmp(code, wanted) == 0) {
             *u64_map_at(out, hash_number(salt, number)) = true;
@@ -184,6 +184,19 @@ static size_t find_lines(struct u64_map *out, const struct finder *finder, const
         }
     }
     return count;
+}
+
+bool window_has_distinct_line(const struct window *window) {
+    AUTO_FREE char *code = bare_code(window->source);
+    return strlen(code) >= DISTINCT_LENGTH;
+}
+
+static size_t find_lines(struct u64_map *out, const struct finder *finder, const char *file,
+                         uint64_t salt) {
+    if (!finder->window->source)
+        return 0;
+    return window_find_lines(out, finder->window,
+                             process_source(finder->process, finder->module, file), salt);
 }
 
 static char *function_at(struct unit *unit, uint64_t address) {
@@ -223,9 +236,9 @@ static char *find_renamed_in(const struct finder *finder, struct unit *unit) {
 /* The function that has the line now, if its file has it just once. The caller frees it. */
 static char *find_renamed(const struct finder *finder) {
     struct object *object = finder->module->object;
-    AUTO_FREE char *code = bare_code(finder->window->source);
+    bool is_distinct = window_has_distinct_line(finder->window);
     AUTO_FREE char *name = NULL;
-    for (size_t i = 0; strlen(code) >= DISTINCT_LENGTH && !name && i < object->unit_count; i++)
+    for (size_t i = 0; is_distinct && !name && i < object->unit_count; i++)
         name = find_renamed_in(finder, &object->units[i]);
     return regression_string(name);
 }

@@ -1,6 +1,7 @@
 /* Finds a window's code in a process of the rebuilt command. */
 #pragma once
 
+#include "base/u64_map.h"
 #include "debug/symbols/process.h"
 #include "regression/regression.h"
 
@@ -28,3 +29,10 @@ struct window_code {
 void window_code_find(struct window_code *out, const struct window *window,
                       struct process *process);
 void window_code_free(struct window_code *code);
+
+/* Adds hash_number(salt, N) for each line N of the source that reads as the window's does, and
+ * returns how many. */
+size_t window_find_lines(struct u64_map *out, const struct window *window, const char *source,
+                         uint64_t salt);
+/* Whether its line is long enough to tell its function by. */
+bool window_has_distinct_line(const struct window *window);

@@ -10,6 +10,8 @@ regression_dep = declare_dependency(
     'sighting.c',
     'summary.c',
     'text.c',
+    'tracked_code.c',
+    'tracked_windows.c',
     dependencies: regression_needs,
   ),
   dependencies: regression_needs,

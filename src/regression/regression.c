@@ -29,6 +29,7 @@ void window_free(struct window *window) {
         free(window->holds[i].thread);
     free(window->holds);
     free(window->program);
+    free(window->language);
     free(window->function);
     free(window->file);
     free(window->source);

@@ -30,7 +30,8 @@ struct window_hold {
 struct window {
     bool is_other_side; /* and so has no holds */
     char *program;      /* the name that the process was executed by; never NULL */
-    /* The innermost code of the project's own. A hold in an interpreter has none. */
+    char *language;     /* if the next are in code that its runtime loads, and has a tracker for */
+    /* The innermost code of the project's own. A hold in any other interpreter has none. */
     char *function, *file, *source;
     unsigned line;
     char *build_id; /* only if that code has no symbols: of the file that it is in */

@@ -30,8 +30,10 @@ static bool prepare(void *context, const struct trial_rules *rules, struct runne
                               trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)),
                                           note_test, retest, err)))
         return false;
+    retest->tracked = (struct tracked_windows){regression, retest->sightings, .trials = &retest->trials};
     if (regression->window_count &&
-        !sightings_make(retest->sightings, regression, rules, runner, err))
+        !(sightings_make(retest->sightings, regression, rules, runner, err) &&
+          tracked_windows_prepare(&retest->tracked, rules, runner, err)))
         return false;
     retest->has_looked = true;
     forcing_plan(&retest->trials, regression, retest->sightings, rules->unperturbed);
@@ -86,9 +88,10 @@ static bool note_hold(void *context, uint64_t index UNUSED, const struct event *
 static bool learn(void *context, const struct trial *trial, struct error *err) {
     struct retest *retest = context;
     bool wants_more = false;
-    retest->judged += retest->judged < retest->given;
+    retest->judged += trial->is_guided;
+    tracked_windows_learn(&retest->tracked, trial);
     for (size_t i = 0; i < retest->regression.window_count; i++)
-        wants_more |= retest_window_state(retest, i) == WINDOW_NOT_REACHED;
+        wants_more |= !retest->regression.windows[i].language && retest_window_state(retest, i) == WINDOW_NOT_REACHED;
     if (!wants_more || !trial->recording.record.applied.count)
         return true;
     AUTO_TRACE struct trace *trace = NULL;
@@ -160,6 +163,7 @@ void retest_free(struct retest *retest) {
         trial_free((struct trial *)retest->trials.data + i);
     for (size_t i = 0; i < retest->regression.window_count; i++)
         sighting_free(&retest->sightings[i]);
+    tracked_windows_free(&retest->tracked);
     buffer_free(&retest->trials);
     regression_free(&retest->regression);
 }
@@ -174,7 +178,8 @@ static bool has_other_visitor(const struct retest *retest, const char *thread) {
             if ((!visits[j].is_inner || !retest->regression.windows[i].function) &&
                 strcmp(sighting->threads.items[visits[j].thread], thread) != 0)
                 return true;
-        if (retest->regression.windows[i].hold_count && !count && retest->evidence[i].was_held)
+        if (retest->regression.windows[i].hold_count && !count &&
+ (retest->evidence[i].was_held || retest->tracked.windows[i].was_tested))
             return true;
     }
     return false;
@@ -205,6 +210,10 @@ static enum window_state state_of_other_side(const struct retest *retest, size_t
 enum window_state retest_window_state(const struct retest *retest, size_t index) {
     const struct window *window = &retest->regression.windows[index];
     const struct sighting *sighting = &retest->sightings[index];
+    if (window->language && retest->tracked.windows[index].was_tested)
+        return WINDOW_TESTED;
+    if (window->language)
+        return sighting->code.match ? WINDOW_NOT_REACHED : WINDOW_NO_CODE;
     if (window->is_other_side)
         return state_of_other_side(retest, index);
     if (!sighting->program)

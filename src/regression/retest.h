@@ -2,7 +2,7 @@
  * for its causes. It keeps the evidence that the old failure's code was really put to the test. */
 #pragma once
 
-#include "regression/sighting.h"
+#include "regression/tracked_windows.h"
 #include "search/search.h"
 
 enum retest_verdict {
@@ -24,6 +24,7 @@ struct retest {
     struct search_guide guide;
     struct sighting sightings[REGRESSION_MAX_WINDOWS];
     struct window_evidence evidence[REGRESSION_MAX_WINDOWS];
+    struct tracked_windows tracked;
     bool has_looked;      /* the sightings have been made */
     bool test_ran;        /* the regression's, if it names one */
     struct buffer trials; /* of struct trial */

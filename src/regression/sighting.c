@@ -276,6 +276,8 @@ bool sightings_make(struct sighting *out, const struct regression *regression,
         !trace_visit(trace, trace_query_kinds(TRACE_ALL_KINDS), take_event, &locator.census, err))
         return false;
     for (size_t i = 0; i < regression->window_count; i++) {
+        if (regression->windows[i].language)
+            continue;
         if (!locate(&out[i], &programs[i], &locator, &regression->windows[i], err))
             return false;
         const struct code_site *sites = (const struct code_site *)out[i].code.sites.data;

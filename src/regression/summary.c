@@ -58,6 +58,8 @@ static void say_window(struct buffer *out, const struct retest *retest, size_t i
                       window->function ? ", or any other program with that function" : "");
     else if (state == WINDOW_NO_CODE && window->is_other_side)
         buffer_format(out, "it is gone");
+    else if (state == WINDOW_NO_CODE && window->language)
+        buffer_format(out, "%s has neither that function nor that line", window->file);
     else if (state == WINDOW_NO_CODE && window->function)
         buffer_format(out, "%s has neither that function nor that line, or was built without -g",
                       sighting->program);

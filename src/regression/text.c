@@ -26,6 +26,7 @@ static const struct text_key head_keys[] = {
 };
 
 static const struct text_key window_keys[] = {
+    {"language", offsetof(struct window, language)},
     {"function", offsetof(struct window, function)},
     {"source", offsetof(struct window, source)},
     {"file", offsetof(struct window, file)},
@@ -275,6 +276,9 @@ static bool check_whole(const struct parser *parser, struct error *err) {
         if (window->is_other_side ? !window->function : !window->hold_count)
             return error_set(err, "its block number %zu has no '%s' line", i + 1,
                              window->is_other_side ? "function" : "hold");
+        if (window->language && !(window->function && window->file))
+            return error_set(err, "its block number %zu has a 'language', but no '%s' line", i + 1,
+                             window->function ? "file" : "function");
     }
     if (regression->causes[CAUSE_SCHEDULE] != (parser->holds > 0))
         return error_set(err, parser->holds

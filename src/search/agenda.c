@@ -18,8 +18,9 @@ enum {
 };
 
 /* Where threads run a language's code, the first schedules are all aimed at that, and come before
- * other causes since they start late in the run. After those, every other schedule is. */
-enum { AIMED_FIRST = 24, AIMED_WHILE_LIKELY = 96 };
+ * other causes since they start late in the run. After those, every other schedule is, or nearly
+ * all if the others would have to start a runtime again. */
+enum { AIMED_FIRST = 24, AIMED_WHILE_LIKELY = 96, SLOW_NATIVE_PERIOD = 8 };
 
 static void adopt_analysis(struct agenda *agenda, struct run_analysis *analysis,
                            enum survey_stage stage) {
@@ -98,7 +99,7 @@ static void plan_survey(struct agenda *agenda, struct trial *out) {
 
 static bool is_turn_to_aim(const struct agenda *agenda) {
     uint64_t number = agenda->rotation.taken[CAUSE_SCHEDULE] / (agenda->shard.count ?: 1);
-    return number < AIMED_FIRST || number % 2 ||
+    return number < AIMED_FIRST || number % (agenda->starts_slowly ? SLOW_NATIVE_PERIOD : 2) ||
            (number < AIMED_WHILE_LIKELY && aimed_has_likely(agenda->aimed));
 }
 
@@ -115,7 +116,8 @@ static enum step plan_schedule(struct agenda *agenda, uint64_t number, bool is_l
                                struct trial *out) {
     bool is_ours = shard_owns(agenda->shard, agenda->assigned);
     if (agenda->aims && !is_late && agenda->source_survey == SURVEY_NOT_MADE) {
-        out->is_survey = out->is_aimed = out->wants_suspects = true;
+        out->is_survey = out->is_aimed = true;
+        out->records = RECORD_FOR_SUSPECTS;
         agenda->source_survey = SURVEY_RUNNING;
         return STEP_SURVEYS;
     }
@@ -179,6 +181,8 @@ void agenda_learn(struct agenda *agenda, struct trial *trial) {
     coverage->trials[trial->cause]++;
     coverage->combined += trial->other_causes != 0;
     coverage->reversed_races += trial->reverses_race;
+    if (trial->is_aimed && trial->is_guided)
+        return;
     agenda->aimed_reversed += trial->is_aimed && trial->reverses_race;
     agenda->aimed_pending -= trial->is_aimed;
     if (trial->is_aimed ? aimed_learn(agenda->aimed, trial)

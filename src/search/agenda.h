@@ -21,6 +21,7 @@ struct agenda {
     uint64_t survey_limit;      /* as survey_affordable_limit() gives it */
     struct search_coverage *coverage;
     bool aims; /* the run has threads in a language that has a tracker */
+    bool starts_slowly; /* most of its threaded part comes before they run the program's code */
 
     enum survey_stage survey;
     struct strategy *strategy; /* NULL before the first survey */

@@ -238,7 +238,8 @@ static uint64_t lookahead_after(uint64_t judged) {
 static bool give_next(struct search *search) {
     struct trial trial = {0};
     const struct search_guide *guide = search->config->guide;
-    if (!(guide && guide->plan(guide->context, &trial)) &&
+    trial.is_guided = guide && guide->plan(guide->context, &trial);
+    if (!trial.is_guided &&
         !agenda_next(&search->agenda, units_host_ns() >= search->deadline_ns, &trial))
         return false;
     workers_give(search->workers, &trial);
@@ -292,6 +293,9 @@ static bool prepare_agenda(struct search *search, struct error *err) {
     agenda->kind = search->config->strategy;
     agenda->shard = search->config->shard;
     agenda->explored = explored_part(search);
+    uint64_t threaded = search->rules.serial_end ?: search->branch->at.moment;
+    agenda->starts_slowly = 2 * search->rules.scouting.start.at.moment >
+                            threaded + search->rules.unperturbed->ending.instructions;
     agenda->causes.search_seed = search->config->seed;
     agenda->causes.unperturbed = search->rules.unperturbed;
     agenda->causes.branch_step = search->branch->at.step;

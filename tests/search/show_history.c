@@ -49,7 +49,7 @@ static void print_history(const struct history *history) {
 
 static void print_suspects(const struct history *history) {
     CLEANUP(source_suspects_free) struct source_suspects suspects = {0};
-    source_suspects_find(&suspects, history);
+    source_suspects_find(&suspects, history, NULL);
     const struct source_suspect *list = (const struct source_suspect *)suspects.list.data;
     for (size_t i = 0; i < BUFFER_COUNT(&suspects.list, *list); i++) {
         const struct decision *hold = &list[i].hold;

@@ -31,7 +31,7 @@ bool python_decode(const struct python *py, struct python_bytecode bytecode, str
 }
 
 uint64_t python_jump_target(const struct python *py, const struct python_instruction *instruction) {
-    bool is_relative = py->minor >= 11 || instruction->operation == OPERATION_JUMP;
+    bool is_relative = py->minor >= 11 || instruction->operation != OPERATION_TEST;
     return (is_relative ? instruction->end : 0) +
            (uint64_t)instruction->argument * (py->minor == 9 ? 1 : PYTHON_CODE_UNIT);
 }

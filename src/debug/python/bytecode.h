@@ -54,5 +54,5 @@ struct python_instruction {
 /* Appends a struct python_instruction for each, or fails if they cannot be read. */
 bool python_decode(const struct python *py, struct python_bytecode bytecode, struct buffer *out);
 
-/* Of a jump or a test. */
+/* Of a jump, a test, or the end of an iteration. */
 uint64_t python_jump_target(const struct python *py, const struct python_instruction *instruction);

@@ -21,12 +21,21 @@ struct operand {
     char text[LONGEST];
 };
 
+/* An access, with a link to the one that is sure to have come last before it. A link is one more
+ * than an index, or 0. */
+struct deed {
+    struct source_access access;
+    size_t before;
+};
+
 struct evaluator {
     const struct python *py;
     uint64_t code;
     struct operand stack[DEPTH];
     size_t depth;
-    struct u64_map targets; /* the offsets that earlier instructions jump to */
+    struct buffer deeds;
+    size_t last;            /* a link */
+    struct u64_map targets; /* by an offset that earlier instructions jump to, one more than that */
     struct source_access access; /* of the latest instruction */
 };
 
@@ -220,6 +229,24 @@ static bool move(struct evaluator *self, enum python_operation operation, uint32
     }
 }
 
+static struct deed *deed_at(const struct evaluator *self, size_t link) {
+    return (struct deed *)self->deeds.data + (link - 1);
+}
+
+/* The last that both of two paths have done. */
+static size_t common_deed(const struct evaluator *self, size_t a, size_t b) {
+    while (a != b) {
+        size_t *later = a > b ? &a : &b;
+        *later = deed_at(self, *later)->before;
+    }
+    return a;
+}
+
+static void jump(struct evaluator *self, const struct python_instruction *instruction) {
+    uint64_t *target = u64_map_at(&self->targets, python_jump_target(self->py, instruction));
+    *target = 1 + (*target ? common_deed(self, *target - 1, self->last) : self->last);
+}
+
 static void execute(struct evaluator *self, const struct python_instruction *instruction) {
     uint32_t argument = instruction->argument;
     struct operand top = peek(self, 1);
@@ -263,9 +290,6 @@ static void execute(struct evaluator *self, const struct python_instruction *ins
     case OPERATION_TEST:
         note(self, SOURCE_READS, top);
         /* fall through */
-    case OPERATION_JUMP:
-        *u64_map_at(&self->targets, python_jump_target(self->py, instruction)) = true;
-        /* fall through */
     default:
         if (!move(self, instruction->operation, argument))
             self->depth = 0;
@@ -274,6 +298,39 @@ static void execute(struct evaluator *self, const struct python_instruction *ins
 
 static bool same_access(const struct source_access *a, const struct source_access *b) {
     return a->kind == b->kind && (!a->kind || strcmp(a->expression, b->expression) == 0);
+}
+
+static struct source_access copy_access(const struct source_access *access) {
+    return (struct source_access){access->kind, memory_copy_string(access->expression)};
+}
+
+/* What is on the stack where two paths meet depends on which was taken, and any instruction may
+ * lead to a handler. */
+static void follow(struct evaluator *self, const struct python_instruction *instruction,
+                   struct python_bytecode bytecode) {
+    const struct python *py = self->py;
+    enum python_operation operation = instruction->operation;
+    uint64_t target = u64_map_get(&self->targets, instruction->offset);
+    if (target) {
+        self->depth = 0;
+        self->last = common_deed(self, self->last, target - 1);
+    }
+    if (python_byte(py, bytecode.address, instruction->offset) == py->layout.code_starts_handler)
+        self->last = 0;
+    self->access = (struct source_access){0};
+    execute(self, instruction);
+    if (self->access.kind) {
+        bool repeats = self->last && same_access(&deed_at(self, self->last)->access, &self->access);
+        struct deed deed = {self->access, self->last};
+        if (repeats) {
+            free(self->access.expression);
+        } else {
+            buffer_append(&self->deeds, &deed, sizeof deed);
+            self->last = BUFFER_COUNT(&self->deeds, deed);
+        }
+    }
+    if (operation == OPERATION_TEST || operation == OPERATION_JUMP || operation == OPERATION_NEXT)
+        jump(self, instruction);
 }
 
 bool python_has_just_begun(const struct frame *frame) {
@@ -299,19 +356,15 @@ void python_source_accesses(const struct frame *own, struct source_access *curre
         if (instructions[count].operation == OPERATION_HIDDEN)
             return;
     struct evaluator self = {py, .code = frame.code};
-    for (size_t i = count > LOOK_BACK ? count - LOOK_BACK : 0; i < count; i++) {
-        /* What is on the stack where two paths meet depends on which was taken. */
-        if (u64_map_get(&self.targets, instructions[i].offset))
-            self.depth = 0;
-        self.access = (struct source_access){0};
-        execute(&self, &instructions[i]);
-        if (current->kind && !same_access(current, &self.access)) {
-            free(previous->expression);
-            *previous = *current;
-        } else {
-            free(current->expression);
-        }
-        *current = self.access;
-    }
+    for (size_t i = count > LOOK_BACK ? count - LOOK_BACK : 0; i < count; i++)
+        follow(&self, &instructions[i], frame.bytecode);
+    size_t before = self.access.kind ? deed_at(&self, self.last)->before : self.last;
+    if (self.access.kind)
+        *current = copy_access(&deed_at(&self, self.last)->access);
+    if (before)
+        *previous = copy_access(&deed_at(&self, before)->access);
+    for (size_t link = 1; link <= BUFFER_COUNT(&self.deeds, struct deed); link++)
+        free(deed_at(&self, link)->access.expression);
+    buffer_free(&self.deeds);
     u64_map_free(&self.targets);
 }

@@ -130,6 +130,8 @@ static void take_stack(struct source_location *location, const struct stack *sta
         location->source = read_line(own, record);
         location->file = memory_copy_string(own->file);
         location->line = own->line;
+        location->is_tracked = own->language && own->language->tracker && own->function &&
+                               own->rank >= RANK_DEPENDENCY;
     }
 }
 

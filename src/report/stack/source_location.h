@@ -23,6 +23,7 @@ struct source_location {
     char *source;              /* the text of that line, or NULL */
     bool is_script;            /* the file is a shell script that started the program */
     bool is_innermost;         /* the thread is in that frame, and not in a call from it */
+    bool is_tracked; /* the frame is a language's, whose tracker can find that line again */
     bool is_runtimes;          /* the thread only serves a language's runtime */
     const struct language *language; /* of its process, or NULL */
     struct binary_place own;         /* of that frame, if it is the program's own code */

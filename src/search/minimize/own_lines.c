@@ -5,9 +5,12 @@
 bool own_lines_read(struct history *out, const struct trial *trial, const struct trial_rules *rules,
                     struct runner *runner, struct error *err) {
     AUTO_TRIAL struct trial again = trial_repeat(trial);
-    again.history = out;
-    again.purpose = RECORD_FOR_HOLD;
-    return trial_run(&again, rules, runner, err);
+    again.records = RECORD_FOR_HOLD;
+    bool ok = trial_run(&again, rules, runner, err);
+    history_free(out);
+    *out = again.analysis.history;
+    again.analysis.history = (struct history){0};
+    return ok;
 }
 
 /* One thread's holds are made in the order of the list. */

@@ -27,6 +27,7 @@ struct place_counts {
 /* An arrival at which a hold would let other threads in. */
 struct history_point {
     uint64_t site;
+    uint64_t own_site; /* its actor's latest place in the user's code, or else in a dependency's */
     uint64_t locks; /* a bit for each that its actor held, which several may share */
     uint64_t calls, instructions; /* as a decision counts them */
     uint32_t slice, actor;
@@ -67,15 +68,23 @@ struct history_hold {
     uint64_t start_ns, end_ns;
 };
 
+/* An actor has come to a place that has a name. */
+struct history_visit {
+    uint64_t site;
+    uint32_t slice, actor;
+    uint32_t point; /* a link to its latest */
+};
+
 struct named_place {
     uint64_t site;
-    uint32_t process;
+    uint32_t process, pid;
+    uint64_t step; /* at which the process was alive */
     struct place_name name;
 };
 
 /* A zeroed one is empty. */
 struct history {
-    struct buffer slices, points, accesses, actors, holds, names;
+    struct buffer slices, points, accesses, actors, holds, visits, names;
     struct buffer switchings; /* for each process */
     struct string_list paths; /* for each thread */
     uint32_t locations;
@@ -97,6 +106,7 @@ HISTORY_LIST(points, struct history_point)
 HISTORY_LIST(accesses, struct history_access)
 HISTORY_LIST(actors, struct history_actor)
 HISTORY_LIST(holds, struct history_hold)
+HISTORY_LIST(visits, struct history_visit)
 HISTORY_LIST(names, struct named_place)
 HISTORY_LIST(switchings, struct switching)
 #undef HISTORY_LIST

@@ -17,7 +17,7 @@ enum {
 
 struct actor {
     struct history_point place; /* its latest, with links to what came before */
-    uint64_t own_site, serial;
+    uint64_t serial;
     bool is_point, is_muted, has_ended;
     bool owes_point; /* at its next access */
     uint32_t held[MAX_HELD_LOCKS]; /* locations, the latest first */
@@ -164,12 +164,19 @@ static void follow_tasks(struct recorder *self, const struct source_thread *thre
     self->actor = *link - 1;
 }
 
-static void name_place(struct recorder *self, const struct source_process *process, uint64_t site) {
-    struct named_place named = {site, .process = process->number};
+static void add_visit(struct recorder *self, const struct source_process *process,
+                      const struct actor *actor) {
+    struct history *out = self->out;
+    uint64_t site = actor->place.site;
+    struct history_visit visit = {site, BUFFER_COUNT(&out->slices, struct history_slice) - 1,
+                                  actor->place.actor, actor->place.previous};
+    struct named_place named = {site, process->number, process->pid, .step = self->step};
+    if (!actor->is_muted && BUFFER_COUNT(&out->visits, visit) < MAX_ACCESSES)
+        buffer_append(&out->visits, &visit, sizeof visit);
     if (process->type->name_place &&
         (*u64_map_at(&self->named, hash_number(process->number, site)))++ == 0 &&
         process->type->name_place(process->tracker, site, &named.name))
-        buffer_append(&self->out->names, &named, sizeof named);
+        buffer_append(&out->names, &named, sizeof named);
 }
 
 static void enter_place(struct recorder *self, struct actor *actor, const struct tracked_step *step) {
@@ -179,11 +186,12 @@ static void enter_place(struct recorder *self, struct actor *actor, const struct
     place->rank = step->rank;
     place->progress.places++;
     place->progress.own_places += rank_is_own(step->rank);
-    actor->own_site = rank_is_own(step->rank) ? step->site : actor->own_site;
+    if (step->rank >= (place->progress.own_places ? RANK_WITHOUT_LINES : RANK_DEPENDENCY))
+        place->own_site = step->site;
     actor->serial = ++self->serial;
     actor->is_point = false;
-    uint64_t key = hash_number(hash_number(place->actor, actor->own_site), step->site);
-    actor->is_muted = self->purpose == RECORD_FOR_SUSPECTS && count > MAX_ROUNDS &&
+    uint64_t key = hash_number(hash_number(place->actor, place->own_site), step->site);
+    actor->is_muted = self->purpose != RECORD_FOR_HOLD && count > MAX_ROUNDS &&
                       ++*u64_map_at(&self->rounds, key) > MAX_ROUNDS / 4;
 }
 
@@ -308,7 +316,7 @@ static void take_step(void *context, struct source_thread *thread,
     if (step->site)
         enter_place(self, actor, step);
     if (step->site && self->purpose == RECORD_FOR_NAMES && step->rank >= RANK_DEPENDENCY)
-        name_place(self, thread->process, step->site);
+        add_visit(self, thread->process, actor);
     actor->owes_point = step->can_switch && step->site == site_of_read(access->address);
     if (step->can_switch && !actor->owes_point)
         add_point(self, actor, &thread->latest, access->position);

@@ -5,9 +5,10 @@
 #include "search/source/history.h"
 
 enum recorder_purpose {
+    RECORD_NOTHING,
     RECORD_FOR_SUSPECTS, /* only the first rounds of each loop */
     RECORD_FOR_HOLD,     /* every round */
-    RECORD_FOR_NAMES,    /* every round, and the names of the places outside the system's code */
+    RECORD_FOR_NAMES,    /* as the first, with the names of places outside the system's code, and visits to them */
 };
 
 struct recorder;

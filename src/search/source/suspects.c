@@ -34,6 +34,7 @@ enum {
     FARTHEST_PLACES = 256,
     LONGEST_WALK = 16,
     FOR_EACH_SITE = 5,
+    FOR_EACH_SITE_IN_FOCUS = 8,
     MOST_SUSPECTS = 1024,
     SHORTEST_GAP_NS = 50000,
 };
@@ -54,6 +55,7 @@ struct rating {
 
 struct analysis {
     const struct history *history;
+    const struct u64_map *focus; /* or NULL */
     const struct history_access *accesses;
     const struct history_point *points;
     const struct history_slice *slices;
@@ -188,7 +190,9 @@ static double weigh_two_variables(const struct analysis *self, const struct hist
 }
 
 static void rate(struct analysis *self, struct rating rating) {
-    rating.weight *= rank_factors[self->points[rating.point].rank];
+    const struct history_point *point = &self->points[rating.point];
+    uint64_t divisor = self->focus ? u64_map_get(self->focus, point->own_site) : 1;
+    rating.weight *= divisor ? rank_factors[point->rank] / (double)divisor : 0;
     if (rating.weight > self->ratings[rating.point].weight)
         self->ratings[rating.point] = rating;
 }
@@ -239,7 +243,7 @@ static void rate_lone_update(struct analysis *self, uint32_t index) {
 
 static void rate_points(struct analysis *self) {
     for (uint32_t i = 0; i < self->point_count; i++)
-        if (rank_is_own(self->points[i].rank))
+        if (rank_is_own(self->points[i].rank) || self->focus)
             rate(self, (struct rating){WEIGHT_ANY_POINT, .point = i});
     for (uint32_t i = 0; i < self->access_count; i++) {
         if (self->accesses[i].writes && self->accesses[i].use == MEMORY_DATA)
@@ -316,34 +320,48 @@ static int compare_ratings(const void *first, const void *second) {
     return (a->point > b->point) - (a->point < b->point);
 }
 
-/* Of the points at one site that are equally likely, the first and the last are taken. */
+static uint64_t key_of_point(const struct history_point *point) {
+    return hash_number(point->site, point->own_site);
+}
+
+static uint64_t key_of_rating(const struct analysis *self, const struct rating *rating) {
+    return hash_bytes(key_of_point(&self->points[rating->point]), &rating->weight,
+                      sizeof rating->weight);
+}
+
+/* Of the points at one site that are equally likely, the first few and the last are taken. */
 static void list_suspects(struct analysis *self, struct source_suspects *out) {
     AUTO_U64_MAP struct u64_map taken = {0};
-    AUTO_U64_MAP struct u64_map alike = {0};
-    qsort(self->ratings, self->point_count, sizeof *self->ratings, compare_ratings);
-    const struct rating *end = self->ratings + self->point_count;
+    AUTO_U64_MAP struct u64_map last = {0};
+    size_t most = self->focus ? FOR_EACH_SITE_IN_FOCUS : FOR_EACH_SITE;
+    size_t count = 0;
+    for (size_t i = 0; i < self->point_count; i++)
+        if (self->ratings[i].weight > 0)
+            self->ratings[count++] = self->ratings[i];
+    qsort(self->ratings, count, sizeof *self->ratings, compare_ratings);
+    const struct rating *end = self->ratings + count;
     for (const struct rating *rating = self->ratings; rating < end; rating++)
-        *u64_map_at(&alike, hash_bytes(self->points[rating->point].site, &rating->weight,
-                                       sizeof rating->weight)) = rating->point;
-    for (const struct rating *rating = self->ratings; rating < end && rating->weight > 0; rating++) {
+        *u64_map_at(&last, key_of_rating(self, rating)) = rating->point;
+    for (const struct rating *rating = self->ratings; rating < end; rating++) {
         const struct history_point *point = &self->points[rating->point];
-        struct source_suspect suspect = {history_hold_at(self->history, point), point->site, rating->weight,
+        struct source_suspect suspect = {history_hold_at(self->history, point), point->site,
+                                         key_of_point(point), rating->weight,
                                          .is_race = rating->is_race};
-        uint64_t *count = u64_map_at(&taken, point->site);
-        bool is_last = u64_map_get(&alike, hash_bytes(point->site, &rating->weight,
-                                                      sizeof rating->weight)) == rating->point;
-        if (*count + !is_last >= FOR_EACH_SITE || !set_length(self, rating, &suspect) ||
+        uint64_t *listed = u64_map_at(&taken, suspect.key);
+        bool is_last = u64_map_get(&last, key_of_rating(self, rating)) == rating->point;
+        if (*listed + !is_last >= most || !set_length(self, rating, &suspect) ||
             BUFFER_COUNT(&out->list, suspect) == MOST_SUSPECTS)
             continue;
-        ++*count;
+        ++*listed;
         suspect.hold.thread = out->paths.items[self->slices[point->slice].thread - 1];
         relate_to_holds(self, rating, &suspect);
         buffer_append(&out->list, &suspect, sizeof suspect);
     }
 }
 
-void source_suspects_find(struct source_suspects *out, const struct history *history) {
-    struct analysis self = {.history = history};
+void source_suspects_find(struct source_suspects *out, const struct history *history,
+                          const struct u64_map *focus) {
+    struct analysis self = {history, .focus = focus};
     self.accesses = history_accesses(history, &self.access_count);
     self.points = history_points(history, &self.point_count);
     self.slices = history_slices(history, &self.slice_count);

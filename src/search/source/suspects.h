@@ -8,6 +8,7 @@
 struct source_suspect {
     struct decision hold; /* with no `max_ns`; it borrows its thread */
     uint64_t site;
+    uint64_t key; /* of that place, and of the user's line that called it */
     double weight;
     uint64_t longer_ns; /* a `min_ns` that also outlasts sleeps which the run did not show, or 0 */
     bool is_race;       /* it lies between two such accesses */
@@ -22,5 +23,8 @@ struct source_suspects {
     uint64_t work; /* as in the history */
 };
 
-void source_suspects_find(struct source_suspects *out, const struct history *history);
+/* With a `focus`, it lists more for each place, but only those whose `own_site` is in that map. Each
+ * weight is divided by the number that the map has. */
+void source_suspects_find(struct source_suspects *out, const struct history *history,
+                          const struct u64_map *focus);
 void source_suspects_free(struct source_suspects *suspects);

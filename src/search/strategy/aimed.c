@@ -34,7 +34,7 @@ struct aimed {
     struct aimed_config config;
     struct buffer candidates;
     struct u64_map tries, listed; /* by key, and by a hash of the holds */
-    struct u64_map best;          /* by site, the highest weight that it has had, scaled */
+    struct u64_map best;          /* by place, the highest weight that it has had, scaled */
     uint64_t races, work, planned;
 };
 
@@ -85,13 +85,13 @@ struct aimed *aimed_create(const struct aimed_config *config,
     *planner = (struct aimed){*config, .work = suspects->work};
     const struct source_suspect *list = (const struct source_suspect *)suspects->list.data;
     for (size_t i = 0; i < BUFFER_COUNT(&suspects->list, *list); i++) {
-        uint64_t *best = u64_map_at(&planner->best, list[i].site);
+        uint64_t *best = u64_map_at(&planner->best, list[i].key);
         bool is_race = !*best && list[i].is_race && list[i].weight >= LIKELY_WEIGHT;
         *best = *best ?: scaled(list[i].weight);
         planner->races += is_race;
         if (shard_owns(config->shard, i))
             add_suspect(planner, &config->unperturbed->applied, &list[i],
-                        (struct candidate){.weight = list[i].weight, list[i].site, is_race});
+                        (struct candidate){.weight = list[i].weight, list[i].key, is_race});
     }
     return planner;
 }
@@ -142,9 +142,9 @@ bool aimed_plan(struct aimed *planner, struct trial *out) {
     out->reverses_race = candidate->is_race;
     out->perturbation.holds = candidate->holds;
     candidate->holds = (struct holds){0};
-    out->wants_suspects =
-        out->perturbation.holds.count < planner->config.unperturbed->applied.count + MOST_HOLDS &&
-        planner->planned++ % (1 + planner->work / AFFORDABLE_WORK) == 0;
+    if (out->perturbation.holds.count < planner->config.unperturbed->applied.count + MOST_HOLDS &&
+        planner->planned++ % (1 + planner->work / AFFORDABLE_WORK) == 0)
+        out->records = RECORD_FOR_SUSPECTS;
     return true;
 }
 
@@ -156,13 +156,13 @@ bool aimed_learn(struct aimed *planner, const struct trial *trial) {
          suspect++) {
         if (!suspect->follows_hold)
             continue;
-        uint64_t *best = u64_map_at(&planner->best, suspect->site);
+        uint64_t *best = u64_map_at(&planner->best, suspect->key);
         if (scaled(suspect->weight) > 2 * *best) {
             *best = scaled(suspect->weight);
-            *u64_map_at(&novel, suspect->site) = true;
+            *u64_map_at(&novel, suspect->key) = true;
         }
-        struct candidate candidate = {.weight = suspect->weight, hash_number(suspect->site, *best)};
-        bool is_novel = u64_map_get(&novel, suspect->site);
+        struct candidate candidate = {.weight = suspect->weight, hash_number(suspect->key, *best)};
+        bool is_novel = u64_map_get(&novel, suspect->key);
         candidate.weight *= is_novel                ? NOVEL_DISCOUNT
                             : suspect->lets_in_held ? RETURN_DISCOUNT
                                                     : KNOWN_DISCOUNT;

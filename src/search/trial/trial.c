@@ -112,26 +112,28 @@ static bool can_start_late(const struct trial *trial, const struct scouting *sco
 /* Tools, and the threads that only serve a runtime, are left alone like a test runner's. */
 static const struct u64_map *ignored_threads(const struct trial *trial,
                                              const struct trial_rules *rules) {
-    return rules->scouting.found && !trial->is_aimed && !trial->history ? &rules->scouting.ignored
+    return rules->scouting.found && !trial->is_aimed && !trial->records ? &rules->scouting.ignored
                                                                         : rules->runner_threads;
 }
 
-/* Returns NULL if the trial wants no history. `own` is for one that wants only suspects. */
-static struct recorder *make_recorder(const struct trial *trial, const struct trial_rules *rules,
-                                      struct runner *runner, struct history *own) {
+/* Returns NULL if the trial wants no history. */
+static struct recorder *make_recorder(struct trial *trial, const struct trial_rules *rules,
+                                      struct runner *runner) {
     struct follower_config config = {runner, &rules->unperturbed->spec, rules->symbols};
-    if (trial->history) {
-        history_free(trial->history);
-        return recorder_create(trial->history, &config, trial->purpose);
-    }
-    return trial->wants_suspects ? recorder_create(own, &config, RECORD_FOR_SUSPECTS) : NULL;
+    history_free(&trial->analysis.history);
+    return trial->records ? recorder_create(&trial->analysis.history, &config, trial->records)
+                          : NULL;
 }
 
-static void take_history(struct trial *trial, struct recorder *recorder, const struct history *own) {
+static void take_history(struct trial *trial, struct recorder *recorder) {
+    struct run_analysis *analysis = &trial->analysis;
     if (recorder)
         recorder_finish(recorder);
-    if (trial->wants_suspects)
-        source_suspects_find(&trial->analysis.suspects, trial->history ?: own);
+    if (trial->records != RECORD_FOR_SUSPECTS)
+        return;
+    source_suspects_free(&analysis->suspects);
+    source_suspects_find(&analysis->suspects, &analysis->history, NULL);
+    history_free(&analysis->history);
 }
 
 /* Returns NULL if the trial must be executed from the beginning. */
@@ -203,8 +205,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
         trial->steering.points.size ? steering_create(&trial->steering) : NULL;
     AUTO_SURVEY struct survey *survey =
         trial->survey_accesses ? survey_create(trial->survey_accesses, rules->code) : NULL;
-    AUTO_HISTORY struct history history = {0};
-    AUTO_RECORDER struct recorder *recorder = make_recorder(trial, rules, runner, &history);
+    AUTO_RECORDER struct recorder *recorder = make_recorder(trial, rules, runner);
     struct run_request request = {.spec = &spec,
                                   .from = start_of(trial, rules),
                                   .profile = trial->wants_places,
@@ -221,7 +222,7 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
         take_hook_holds(trial);
     if (survey)
         survey_finish(survey, &trial->analysis.sharing);
-    take_history(trial, recorder, &history);
+    take_history(trial, recorder);
     if (trial->wants_places && !trial->recording.cut_off) {
         struct machine_profile seen = machine_profile(runner_machine(runner));
         places_from_profile(&trial->analysis.places, &seen);
@@ -252,8 +253,7 @@ static bool survey_unperturbed(struct trial *trial, const struct trial_rules *ru
 static bool survey_source(struct trial *trial, const struct trial_rules *rules,
                           struct runner *runner, struct error *err) {
     const struct prefix_snapshot *start = &rules->scouting.start;
-    AUTO_HISTORY struct history history = {0};
-    AUTO_RECORDER struct recorder *recorder = make_recorder(trial, rules, runner, &history);
+    AUTO_RECORDER struct recorder *recorder = make_recorder(trial, rules, runner);
     struct run_request request = {.spec = &rules->unperturbed->spec,
                                   .from = prefix_snapshot_is_empty(start) ? rules->branch : start,
                                   .runner_threads = rules->runner_threads,
@@ -261,7 +261,7 @@ static bool survey_source(struct trial *trial, const struct trial_rules *rules,
     bool ok = runner_execute(runner, &request, &(struct machine_result){0}, err);
     machine_stop_following(runner_machine(runner));
     if (ok)
-        take_history(trial, recorder, &history);
+        take_history(trial, recorder);
     return ok;
 }
 
@@ -282,7 +282,8 @@ bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runn
     if (trial->recording.cut_off) {
         trial->timeout_ns = (trial->recording.record.ending.virtual_ns / NS_PER_MS + 1) * NS_PER_MS;
         recording_free(&trial->recording);
-        trial->wants_places = trial->wants_suspects = false;
+        trial->wants_places = false;
+        trial->records = trial->records == RECORD_FOR_SUSPECTS ? RECORD_NOTHING : trial->records;
         trial->survey_accesses = 0;
         if (!record_trial(trial, rules, runner, err))
             return false;
@@ -294,6 +295,7 @@ void run_analysis_free(struct run_analysis *analysis) {
     places_free(&analysis->places);
     sharing_free(&analysis->sharing);
     source_suspects_free(&analysis->suspects);
+    history_free(&analysis->history);
 }
 
 void trial_free(struct trial *trial) {

@@ -50,6 +50,7 @@ struct run_analysis {
     struct places places;
     struct sharing sharing;
     struct source_suspects suspects;
+    struct history history; /* not for RECORD_FOR_SUSPECTS */
 };
 
 void run_analysis_free(struct run_analysis *analysis);
@@ -70,11 +71,9 @@ struct trial {
     /* It is no trial, but the unperturbed run again. It gets an analysis, with the suspects among
      * files too, and no recording or verdict. */
     bool is_survey;
-    bool is_aimed;       /* at a language's own code; such a survey finds only the `suspects` */
-    bool wants_suspects; /* likewise */
-    /* If not NULL, this empty history is filled in for `purpose`. */
-    struct history *history;
-    enum recorder_purpose purpose;
+    bool is_aimed;  /* at a language's own code; such a survey finds only what `records` asks */
+    bool is_guided; /* it comes from the search's guide */
+    enum recorder_purpose records;
 
     struct recording recording; /* always of a run that ended */
     struct verdict verdict;
