@@ -2,6 +2,8 @@
 
 #include "debug/python/frames.h"
 
+#include <fnmatch.h>
+
 enum {
     MAX_UNITS = 1 << 21,
     MAX_FRAMES = 256,
@@ -37,6 +39,17 @@ static void remember(struct python_fetches *self, uint64_t start, uint64_t end,
         *u64_map_at(&self->units, at / PYTHON_CODE_UNIT) = code | (at == start ? first : 0);
 }
 
+/* These modules are written for threads, so their many conflicts are no races. */
+static enum rank rank_for_search(const char *file) {
+    static const char *const safe[] = {"*/threading.py", "*/queue.py", "*/concurrent/futures/*",
+                                       "*/_weakrefset.py", "*/logging/__init__.py"};
+    enum rank rank = python_rank(file);
+    for (size_t i = 0; rank == RANK_SYSTEM && i < ARRAY_LENGTH(safe); i++)
+        if (fnmatch(safe[i], file, 0) == 0)
+            return RANK_RUNTIME;
+    return rank;
+}
+
 static void add_code(struct python_fetches *self, uint64_t address, struct python_bytecode bytecode) {
     const struct python *py = self->py;
     AUTO_BUFFER struct buffer list = {0};
@@ -44,7 +57,7 @@ static void add_code(struct python_fetches *self, uint64_t address, struct pytho
         !python_decode(py, bytecode, &list))
         return;
     AUTO_FREE char *file = python_text(py, PYTHON_FIELD(py, address, code_file));
-    struct fetched_code code = {address, bytecode, file ? python_rank(file) : RANK_RUNTIME};
+    struct fetched_code code = {address, bytecode, file ? rank_for_search(file) : RANK_RUNTIME};
     buffer_append(&self->codes, &code, sizeof code);
     remember(self, address, address + (uint64_t)py->layout.code_size, 0);
     const struct python_instruction *instructions = (const struct python_instruction *)list.data;

@@ -207,6 +207,7 @@ static enum memory_use use_of_memory(struct tracker *self, enum python_operation
     }
     bool changes = read->address == access->address && read->serial == self->serial &&
                    use_of(operation) == USES_TO_CHANGE;
+    read->serial = writes ? 0 : read->serial;
     return !writes || changes ? MEMORY_DATA : MEMORY_FRESH;
 }
 

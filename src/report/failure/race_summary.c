@@ -33,7 +33,7 @@ static void append_held(struct buffer *out, const struct source_location *locati
     if (strncmp(location->thread, kind, strlen(kind)) == 0)
         append(out, "Goroutine ", location->thread + strlen(kind));
     else
-        append(out, "Thread ", location->thread);
+        append(out, strstr(location->thread, "Thread") ? "" : "Thread ", location->thread);
     buffer_format(out, " was held");
     append_place(out, location);
     const struct source_access *access =

@@ -22,6 +22,7 @@ struct history_slice {
 /* How far an actor had got, in places and in places of the user's own. */
 struct place_counts {
     uint32_t places, own_places;
+    uint32_t since_own; /* how many places ago the last of those was */
 };
 
 /* An arrival at which a hold would let other threads in. */

@@ -2,12 +2,13 @@
 
 enum {
     REACH = 4096, /* in accesses by the held actor, on either side of the hold */
+    MOST_WORDS = 3,
     SCALE = 1 << 20,
     LIBRARY_PLACES = 16, /* are as far as one of the user's */
 };
 
 /* These are guesses, which only have to put the accesses in a sensible order. */
-#define FACTOR_READS 0.5
+#define FACTOR_READS 0.75
 #define FACTOR_LOCK 0.125
 #define FACTOR_IN_LIBRARY 0.25
 #define FACTOR_OUTSIDE_PROGRAM (1.0 / 64) /* the actor has never been in the user's code */
@@ -62,19 +63,38 @@ static double weigh(const struct nearness *nearness, const struct history_access
            (access->progress.own_places ? 1 : FACTOR_OUTSIDE_PROGRAM);
 }
 
+/* What an actor did at one arrival at a place, with its weightiest access. */
+struct deed {
+    const struct history_access *access;
+    double most, sum;
+};
+
+/* A change to a collection touches several words, where a runtime's cache has one. Returns the
+ * deed's weight so far. */
+static double add_to_deed(struct deed *deed, const struct history_access *access, double weight) {
+    if (!deed->access || deed->access->actor != access->actor ||
+        deed->access->progress.places != access->progress.places)
+        *deed = (struct deed){.access = access};
+    if (weight > deed->most)
+        *deed = (struct deed){access, weight, deed->sum};
+    deed->sum += weight;
+    return deed->sum < MOST_WORDS * deed->most ? deed->sum : MOST_WORDS * deed->most;
+}
+
 static struct other_side find(const struct history *history, const struct history_hold *hold) {
     const struct history_access *accesses = history_accesses(history, NULL);
     struct nearness nearness = {0};
     measure(&nearness, history, hold);
     const struct history_access *best = NULL;
     double best_weight = 0;
+    struct deed deed = {0};
     for (const struct history_access *access = accesses + hold->first; access < accesses + hold->end;
          access++) {
         if (access->actor == hold->actor || access->use == MEMORY_UNLOCKS)
             continue;
-        double weight = weigh(&nearness, access);
+        double weight = add_to_deed(&deed, access, weigh(&nearness, access));
         if (weight > best_weight || (best_weight == 0 && rank_is_own(access->rank))) {
-            best = access;
+            best = deed.access;
             best_weight = weight;
         }
     }

@@ -45,6 +45,7 @@ struct recorder {
     struct machine *machine;
     struct buffer actors, locations, processes;
     struct u64_map actor_of, task_actors, task_starts; /* links */
+    struct u64_map split_words;                        /* those with a location inside them */
     struct u64_map location_of, arrivals, rounds, named;
     uint64_t serial, step;
     /* Of the slice that is being told. */
@@ -186,6 +187,7 @@ static void enter_place(struct recorder *self, struct actor *actor, const struct
     place->rank = step->rank;
     place->progress.places++;
     place->progress.own_places += rank_is_own(step->rank);
+    place->progress.since_own = rank_is_own(step->rank) ? 0 : place->progress.since_own + 1;
     if (step->rank >= (place->progress.own_places ? RANK_WITHOUT_LINES : RANK_DEPENDENCY))
         place->own_site = step->site;
     actor->serial = ++self->serial;
@@ -277,20 +279,39 @@ static uint32_t add_access(struct recorder *self, struct actor *actor, uint32_t 
     return place->last_access = location->last_access = access_count(self);
 }
 
+static uint32_t add_location(struct recorder *self) {
+    buffer_pad(&self->locations, ++self->out->locations * sizeof(struct location));
+    return self->out->locations;
+}
+
+/* What the same place has just done there was to take the memory from a free list, and so gets a
+ * location of its own. */
+static void forget_locations(struct recorder *self, const struct actor *actor, uint64_t start,
+                             uint64_t size) {
+    for (uint64_t key = start; key - start < size;) {
+        uint32_t number = u64_map_get(&self->location_of, key);
+        struct location old = number ? *location_at(self, number) : (struct location){0};
+        if (number)
+            *u64_map_at(&self->location_of, key) = 0;
+        if (old.last_access && old.serial == actor->serial)
+            history_accesses(self->out, NULL)[old.last_access - 1].location = add_location(self);
+        key += u64_map_get(&self->split_words, key / WORD) ? 1 : WORD - key % WORD;
+    }
+}
+
 static void use_memory(struct recorder *self, struct actor *actor, uint64_t key,
                        const struct engine_access *access, const struct tracked_step *step) {
     if (step->use == MEMORY_FRESH) {
-        for (uint64_t offset = 0; offset == 0 || offset < access->size; offset += WORD)
-            if (u64_map_get(&self->location_of, key + offset))
-                *u64_map_at(&self->location_of, key + offset) = 0;
+        forget_locations(self, actor, key, access->size ?: 1);
         return;
     }
     if (step->use == MEMORY_DATA && (actor->is_muted || access_count(self) == MAX_ACCESSES))
         return;
     uint64_t *known = u64_map_at(&self->location_of, key);
     if (!*known) {
-        *known = ++self->out->locations;
-        buffer_pad(&self->locations, *known * sizeof(struct location));
+        *known = add_location(self);
+        if (key % WORD)
+            *u64_map_at(&self->split_words, key / WORD) = true;
     }
     uint32_t number = *known;
     enum memory_use use = step->use;
@@ -360,7 +381,7 @@ void recorder_destroy_at(struct recorder **recorder) {
     buffer_free(&self->locations);
     buffer_free(&self->processes);
     struct u64_map *maps[] = {&self->actor_of, &self->task_actors, &self->task_starts, &self->location_of,
-                              &self->arrivals, &self->rounds,      &self->named};
+                              &self->arrivals, &self->rounds,      &self->named, &self->split_words};
     for (size_t i = 0; i < ARRAY_LENGTH(maps); i++)
         u64_map_free(maps[i]);
     free(self);

@@ -16,11 +16,13 @@ static const double interleaving_weights[2][2][2] = {
 #define WEIGHT_TWO_VARIABLES 32
 #define WEIGHT_TWO_LOCKS 16
 #define WEIGHT_ORDER 6
-#define WEIGHT_LONE_UPDATE 4 /* no other thread came, but in another order one might */
+#define WEIGHT_LONE_UPDATE 8 /* no other thread came, but in another order one might */
 #define WEIGHT_LOCK_ORDER 1
 #define WEIGHT_ANY_POINT 0.25
 #define FACTOR_FAR 0.5
 #define FACTOR_IN_LIBRARY 0.5 /* the accesses are */
+#define FACTOR_MISUSE 3       /* but the user's code has just called it, on both sides */
+#define FACTOR_EARLY 0.875
 #define FACTOR_WAITED 0.0625  /* the other thread had to wait for this one */
 #define FACTOR_OPEN 0.125     /* the thread blocked between its accesses in any case */
 
@@ -32,6 +34,8 @@ static const double rank_factors[] = {
 enum {
     NEAR_PLACES = 32,
     FARTHEST_PLACES = 256,
+    CALLED_PLACES = 1024,
+    EARLY_ARRIVALS = 2,
     LONGEST_WALK = 16,
     FOR_EACH_SITE = 5,
     FOR_EACH_SITE_IN_FOCUS = 8,
@@ -211,6 +215,11 @@ static uint32_t point_before(const struct analysis *self, const struct history_a
     return 0;
 }
 
+static bool is_for_own_code(const struct history_access *access) {
+    return access->rank > RANK_RUNTIME && access->progress.own_places &&
+           access->progress.since_own <= CALLED_PLACES;
+}
+
 static void rate_conflict(struct analysis *self, uint32_t index, bool writes, bool only_own) {
     const struct history_access *access = &self->accesses[index];
     uint32_t conflict = self->relations[index].conflicts[writes];
@@ -226,6 +235,8 @@ static void rate_conflict(struct analysis *self, uint32_t index, bool writes, bo
     bool waited = self->relations[index].waited[writes];
     double factor =
         (rank_is_own(access->rank) ? 1 : FACTOR_IN_LIBRARY) * (waited ? FACTOR_WAITED : 1);
+    if (!rank_is_own(point->rank) && is_for_own_code(access) && is_for_own_code(other))
+        factor *= FACTOR_MISUSE;
     rate(self, (struct rating){factor * (pair > order ? pair : order), link - 1, conflict,
                                pair > order && !waited});
 }
@@ -257,15 +268,37 @@ static void rate_points(struct analysis *self) {
     }
 }
 
+/* The first arrivals at a place have the most still to come that they could race with. That does not
+ * show where one worker has taken all the tasks of a pool. */
+static void favour_early_arrivals(struct analysis *self) {
+    AUTO_U64_MAP struct u64_map best = {0}; /* by site, a link */
+    AUTO_U64_MAP struct u64_map seen = {0};
+    for (uint32_t i = 0; i < self->point_count; i++) {
+        uint64_t *link = u64_map_at(&best, self->points[i].site);
+        if (!*link || self->ratings[i].weight > self->ratings[*link - 1].weight)
+            *link = i + 1;
+    }
+    for (uint32_t i = 0; i < self->point_count; i++) {
+        uint64_t site = self->points[i].site;
+        double weight = FACTOR_EARLY * self->ratings[u64_map_get(&best, site) - 1].weight;
+        if (rank_is_own(self->points[i].rank) && ++*u64_map_at(&seen, site) <= EARLY_ARRIVALS &&
+            weight > self->ratings[i].weight)
+            self->ratings[i] = (struct rating){weight, i, self->ratings[i].other, false};
+    }
+}
+
+/* A thread that has no point in its slice may only be on its way to sleep, and not want to run. */
 static void find_turns(struct analysis *self) {
     AUTO_U64_MAP struct u64_map next = {0}; /* by process */
+    size_t points = self->point_count;
     for (uint32_t i = self->slice_count; i-- > 0;) {
         uint64_t *link = u64_map_at(&next, self->slices[i].process);
         if (*link)
             self->next_turns[i] = self->slices[*link - 1].thread == self->slices[i].thread
                                       ? self->next_turns[*link - 1]
                                       : *link;
-        *link = i + 1;
+        for (; points && self->points[points - 1].slice == i; points--)
+            *link = i + 1;
     }
 }
 
@@ -378,6 +411,7 @@ void source_suspects_find(struct source_suspects *out, const struct history *his
     link_accesses(&self);
     find_turns(&self);
     rate_points(&self);
+    favour_early_arrivals(&self);
     list_suspects(&self, out);
 }
 

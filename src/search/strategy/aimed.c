@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define LIKELY_WEIGHT 2
-#define TRIED_DISCOUNT 0.125 /* for each trial that has held a thread at the same place */
+#define TRIED_DISCOUNT 0.2 /* for each trial that has held a thread at the same place */
 #define LONGER_DISCOUNT 0.5
 /* For a further hold: at a place that the earlier ones have made likely, one that lets a held thread
  * go on, and any other. */
@@ -18,6 +18,7 @@
 
 enum {
     MOST_HOLDS = 4,
+    FURTHER_HOLD_PERIOD = 3,
     MOST_CANDIDATES = 1 << 14,
     /* Following this many accesses costs about as much as a short trial. */
     AFFORDABLE_WORK = 1 << 22,
@@ -111,7 +112,7 @@ void aimed_destroy(struct aimed *planner) {
 }
 
 /* NULL if all have been tried. */
-static struct candidate *likeliest(const struct aimed *planner, double *weight) {
+static struct candidate *likeliest(const struct aimed *planner, size_t most_holds, double *weight) {
     size_t count = 0;
     struct candidate *candidates = list_candidates(planner, &count);
     struct candidate *best = NULL;
@@ -119,7 +120,7 @@ static struct candidate *likeliest(const struct aimed *planner, double *weight) 
     for (size_t i = 0; i < count; i++) {
         double now = candidates[i].weight *
                      pow(TRIED_DISCOUNT, (double)u64_map_get(&planner->tries, candidates[i].key));
-        if (candidates[i].holds.count && now > *weight) {
+        if (candidates[i].holds.count && candidates[i].holds.count <= most_holds && now > *weight) {
             *weight = now;
             best = &candidates[i];
         }
@@ -129,12 +130,17 @@ static struct candidate *likeliest(const struct aimed *planner, double *weight) 
 
 bool aimed_has_likely(const struct aimed *planner) {
     double weight = 0;
-    return likeliest(planner, &weight) && weight >= LIKELY_WEIGHT;
+    return likeliest(planner, SIZE_MAX, &weight) && weight >= LIKELY_WEIGHT;
 }
 
+/* Each trial suggests many further holds, which would crowd out the likely single ones. */
 bool aimed_plan(struct aimed *planner, struct trial *out) {
+    size_t given = planner->config.unperturbed->applied.count;
+    uint64_t number = planner->planned++;
     double weight = 0;
-    struct candidate *candidate = likeliest(planner, &weight);
+    struct candidate *candidate = likeliest(planner, given + 1, &weight);
+    if (weight < LIKELY_WEIGHT || number % FURTHER_HOLD_PERIOD == 0)
+        candidate = likeliest(planner, SIZE_MAX, &weight);
     if (!candidate)
         return false;
     ++*u64_map_at(&planner->tries, candidate->key);
@@ -142,8 +148,8 @@ bool aimed_plan(struct aimed *planner, struct trial *out) {
     out->reverses_race = candidate->is_race;
     out->perturbation.holds = candidate->holds;
     candidate->holds = (struct holds){0};
-    if (out->perturbation.holds.count < planner->config.unperturbed->applied.count + MOST_HOLDS &&
-        planner->planned++ % (1 + planner->work / AFFORDABLE_WORK) == 0)
+    if (out->perturbation.holds.count < given + MOST_HOLDS &&
+        number % (1 + planner->work / AFFORDABLE_WORK) == 0)
         out->records = RECORD_FOR_SUSPECTS;
     return true;
 }

@@ -19,10 +19,12 @@ static bool describe(const struct instruction *insn, struct engine_access *out) 
     if (!insn->memory || !(form->memory_use & (USE_READ | USE_WRITE)) || form->kind == KIND_NOP ||
         form->kind == KIND_LEA || form->kind == KIND_MASKED_MOVE || plan_is_emulated(insn, true))
         return false;
+    /* The form counts a narrow write as a read too, since in a register it keeps the rest. */
+    bool only_writes = form->mnemonic == ZYDIS_MNEMONIC_MOV && form->memory_use & USE_WRITE;
     *out = (struct engine_access){
         .rip = insn->rip,
         .size = form->memory_size < UINT8_MAX ? form->memory_size : UINT8_MAX,
-        .kinds = (form->memory_use & USE_READ ? ENGINE_ACCESS_READ : 0) |
+        .kinds = (form->memory_use & USE_READ && !only_writes ? ENGINE_ACCESS_READ : 0) |
                  (form->memory_use & USE_WRITE ? ENGINE_ACCESS_WRITE : 0) |
                  (form->atomic ? ENGINE_ACCESS_ATOMIC : 0),
     };
