@@ -5,3 +5,10 @@ test(
   suite: ['languages', 'long'],
   kwargs: black_box + {'timeout': 3600},
 )
+test('aimed', find_program('aimed_test.sh'), suite: 'languages', kwargs: black_box)
+test(
+  'aimed_versions',
+  find_program('aimed_versions_test.sh'),
+  suite: ['languages', 'long'],
+  kwargs: black_box + {'timeout': 1800},
+)

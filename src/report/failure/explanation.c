@@ -136,6 +136,17 @@ static bool find_varied_places(struct perturbed_run *out, struct examined_run *r
     return true;
 }
 
+/* An interpreter looks whether its lock is wanted when it has finished an instruction. */
+static void finish_access(struct explained_hold *explained) {
+    struct source_location *location = &explained->location;
+    if (!explained->hold.decision.handover.address || !location->is_innermost ||
+        !location->current.kind)
+        return;
+    free(location->previous.expression);
+    location->previous = location->current;
+    location->current = (struct source_access){0};
+}
+
 static bool find_holds(struct perturbed_run *out, struct examined_run *run,
                        const struct trial *trial, struct error *err) {
     AUTO_RUN_REPORT struct run_report report;
@@ -151,6 +162,7 @@ static bool find_holds(struct perturbed_run *out, struct examined_run *run,
             source_locate(&out->holds[i].location, &run->locator, (struct position){hold->step, 0},
                           hold->tid);
         source_location_relabel(&out->holds[i].location, hold->tid, &out->holds[i].hold.thread);
+        finish_access(&out->holds[i]);
     }
     for (size_t i = 0; i < out->hold_count && out->hold_count <= MAX_HOLDS_FOR_CONFLICTS; i++)
         if (!find_conflict(&out->holds[i], run,

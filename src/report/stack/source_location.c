@@ -114,7 +114,7 @@ static void take_stack(struct source_location *location, const struct stack *sta
     location->callers = list_callers(stack, index);
     location->address = own->address;
     location->function = own->function ? memory_copy_string(own->function) : NULL;
-    location->is_innermost = own->address == stack->frames[0].address;
+    location->is_innermost = own->language ? index == 0 : own->address == stack->frames[0].address;
     location->innermost = binary_place_of(&stack->frames[0]);
     location->language = stack->process->language;
     location->is_runtimes = location->language && own->rank == RANK_RUNTIME;

@@ -10,8 +10,12 @@ enum {
 /* These are guesses, which only have to put the accesses in a sensible order. */
 #define FACTOR_READS 0.75
 #define FACTOR_LOCK 0.125
-#define FACTOR_IN_LIBRARY 0.25
 #define FACTOR_OUTSIDE_PROGRAM (1.0 / 64) /* the actor has never been in the user's code */
+
+static const double rank_factors[] = {
+    [RANK_RUNTIME] = 0.125,   [RANK_SYSTEM] = 0.5, [RANK_DEPENDENCY] = 0.5,
+    [RANK_WITHOUT_LINES] = 1, [RANK_OWN] = 1,
+};
 
 /* By location and whether it writes, how near to the hold the held actor uses it, up to SCALE on
  * each side. What it uses on both sides thus counts most. */
@@ -59,7 +63,7 @@ static double weigh(const struct nearness *nearness, const struct history_access
     }
     return weight * (access->writes ? 1 : FACTOR_READS) *
            (access->use == MEMORY_DATA ? 1 : FACTOR_LOCK) *
-           (rank_is_own(access->rank) ? 1 : FACTOR_IN_LIBRARY) *
+           rank_factors[access->rank] *
            (access->progress.own_places ? 1 : FACTOR_OUTSIDE_PROGRAM);
 }
 
