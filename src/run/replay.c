@@ -81,6 +81,19 @@ static bool play_to_end(struct playback *playback, const struct keyframe **match
     return true;
 }
 
+static bool take_keyframe(struct keyframer **out, struct playback *playback,
+                          struct position position, struct error *err) {
+    const struct run_context *context = runner_context(playback->runner);
+    if (!position.step || playback->difference.what)
+        return true;
+    if (!playback_reach(playback, position, NULL, err))
+        return false;
+    if (!playback->difference.what &&
+        (*out = keyframer_create(context->store, context->keyframe_interval_ns)))
+        keyframer_take_last(*out, runner_machine(playback->runner));
+    return true;
+}
+
 bool replay(struct replay_report *out, const struct run_context *context,
             const struct run_record *record, const struct replay_options *options,
             struct error *err) {
@@ -99,10 +112,14 @@ bool replay(struct replay_report *out, const struct run_context *context,
     bool ok = playback_jump(&playback, matched, err) &&
               playback_reach(&playback, options->from, NULL, err);
     uint64_t first_event = playback.next_event;
-    ok = ok && play_to_end(&playback, &matched, &out->keyframe_steps, err);
+    AUTO_KEYFRAMER struct keyframer *keyframer = NULL;
+    ok = ok && take_keyframe(&keyframer, &playback, options->keyframe, err) &&
+         play_to_end(&playback, &matched, &out->keyframe_steps, err);
     out->translated = runner_is_emulating(playback.runner);
     out->events = playback.next_event - first_event;
     out->identical = ok && !playback.difference.what;
+    if (out->identical && keyframer)
+        keyframer_keep(keyframer, &record->id, true);
     if (out->identical || (!ok && err->code == ECANCELED))
         return ok;
 

@@ -7,6 +7,7 @@
 struct replay_options {
     struct position from;
     bool bisect;
+    struct position keyframe; /* unless its step is 0, where to keep one if the run is the same */
 };
 
 /* A zeroed one is empty. */

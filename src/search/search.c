@@ -22,6 +22,9 @@ enum { SHORTEST_LOOKAHEAD = 8, LOOKAHEAD_GROWTH_DIVISOR = 2 };
 /* How many more schedules look for a failure that was found by delaying threads in another way. */
 enum { SCHEDULES_TO_EXPLAIN = 64 };
 
+/* Executing this much takes about as long as storing a keyframe. */
+enum { LONG_PREFIX_MOMENTS = 1 << 28 };
+
 struct search {
     const struct run_context *context;
     const struct search_config *config;
@@ -335,8 +338,7 @@ static bool explore(struct search *search, struct error *err) {
 }
 
 static bool confirm(const struct run_context *context, const struct run_record *record,
-                    struct position from, struct error *err) {
-    struct replay_options options = {.from = from};
+                    struct replay_options options, struct error *err) {
     AUTO_REPLAY_REPORT struct replay_report report;
     char id[DIGEST_HEX_SIZE];
     if (!replay(&report, context, record, &options, err))
@@ -353,18 +355,56 @@ static bool confirm(const struct run_context *context, const struct run_record *
 
 bool search_confirm(const struct run_context *context, const struct search_result *result,
                     struct position from, struct error *err) {
-    return confirm(context, &result->different.recording.record, from, err) &&
-           confirm(context, &result->unperturbed.record, from, err);
+    struct replay_options options = {.from = from};
+    return confirm(context, &result->different.recording.record, options, err) &&
+           confirm(context, &result->unperturbed.record, options, err);
+}
+
+/* Whether the runs are the same for long after the branch, as while a JVM starts. */
+static bool have_long_prefix(const struct search *search) {
+    const struct prefix_snapshot *start = &search->rules.scouting.start;
+    const struct trial *trial = &search->result->different;
+    for (size_t i = 0; i < trial->perturbation.holds.count; i++)
+        if (!scouting_precedes(&search->rules.scouting, &trial->perturbation.holds.items[i]))
+            return false;
+    return !prefix_snapshot_is_empty(start) &&
+           start->at.moment - search->branch->at.moment > LONG_PREFIX_MOMENTS &&
+           trial_causes(trial) == cause_bit(CAUSE_SCHEDULE) && trial->is_aimed;
+}
+
+static bool keep_prefix_keyframe(struct search *search, struct error *err) {
+    const struct run_context *context = search->context;
+    struct run_request request = {search->config->spec, .from = &search->rules.scouting.start};
+    AUTO_KEYFRAMER struct keyframer *keyframer =
+        keyframer_create(context->store, context->keyframe_interval_ns);
+    if (!keyframer)
+        return true;
+    if (!runner_rewind(search->runner, &request, err))
+        return false;
+    keyframer_take_last(keyframer, runner_machine(search->runner));
+    keyframer_keep(keyframer, &search->result->unperturbed.record.id, true);
+    return true;
 }
 
 static bool confirm_both(struct search *search, struct error *err) {
     if (search->is_embedded)
         return true;
     enter_stage(search, SEARCH_REPLAYING);
+    bool is_long = have_long_prefix(search);
+    if (is_long && !keep_prefix_keyframe(search, err))
+        return false;
     runner_destroy(search->runner);
     search->runner = NULL;
     struct position from = {search->branch->at.step, search->branch->at.after_step};
-    return search_confirm(search->context, search->result, from, err);
+    if (!is_long)
+        return search_confirm(search->context, search->result, from, err);
+    /* One replay of the prefix serves both runs, and the report seeks from the keyframes. */
+    const struct machine_position *at = &search->rules.scouting.start.at;
+    struct position end = {at->step, at->after_step};
+    return confirm(search->context, &search->result->different.recording.record,
+                   (struct replay_options){from, .keyframe = end}, err) &&
+           confirm(search->context, &search->result->unperturbed.record,
+                   (struct replay_options){.from = end}, err);
 }
 
 /* Whether the error ends the search without failing it. A run that reaches the handoff timeout must

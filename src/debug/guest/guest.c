@@ -70,7 +70,7 @@ bool guest_open(struct guest **out, struct runner *runner, const struct run_spec
                                "and `shell` work on it");
     }
     *out = memory_new(1, sizeof **out);
-    **out = (struct guest){runner, layout};
+    **out = (struct guest){.runner = runner, .layout = layout};
     return true;
 }
 
@@ -133,6 +133,16 @@ static bool walk(struct engine *engine, uint64_t table, uint64_t address, bool w
     }
 }
 
+static uint64_t page_table_of(struct guest *guest, uint32_t pid) {
+    uint64_t moment = machine_position(runner_machine(guest->runner)).moment;
+    if (guest->last.pid != pid || guest->last.moment != moment) {
+        guest->last.table = guest_page_table(guest, guest_task_with_memory(guest, pid));
+        guest->last.pid = pid;
+        guest->last.moment = moment;
+    }
+    return guest->last.table;
+}
+
 /* The kernel's half is the same in every address space. */
 static bool translate(struct guest *guest, uint32_t pid, uint64_t address, bool writing,
                       uint64_t *out) {
@@ -140,8 +150,7 @@ static bool translate(struct guest *guest, uint32_t pid, uint64_t address, bool 
     if (guest_is_kernel_address(address))
         return engine_physical_address(engine, address, out);
     if (pid)
-        return walk(engine, guest_page_table(guest, guest_task_with_memory(guest, pid)), address,
-                    writing, out);
+        return walk(engine, page_table_of(guest, pid), address, writing, out);
     struct engine_registers registers;
     engine_registers(engine, &registers);
     return walk(engine, registers.cr3 & FRAME_MASK, address, writing, out);

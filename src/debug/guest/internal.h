@@ -9,6 +9,11 @@ enum { GUEST_MAX_ITEMS = 1 << 20 };
 struct guest {
     struct runner *runner;
     struct abi_layout layout;
+    /* The page table that was last looked for, which holds until the machine moves. */
+    struct {
+        uint32_t pid;
+        uint64_t moment, table;
+    } last;
 };
 
 /* guest.c. These read the kernel's memory, and give zeros where there is none. */

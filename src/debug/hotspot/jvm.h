@@ -16,7 +16,14 @@ static inline bool range_has(struct address_range range, uint64_t address) {
 }
 
 /* What has been worked out about things in the JVM, by their addresses. */
-enum jvm_cache { CACHE_SYMBOLS, CACHE_CLASSES, CACHE_METHODS, CACHE_ORIGINS, CACHE_COUNT };
+enum jvm_cache {
+    CACHE_SYMBOLS,
+    CACHE_CLASSES,
+    CACHE_METHODS,
+    CACHE_BODIES, /* gives the address of the Method */
+    CACHE_ORIGINS,
+    CACHE_COUNT,
+};
 
 /* What holds for every process that loads one libjvm.so. */
 struct jvm_library {

@@ -70,12 +70,16 @@ const struct java_method *method_named(struct jvm *jvm, const struct java_class 
     return NULL;
 }
 
+/* It notes the bodies of all the class's methods, since the others are likely to be wanted. */
 static const struct java_method *method_of_body(struct jvm *jvm, uint64_t body, uint64_t pool) {
     const struct java_class *holder = class_at(jvm, jvm_member(jvm, pool, VM_POOL_HOLDER));
-    for (uint64_t i = 0, address; (address = declared_method(jvm, holder, i)); i++)
-        if (jvm_member(jvm, address, VM_METHOD_BODY) == body)
-            return method_at(jvm, address);
-    return NULL;
+    if (!holder)
+        return NULL;
+    if (!u64_map_get(&jvm->caches[CACHE_BODIES], body))
+        for (uint64_t i = 0, address; (address = declared_method(jvm, holder, i)); i++)
+            *u64_map_at(&jvm->caches[CACHE_BODIES], jvm_member(jvm, address, VM_METHOD_BODY)) =
+                address;
+    return method_at(jvm, u64_map_get(&jvm->caches[CACHE_BODIES], body));
 }
 
 /* The bytecodes follow their ConstMethod, which is known by its pointer to a constant pool. */
