@@ -304,6 +304,13 @@ static struct source_access copy_access(const struct source_access *access) {
     return (struct source_access){access->kind, memory_copy_string(access->expression)};
 }
 
+/* Reading `self.queue` says nothing that calling `self.queue.get` does not. */
+static bool leads_to_callee(const struct source_access *read, const struct source_access *call) {
+    size_t length = strlen(read->expression);
+    return read->kind == SOURCE_READS && call->kind == SOURCE_CALLS &&
+           strncmp(call->expression, read->expression, length) == 0 && call->expression[length] == '.';
+}
+
 /* What is on the stack where two paths meet depends on which was taken, and any instruction may
  * lead to a handler. */
 static void follow(struct evaluator *self, const struct python_instruction *instruction,
@@ -361,6 +368,8 @@ void python_source_accesses(const struct frame *own, struct source_access *curre
     size_t before = self.access.kind ? deed_at(&self, self.last)->before : self.last;
     if (self.access.kind)
         *current = copy_access(&deed_at(&self, self.last)->access);
+    while (before && leads_to_callee(&deed_at(&self, before)->access, current))
+        before = deed_at(&self, before)->before;
     if (before)
         *previous = copy_access(&deed_at(&self, before)->access);
     for (size_t link = 1; link <= BUFFER_COUNT(&self.deeds, struct deed); link++)

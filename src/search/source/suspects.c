@@ -17,6 +17,7 @@ static const double interleaving_weights[2][2][2] = {
 #define WEIGHT_TWO_LOCKS 16
 #define WEIGHT_ORDER 6
 #define WEIGHT_LONE_UPDATE 8 /* no other thread came, but in another order one might */
+#define WEIGHT_LONE_REUSE 5  /* likewise, between other uses of what is written later */
 #define WEIGHT_LOCK_ORDER 1
 #define WEIGHT_ANY_POINT 0.25
 #define FACTOR_FAR 0.5
@@ -48,6 +49,7 @@ struct relations {
     uint32_t previous;        /* its actor's last access to the same location */
     uint32_t previous_shared; /* its actor's last that has a conflict */
     uint32_t conflicts[2];    /* the next read and the next write by another actor */
+    bool is_written_later;    /* by any actor */
     bool waited[2];           /* that one could not have come first */
 };
 
@@ -102,6 +104,7 @@ static void find_conflicts(struct analysis *self) {
                                               self->accesses[access->wakes - 1].actor)) = access->wakes;
         if (access->use == MEMORY_UNLOCKS)
             continue;
+        relations->is_written_later = all[access->location].links[true][0] != 0;
         for (size_t writes = !access->writes; writes < 2; writes++) {
             const uint32_t *links = all[access->location].links[writes];
             uint32_t link = links[links[0] && self->accesses[links[0] - 1].actor == access->actor];
@@ -241,15 +244,17 @@ static void rate_conflict(struct analysis *self, uint32_t index, bool writes, bo
                                pair > order && !waited});
 }
 
-static void rate_lone_update(struct analysis *self, uint32_t index) {
+static void rate_lone_pair(struct analysis *self, uint32_t index) {
     const struct history_access *access = &self->accesses[index];
     uint32_t link = point_before(self, access, true, UINT64_MAX);
-    const struct history_access *before =
-        link ? same_before(self, index, &self->points[link - 1]) : NULL;
-    if (before && !before->writes && rank_is_own(access->rank))
-        rate(self, (struct rating){WEIGHT_LONE_UPDATE *
-                                       closeness(self, &self->points[link - 1], before, access),
-                                   .point = link - 1});
+    const struct history_point *point = link ? &self->points[link - 1] : NULL;
+    const struct history_access *before = point ? same_before(self, index, point) : NULL;
+    if (!before)
+        return;
+    double weight = access->writes && !before->writes           ? WEIGHT_LONE_UPDATE
+                    : self->relations[index].is_written_later ? WEIGHT_LONE_REUSE
+                                                                : 0;
+    rate(self, (struct rating){weight * closeness(self, point, before, access), .point = link - 1});
 }
 
 static void rate_points(struct analysis *self) {
@@ -257,8 +262,8 @@ static void rate_points(struct analysis *self) {
         if (rank_is_own(self->points[i].rank) || self->focus)
             rate(self, (struct rating){WEIGHT_ANY_POINT, .point = i});
     for (uint32_t i = 0; i < self->access_count; i++) {
-        if (self->accesses[i].writes && self->accesses[i].use == MEMORY_DATA)
-            rate_lone_update(self, i);
+        if (rank_is_own(self->accesses[i].rank) && self->accesses[i].use == MEMORY_DATA)
+            rate_lone_pair(self, i);
         for (size_t writes = 0; writes < 2; writes++) {
             if (!self->relations[i].conflicts[writes])
                 continue;
