@@ -35,7 +35,7 @@ enum thread_change {
     THREAD_ENDED,
     THREAD_HELD,
     THREAD_RELEASED,
-    THREAD_OVERDUE, /* released because its hold reached its bound */
+    THREAD_OVERDUE,    /* released because its hold reached its bound */
     THREAD_HELD_AGAIN, /* by the same decision, now that its handover is made */
 };
 

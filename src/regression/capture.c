@@ -71,7 +71,8 @@ static bool count_arrivals(struct arrival_counter *counter, const struct run_con
             .own = is_counted ? explained->hold.decision.count : 0,
             .inner = is_counted ? explained->hold.decision.count : 0,
         };
-        if ((!explained->location.source && !explained->location.line) || explained->location.is_tracked)
+        if ((!explained->location.source && !explained->location.line) ||
+            explained->location.is_tracked)
             continue;
         if (!is_counted || explained->location.address != explained->hold.address) {
             add_site(counter, explained->location.address);
@@ -152,7 +153,8 @@ static struct window describe(const struct capture_request *request,
             window.source = public_string(request, location->source);
         }
     }
-    if (inner->module && !is_other_side && !window.language && !(window.file && location->is_innermost))
+    if (inner->module && !is_other_side && !window.language &&
+        !(window.file && location->is_innermost))
         window.instruction = (struct instruction_place){
             .library = inner->is_program ? NULL : regression_string(last_part(inner->module)),
             .symbol = regression_string(inner->symbol),

@@ -30,7 +30,8 @@ static bool prepare(void *context, const struct trial_rules *rules, struct runne
                               trace_visit(trace, trace_query_kinds(event_kind_bit(EVENT_MARK)),
                                           note_test, retest, err)))
         return false;
-    retest->tracked = (struct tracked_windows){regression, retest->sightings, .trials = &retest->trials};
+    retest->tracked =
+        (struct tracked_windows){regression, retest->sightings, .trials = &retest->trials};
     if (regression->window_count &&
         !(sightings_make(retest->sightings, regression, rules, runner, err) &&
           tracked_windows_prepare(&retest->tracked, rules, runner, err)))
@@ -91,7 +92,8 @@ static bool learn(void *context, const struct trial *trial, struct error *err) {
     retest->judged += trial->is_guided;
     tracked_windows_learn(&retest->tracked, trial);
     for (size_t i = 0; i < retest->regression.window_count; i++)
-        wants_more |= !retest->regression.windows[i].language && retest_window_state(retest, i) == WINDOW_NOT_REACHED;
+        wants_more |= !retest->regression.windows[i].language &&
+                      retest_window_state(retest, i) == WINDOW_NOT_REACHED;
     if (!wants_more || !trial->recording.record.applied.count)
         return true;
     AUTO_TRACE struct trace *trace = NULL;
@@ -179,7 +181,7 @@ static bool has_other_visitor(const struct retest *retest, const char *thread) {
                 strcmp(sighting->threads.items[visits[j].thread], thread) != 0)
                 return true;
         if (retest->regression.windows[i].hold_count && !count &&
- (retest->evidence[i].was_held || retest->tracked.windows[i].was_tested))
+            (retest->evidence[i].was_held || retest->tracked.windows[i].was_tested))
             return true;
     }
     return false;

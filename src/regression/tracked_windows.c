@@ -37,7 +37,8 @@ static void add_trial(struct round *round, struct decision hold, uint64_t min_ns
     holds_add(&trial.perturbation.holds, &hold);
     uint64_t *target = u64_map_at(&self->targets, key_of_holds(&trial.perturbation.holds));
     bool is_first = !self->windows[round->index].was_tested && round->left == NEXT_HOLDS;
-    if (*target || !round->left || (round->earlier->count && *planned >= MOST_TRIALS && !is_first)) {
+    if (*target || !round->left ||
+        (round->earlier->count && *planned >= MOST_TRIALS && !is_first)) {
         trial_free(&trial);
         return;
     }
@@ -57,7 +58,8 @@ static void add_suspects(struct round *round, const struct u64_map *sites) {
         if (!list[i].follows_hold)
             continue;
         add_trial(round, list[i].hold, old_ns + old_ns / 4);
-        add_trial(round, list[i].hold, list[i].longer_ns > 2 * old_ns ? list[i].longer_ns : 2 * old_ns);
+        add_trial(round, list[i].hold,
+                  list[i].longer_ns > 2 * old_ns ? list[i].longer_ns : 2 * old_ns);
     }
 }
 
@@ -71,7 +73,8 @@ static void add_entries(struct round *round, const struct u64_map *sites) {
         if (visit->point && u64_map_get(sites, visit->site) &&
             history_slices(history, NULL)[visit->slice].threads > 1)
             add_trial(round,
-                      history_hold_at(history, &history_points(history, NULL)[visit->point - 1]), 0);
+                      history_hold_at(history, &history_points(history, NULL)[visit->point - 1]),
+                      0);
 }
 
 /* The actors that have come to some code: one of them from 1, and whether there are others. */
@@ -140,7 +143,8 @@ bool tracked_windows_prepare(struct tracked_windows *self, const struct trial_ru
         self->sightings[i].program = memory_copy_string(regression->windows[i].program);
         self->symbols = self->symbols ?: symbols_create(runner_context(runner), rules->unperturbed);
     }
-    AUTO_TRIAL struct trial survey = {.is_survey = true, .is_aimed = true, .records = RECORD_FOR_NAMES};
+    AUTO_TRIAL struct trial survey = {
+        .is_survey = true, .is_aimed = true, .records = RECORD_FOR_NAMES};
     self->rules = rules;
     if (!self->symbols)
         return true;

@@ -20,18 +20,18 @@ struct agenda {
     struct run_analysis first;  /* of that run, with no survey; the agenda owns it */
     uint64_t survey_limit;      /* as survey_affordable_limit() gives it */
     struct search_coverage *coverage;
-    bool aims; /* the run has threads in a language that has a tracker */
+    bool aims;          /* the run has threads in a language that has a tracker */
     bool starts_slowly; /* most of its threaded part comes before they run the program's code */
 
     enum survey_stage survey;
     struct strategy *strategy; /* NULL before the first survey */
     enum survey_stage source_survey;
-    struct aimed *aimed;       /* NULL before that survey */
-    uint64_t aimed_pending;    /* trials of its that have yet to be learnt from */
-    uint64_t aimed_reversed;   /* races */
-    uint64_t native_turns;     /* how many schedules it has left to the strategy, in any shard */
-    uint64_t assigned;         /* how many trials have been, to this shard or another */
-    uint64_t novel_until;      /* how many schedules there had been when one last showed a point */
+    struct aimed *aimed;     /* NULL before that survey */
+    uint64_t aimed_pending;  /* trials of its that have yet to be learnt from */
+    uint64_t aimed_reversed; /* races */
+    uint64_t native_turns;   /* how many schedules it has left to the strategy, in any shard */
+    uint64_t assigned;       /* how many trials have been, to this shard or another */
+    uint64_t novel_until;    /* how many schedules there had been when one last showed a point */
 };
 
 /* Fills in a zeroed *out. Returns false if every cause has had all its turns, or if nothing can be

@@ -10,7 +10,7 @@ struct rotation rotation_start(const struct cause_limits *limits, bool has_sched
     struct rotation rotation = {.left_in_all =
                                     limits->listed_in_all ? limits->listed_in_all : UINT64_MAX,
                                 .favours_schedules = limits->is_default,
- .first_schedules = FIRST_SCHEDULES};
+                                .first_schedules = FIRST_SCHEDULES};
     size_t listed = 0;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         listed += limits->listed[cause];

@@ -19,7 +19,7 @@ struct rotation {
     uint64_t taken[CAUSE_COUNT];
     bool favours_schedules, owes_schedule;
     uint64_t first_schedules; /* how many then come before any other cause */
-    size_t cursor; /* over every pair of a position in the round and a cause */
+    size_t cursor;            /* over every pair of a position in the round and a cause */
 };
 
 /* Without `has_schedules`, no two threads were alive together and the schedule gets no turns. */

@@ -38,7 +38,7 @@ struct search {
     struct agenda agenda;
     bool has_serial_prefix;
     bool may_have_loop; /* an event loop, at which schedules are to be aimed */
-    bool seeks_holds; /* for the failure that has been found */
+    bool seeks_holds;   /* for the failure that has been found */
     struct workers *workers;
     struct buffer points; /* the addresses to which narrowing may move a hold */
 };
@@ -98,7 +98,8 @@ static void choose_causes(struct search *search, const struct feature_watch *wat
 static struct scout *make_scout(struct search *search) {
     const struct search_config *config = search->config;
     struct follower_config following = {search->runner, config->spec, search->rules.symbols};
-    bool has_schedules = config->causes.listed[CAUSE_SCHEDULE] || config->causes.extra[CAUSE_SCHEDULE];
+    bool has_schedules =
+        config->causes.listed[CAUSE_SCHEDULE] || config->causes.extra[CAUSE_SCHEDULE];
     if (config->defers || !(has_schedules || config->guide) ||
         (config->strategy != STRATEGY_MIX && config->strategy != STRATEGY_SUSPECTS))
         return NULL;
@@ -126,9 +127,11 @@ static bool finish_scouting(struct search *search, struct scout *scout, struct e
 static bool survey_loops(struct search *search, struct error *err) {
     struct trial_rules *rules = &search->rules;
     CLEANUP(source_suspects_free) struct source_suspects suspects = {0};
-    struct loop_survey_request request = {
-        {search->runner, search->config->spec, rules->symbols}, rules->branch, rules->runner_threads};
-    if (!search->may_have_loop || rules->scouting.found || !search->agenda.rotation.left[CAUSE_SCHEDULE])
+    struct loop_survey_request request = {{search->runner, search->config->spec, rules->symbols},
+                                          rules->branch,
+                                          rules->runner_threads};
+    if (!search->may_have_loop || rules->scouting.found ||
+        !search->agenda.rotation.left[CAUSE_SCHEDULE])
         return true;
     if (!loop_survey_make(&rules->scouting, &suspects, &request, err))
         return false;
@@ -149,7 +152,8 @@ static bool run_unperturbed(struct search *search, struct error *err) {
         .from = search->rules.branch,
         .profile = true,
         .runner_threads = search->rules.runner_threads,
-        .observers = {search->config->causes.is_default ? &watch.observer : NULL, scout ? scout_observer(scout) : NULL}};
+        .observers = {search->config->causes.is_default ? &watch.observer : NULL,
+                      scout ? scout_observer(scout) : NULL}};
     enter_stage(search, SEARCH_UNPERTURBED);
     bool ok = recording_make(recording, search->runner, &request, err);
     machine_stop_following(runner_machine(search->runner));
@@ -220,8 +224,8 @@ static bool judge(struct search *search, struct trial *trial, struct error *err)
     return true;
 }
 
-/* Aimed trials that have a snapshot of their own need no other, so this can wait until the survey of
- * native code is in. No trial is running then. */
+/* Aimed trials that have a snapshot of their own need no other, so this can wait until the survey
+ * of native code is in. No trial is running then. */
 static bool take_serial_prefix(struct search *search, struct error *err) {
     bool was_taken = search->has_serial_prefix;
     search->has_serial_prefix = true;
@@ -322,7 +326,8 @@ static bool explore(struct search *search, struct error *err) {
     enter_stage(search, SEARCH_TRIALS);
     if (!prepare_agenda(search, err) || !survey_loops(search, err) ||
         ((search->agenda.rotation.left[CAUSE_SCHEDULE] || guide) &&
-         prefix_snapshot_is_empty(&search->rules.scouting.start) && !take_serial_prefix(search, err)) ||
+         prefix_snapshot_is_empty(&search->rules.scouting.start) &&
+         !take_serial_prefix(search, err)) ||
         (guide && !guide->prepare(guide->context, &search->rules, search->runner, err)))
         return false;
     bool ok = workers_start(&search->workers, &workers, err) && run_trials(search, err);

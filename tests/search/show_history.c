@@ -34,15 +34,17 @@ static void print_history(const struct history *history) {
     const struct history_point *points = history_points(history, &point_count);
     const struct history_access *accesses = history_accesses(history, &access_count);
     for (size_t i = 0, next = 0; i <= point_count; i++) {
-        for (; next < access_count && (i == point_count || (accesses[next].point <= i &&
-                                                            accesses[next].slice <= points[i].slice));
+        for (; next < access_count &&
+               (i == point_count ||
+                (accesses[next].point <= i && accesses[next].slice <= points[i].slice));
              next++)
             print_access(history, &accesses[next]);
         if (i == point_count)
             break;
         struct decision hold = history_hold_at(history, &points[i]);
-        printf("point %s %" PRIu64 "+%" PRIu64 ", step %" PRIu64 ", rank %u,", hold.thread, hold.count,
-               hold.instructions, history_slices(history, NULL)[points[i].slice].step, points[i].rank);
+        printf("point %s %" PRIu64 "+%" PRIu64 ", step %" PRIu64 ", rank %u,", hold.thread,
+               hold.count, hold.instructions, history_slices(history, NULL)[points[i].slice].step,
+               points[i].rank);
         print_place(history, points[i].site);
     }
 }

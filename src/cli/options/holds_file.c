@@ -44,7 +44,8 @@ static bool take_handover(const json_t *item, struct handover *out, struct error
 
 static bool take_arrival(const json_t *item, struct decision *out, struct error *err) {
     out->place = DECISION_AT_ADDRESS;
-    return take_address(item, &out->address, err) && take_number(item, "arrival", &out->count, err) &&
+    return take_address(item, &out->address, err) &&
+           take_number(item, "arrival", &out->count, err) &&
            (out->count > 0 || error_set(err, "\"arrival\" counts from 1")) &&
            (!json_object_get(item, "turn") || take_number(item, "turn", &out->turn, err));
 }
@@ -66,7 +67,7 @@ static bool take_hold(struct holds *out, const json_t *item, struct error *err) 
         return error_set(err, "\"action\" can only be \"hold\"");
     if (!take_place(item, &decision, err) || !take_number(item, "min_ns", &decision.min_ns, err) ||
         !take_number(item, "max_ns", &decision.max_ns, err) ||
- !take_handover(json_object_get(item, "handover"), &decision.handover, err))
+        !take_handover(json_object_get(item, "handover"), &decision.handover, err))
         return false;
     if (decision.min_ns > decision.max_ns)
         return error_set(err, "\"min_ns\" is more than \"max_ns\"");

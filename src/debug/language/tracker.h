@@ -4,9 +4,9 @@
  * run replays without it.
  *
  * It is shown them in batches, up to MACHINE_SETTLING_INTERVAL instructions late, while the machine
- * is stopped. The stops are at the same instructions in every execution, so it may read the process's memory.
- * It is asked about every access, so it should remember its answers. Several threads of the host
- * may have a tracker at once, each with its own process and symbols. */
+ * is stopped. The stops are at the same instructions in every execution, so it may read the
+ * process's memory. It is asked about every access, so it should remember its answers. Several
+ * threads of the host may have a tracker at once, each with its own process and symbols. */
 #pragma once
 
 #include "debug/stack/frame.h"

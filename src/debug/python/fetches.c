@@ -8,8 +8,8 @@ enum {
     MAX_UNITS = 1 << 21,
     MAX_FRAMES = 256,
     FARTHEST_HEADER = 1 << 15,
-    /* An instruction that has read no bytecode in so many tries is no dispatch. One that has is given
-     * more. */
+    /* An instruction that has read no bytecode in so many tries is no dispatch. One that has is
+     * given more. */
     MISSES = 3,
     MISSES_OF_A_DISPATCH = 64,
     IS_DISPATCH = 1 << 16,
@@ -50,7 +50,8 @@ static enum rank rank_for_search(const char *file) {
     return rank;
 }
 
-static void add_code(struct python_fetches *self, uint64_t address, struct python_bytecode bytecode) {
+static void add_code(struct python_fetches *self, uint64_t address,
+                     struct python_bytecode bytecode) {
     const struct python *py = self->py;
     AUTO_BUFFER struct buffer list = {0};
     if (python_fetches_find(self, bytecode.address).code || self->units.count > MAX_UNITS ||
@@ -104,7 +105,8 @@ static bool find_by_pointer(struct python_fetches *self, uint64_t address) {
     const struct python_layout *layout = &self->py->layout;
     int32_t member = self->py->minor < 11 ? layout->code_bytes : layout->code_copies;
     for (size_t i = 1; member != PYTHON_NO_OFFSET && i <= FETCHES_RECENT; i++)
-        if (try_code(self, self->recent[(self->recent_count - i) % FETCHES_RECENT] - (uint64_t)member,
+        if (try_code(self,
+                     self->recent[(self->recent_count - i) % FETCHES_RECENT] - (uint64_t)member,
                      address))
             return true;
     return false;

@@ -1,6 +1,6 @@
 /* Executes the instructions before the frame's own on a stack of expressions, in the order in which
- * they are written. Whatever it cannot follow empties the stack, so an expression is either right or
- * unknown. The NULL or the `self` that goes with a callable is never pushed. */
+ * they are written. Whatever it cannot follow empties the stack, so an expression is either right
+ * or unknown. The NULL or the `self` that goes with a callable is never pushed. */
 #include "debug/python/source_accesses.h"
 
 #include "base/u64_map.h"
@@ -167,8 +167,8 @@ static struct operand call(struct evaluator *self, size_t count) {
 /* Loading what is about to be called is no access worth telling. */
 static void load(struct evaluator *self, const struct python_instruction *instruction) {
     bool is_global = instruction->operation == OPERATION_LOAD_GLOBAL;
-    bool has_flag = instruction->operation != OPERATION_LOAD_METHOD &&
-                    self->py->minor >= (is_global ? 11 : 12);
+    bool has_flag =
+        instruction->operation != OPERATION_LOAD_METHOD && self->py->minor >= (is_global ? 11 : 12);
     uint32_t index = instruction->argument >> has_flag;
     struct operand value = is_global ? global(self, index) : attribute(self, index);
     if (instruction->operation != OPERATION_LOAD_METHOD && !(has_flag && instruction->argument & 1))
@@ -272,7 +272,8 @@ static void execute(struct evaluator *self, const struct python_instruction *ins
     case OPERATION_CONTAINS:
     case OPERATION_UNARY:
         note(self, SOURCE_READS, top);
-        return replace(self, 1 + (instruction->operation == OPERATION_CONTAINS), (struct operand){0});
+        return replace(self, 1 + (instruction->operation == OPERATION_CONTAINS),
+                       (struct operand){0});
     case OPERATION_ITERATE:
         top.kind = note(self, SOURCE_READS, top).kind == OPERAND_EXPRESSION ? OPERAND_ITERATOR : 0;
         return replace(self, 1, top);
@@ -308,7 +309,8 @@ static struct source_access copy_access(const struct source_access *access) {
 static bool leads_to_callee(const struct source_access *read, const struct source_access *call) {
     size_t length = strlen(read->expression);
     return read->kind == SOURCE_READS && call->kind == SOURCE_CALLS &&
-           strncmp(call->expression, read->expression, length) == 0 && call->expression[length] == '.';
+           strncmp(call->expression, read->expression, length) == 0 &&
+           call->expression[length] == '.';
 }
 
 /* What is on the stack where two paths meet depends on which was taken, and any instruction may

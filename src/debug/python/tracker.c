@@ -47,7 +47,8 @@ static bool has(struct range range, uint64_t address) {
 static enum process_kind recognise(struct process *process) {
     for (const struct module *module = process->modules;
          module < process->modules + process->module_count; module++)
-        if (fnmatch(module->is_program ? "*/python[23]*" : "*/libpython3*", module->code->path, 0) == 0)
+        if (fnmatch(module->is_program ? "*/python[23]*" : "*/libpython3*", module->code->path,
+                    0) == 0)
             return PROCESS_PROGRAM;
     return PROCESS_OTHER;
 }
@@ -238,7 +239,8 @@ static struct switching switching(void *tracker) {
     uint64_t interval_ns = interval_us && interval_us < LONGEST_INTERVAL_NS / NS_PER_US
                                ? interval_us * NS_PER_US
                                : PYTHON_SWITCH_INTERVAL_NS;
-    struct switching needs = {.handover = {interval_ns + SLACK_NS, .address = self->errno_function}};
+    struct switching needs = {
+        .handover = {interval_ns + SLACK_NS, .address = self->errno_function}};
     if (!self->has_gil)
         return (struct switching){0};
     return self->errno_function ? needs : (struct switching){.least_ns = interval_ns + SLACK_NS};

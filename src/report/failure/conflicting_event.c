@@ -9,7 +9,14 @@
 enum { NEIGHBOURS = 3 };
 
 /* The first of the highest interest is chosen, or the last if that is INTEREST_ANY. */
-enum interest { INTEREST_NONE, INTEREST_EXIT, INTEREST_ANY, INTEREST_ERROR, INTEREST_FAILURE, INTEREST_SAME_FILE };
+enum interest {
+    INTEREST_NONE,
+    INTEREST_EXIT,
+    INTEREST_ANY,
+    INTEREST_ERROR,
+    INTEREST_FAILURE,
+    INTEREST_SAME_FILE
+};
 
 struct neighbour {
     uint64_t path;
@@ -81,7 +88,8 @@ static bool consider(void *context, uint64_t index, const struct event *event) {
     if (event->tid == ranking->held->tid)
         return event->kind != EVENT_RELEASE && event->kind != EVENT_EXIT;
     enum interest interest = event->pid ? interest_of(ranking, event) : INTEREST_NONE;
-    if (interest > ranking->interest || (interest == ranking->interest && interest == INTEREST_ANY)) {
+    if (interest > ranking->interest ||
+        (interest == ranking->interest && interest == INTEREST_ANY)) {
         ranking->interest = interest;
         *ranking->found = (struct conflicting_access){event->tid, {event->step, 0}, .event = index};
     }

@@ -28,7 +28,7 @@ struct explained_hold {
     struct applied_hold hold;
     struct source_location location;
     struct located_event meanwhile; /* the conflicting access of another thread */
-    struct string_list story; /* sentences that tell both sides, if it is in an event loop */
+    struct string_list story;       /* sentences that tell both sides, if it is in an event loop */
     bool shares_memory;             /* that access is to memory */
 };
 

@@ -19,12 +19,12 @@ struct source_location {
     uint64_t address;          /* in that frame, or 0 */
     char *text;                /* "take at pool.c:34, in read", safe to print; or NULL */
     struct string_list frames; /* a line for each, innermost first */
-    char *callers; /* ", called from a.js:3, a.js:9" for the next own frames; or NULL */
+    char *callers;             /* ", called from a.js:3, a.js:9" for the next own frames; or NULL */
     char *source;              /* the text of that line, or NULL */
     bool is_script;            /* the file is a shell script that started the program */
     bool is_innermost;         /* the thread is in that frame, and not in a call from it */
-    bool is_tracked; /* the frame is a language's, whose tracker can find that line again */
-    bool is_runtimes;          /* the thread only serves a language's runtime */
+    bool is_tracked;  /* the frame is a language's, whose tracker can find that line again */
+    bool is_runtimes; /* the thread only serves a language's runtime */
     const struct language *language; /* of its process, or NULL */
     struct binary_place own;         /* of that frame, if it is the program's own code */
     struct binary_place innermost;

@@ -71,8 +71,8 @@ bool prefix_builder_add(void *context, const struct event *event, struct error *
 bool prefix_builder_finish(struct prefix_builder *builder, struct machine *machine,
                            const struct machine_result *result, uint64_t keyframe_interval_ns,
                            struct prefix_snapshot *out, struct error *err);
-/* Gives the events, which are in memory, to a snapshot that was taken after the last of them. That is
- * emptied if there are too many. */
+/* Gives the events, which are in memory, to a snapshot that was taken after the last of them. That
+ * is emptied if there are too many. */
 void prefix_builder_give_events(struct prefix_builder *builder, struct prefix_snapshot *snapshot);
 /* Stores only the events, of a builder that was begun to store them. */
 bool prefix_builder_store(struct prefix_builder *builder, struct digest *out, struct error *err);

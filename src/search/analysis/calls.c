@@ -99,8 +99,10 @@ bool calls_sleeps(int32_t call) {
 
 enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7, R10 = 10 };
 
-#define ON_PATH(call, where, changes) {SYS_##call, TARGET_PATH, where, changes}
-#define ON_DESCRIPTOR(call, changes) {SYS_##call, TARGET_DESCRIPTOR, RDI, changes}
+#define ON_PATH(call, where, changes)                                                              \
+    { SYS_##call, TARGET_PATH, where, changes }
+#define ON_DESCRIPTOR(call, changes)                                                               \
+    { SYS_##call, TARGET_DESCRIPTOR, RDI, changes }
 
 /* A rename goes by the path that it replaces. */
 static const struct {

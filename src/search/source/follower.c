@@ -147,7 +147,8 @@ static void take_accesses(struct follower *follower, struct source_thread *threa
 
 static uint64_t key_of_path(struct process *process, uint64_t address) {
     char path[LONGEST_PATH];
-    size_t length = strnlen(path, guest_read(process->guest, process->pid, address, path, sizeof path));
+    size_t length =
+        strnlen(path, guest_read(process->guest, process->pid, address, path, sizeof path));
     return length ? hash_bytes(0, path, length) : 0;
 }
 
@@ -209,7 +210,7 @@ static void settle(void *context, const struct settling *settling) {
     struct source_thread *current = follower_thread(follower, settling->current);
     if (follower->client.settled)
         follower->client.settled(follower->client.context, is_wanted(current) ? current : NULL,
- settling);
+                                 settling);
 }
 
 static void enqueue(struct follower *follower, const struct queued *queued) {

@@ -23,7 +23,7 @@ struct source_thread {
     struct source_process *process;
     bool is_ignored; /* the client sets this, to be told none of its accesses */
     bool is_runtime, has_children, has_places, is_described;
-    uint64_t calls, accesses; /* that its tracker has been shown */
+    uint64_t calls, accesses;      /* that its tracker has been shown */
     struct followed_thread latest; /* as it was at the step that is being told */
     struct tracked_thread tracked;
 };

@@ -1,6 +1,6 @@
 /* What the threads of tracked processes did in one run: where each could have been switched, and
- * what it did to the program's data in between. The lists are in the order of the run. A link is one
- * more than an index, or 0 for none.
+ * what it did to the program's data in between. The lists are in the order of the run. A link is
+ * one more than an index, or 0 for none.
  *
  * An actor is a thread, or a goroutine or the like. Holds stop threads, but actors conflict. */
 #pragma once
@@ -29,7 +29,7 @@ struct place_counts {
 struct history_point {
     uint64_t site;
     uint64_t own_site; /* its actor's latest place in the user's code, or else in a dependency's */
-    uint64_t locks; /* a bit for each that its actor held, which several may share */
+    uint64_t locks;    /* a bit for each that its actor held, which several may share */
     uint64_t calls, instructions; /* as a decision counts them */
     uint32_t slice, actor;
     uint32_t previous, previous_own, last_access; /* links to its actor's */
@@ -60,12 +60,12 @@ struct history_actor {
 struct history_hold {
     uint32_t thread, tid;
     uint32_t actor;
-    uint32_t points;           /* how many there were at its start */
-    uint32_t last_access;      /* a link to its actor's, at its start */
-    uint32_t own_point;        /* likewise */
-    struct place_counts progress;  /* likewise */
-    uint32_t first, end;       /* how many accesses there were at its start, and at its end */
-    uint64_t step;             /* of its first event */
+    uint32_t points;              /* how many there were at its start */
+    uint32_t last_access;         /* a link to its actor's, at its start */
+    uint32_t own_point;           /* likewise */
+    struct place_counts progress; /* likewise */
+    uint32_t first, end;          /* how many accesses there were at its start, and at its end */
+    uint64_t step;                /* of its first event */
     uint64_t start_ns, end_ns;
 };
 

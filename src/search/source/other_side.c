@@ -62,8 +62,7 @@ static double weigh(const struct nearness *nearness, const struct history_access
         weight += (double)(access->writes && read > written ? read : written);
     }
     return weight * (access->writes ? 1 : FACTOR_READS) *
-           (access->use == MEMORY_DATA ? 1 : FACTOR_LOCK) *
-           rank_factors[access->rank] *
+           (access->use == MEMORY_DATA ? 1 : FACTOR_LOCK) * rank_factors[access->rank] *
            (access->progress.own_places ? 1 : FACTOR_OUTSIDE_PROGRAM);
 }
 
@@ -92,8 +91,8 @@ static struct other_side find(const struct history *history, const struct histor
     const struct history_access *best = NULL;
     double best_weight = 0;
     struct deed deed = {0};
-    for (const struct history_access *access = accesses + hold->first; access < accesses + hold->end;
-         access++) {
+    for (const struct history_access *access = accesses + hold->first;
+         access < accesses + hold->end; access++) {
         if (access->actor == hold->actor || access->use == MEMORY_UNLOCKS)
             continue;
         double weight = add_to_deed(&deed, access, weigh(&nearness, access));

@@ -19,7 +19,7 @@ struct actor {
     struct history_point place; /* its latest, with links to what came before */
     uint64_t serial;
     bool is_point, is_muted, has_ended;
-    bool owes_point; /* at its next access */
+    bool owes_point;               /* at its next access */
     uint32_t held[MAX_HELD_LOCKS]; /* locations, the latest first */
     uint32_t first_lock, last_lock_use;
 };
@@ -139,7 +139,7 @@ static void begin_slice(void *context, struct source_thread *thread,
                         const struct settling *settling) {
     struct recorder *self = context;
     const struct source_process *process = thread->process;
-    struct history_slice slice = {thread->number, thread->tid, process->number, process->threads,
+    struct history_slice slice = {thread->number, thread->tid,  process->number,  process->threads,
                                   self->step,     settling->ns, settling->idle_ns};
     if (!state_of(self, thread)->has_switching)
         note_switching(self, process);
@@ -180,7 +180,8 @@ static void add_visit(struct recorder *self, const struct source_process *proces
         buffer_append(&out->names, &named, sizeof named);
 }
 
-static void enter_place(struct recorder *self, struct actor *actor, const struct tracked_step *step) {
+static void enter_place(struct recorder *self, struct actor *actor,
+                        const struct tracked_step *step) {
     struct history_point *place = &actor->place;
     uint64_t count = ++*u64_map_at(&self->arrivals, hash_number(place->actor, step->site));
     place->site = step->site;
@@ -317,10 +318,11 @@ static void use_memory(struct recorder *self, struct actor *actor, uint64_t key,
     enum memory_use use = step->use;
     if (use == MEMORY_LOCKS_OR_UNLOCKS)
         use = location_at(self, number)->holder == self->actor + 1 ? MEMORY_UNLOCKS : MEMORY_LOCKS;
-    uint32_t link = add_access(
-        self, actor, number,
-        (struct history_access){
-            .position = access->position, .use = use, .writes = step->writes || use != MEMORY_DATA});
+    uint32_t link =
+        add_access(self, actor, number,
+                   (struct history_access){.position = access->position,
+                                           .use = use,
+                                           .writes = step->writes || use != MEMORY_DATA});
     if (use != MEMORY_DATA)
         use_lock(self, actor, number, use == MEMORY_LOCKS, link);
 }
@@ -380,8 +382,9 @@ void recorder_destroy_at(struct recorder **recorder) {
     buffer_free(&self->actors);
     buffer_free(&self->locations);
     buffer_free(&self->processes);
-    struct u64_map *maps[] = {&self->actor_of, &self->task_actors, &self->task_starts, &self->location_of,
-                              &self->arrivals, &self->rounds,      &self->named, &self->split_words};
+    struct u64_map *maps[] = {&self->actor_of,    &self->task_actors, &self->task_starts,
+                              &self->location_of, &self->arrivals,    &self->rounds,
+                              &self->named,       &self->split_words};
     for (size_t i = 0; i < ARRAY_LENGTH(maps); i++)
         u64_map_free(maps[i]);
     free(self);

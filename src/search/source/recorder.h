@@ -8,7 +8,8 @@ enum recorder_purpose {
     RECORD_NOTHING,
     RECORD_FOR_SUSPECTS, /* only the first rounds of each loop */
     RECORD_FOR_HOLD,     /* every round */
-    RECORD_FOR_NAMES,    /* as the first, with the names of places outside the system's code, and visits to them */
+    RECORD_FOR_NAMES,    /* as the first, with the names of places outside the system's code, and
+                            visits to them */
 };
 
 struct recorder;

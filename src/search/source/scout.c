@@ -92,13 +92,14 @@ static void note_change(void *context, enum thread_change change, struct source_
 static void note_step(void *context, struct source_thread *thread,
                       const struct engine_access *access UNUSED, const struct tracked_step *step) {
     struct scout *scout = context;
-    scout->out->found |= step->site && !thread->has_children && step->rank >= thread->process->type->starting_rank;
+    scout->out->found |=
+        step->site && !thread->has_children && step->rank >= thread->process->type->starting_rank;
 }
 
 /* A thread that makes others is taken to be the first that runs the user's code. It is also the one
  * that starts the runtime, which would take long to follow. */
 static void note_settling(void *context, struct source_thread *current,
- const struct settling *settling UNUSED) {
+                          const struct settling *settling UNUSED) {
     struct scout *scout = context;
     const struct source_thread *newest = scout->newest;
     scout->newest = NULL;

@@ -1,6 +1,6 @@
-/* Watches the unperturbed run for the moment at which a second thread begins to run the user's code.
- * It takes a snapshot shortly before, so that trials need not start the runtime again, and notes the
- * threads and processes that only serve the runtime or the build. */
+/* Watches the unperturbed run for the moment at which a second thread begins to run the user's
+ * code. It takes a snapshot shortly before, so that trials need not start the runtime again, and
+ * notes the threads and processes that only serve the runtime or the build. */
 #pragma once
 
 #include "search/source/follower.h"
@@ -9,9 +9,9 @@
 struct scouting {
     bool found;
     struct prefix_snapshot start; /* or empty, if starting from the beginning costs no more */
-    struct u64_map calls;         /* by a hash of each thread's path, the segments that it had begun */
-    struct u64_map later; /* the holds that are known to come after it within those segments */
-    struct u64_map ignored;       /* as machine_schedule's runner_threads */
+    struct u64_map calls;   /* by a hash of each thread's path, the segments that it had begun */
+    struct u64_map later;   /* the holds that are known to come after it within those segments */
+    struct u64_map ignored; /* as machine_schedule's runner_threads */
 };
 
 void scouting_free(struct scouting *scouting);
@@ -21,8 +21,8 @@ bool scouting_add_events(struct scouting *scouting, const struct store *store,
                          const struct run_record *record, const struct prefix_snapshot *branch,
                          struct error *err);
 
-/* Makes `start` a snapshot of the machine, unless that has done little since *moment, which is where
- * trials have begun until now. */
+/* Makes `start` a snapshot of the machine, unless that has done little since *moment, which is
+ * where trials have begun until now. */
 void scouting_move_start(struct scouting *scouting, struct machine *machine, uint64_t *moment);
 /* The run has come to the place of this hold only after `start`. */
 void scouting_note_later_hold(struct scouting *scouting, const struct decision *hold);

@@ -24,8 +24,8 @@ static const double interleaving_weights[2][2][2] = {
 #define FACTOR_IN_LIBRARY 0.5 /* the accesses are */
 #define FACTOR_MISUSE 3       /* but the user's code has just called it, on both sides */
 #define FACTOR_EARLY 0.875
-#define FACTOR_WAITED 0.0625  /* the other thread had to wait for this one */
-#define FACTOR_OPEN 0.125     /* the thread blocked between its accesses in any case */
+#define FACTOR_WAITED 0.0625 /* the other thread had to wait for this one */
+#define FACTOR_OPEN 0.125    /* the thread blocked between its accesses in any case */
 
 static const double rank_factors[] = {
     [RANK_RUNTIME] = 1.0 / 32, [RANK_SYSTEM] = 0.25, [RANK_DEPENDENCY] = 0.5,
@@ -100,8 +100,9 @@ static void find_conflicts(struct analysis *self) {
         const struct history_access *access = &self->accesses[i];
         struct relations *relations = &self->relations[i];
         if (access->wakes)
-            *u64_map_at(&wakings, hash_number(access->actor,
-                                              self->accesses[access->wakes - 1].actor)) = access->wakes;
+            *u64_map_at(&wakings,
+                        hash_number(access->actor, self->accesses[access->wakes - 1].actor)) =
+                access->wakes;
         if (access->use == MEMORY_UNLOCKS)
             continue;
         relations->is_written_later = all[access->location].links[true][0] != 0;
@@ -186,7 +187,8 @@ static double weigh_two_variables(const struct analysis *self, const struct hist
         const struct history_access *second = conflict ? &self->accesses[conflict - 1] : NULL;
         if (!second || second->actor != other->actor || before->location == access->location ||
             before->use != access->use ||
-            second->progress.places - other->progress.places + FARTHEST_PLACES > 2 * FARTHEST_PLACES)
+            second->progress.places - other->progress.places + FARTHEST_PLACES >
+                2 * FARTHEST_PLACES)
             continue;
         if (access->use == MEMORY_DATA)
             return WEIGHT_TWO_VARIABLES * closeness(self, point, before, access);
@@ -251,9 +253,9 @@ static void rate_lone_pair(struct analysis *self, uint32_t index) {
     const struct history_access *before = point ? same_before(self, index, point) : NULL;
     if (!before)
         return;
-    double weight = access->writes && !before->writes           ? WEIGHT_LONE_UPDATE
+    double weight = access->writes && !before->writes         ? WEIGHT_LONE_UPDATE
                     : self->relations[index].is_written_later ? WEIGHT_LONE_REUSE
-                                                                : 0;
+                                                              : 0;
     rate(self, (struct rating){weight * closeness(self, point, before, access), .point = link - 1});
 }
 
@@ -273,8 +275,8 @@ static void rate_points(struct analysis *self) {
     }
 }
 
-/* The first arrivals at a place have the most still to come that they could race with. That does not
- * show where one worker has taken all the tasks of a pool. */
+/* The first arrivals at a place have the most still to come that they could race with. That does
+ * not show where one worker has taken all the tasks of a pool. */
 static void favour_early_arrivals(struct analysis *self) {
     AUTO_U64_MAP struct u64_map best = {0}; /* by site, a link */
     AUTO_U64_MAP struct u64_map seen = {0};
@@ -312,8 +314,8 @@ static uint64_t enough_for(const struct history_slice *from, const struct histor
     return gap + gap / 4 < LONGEST_STALL_NS ? gap + gap / 4 : LONGEST_STALL_NS;
 }
 
-/* The hold must last until the other thread has made its access, through whatever sleeps come first.
- * Returns false if no other thread ever runs again. */
+/* The hold must last until the other thread has made its access, through whatever sleeps come
+ * first. Returns false if no other thread ever runs again. */
 static bool set_length(const struct analysis *self, const struct rating *rating,
                        struct source_suspect *out) {
     uint32_t slice = self->points[rating->point].slice;
@@ -340,10 +342,12 @@ static void relate_to_holds(const struct analysis *self, const struct rating *ra
     size_t count = 0;
     const struct history_hold *holds = history_holds(self->history, &count);
     const struct history_point *point = &self->points[rating->point];
-    uint32_t other = rating->other ? self->slices[self->accesses[rating->other - 1].slice].thread : 0;
+    uint32_t other =
+        rating->other ? self->slices[self->accesses[rating->other - 1].slice].thread : 0;
     out->follows_hold = true;
     for (const struct history_hold *hold = holds; hold < holds + count; hold++) {
-        bool is_same_place = hold->actor == point->actor && hold->progress.places + 1 >= point->progress.places;
+        bool is_same_place =
+            hold->actor == point->actor && hold->progress.places + 1 >= point->progress.places;
         out->follows_hold &= rating->point >= hold->points && !is_same_place;
         out->lets_in_held |= point->last_access > hold->first && point->last_access <= hold->end &&
                              other == hold->thread;

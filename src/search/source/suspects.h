@@ -1,6 +1,6 @@
 /* Finds, in a run's history, the points at which a hold is likeliest to change what the program
- * does. The best lie between two accesses of one thread to what another thread goes on to use, where
- * the program may have taken the two for one step. */
+ * does. The best lie between two accesses of one thread to what another thread goes on to use,
+ * where the program may have taken the two for one step. */
 #pragma once
 
 #include "search/source/history.h"
@@ -23,8 +23,8 @@ struct source_suspects {
     uint64_t work; /* as in the history */
 };
 
-/* With a `focus`, it lists more for each place, but only those whose `own_site` is in that map. Each
- * weight is divided by the number that the map has. */
+/* With a `focus`, it lists more for each place, but only those whose `own_site` is in that map.
+ * Each weight is divided by the number that the map has. */
 void source_suspects_find(struct source_suspects *out, const struct history *history,
                           const struct u64_map *focus);
 void source_suspects_free(struct source_suspects *suspects);

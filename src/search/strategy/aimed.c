@@ -9,12 +9,12 @@
 #define LIKELY_WEIGHT 2
 #define TRIED_DISCOUNT 0.2 /* for each trial that has held a thread at the same place */
 #define LONGER_DISCOUNT 0.5
-/* For a further hold: at a place that the earlier ones have made likely, one that lets a held thread
- * go on, and any other. */
+/* For a further hold: at a place that the earlier ones have made likely, one that lets a held
+ * thread go on, and any other. */
 #define NOVEL_DISCOUNT 0.5
 #define RETURN_DISCOUNT 0.125
 #define KNOWN_DISCOUNT (1.0 / 64)
-#define JITTER 0.25                /* so that seeds differ */
+#define JITTER 0.25 /* so that seeds differ */
 
 enum {
     MOST_HOLDS = 4,
@@ -158,8 +158,8 @@ bool aimed_learn(struct aimed *planner, const struct trial *trial) {
     const struct buffer *suspects = &trial->analysis.suspects.list;
     const struct source_suspect *list = (const struct source_suspect *)suspects->data;
     AUTO_U64_MAP struct u64_map novel = {0};
-    for (const struct source_suspect *suspect = list; suspect < list + BUFFER_COUNT(suspects, *list);
-         suspect++) {
+    for (const struct source_suspect *suspect = list;
+         suspect < list + BUFFER_COUNT(suspects, *list); suspect++) {
         if (!suspect->follows_hold)
             continue;
         uint64_t *best = u64_map_at(&planner->best, suspect->key);

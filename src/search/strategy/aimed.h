@@ -1,5 +1,5 @@
-/* Plans trials that hold threads at places in a language's own code. Each adds one likely hold to the
- * unperturbed run, or to an earlier trial in which that place turned up. */
+/* Plans trials that hold threads at places in a language's own code. Each adds one likely hold to
+ * the unperturbed run, or to an earlier trial in which that place turned up. */
 #pragma once
 
 #include "search/shard.h"

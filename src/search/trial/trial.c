@@ -52,7 +52,8 @@ static uint64_t moment_limit(const struct trial *trial, const struct trial_rules
     for (size_t i = 0; i < trial->perturbation.holds.count; i++)
         limit = saturating_add(
             limit,
-            spinning(trial, instructions_in(model, decision_longest_ns(&trial->perturbation.holds.items[i]))));
+            spinning(trial, instructions_in(
+                                model, decision_longest_ns(&trial->perturbation.holds.items[i]))));
     return saturating_add(
         limit, spinning(trial, instructions_in(model, steering_longest_spin_ns(&trial->steering))));
 }
@@ -210,7 +211,8 @@ static bool record_trial(struct trial *trial, const struct trial_rules *rules,
                                   .from = start_of(trial, rules),
                                   .profile = trial->wants_places,
                                   .runner_threads = ignored_threads(trial, rules),
-                                  .observers = {survey ? survey_observer(survey) : NULL, recorder ? recorder_observer(recorder) : NULL},
+                                  .observers = {survey ? survey_observer(survey) : NULL,
+                                                recorder ? recorder_observer(recorder) : NULL},
                                   .hook = steering ? steering_hook(steering) : trial->passive_hook};
     if (rules->cut_off && !trial->timeout_ns)
         request.moment_limit = moment_limit(trial, rules);
@@ -267,7 +269,8 @@ static bool survey_source(struct trial *trial, const struct trial_rules *rules,
 
 struct trial trial_repeat(const struct trial *trial) {
     return (struct trial){trial->cause, trial->other_causes,
-                          perturbation_copy(&trial->perturbation), .timeout_ns = trial->timeout_ns, .is_aimed = trial->is_aimed};
+                          perturbation_copy(&trial->perturbation), .timeout_ns = trial->timeout_ns,
+                          .is_aimed = trial->is_aimed};
 }
 
 bool trial_run(struct trial *trial, const struct trial_rules *rules, struct runner *runner,
