@@ -32,6 +32,15 @@ test(
   kwargs: black_box + {'timeout': 1800},
 )
 test('node', find_program('node_test.sh'), suite: 'debug', kwargs: black_box)
-test('node_versions', find_program('node_versions_test.sh'), suite: ['debug', 'long'], kwargs: black_box + {'timeout': 1800})
-source_map_test = executable('source_map_test', 'source_map_test.c', dependencies: [support_dep, debug_dep])
+test(
+  'node_versions',
+  find_program('node_versions_test.sh'),
+  suite: ['debug', 'long'],
+  kwargs: black_box + {'timeout': 1800},
+)
+source_map_test = executable(
+  'source_map_test',
+  'source_map_test.c',
+  dependencies: [support_dep, debug_dep],
+)
 test('source_map', source_map_test, suite: 'debug', kwargs: cmocka)

@@ -28,6 +28,7 @@ struct loop_details {
      * of the pool then calls that function, with this as its argument. */
     uint64_t work;
     char *target; /* the path or the descriptor that it acts on; the holder frees it */
+    bool is_descriptor;
     bool changes; /* the target */
     uint64_t delay_ns;
 };

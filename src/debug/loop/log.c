@@ -182,9 +182,9 @@ static void begin_work(struct logger *self, const struct loop_entry *now, uint64
     entry->hold = hold_here(self->machine);
 }
 
-static uint64_t key_of_lines(const struct stack *stack, bool only_own) {
+static uint64_t key_of_lines(const struct stack *stack, size_t end, bool only_own) {
     uint64_t key = 0;
-    for (size_t i = 0; i < stack->count; i++) {
+    for (size_t i = 0; i < end; i++) {
         const struct frame *frame = &stack->frames[i];
         if (frame->language && frame->file && (!only_own || frame->rank == RANK_OWN))
             key = hash_bytes(hash_number(key, frame->line), frame->file, strlen(frame->file));
@@ -197,7 +197,8 @@ static bool describe(struct logger *self, struct loop_entry *entry, const struct
     const struct language *language = stack->process->language;
     AUTO_BUFFER struct buffer type = {0};
     entry->is_own = stack->frames[stack->own].rank == RANK_OWN;
-    entry->place = key_of_lines(stack, entry->is_own);
+    entry->place = key_of_lines(stack, stack->count, entry->is_own);
+    entry->line = entry->is_own ? key_of_lines(stack, stack->own + 1, true) : entry->place;
     if (!language || !language->loop || !entry->place ||
         (entry->action == LOOP_RAISES ? language->is_raising && !language->is_raising(stack, &type)
                                       : self->model->is_housekeeping(stack)))
@@ -208,6 +209,7 @@ static bool describe(struct logger *self, struct loop_entry *entry, const struct
     if (earlier && cause && entry->action == LOOP_SUBMITS) {
         entry->is_own = cause->is_own;
         entry->place = cause->place;
+        entry->line = cause->line;
     }
     if (!entry->is_own && entry->action != LOOP_SUBMITS)
         return false;

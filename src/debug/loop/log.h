@@ -13,6 +13,7 @@ struct loop_entry {
     uint32_t pid, tid;
     bool is_own;    /* the program's own code made it, or made the request whose callback did */
     uint64_t place; /* stands for the lines of that code, or else for those of the whole stack */
+    uint64_t line;  /* the same for only the innermost of its own lines, or else `place` */
     uint64_t site;
 
     uint32_t worker; /* the thread of the pool that took the request, or the child process; or 0 */

@@ -137,7 +137,8 @@ static void describe_request(const struct frame_state *frame, struct loop_detail
     out->work = arguments[SECOND_ARGUMENT] + function->work;
     out->changes = function->changes || (function->target == PATH_AND_FLAGS &&
                                          arguments[FOURTH_ARGUMENT] & (O_ACCMODE | O_CREAT));
-    if (function->target == DESCRIPTOR)
+    out->is_descriptor = function->target == DESCRIPTOR;
+    if (out->is_descriptor)
         out->target = memory_format("descriptor %d", (int)arguments[THIRD_ARGUMENT]);
     else if (function->target != NO_TARGET)
         out->target = read_path(

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum {
+    LOOK_AHEAD = 256,    /* steps after it */
     LOOK_BACK = 1 << 28, /* instructions before the hold, for what was started then */
     SAME_CALL = 8,       /* how many entries apart the requests of one call may be */
 };
@@ -16,6 +17,7 @@ struct interval {
     uint64_t instructions, start_ns, end_ns, end_step; /* the first at its start */
     uint64_t first_step;                               /* of the part that is executed again */
     bool has_loop;
+    bool is_extended; /* beyond the hold, when a descriptor may have come to mean another file */
 };
 
 static bool measure(void *context, uint64_t index UNUSED, const struct event *event) {
@@ -56,14 +58,20 @@ static const struct loop_entry *find_held(const struct loop_log *log, const stru
     return NULL;
 }
 
+static bool has_path(const struct loop_entry *entry) {
+    return entry->details.target && !entry->details.is_descriptor;
+}
+
 /* A call such as readFile() names its file in one request, and only a descriptor in the next. */
 static bool conflicts(const struct loop_log *log, const struct loop_entry *held,
-                      const struct loop_entry *other) {
+                      const struct loop_entry *other, const struct interval *when) {
+    if (when->is_extended && !has_path(other))
+        return false;
     const struct loop_entry *first = (const struct loop_entry *)log->entries.data;
     for (size_t back = 1; back <= SAME_CALL && back <= (size_t)(held - first); back++) {
         const struct loop_entry *earlier = held - back;
-        if (earlier->place == held->place && earlier->details.target &&
-            *earlier->details.target == '/' && loop_entries_conflict(earlier, other))
+        if (earlier->line == held->line && has_path(earlier) &&
+            loop_entries_conflict(earlier, other))
             return true;
     }
     return loop_entries_conflict(held, other);
@@ -73,17 +81,17 @@ enum interest { NO_INTEREST, WAS_CALLED, HAS_ENDED, HAS_RAISED, CONFLICTS };
 
 static enum interest interest_of(const struct loop_log *log, const struct loop_entry *held,
                                  const struct loop_entry *entry, const struct interval *when) {
-    bool was_called = entry->position.step > when->hold->step;
+    bool was_called = entry->position.step > when->hold->step && entry->ns <= when->end_ns;
     bool has_ended = entry->end_ns > when->start_ns && entry->end_ns <= when->end_ns;
     if (entry == held || (!was_called && !has_ended))
         return NO_INTEREST;
-    if (held && conflicts(log, held, entry))
+    if (held && conflicts(log, held, entry, when))
         return CONFLICTS;
     return entry->action == LOOP_RAISES ? HAS_RAISED : has_ended ? HAS_ENDED : WAS_CALLED;
 }
 
-/* A hold that has been narrowed ends soon after what it was needed for. But what follows an error *
- * is only the test cleaning up. */
+/* A hold that has been narrowed ends soon after what it was needed for, so the latest of each kind
+ * is taken. But what follows an error is only the test cleaning up. */
 static const struct loop_entry *find_other(const struct loop_log *log,
                                            const struct loop_entry *held,
                                            const struct interval *when, enum interest *best) {
@@ -91,26 +99,44 @@ static const struct loop_entry *find_other(const struct loop_log *log,
     const struct loop_entry *entries = loop_log_entries(log, &count);
     const struct loop_entry *other = NULL;
     *best = NO_INTEREST;
-    for (size_t i = 0; i < count; i++) {
-        const struct loop_entry *entry = &entries[i];
+    for (const struct loop_entry *entry = entries; entry < entries + count; entry++) {
         enum interest interest = interest_of(log, held, entry, when);
-        if ((interest == CONFLICTS && *best == HAS_RAISED) ||
-            (interest == HAS_RAISED && *best == CONFLICTS))
-            break;
-        if (interest > *best || (interest && interest == *best && entry->is_own >= other->is_own &&
-                                 (interest != HAS_ENDED || entry->end_ns >= other->end_ns))) {
+        bool is_as_good = other && interest == *best && entry->is_own >= other->is_own &&
+                          (interest != HAS_ENDED || entry->end_ns >= other->end_ns);
+        if (interest > *best || is_as_good) {
             *best = interest;
             other = entry;
         }
+        if (interest == HAS_RAISED)
+            break;
     }
     return other;
 }
 
+/* While a loop itself is held, the timers that it has set go on, and those that it sets next start
+ * late. This gives its next call from another line. */
+static const struct loop_entry *find_next(const struct loop_log *log, const struct interval *when) {
+    size_t count = 0;
+    const struct loop_entry *entries = loop_log_entries(log, &count);
+    uint64_t line = 0;
+    for (const struct loop_entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->tid == when->hold->tid && entry->position.step < when->hold->step)
+            line = entry->line;
+        else if (entry->tid == when->hold->tid && entry->line != line)
+            return entry;
+    }
+    return NULL;
+}
+
 static const char *deed_of(const struct loop_entry *entry, enum interest interest) {
-    if (interest == HAS_RAISED)
+    if (entry->action == LOOP_RAISES)
         return "an error was raised";
+    if (interest == CONFLICTS)
+        return "the same file was used";
     if (interest != HAS_ENDED)
-        return interest == CONFLICTS ? "the same file was used" : "the event loop went on";
+        return entry->action == LOOP_SETS_TIMER || entry->action == LOOP_HAS_SET_TIMER
+                   ? "a timer was set"
+                   : "the event loop went on";
     return entry->action == LOOP_SUBMITS  ? "another request was done"
            : entry->action == LOOP_SPAWNS ? "a child process exited"
                                           : "a timer fell due";
@@ -149,10 +175,10 @@ static void tell_held(struct explained_hold *explained, const struct loop_entry 
              &explained->location);
 }
 
-static void tell_other(struct explained_hold *explained, const struct loop_entry *other,
-                       enum interest interest, struct source_locator *locator,
-                       const struct thread_table *table) {
-    struct located_event *meanwhile = &explained->meanwhile;
+static void locate_other(struct located_event *meanwhile, const struct loop_entry *other,
+                         enum interest interest, struct source_locator *locator,
+                         const struct thread_table *table) {
+
     AUTO_FREE char *step = position_format(other->position);
     AUTO_FREE char *thread = thread_table_label(table, other->tid);
     const char *deed = deed_of(other, interest);
@@ -162,8 +188,6 @@ static void tell_other(struct explained_hold *explained, const struct loop_entry
         other->position.step, .tid = other->tid};
     source_locate(&meanwhile->location, locator, other->position, other->tid);
     source_location_relabel(&meanwhile->location, other->tid, &meanwhile->text);
-    if (explained->story.count && is_own_line(&meanwhile->location))
-        tell(&explained->story, "Meanwhile ", deed, &meanwhile->location);
 }
 
 bool loop_race_explain(struct explained_hold *explained, struct source_locator *locator,
@@ -178,7 +202,8 @@ bool loop_race_explain(struct explained_hold *explained, struct source_locator *
         !trace_visit(trace, trace_query_kinds(TRACE_ALL_KINDS), find_first_step, &when, &ignored))
         return false;
     AUTO_LOOP_LOG struct loop_log log = {0};
-    struct loop_log_request request = {&locator->record->spec, .last_step = when.end_step,
+    struct loop_log_request request = {&locator->record->spec,
+                                       .last_step = when.end_step ? when.end_step + LOOK_AHEAD : 0,
                                        .detailed_step = explained->hold.step};
     if (!source_locator_move(locator, (struct position){.step = when.first_step}) ||
         !loop_log_make(&log, &locator->view, &request, &ignored))
@@ -188,8 +213,17 @@ bool loop_race_explain(struct explained_hold *explained, struct source_locator *
         return false;
     enum interest interest = NO_INTEREST;
     const struct loop_entry *other = find_other(&log, held, &when, &interest);
+    const char *lead = other ? "Meanwhile " : "Soon afterwards ";
+    /* The hold may only have made the rest of its caller's work late. */
+    when.end_ns = log.last_ns;
+    when.is_extended = true;
+    if (!other)
+        other = held ? find_other(&log, held, &when, &interest) : find_next(&log, &when);
     tell_held(explained, held, locator);
-    if (other)
-        tell_other(explained, other, interest, locator, table);
+    if (!other)
+        return true;
+    locate_other(&explained->meanwhile, other, interest, locator, table);
+    if (explained->story.count && is_own_line(&explained->meanwhile.location))
+        tell(&explained->story, lead, deed_of(other, interest), &explained->meanwhile.location);
     return true;
 }
