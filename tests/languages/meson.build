@@ -12,3 +12,12 @@ test(
   suite: ['languages', 'long'],
   kwargs: black_box + {'timeout': 1800},
 )
+event_loop_test = find_program('event_loop_test.sh')
+test(
+  'event_loop',
+  find_program('env'),
+  args: ['ONLY=test_hashes', event_loop_test.full_path()],
+  suite: 'languages',
+  kwargs: black_box,
+)
+test('event_loop_kinds', event_loop_test, suite: ['languages', 'long'], kwargs: black_box)

@@ -6,7 +6,7 @@
 # finds PROGRAM START: the report's first sentence begins with START.
 finds() {
     local held other
-    cp "$TOP/tests/search/javascript/$1" .
+    cp "$TOP/tests/languages/event_loop/$1" .
     held=$(grep -n '// window$' "$1" | cut -d: -f1)
     other=$(grep -n '// window (other side)$' "$1" | cut -d: -f1)
     expect 1 rewind check --epoch "$EPOCH" --vary schedule --schedules 12 --json -- node "$1"
