@@ -2,6 +2,7 @@
 
 struct tally {
     size_t ran, unended;
+    bool ends_outside; /* the last that the agent told of is a failure outside tests */
 };
 
 static bool is_crash(struct outcome ending) {
@@ -53,7 +54,7 @@ static void add_outside_test(struct test_catalog *catalog, size_t index, struct 
         return; /* its agent has reported it */
     test->place = test->place ?: memory_copy_string("");
     test->is_outside = test->is_pinned = true;
-    if (tally.unended || (group->is_done && !tally.ran))
+    if (tally.unended || (group->is_done ? !tally.ran : tally.ends_outside))
         return;
     test->outcome = group->is_done && !group->fails_at_exit ? TEST_PASSED : TEST_FAILED;
     if (test->outcome == TEST_PASSED)
@@ -73,6 +74,7 @@ void process_end_judge(struct test_catalog *catalog, size_t first, struct outcom
         const struct test_case *test = &catalog->tests[i];
         tallies[test->group].ran += test_has_run(test);
         tallies[test->group].unended += test->did_not_end;
+        tallies[test->group].ends_outside = test->is_outside;
         if (test->group >= first && test->outcome == TEST_FAILED)
             *u64_map_at(&failed_processes, catalog->groups[test->group].pid) = 1;
     }
