@@ -54,7 +54,7 @@ class Agent {
     this.group = new Group(RUNNER, name, threads);
     /** @type {Test} */
     this.root = undefined;
-    /** @type {Map<Test, () => void> | undefined} what waits until the file has been loaded */
+    /** @type {Map<Test, () => unknown> | undefined} what waits until the file has been loaded */
     this.held = new Map();
     /** @type {WeakMap<Test, About>} */
     this.tests = new WeakMap();
@@ -130,7 +130,14 @@ class Agent {
     if (this.group.open()) this.reorder();
     const held = this.held ?? new Map();
     this.held = undefined;
-    for (const test of root.subtests.slice()) held.get(test)?.();
+    // Even to skip a test takes time, and a fork usually ends with the last one that is selected.
+    const start = (/** @type {Test} */ test) => held.get(test)?.();
+    const isChosen = (/** @type {Test} */ test) =>
+      !this.group.selection || this.rankOf(test) !== undefined;
+    const others = root.subtests.filter((/** @type {Test} */ test) => !isChosen(test));
+    const started = root.subtests.filter(isChosen).map(start);
+    if (others.length > 0) await Promise.allSettled(started);
+    others.forEach(start);
   }
 
   reorder() {
@@ -179,7 +186,13 @@ class Agent {
     const { held } = this;
     if (test.root !== this.root) return start();
     if (held && test.parent === this.root)
-      return new Promise((resolve) => held.set(test, () => resolve(this.start(test, start))));
+      return new Promise((resolve) =>
+        held.set(test, () => {
+          const ended = this.start(test, start);
+          resolve(ended);
+          return ended;
+        }),
+      );
     const { selection } = this.group;
     const about = this.about(test);
     if (!isSuite(test) && this.group.leftOut.has(about.name))
