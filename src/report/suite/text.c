@@ -115,10 +115,17 @@ void suite_report_flake_text(struct buffer *out, const struct suite_report *repo
     append_redacted(out, report, &text);
 }
 
+static void say_failed_run(struct buffer *out, const struct shard_account *account) {
+    char id[DIGEST_HEX_SIZE];
+    buffer_format(out, "  To debug it:\n    rewind open ");
+    say_guest_text(out, json_string_value(json_object_get(account->json, "failing"))
+                            ?: names_shorten(&account->baseline, id));
+    buffer_format(out, "\n");
+}
+
 void suite_report_test_text(struct buffer *out, const struct suite_report *report,
                             const struct test_report *test) {
     AUTO_BUFFER struct buffer text = {0};
-    char id[DIGEST_HEX_SIZE];
     if (test->flake)
         buffer_format(&text, "Flaky (%s): ", flake_report_cause(test->flake));
     else
@@ -127,13 +134,13 @@ void suite_report_test_text(struct buffer *out, const struct suite_report *repor
     buffer_format(&text, "\n");
     say_failure(&text, report, test);
     if (test->account.text)
-        buffer_format(&text, "%s  That is from shard %" PRIu64 ".\n", test->account.text,
-                      test->account.shard);
+        buffer_format(&text, "%s", test->account.text);
     else if (test->flake)
         say_flake(&text, test->flake);
-    else if (!test->account.shard)
-        buffer_format(&text, "  To debug it:\n    rewind open %s\n",
-                      names_shorten(&test->account.baseline, id));
+    else
+        say_failed_run(&text, &test->account);
+    if (test->account.shard)
+        buffer_format(&text, "  That is from shard %" PRIu64 ".\n", test->account.shard);
     append_redacted(out, report, &text);
 }
 
@@ -216,9 +223,12 @@ static void say_command(struct buffer *out, const struct suite_report *report) {
 }
 
 static void say_why_no_test_ran(struct buffer *out, const struct suite_report *report) {
+    bool is_filtered = false;
+    for (size_t i = 0; i < report->count; i++)
+        is_filtered |= report->tests[i].verdict != VERDICT_SKIPPED;
     if (report->group_count) {
         buffer_format(out, "%s\n",
-                      report->count && !suite_report_count(report, VERDICT_SKIPPED)
+                      is_filtered && !suite_report_count(report, VERDICT_SKIPPED)
                           ? "No test has a name that matches --only."
                           : "The runner started, but it ran no test.");
         return;
