@@ -83,6 +83,7 @@ check_blame() {
         'list[0]:adds' "$@"; do
         blames "${PAUSES[3]}" "${pair%:*}" moved "${pair#*:}"
     done
+    holds '[.[0].others[].name] | any(. == "locker") and all(test("Compiler|VM Thread") | not)'
 }
 
 check_failure() {
@@ -100,6 +101,25 @@ check_scenes() {
     check_compiled_frames
     check_locks
     check_blame 'counter:sets counter'
+}
+
+check_deadlock() {
+    compile Hangs.java -g
+    expect 124 rewind run --epoch "$EPOCH" --json -- java -cp "$CLASSES" Hangs
+    holds '.outcome == "deadlock" and .virtual_ns > 15e9 and .virtual_ns < 20e9'
+    holds "[.waits[].line] == [$(line_of 'wants the lock'), $(line_of 'wants the monitor')]"
+    holds '.waits | .[0].awaited_tid == .[1].tid and .[1].awaited_tid == .[0].tid
+        and (.[0].text | test("ReentrantLock@.*held by thread [0-9]+ .other"))
+        and (.[1].text | test("the monitor of Object@.*held by thread [0-9]+ .main"))'
+}
+
+# check_hot_race [FLAG...]
+check_hot_race() {
+    compile Hot.java -g
+    expect 1 rewind check --epoch "$EPOCH" --json --where -- java -Xbatch "$@" -cp "$CLASSES" Hot
+    holds ".decisions | length == 1 and (.[0] | .function == \"Hot.add\"
+        and .line > $(($(line_of stores) - 3)) and .line <= $(line_of stores)
+        and .meanwhile.line == $(line_of stores) and .meanwhile.access.expression == \"this.total\")"
 }
 
 # check_every_instruction ROUNDS [FLAG...]: of the last rounds of Calls, which has been compiled.

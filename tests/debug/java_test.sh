@@ -9,6 +9,8 @@ test_scenes() {
     refused 'has only 2 elements' rewind where last "${PAUSES[0]}" --print 'list[2]'
 }
 
+test_deadlock() { check_deadlock; }
+
 # The copy's tables lack a member that no JVM can be read without.
 test_unknown_version() {
     local home

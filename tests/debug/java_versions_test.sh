@@ -15,11 +15,13 @@ check_compilers() {
 
 for release in 11 17 21 ''; do
     spec=openjdk${release:+=$release}
-    eval "test_${release:-newest}() { from_conda $spec && check_scenes; }"
-    eval "test_${release:-newest}_compilers() { from_conda $spec && check_compilers; }"
+    eval "test_${release:-newest}() { from_conda $spec; check_scenes; check_deadlock; }"
+    eval "test_${release:-newest}_race() { from_conda $spec; check_hot_race; }"
+    eval "test_${release:-newest}_compilers() { from_conda $spec; check_compilers; }"
 done
 
 test_compilers_of_the_system() { check_compilers; }
+test_race_in_first_tier() { check_hot_race -XX:TieredStopAtLevel=1; }
 test_serial_collector() { check_scenes -XX:+UseSerialGC; }
 test_parallel_collector() { check_scenes -XX:+UseParallelGC; }
 test_wide_references() { check_scenes -XX:+UseSerialGC -XX:-UseCompressedOops; }

@@ -17,6 +17,12 @@ test(
   suite: ['debug', 'long'],
   kwargs: black_box + {'depends': black_box['depends'] + [every_stack]},
 )
+java_reader_test = executable(
+  'java_reader_test',
+  'java_reader_test.c',
+  dependencies: [support_dep, debug_dep],
+)
+test('java_reader', java_reader_test, suite: 'debug', kwargs: cmocka)
 test('java', find_program('java_test.sh'), suite: 'debug', kwargs: black_box)
 test(
   'java_versions',

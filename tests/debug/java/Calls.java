@@ -1,3 +1,5 @@
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.util.function.IntUnaryOperator;
 
 /** Makes every kind of call, over and over, between two lines of output. */
@@ -66,13 +68,17 @@ public class Calls {
         return sum;
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws Exception {
+        FileOutputStream out = new FileOutputStream(FileDescriptor.out);
+        byte[] begins = "begins\n".getBytes();
+        byte[] ends = "ends\n".getBytes();
+        out.write(new byte[] {'\n'});
         for (int i = Integer.parseInt(arguments[0]); i >= -1; i--) {
             if (i == 0) {
-                System.out.println("begins");
+                out.write(begins);
             }
             round(i + 1, i % 64 == 0); // calls round
         }
-        System.out.println("ends");
+        out.write(ends);
     }
 }
