@@ -143,10 +143,11 @@ static void take_field(struct reader *reader, enum bytecode_kind kind,
         note(reader, writes ? SOURCE_WRITES : SOURCE_READS, text);
 }
 
-/* Constructors, lambdas, joined strings and boxes are seldom what a reader is looking for. */
+/* Constructors, lambdas, joined strings, arithmetic and boxes are seldom what a reader wants. */
 static bool is_incidental(enum bytecode_kind kind, const struct member_reference *member) {
     size_t length = strlen(member->name);
     return kind == BYTECODE_CALL_DYNAMIC || *member->name == '<' ||
+           strcmp(member->class_name, "java/lang/Math") == 0 ||
            (strncmp(member->class_name, "java/lang/", strlen("java/lang/")) == 0 &&
             (strcmp(member->name, "valueOf") == 0 ||
              (length > strlen("Value") &&

@@ -53,6 +53,7 @@ bool code_blob_find(struct jvm *jvm, uint64_t pc, struct code_blob *out) {
     const char *name = (const char *)text.data;
     if (strcmp(name, "nmethod") == 0 || strcmp(name, "native nmethod") == 0)
         out->method = method_at(jvm, jvm_member(jvm, blob, VM_NMETHOD_METHOD));
+    out->is_jni_getter = strstr(name, "jni_fast_") != NULL;
     out->thaws = strstr(name, "continuation") != NULL;
     return true;
 }

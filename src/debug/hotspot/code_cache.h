@@ -11,6 +11,7 @@ struct code_blob {
     uint64_t frame_size;              /* with the return address; 0 if it has no fixed one */
     uint64_t frame_complete;          /* the address from which the frame is built, or 0 */
     const struct java_method *method; /* NULL for a stub */
+    bool is_jni_getter;               /* native code calls it, and it has no frame */
     bool thaws; /* a virtual thread returns into it, to get its next frames from the heap */
 };
 

@@ -9,6 +9,7 @@ enum {
     MAX_SCOPES = 16,
     MAX_INLINED_SIZE = 325, /* HotSpot's FreqInlineSize */
     MAX_STEPS = 1 << 12,
+    MAX_STRETCH = 512,
 };
 
 struct field_search {
@@ -16,6 +17,7 @@ struct field_search {
     uint32_t offset;
     bool writes;
     size_t steps;
+    size_t skips;    /* how many such accesses are still to come before the one that is wanted */
     uint64_t passed; /* the address of a call that has returned, or 0 */
 };
 
@@ -29,7 +31,8 @@ static bool is_store(const uint8_t *opcode, unsigned extension) {
            *opcode == 0xc6 || *opcode == 0xc7 || *opcode >= 0xfe;
 }
 
-/* Whether the opcode is one of those with an operand in memory that the compilers use for fields. */
+/* Whether the opcode is one of those with an operand in memory that the compilers use for fields.
+ */
 static bool has_operand(const uint8_t *opcode) {
     static const char plain[] = "\x63\x80\x81\x83\x85\x87\x88\x89\x8a\x8b\xc6\xc7\xf6\xf7\xfe\xff";
     static const char escaped[] = "\x10\x11\x12\x58\x59\x5c\x6e\x7e\xaf\xb6\xb7\xbe\xbf\xd6";
@@ -38,8 +41,9 @@ static bool has_operand(const uint8_t *opcode) {
                                  memchr(plain, *opcode, sizeof plain - 1) != NULL;
 }
 
-/* A field is at a displacement from a register, or from r12 and a scaled compressed reference. */
-static bool decode(struct field_search *search, uint64_t pc) {
+/* A field is at a displacement from a register, or from r12 and a scaled compressed reference.
+ * Returns the address of that operand, or 0. */
+static uint64_t decode(struct field_search *search, uint64_t pc) {
     enum { REX = 0x40, VEX = 0xc5, WITH_SIB = 4, BYTE_FORM = 1, DWORD_FORM = 2 };
     enum { STACK = 4, HEAP_BASE = 12, THREAD = 15 };
     uint8_t code[16];
@@ -54,10 +58,25 @@ static bool decode(struct field_search *search, uint64_t pc) {
     unsigned base = operand[has_sib] % 8 + high;
     if (!has_operand(at) || (form != BYTE_FORM && form != DWORD_FORM) || base == STACK ||
         base == THREAD || (has_sib && base != HEAP_BASE))
-        return false;
+        return 0;
     memcpy(&search->offset, operand + 1 + has_sib, form == BYTE_FORM ? 1 : sizeof search->offset);
     search->writes = is_store(at, *operand / 8 % 8);
-    return true;
+    return pc + (uint64_t)(operand - code);
+}
+
+/* Code cannot be decoded backwards, so every byte is tried as an instruction's first. */
+static size_t count_earlier(const struct field_search *search, uint64_t start, uint64_t pc) {
+    size_t count = 0;
+    for (uint64_t at = pc - start < MAX_STRETCH ? start : pc - MAX_STRETCH; at < pc; at++) {
+        struct field_search other = {.jvm = search->jvm};
+        uint64_t operand = decode(&other, at);
+        if (operand && operand < pc && other.offset == search->offset &&
+            other.writes == search->writes) {
+            count++;
+            at = operand;
+        }
+    }
+    return count;
 }
 
 static bool search_method(struct field_search *search, const struct java_method *method,
@@ -74,7 +93,8 @@ static bool leads_to_access(struct field_search *search, const struct java_metho
     if (kind < BYTECODE_CALL) {
         const struct java_field *field = class_field(search->jvm, member.class, member.name);
         return field && field->offset == search->offset &&
-               search->writes == (kind == BYTECODE_PUT_FIELD || kind == BYTECODE_PUT_STATIC);
+               search->writes == (kind == BYTECODE_PUT_FIELD || kind == BYTECODE_PUT_STATIC) &&
+               search->skips-- == 0;
     }
     const struct java_method *callee =
         out->count < FIELD_SITE_MAX_CALLS
@@ -116,16 +136,13 @@ static size_t read_scopes(struct jvm *jvm, const struct code_blob *blob, uint32_
 /* The code between two points is taken to be the bytecodes between them: the rest of the methods
  * that only the first is in, a part of the innermost that both are in, and the starts of those that
  * only the second is in. */
-bool field_site_find(struct jvm *jvm, const struct code_blob *blob, uint64_t pc,
-                     struct field_site *out) {
-    struct field_search search = {.jvm = jvm};
-    struct code_point next;
-    struct code_point previous;
+static bool search_between(struct field_search search, const struct code_blob *blob,
+                           struct code_point previous, struct code_point next,
+                           struct field_site *out) {
+    struct jvm *jvm = search.jvm;
+    size_t skips = search.skips;
     struct scope before[MAX_SCOPES];
     struct scope after[MAX_SCOPES];
-    if (!decode(&search, pc))
-        return false;
-    code_blob_points_around(jvm, blob, pc + 1, &next, &previous);
     size_t left = read_scopes(jvm, blob, previous.scope, before);
     size_t right = read_scopes(jvm, blob, next.scope, after);
     while (left > 1 && right > 1 && before[left - 1].index == after[right - 1].index &&
@@ -142,11 +159,27 @@ bool field_site_find(struct jvm *jvm, const struct code_blob *blob, uint64_t pc,
                           ends ? after[right - 1].index : UINT32_MAX, out))
             return true;
     }
+    search.skips = skips;
     for (size_t i = right; i-- > 0;) {
         *out = (struct field_site){.outer = after[i].caller};
         if (search_method(&search, after[i].method, 0, after[i].index, out))
             return true;
     }
+    search.skips = skips;
     *out = (struct field_site){0};
     return search_method(&search, blob->method, 0, UINT32_MAX, out);
+}
+
+bool field_site_find(struct jvm *jvm, const struct code_blob *blob, uint64_t pc,
+                     struct field_site *out) {
+    struct field_search first = {.jvm = jvm};
+    struct code_point next;
+    struct code_point previous;
+    if (!decode(&first, pc))
+        return false;
+    code_blob_points_around(jvm, blob, pc + 1, &next, &previous);
+    struct field_search later = first;
+    later.skips = count_earlier(&first, previous.pc ?: blob->code.start, pc);
+    return (later.skips && search_between(later, blob, previous, next, out)) ||
+           search_between(first, blob, previous, next, out);
 }

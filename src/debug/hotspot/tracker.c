@@ -10,7 +10,7 @@
 
 enum {
     OBJECT_REACH = 256, /* how far beyond the latest store in it an object is taken to go on */
-    FRAME_REACH = 256,  /* the same for a frame, which is less than the JVM's call into Java takes */
+    FRAME_REACH = 256, /* the same for a frame, which is less than the JVM's call into Java takes */
     MAX_LOCK_HEADER = 16,
 };
 
@@ -26,6 +26,7 @@ struct thread_state {
     /* What it has allocated since it last stored anywhere else in the heap, which is out of other
      * threads' reach. */
     struct address_range private;
+    bool is_in_program; /* its latest place is not the JDK's */
     bool has_allocated, has_lock_stack, is_locking;
 };
 
@@ -97,6 +98,7 @@ static void enter_place(struct thread_state *state, struct java_place place,
     if (place.role == ROLE_LINKING && !state->linking_below)
         state->linking_below = state->depth + FRAME_REACH;
     state->role = place.role;
+    state->is_in_program = place.rank > RANK_SYSTEM;
     out->site = place.site;
     out->rank = place.rank;
     out->can_switch = place.role == ROLE_PLAIN && !state->linking_below;
@@ -150,13 +152,15 @@ static enum memory_use use_of_heap(struct tracker *tracker, struct thread_state 
         return writes ? MEMORY_FRESH : MEMORY_IGNORED;
     if (is_atomic)
         state->private = (struct address_range){0};
-    if (state->linking_below)
+    /* The JVM reads for the JDK's primitives, but for the program only as its own housekeeping. */
+    bool is_native = !range_has(tracker->places.jvm->code, access->rip);
+    if (state->linking_below || (is_native && !writes && state->is_in_program))
         return MEMORY_IGNORED;
     enum target target = target_of(tracker, access);
     if (target == TARGET_HEADER)
-        return !is_atomic || !range_has(tracker->places.jvm->code, access->rip) ? MEMORY_IGNORED
-               : state->is_locking                                              ? MEMORY_LOCKS
-                                                                                : MEMORY_UNLOCKS;
+        return !is_atomic || is_native ? MEMORY_IGNORED
+               : state->is_locking     ? MEMORY_LOCKS
+                                       : MEMORY_UNLOCKS;
     const struct java_class *lock =
         writes && (target == TARGET_LOCK_OWNER || state->role == ROLE_QUIET)
             ? lock_owned_at(tracker->places.jvm, access->address)

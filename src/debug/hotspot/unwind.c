@@ -332,12 +332,15 @@ static bool find_caller(struct jvm *jvm, const struct code_frame *frame, int che
         guess_interpreted(jvm, frame, &guesses);
     else if (code_blob_find(jvm, frame->pc, &blob) && blob.method)
         guess_compiled(jvm, &blob, frame, &guesses);
+    else if (blob.is_jni_getter)
+        guess_slot(&guesses, frame->sp, frame->fp);
     else if (blob.address)
         guess_stub(jvm, &blob, frame, &guesses);
     bool is_stub = !blob.method && !range_has(jvm->interpreter, frame->pc);
     for (size_t i = 0; i < guesses.count; i++) {
         *caller = guesses.items[i];
-        if ((is_stub && is_native_code(jvm, caller->pc) && caller->sp > frame->sp) ||
+        if (blob.is_jni_getter ||
+            (is_stub && is_native_code(jvm, caller->pc) && caller->sp > frame->sp) ||
             can_be_caller(jvm, frame, caller, checks))
             return true;
     }

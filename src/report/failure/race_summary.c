@@ -39,7 +39,8 @@ static void append_held(struct buffer *out, const struct source_location *locati
     const struct source_access *access =
         location->previous.kind ? &location->previous : &location->current;
     if (access->kind) {
-        buffer_format(out, ", %s %s", location->previous.kind ? "after" : "before",
+        const char *when = location->is_in_call ? "while" : "before";
+        buffer_format(out, ", %s %s", location->previous.kind ? "after" : when,
                       verbs[access->kind].present);
         append(out, " ", access->expression);
     }

@@ -126,6 +126,8 @@ static void take_stack(struct source_location *location, const struct stack *sta
             (struct source_access){SOURCE_CALLS, memory_copy_string(stack->origin.callee)};
     else if (own->own && own->language && own->language->accesses)
         own->language->accesses(own, &location->current, &location->previous);
+    location->is_in_call =
+        location->current.kind == SOURCE_CALLS && index && stack->frames[index - 1].language;
     if (own->own && own->file) {
         location->source = read_line(own, record);
         location->file = memory_copy_string(own->file);

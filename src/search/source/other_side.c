@@ -9,6 +9,7 @@ enum {
 
 /* These are guesses, which only have to put the accesses in a sensible order. */
 #define FACTOR_READS 0.75
+#define FACTOR_OVERWRITES 0.75 /* what the held actor only writes too */
 #define FACTOR_LOCK 0.125
 #define FACTOR_OUTSIDE_PROGRAM (1.0 / 64) /* the actor has never been in the user's code */
 
@@ -59,7 +60,9 @@ static double weigh(const struct nearness *nearness, const struct history_access
     for (size_t side = 0; side < ARRAY_LENGTH(nearness->sides); side++) {
         uint64_t written = u64_map_get(&nearness->sides[side], key_of(access->location, true));
         uint64_t read = u64_map_get(&nearness->sides[side], key_of(access->location, false));
-        weight += (double)(access->writes && read > written ? read : written);
+        weight += access->writes && read > written
+                      ? (double)read
+                      : (double)written * (access->writes && !read ? FACTOR_OVERWRITES : 1);
     }
     return weight * (access->writes ? 1 : FACTOR_READS) *
            (access->use == MEMORY_DATA ? 1 : FACTOR_LOCK) * rank_factors[access->rank] *
