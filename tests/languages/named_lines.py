@@ -31,7 +31,7 @@ def read_marks(folder):
 
 def places_of(report):
     places = []
-    for failure in report.get("tests", [report]):
+    for failure in [report] if "decisions" in report else report["tests"]:
         places += failure.get("varied_at", [])
         for hold in failure["decisions"]:
             places += filter(None, [hold, hold.get("meanwhile")])

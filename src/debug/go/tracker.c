@@ -3,7 +3,7 @@
 #include "base/u64_map.h"
 #include "debug/go/frames.h"
 #include "debug/go/goroutines.h"
-#include "debug/language/operand.h"
+#include "debug/language/compiled.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,17 +12,10 @@
 enum { STEALING_NS = 200000 };
 
 /* In a thread's notes. */
-enum { NOTE_STACK_START, NOTE_STACK_END };
+enum { NOTE_STACK_START, NOTE_STACK_END, NOTE_WAITS };
 
-/* What an instruction is to the search. It fits a map's value, and is never all zeros. */
-union meaning {
-    struct {
-        bool is_known, is_place;
-        uint8_t rank, use;
-        bool may_resume, may_create;
-    };
-    uint64_t bits;
-};
+/* It points to the goroutine's record, which a function reads first to check its stack. */
+enum { GOROUTINE_REGISTER = 14 };
 
 struct tracker {
     const struct go_process *go;
@@ -55,76 +48,105 @@ static void destroy(void *tracker) {
     free(tracker);
 }
 
-static union meaning meaning_in_library(const char *name, const char *file) {
-    if (GO_NAME_IS(name, "runtime.memclrNoHeapPointers"))
-        return (union meaning){.use = MEMORY_FRESH};
-    /* These are sound, and short. All that matters is the order in which goroutines call them. */
-    if (GO_NAME_IS(file, "runtime/chan.go", "runtime/select.go", "runtime/atomic_pointer.go") ||
-        GO_NAME_IS(name, "runtime.memmove", "memeqbody", "sync.runtime_notifyList..."))
-        return (union meaning){.use = MEMORY_DATA};
-    /* A race in a map is the fault of whoever uses it. */
-    if (!GO_NAME_IS(file, "runtime/map...", "internal/runtime/maps/...") &&
-        GO_NAME_IS(file, "runtime/...", "internal/runtime/...", "testing/testing.go",
-                   "sync/pool..."))
-        return (union meaning){.may_resume = GO_NAME_IS(name, "runtime.gogo"),
-                               .may_create = GO_NAME_IS(name, "runtime.newproc1")};
-    return (union meaning){.is_place = true, .rank = RANK_SYSTEM, .use = MEMORY_DATA};
+/* Its compare-and-swap is inlined, so only the names of the calls there tell it from others. */
+static enum memory_use use_of_mutex(const struct go_places *places) {
+    for (size_t i = 0; i < places->count; i++) {
+        const char *name = places->items[i].function;
+        if (GO_NAME_IS(name, "sync.(*Mutex).Lock", "internal/sync.(*Mutex).Lock"))
+            return MEMORY_LOCKS;
+        if (GO_NAME_IS(name, "sync.(*Mutex).Unlock", "internal/sync.(*Mutex).Unlock"))
+            return MEMORY_UNLOCKS;
+    }
+    return MEMORY_DATA;
 }
 
-static union meaning meaning_of(const struct tracker *self, uint64_t rip) {
+static union compiled_meaning meaning_in_library(const char *name, const char *file) {
+    if (GO_NAME_IS(name, "runtime.memclrNoHeapPointers"))
+        return (union compiled_meaning){.use = MEMORY_FRESH};
+    if (GO_NAME_IS(file, "testing/testing.go", "sync/pool...") ||
+        GO_NAME_IS(name, "sync.(*Mutex).lockSlow", "internal/sync.(*Mutex).lockSlow",
+                   "sync.(*Mutex).unlockSlow", "internal/sync.(*Mutex).unlockSlow"))
+        return (union compiled_meaning){0};
+    /* These are sound, and short. All that matters is the order in which goroutines call them. */
+    if (GO_NAME_IS(file, "runtime/chan.go", "runtime/select.go", "runtime/atomic_pointer.go",
+                   "runtime/internal/atomic/...", "internal/runtime/atomic/...", "sync/...",
+                   "internal/sync/...") ||
+        GO_NAME_IS(name, "runtime.memmove", "runtime.duffcopy", "memeqbody", "sync/atomic....",
+                   "sync.runtime_notifyList..."))
+        return (union compiled_meaning){.use = MEMORY_DATA};
+    /* A race in a map is the fault of whoever uses it. */
+    if (!GO_NAME_IS(file, "runtime/map...", "internal/runtime/maps/...") &&
+        GO_NAME_IS(file, "", "runtime/...", "internal/runtime/..."))
+        return (union compiled_meaning){.may_resume = GO_NAME_IS(name, "runtime.gogo"),
+                                        .may_create = GO_NAME_IS(name, "runtime.newproc1")};
+    return (union compiled_meaning){.is_place = true, .rank = RANK_SYSTEM, .use = MEMORY_DATA};
+}
+
+static union compiled_meaning meaning_at(const struct tracker *self, uint64_t rip, bool is_atomic) {
     const struct go_process *go = self->go;
     const struct go_program *program = go->program;
     struct go_function function;
     struct go_places places;
     if (!go_table_function_at(&program->table, rip - go->module->bias, &function)) {
         bool is_c = !self->detects_races && process_module_at(go->process, rip) == go->module;
-        return (union meaning){
+        return (union compiled_meaning){
             .is_place = is_c, .rank = RANK_DEPENDENCY, .use = is_c ? MEMORY_DATA : MEMORY_IGNORED};
     }
     /* A function of the program's can be inlined into the library's, or into a wrapper. */
-    enum rank rank = RANK_RUNTIME;
+    union compiled_meaning meaning = {.is_place = true, .rank = RANK_RUNTIME, .use = MEMORY_DATA};
     go_table_places(&program->table, &function, rip - go->module->bias, &places);
     for (size_t i = 0; i < places.count; i++) {
-        enum rank its = go_rank_source(program, places.items[i].file);
-        rank = its > rank ? its : rank;
+        enum rank rank = go_rank_source(program, places.items[i].file);
+        meaning.rank = rank > meaning.rank ? rank : meaning.rank;
     }
-    if (rank != RANK_RUNTIME)
-        return (union meaning){.is_place = true, .rank = rank, .use = MEMORY_DATA};
     const char *file = places.items[places.count - 1].file;
     size_t length = strlen(program->root);
-    return file && strncmp(file, program->root, length) == 0
-               ? meaning_in_library(function.name, file + length)
-               : (union meaning){0};
+    if (meaning.rank == RANK_RUNTIME) {
+        bool is_in_root = file && strncmp(file, program->root, length) == 0;
+        meaning = meaning_in_library(function.name, is_in_root ? file + length : "");
+    }
+    if (is_atomic && meaning.use == MEMORY_DATA)
+        meaning.use = use_of_mutex(&places);
+    return meaning;
 }
 
-static union meaning recall(struct tracker *self, uint64_t rip) {
-    union meaning meaning = {.bits = u64_map_get(&self->meanings, rip)};
-    if (meaning.is_known)
-        return meaning;
-    meaning = meaning_of(self, rip);
-    meaning.is_known = true;
-    /* Stacks pass from one goroutine to another, which would look like sharing. */
-    if (meaning.use && operand_is_on_stack(self->go->process, rip)) {
-        meaning.use = MEMORY_IGNORED;
-        meaning.is_place &= meaning.rank != RANK_SYSTEM;
+static union compiled_meaning meaning_of(const struct tracker *self,
+                                         const struct engine_access *access) {
+    union compiled_meaning meaning =
+        meaning_at(self, access->rip, access->kinds & ENGINE_ACCESS_ATOMIC);
+    const struct go_process *go = self->go;
+    union compiled_meaning call = {0};
+    if (meaning.use && compiled_is_private(go->process, access->rip, GOROUTINE_REGISTER, &call)) {
+        call.rank = meaning_at(self, access->rip + (uint64_t)(int64_t)call.distance, false).rank;
+        call.is_place &= call.rank > RANK_SYSTEM;
+        meaning = call;
     }
-    *u64_map_at(&self->meanings, rip) = meaning.bits;
+    meaning.begins_wait =
+        meaning.is_place &&
+        GO_NAME_IS(go_function_name(go, compiled_next_call(go->process, access->rip).target),
+                   "runtime.chanrecv1", "runtime.chanrecv2", "sync.(*WaitGroup).Wait");
     return meaning;
 }
 
 static void explain_access(void *tracker, struct tracked_thread *thread,
                            const struct engine_access *access, struct tracked_step *out) {
     struct tracker *self = tracker;
-    union meaning meaning = recall(self, access->rip);
-    uint64_t *notes = thread->notes;
-    struct goroutine goroutine;
-    if (meaning.is_place) {
-        out->site = access->rip;
-        out->rank = meaning.rank;
-        out->can_switch = true;
+    uint64_t *known = u64_map_at(&self->meanings, access->rip);
+    union compiled_meaning meaning = {.bits = *known};
+    if (!meaning.is_known) {
+        meaning = meaning_of(self, access);
+        meaning.is_known = true;
+        *known = meaning.bits;
     }
-    if (access->address < notes[NOTE_STACK_START] || access->address >= notes[NOTE_STACK_END])
-        out->use = meaning.use;
+    compiled_explain(meaning, access->rip, out);
+    uint64_t *notes = thread->notes;
+    if (meaning.is_place)
+        notes[NOTE_WAITS] = meaning.begins_wait;
+    out->is_wait = notes[NOTE_WAITS] && !meaning.is_place;
+    /* Stacks pass from one goroutine to another, which would look like sharing. */
+    if (access->address >= notes[NOTE_STACK_START] && access->address < notes[NOTE_STACK_END])
+        out->use = MEMORY_IGNORED;
+    struct goroutine goroutine;
     if (!(meaning.may_resume || (meaning.may_create && out->writes)) ||
         !goroutine_of_link(self->go, access->address, &goroutine))
         return;

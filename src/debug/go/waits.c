@@ -131,8 +131,7 @@ static void name_others(struct census *self, const struct goroutine *waiter,
 }
 
 static void describe_wait(struct census *self, const struct goroutine *goroutine,
-                          struct language_task *task) {
-    struct stack *stack = &task->stack;
+                          struct stack *stack) {
     const struct wait_kind *kind = find_kind(stack);
     if (!kind || goroutine->status != GOROUTINE_WAITING)
         return;
@@ -151,7 +150,7 @@ static void describe_wait(struct census *self, const struct goroutine *goroutine
     buffer_format(&text, "%s", count > MAX_NAMED ? " and more" : "");
     buffer_format(&text, "%s", kind->object == OF_CHANNELS && !count ? " nil" : "");
     if (kind->object == OF_LOCK && count)
-        task->awaited_lock = addresses[0];
+        stack->awaited_lock = (struct ownerless_lock){addresses[0], .taken_bits = 1};
     else
         name_others(self, goroutine, &objects, &text);
     stack->waits_for = (char *)text.data;
@@ -169,7 +168,7 @@ void waits_visit_goroutines(const struct view *view, const struct stack *thread,
                                      .state = goroutine_state(census.go, &goroutines[i], state)};
         if (goroutine_read_stack(&task.stack, view, thread, &goroutines[i]) &&
             task.stack.frames[task.stack.own].own) {
-            describe_wait(&census, &goroutines[i], &task);
+            describe_wait(&census, &goroutines[i], &task.stack);
             visit(context, &task);
         }
         stack_free(&task.stack);

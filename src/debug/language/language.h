@@ -17,8 +17,6 @@ struct language_task {
     const char *name;   /* or NULL */
     const char *state;  /* "runnable", or what it waits for, such as "chan receive" */
     struct stack stack; /* its guest task is some thread of the process */
-    /* The address of a lock that it waits for, as lock_taker_find() takes it; or 0. */
-    uint64_t awaited_lock;
 };
 
 typedef void task_visitor(void *context, const struct language_task *task);

@@ -48,10 +48,12 @@ struct tracked_step {
      * at every place. Only the first of a place counts. If it is the fetch of the place's bytecode,
      * the hold goes before the next access, by when the frame has moved on. */
     bool can_switch;
+    uint8_t ahead; /* the hold goes this many instructions later, which must be sure to follow */
 
     enum memory_use use;
     uint64_t object; /* the address; for a system call, any key for what it acts on */
     bool writes;
+    bool is_wait; /* it is part of waiting for another thread, so seldom the other side of a race */
 
     /* For a runtime with threads of its own, such as goroutines. Each is a key for one, or 0. */
     uint64_t resumes, creates;

@@ -1,6 +1,7 @@
 #include "debug/rust/rust.h"
 
 #include "debug/rust/tracker.h"
+#include "debug/rust/waits.h"
 
 #include <string.h>
 
@@ -11,8 +12,7 @@ static enum attachment attach(struct process *process) {
                                                                         : RUNTIME_ABSENT;
 }
 
-/* Every new panic comes here, and none that is only resumed. It has had two names.
- */
+/* Every new panic comes here, and none that is only resumed. It has had two names. */
 static bool begins_panic(const struct symbol *symbol) {
     if (symbol->type != STT_FUNC || !strstr(symbol->name, "panic_with_hook"))
         return false;
@@ -35,9 +35,22 @@ static bool is_raising(const struct stack *stack UNUSED, struct buffer *type) {
     return true;
 }
 
+/* The compiler generates the harness's main(), and says that it is at the crate's first line. */
+static void complete_stack(struct stack *stack) {
+    bool is_harness = false;
+    for (size_t i = 0; i < stack->count; i++) {
+        struct frame *frame = &stack->frames[i];
+        is_harness |= frame->function && strcmp(frame->function, "test::test_main_static") == 0;
+        if (is_harness || (!frame->file && rust_is_standard(frame->function)))
+            frame->rank = RANK_RUNTIME;
+    }
+    rust_describe_wait(stack);
+}
+
 const struct language rust_language = {
     .name = "rust",
     .attach = attach,
+    .complete_stack = complete_stack,
     .raise_sites = raise_sites,
     .is_raising = is_raising,
     .tracker = &rust_tracker,

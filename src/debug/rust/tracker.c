@@ -2,26 +2,17 @@
 
 #include "base/u64_map.h"
 #include "debug/dwarf/scopes.h"
-#include "debug/language/operand.h"
+#include "debug/language/compiled.h"
 #include "debug/stack/ownership.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* What an instruction is to the search. It fits a map's value, and is never all zeros. */
-union meaning {
-    struct {
-        bool is_known, is_place;
-        uint8_t rank, use;
-    };
-    uint64_t bits;
-};
-
 struct tracker {
     struct process *process;
     const struct module *module;
-    struct u64_map meanings; /* by rip */
+    struct u64_map *meanings; /* by the file's address; its object keeps them for later runs */
 };
 
 static enum process_kind recognise(struct process *process) {
@@ -37,79 +28,113 @@ static enum process_kind recognise(struct process *process) {
     return fnmatch("*/deps/*-????????????????", path, 0) == 0 ? PROCESS_PROGRAM : PROCESS_OTHER;
 }
 
-static void *create(struct process *process) {
-    struct tracker *self = memory_new(1, sizeof *self);
-    *self = (struct tracker){process, .module = process_program(process)};
-    return self;
+static void release_meanings(void *meanings) {
+    u64_map_free(meanings);
+    free(meanings);
 }
 
-static void destroy(void *tracker) {
-    u64_map_free(&((struct tracker *)tracker)->meanings);
-    free(tracker);
+static void *create(struct process *process) {
+    const struct module *module = process_program(process);
+    struct runtime_data *kept = &module->object->runtime;
+    if (!kept->release)
+        *kept = (struct runtime_data){memory_new(1, sizeof(struct u64_map)), release_meanings};
+    if (kept->release != release_meanings)
+        return NULL;
+    struct tracker *self = memory_new(1, sizeof *self);
+    *self = (struct tracker){process, module, kept->data};
+    return self;
 }
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The best among the lines at an address, and of the calls that are inlined there. */
-static enum rank rank_by_lines(struct unit *unit, uint64_t address) {
-    unsigned line = 0;
-    AUTO_FREE char *file = scopes_line_at(unit, address, &line);
-    enum rank best = file ? ownership_rank_source(file) : RANK_RUNTIME;
+bool rust_is_standard(const char *function) {
+    static const char *const crates[] = {"std::", "core::", "alloc::", "test::", "__rust"};
+    for (size_t i = 0; function && i < ARRAY_LENGTH(crates); i++)
+        if (starts_with(function + (*function == '<'), crates[i]))
+            return true;
+    return false;
+}
+
+struct ranked_place {
+    enum rank rank;
+    struct place_name name; /* without its function */
+    Dwarf_Die function;
+};
+
+/* The best among the line at an address, and the calls that are inlined there. It fails if there is
+ * no debug information. The caller frees the file. */
+static bool find_line(struct ranked_place *out, struct object *object, uint64_t address) {
+    struct unit *unit = scopes_unit_at(object, address);
     struct scopes scopes = {0};
-    if (best != RANK_OWN)
+    *out = (struct ranked_place){RANK_RUNTIME};
+    if (unit)
         scopes_at(&scopes, unit, address);
-    for (size_t i = 1; i < scopes.count; i++) {
-        if (dwarf_tag(&scopes.items[i]) != DW_TAG_inlined_subroutine)
+    unsigned line = 0;
+    AUTO_FREE char *file = scopes.count ? scopes_line_at(unit, address, &line) : NULL;
+    for (size_t i = scopes.count; i-- > 0;) {
+        if (i && dwarf_tag(&scopes.items[i]) != DW_TAG_inlined_subroutine)
             continue;
-        AUTO_FREE char *caller = scopes_call_site(unit, &scopes.items[i], &line);
-        enum rank rank = caller ? ownership_rank_source(caller) : RANK_RUNTIME;
-        best = rank > best ? rank : best;
+        enum rank rank = file && line ? ownership_rank_source(file) : RANK_RUNTIME;
+        if (rank > out->rank) {
+            free(out->name.file);
+            *out = (struct ranked_place){
+                rank, {.file = memory_copy_string(file), .line = line}, scopes.items[i]};
+        }
+        free(file);
+        file = i ? scopes_call_site(unit, &scopes.items[i], &line) : NULL;
     }
-    return best;
+    return scopes.count > 0;
 }
 
-static union meaning meaning_of(const struct tracker *self, uint64_t rip) {
+static union compiled_meaning meaning_of(const struct tracker *self, uint64_t rip) {
     const struct module *module = self->module;
-    uint64_t address = rip - module->bias;
-    const struct symbol *symbol = rip >= module->code->start && rip < module->code->end
-                                      ? object_symbol_at(module->object, address)
-                                      : NULL;
-    AUTO_FREE char *demangled = symbol ? object_demangle(symbol->name) : NULL;
-    const char *name = demangled ? demangled + (*demangled == '<') : NULL;
-    /* That is the runner, or libc's allocator. */
-    if (!name || starts_with(name, "test::"))
-        return (union meaning){.is_known = true};
-    struct unit *unit = scopes_unit_at(module->object, address);
-    bool is_standard =
-        starts_with(name, "std::") || starts_with(name, "core::") || starts_with(name, "alloc::");
-    enum rank rank = unit ? rank_by_lines(unit, address) : is_standard ? RANK_RUNTIME : RANK_OWN;
-    bool on_stack = operand_is_on_stack(self->process, rip);
-    return (union meaning){.is_known = true,
-                           .is_place = rank != RANK_RUNTIME || !on_stack,
-                           .rank = rank == RANK_RUNTIME ? RANK_SYSTEM : rank,
-                           .use = on_stack ? MEMORY_IGNORED : MEMORY_DATA};
+    union compiled_meaning meaning = {.is_known = true, .is_place = true};
+    bool is_private = compiled_is_private(self->process, rip, -1, &meaning);
+    uint64_t address = rip + (uint64_t)(int64_t)meaning.distance - module->bias;
+    const struct symbol *symbol =
+        meaning.is_place ? object_symbol_at(module->object, address) : NULL;
+    AUTO_FREE char *name = symbol ? object_demangle(symbol->name) : NULL;
+    if (!name || starts_with(name + (*name == '<'), "test::"))
+        return (union compiled_meaning){.is_known = true};
+    struct ranked_place place;
+    if (!find_line(&place, module->object, address) && !rust_is_standard(name))
+        place.rank = RANK_WITHOUT_LINES;
+    free(place.name.file);
+    meaning.is_place = place.rank != RANK_RUNTIME || !is_private;
+    meaning.rank = place.rank == RANK_RUNTIME ? RANK_SYSTEM : place.rank;
+    meaning.use = is_private ? MEMORY_IGNORED : MEMORY_DATA;
+    return meaning;
 }
 
+/* What is outside the program is libc, with its allocator. */
 static void explain_access(void *tracker, struct tracked_thread *thread UNUSED,
                            const struct engine_access *access, struct tracked_step *out) {
     struct tracker *self = tracker;
-    union meaning meaning = {.bits = u64_map_get(&self->meanings, access->rip)};
-    if (!meaning.is_known) {
-        meaning = meaning_of(self, access->rip);
-        *u64_map_at(&self->meanings, access->rip) = meaning.bits;
-    }
-    out->site = meaning.is_place ? access->rip : 0;
-    out->rank = meaning.rank;
-    out->can_switch = meaning.is_place;
-    out->use = meaning.use;
+    const struct module *module = self->module;
+    if (access->rip < module->code->start || access->rip >= module->code->end)
+        return;
+    uint64_t *known = u64_map_at(self->meanings, access->rip - module->bias);
+    *known = *known ?: meaning_of(self, access->rip).bits;
+    compiled_explain((union compiled_meaning){.bits = *known}, access->rip, out);
+}
+
+static bool name_place(void *tracker, uint64_t site, struct place_name *out) {
+    const struct module *module = ((struct tracker *)tracker)->module;
+    struct ranked_place place;
+    if (!find_line(&place, module->object, site - module->bias) || !place.name.file)
+        return false;
+    *out = place.name;
+    out->function = die_function_name(&place.function);
+    return true;
 }
 
 const struct tracker_type rust_tracker = {
     .recognise = recognise,
     .create = create,
-    .destroy = destroy,
+    .destroy = free,
     .access = explain_access,
+    .name_place = name_place,
     .starting_rank = RANK_RUNTIME,
 };

@@ -17,6 +17,12 @@ struct stack_origin {
     char *callee; /* what the innermost of its own frames was calling, or NULL */
 };
 
+/* A lock that does not record who has it, as those of Go and Rust do not. */
+struct ownerless_lock {
+    uint64_t address;    /* of a word of 32 bits; or 0 */
+    uint32_t taken_bits; /* of which one is set while it is taken */
+};
+
 /* A zeroed one is empty. */
 struct stack {
     struct guest_task task;
@@ -29,6 +35,7 @@ struct stack {
     /* What its language knows of its locks, in texts that are safe for a terminal. */
     char *waits_for;      /* "the monitor of Account@f0a1, held by thread 12 (refund)", or NULL */
     uint32_t awaited_tid; /* the thread that this names, or 0 */
+    struct ownerless_lock awaited_lock;
     struct string_list holds;
     struct buffer states; /* a pointer to each frame's state */
     struct stack_origin origin;

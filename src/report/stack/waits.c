@@ -31,7 +31,7 @@ static void append_escaped(struct buffer *out, const char *text) {
 }
 
 /* The rest is still worth telling if this cannot be found. */
-static void find_taker(struct buffer *out, const struct view *end, uint32_t pid, uint64_t lock) {
+static void find_taker(struct buffer *out, const struct view *end, const struct stack *waiter) {
     AUTO_TIMELINE struct timeline *timeline = NULL;
     AUTO_VIEW struct view view = {0};
     AUTO_STACK struct stack taker = {0};
@@ -39,19 +39,25 @@ static void find_taker(struct buffer *out, const struct view *end, uint32_t pid,
     if (!timeline_open(&timeline, symbols_context(end->symbols), symbols_record(end->symbols),
                        view_position(end), &ignored) ||
         !view_open(&view, end->symbols, timeline_runner(timeline), &ignored) ||
-        !lock_taker_find(&taker, timeline, &view, pid, lock, &ignored) || !taker.name)
+        !lock_taker_find(&taker, timeline, &view, waiter->task.pid, waiter->awaited_lock,
+                         &ignored) ||
+        !taker.count)
         return;
     buffer_format(out, ", which ");
-    append_escaped(out, taker.name);
+    if (taker.name)
+        append_escaped(out, taker.name);
+    else
+        buffer_format(out, "thread %u", taker.task.tid);
     buffer_format(out, " locked in ");
     frame_describe(&taker.frames[taker.own], out);
 }
 
-static const char *name_taker(struct wait_reader *self, uint32_t pid, uint64_t lock) {
-    uint64_t *number = u64_map_at(&self->locks, hash_number(pid, lock));
-    if (!*number && self->takers.count < MAX_TAKERS) {
+static const char *name_taker(struct wait_reader *self, const struct stack *waiter) {
+    uint64_t lock = waiter->awaited_lock.address;
+    uint64_t *number = u64_map_at(&self->locks, hash_number(waiter->task.pid, lock));
+    if (lock && !*number && self->takers.count < MAX_TAKERS) {
         AUTO_BUFFER struct buffer words = {0};
-        find_taker(&words, self->view, pid, lock);
+        find_taker(&words, self->view, waiter);
         string_list_add(&self->takers, words.size ? (const char *)words.data : "");
         *number = self->takers.count;
     }
@@ -92,7 +98,7 @@ static void add_task(void *context, const struct language_task *task) {
     }
     if (task->stack.waits_for) {
         buffer_format(&text, " waits for %s%s", task->stack.waits_for,
-                      task->awaited_lock ? name_taker(self, line->pid, task->awaited_lock) : "");
+                      name_taker(self, &task->stack));
     } else {
         buffer_format(&text, ": ");
         append_escaped(&text, task->state);
@@ -110,7 +116,7 @@ static void add_thread(struct wait_reader *self, const struct stack *stack, stru
     buffer_format(&text, "thread %u (", line->tid);
     append_escaped(&text, stack_thread_name(stack));
     if (stack->waits_for)
-        buffer_format(&text, ") waits for %s", stack->waits_for);
+        buffer_format(&text, ") waits for %s%s", stack->waits_for, name_taker(self, stack));
     else
         buffer_format(&text, "): %s", call ?: guest_state_name(stack->task.state));
     line->text = (char *)text.data;

@@ -49,6 +49,7 @@ struct history_access {
     enum rank rank : 8;
     enum memory_use use : 8; /* MEMORY_DATA, MEMORY_LOCKS or MEMORY_UNLOCKS */
     bool writes;
+    bool is_wait;
 };
 
 struct history_actor {

@@ -65,8 +65,8 @@ static double weigh(const struct nearness *nearness, const struct history_access
                       : (double)written * (access->writes && !read ? FACTOR_OVERWRITES : 1);
     }
     return weight * (access->writes ? 1 : FACTOR_READS) *
-           (access->use == MEMORY_DATA ? 1 : FACTOR_LOCK) * rank_factors[access->rank] *
-           (access->progress.own_places ? 1 : FACTOR_OUTSIDE_PROGRAM);
+           (access->use == MEMORY_DATA && !access->is_wait ? 1 : FACTOR_LOCK) *
+           rank_factors[access->rank] * (access->progress.own_places ? 1 : FACTOR_OUTSIDE_PROGRAM);
 }
 
 /* What an actor did at one arrival at a place, with its weightiest access. */

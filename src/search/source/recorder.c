@@ -318,11 +318,11 @@ static void use_memory(struct recorder *self, struct actor *actor, uint64_t key,
     enum memory_use use = step->use;
     if (use == MEMORY_LOCKS_OR_UNLOCKS)
         use = location_at(self, number)->holder == self->actor + 1 ? MEMORY_UNLOCKS : MEMORY_LOCKS;
-    uint32_t link =
-        add_access(self, actor, number,
-                   (struct history_access){.position = access->position,
-                                           .use = use,
-                                           .writes = step->writes || use != MEMORY_DATA});
+    uint32_t link = add_access(self, actor, number,
+                               (struct history_access){.position = access->position,
+                                                       .use = use,
+                                                       .writes = step->writes || use != MEMORY_DATA,
+                                                       .is_wait = step->is_wait});
     if (use != MEMORY_DATA)
         use_lock(self, actor, number, use == MEMORY_LOCKS, link);
 }
@@ -342,7 +342,7 @@ static void take_step(void *context, struct source_thread *thread,
         add_visit(self, thread->process, actor);
     actor->owes_point = step->can_switch && step->site == site_of_read(access->address);
     if (step->can_switch && !actor->owes_point)
-        add_point(self, actor, &thread->latest, access->position);
+        add_point(self, actor, &thread->latest, access->position + step->ahead);
     if (step->use)
         use_memory(self, actor, step->object + (thread->process->number << PROCESS_SHIFT), access,
                    step);
