@@ -40,6 +40,16 @@ test_late_input_is_no_deadlock() {
     holds '.virtual_ns > 2e9'
 }
 
+test_race() {
+    local folder=$TOP/tests/languages/cases/dropped_wakeup
+    (cd "$folder" && go test -c -vet=off -ldflags='-s -w' -o "$OLDPWD/program")
+    expect 1 rewind check --memory 256M --epoch "$EPOCH" --json --where -- ./program -test.timeout 10m
+    holds '.cause == "schedule" and .failure == "deadlock" and (.waits | length) == 2 and .tried <= 32'
+    mv out report
+    expect 0 python3 "$TOP/tests/languages/named_lines.py" "$folder" report
+    holds '.window == "yes" and .other_side == "yes"'
+}
+
 test_unknown_release() {
     build_scenes
     local release

@@ -34,12 +34,13 @@ static uint64_t target_of(const struct decoded *decoded, uint64_t rip) {
                : 0;
 }
 
-/* Where the thread is sure to be next, or 0. */
+/* Where the function is sure to go on, or 0. */
 static uint64_t follow(const struct decoded *decoded, uint64_t rip) {
     const ZydisDecodedInstruction *instruction = &decoded->instruction;
     if (instruction->mnemonic == ZYDIS_MNEMONIC_JMP)
         return target_of(decoded, rip);
-    for (size_t i = 0; i < instruction->operand_count; i++)
+    for (size_t i = 0;
+         instruction->mnemonic != ZYDIS_MNEMONIC_CALL && i < instruction->operand_count; i++)
         if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
             decoded->operands[i].reg.value == ZYDIS_REGISTER_RIP)
             return 0;
@@ -64,8 +65,9 @@ bool compiled_is_private(struct process *process, uint64_t rip, int also,
     struct decoded decoded;
     const ZydisDecodedOperand *access =
         decode(&decoded, process, rip) ? find_access(&decoded) : NULL;
-    if (!access || (access->mem.base != ZYDIS_REGISTER_RSP &&
-                    (also < 0 || (int)access->mem.base != ZYDIS_REGISTER_RAX + also)))
+    if (!access || decoded.instruction.mnemonic == ZYDIS_MNEMONIC_CALL ||
+        (access->mem.base != ZYDIS_REGISTER_RSP &&
+         (also < 0 || (int)access->mem.base != ZYDIS_REGISTER_RAX + also)))
         return false;
     struct compiled_call call = compiled_next_call(process, rip);
     out->is_place = call.address != 0;

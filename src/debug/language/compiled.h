@@ -10,7 +10,8 @@ union compiled_meaning {
         uint8_t ahead;    /* the same in instructions */
         uint8_t rank, use;
         bool is_known : 1, is_place : 1;
-        bool may_resume : 1, may_create : 1, begins_wait : 1;
+        bool may_resume : 1, may_create : 1, begins_wait : 1; /* Go's */
+        bool is_harness : 1;                                  /* Rust's */
     };
     uint64_t bits;
 };
@@ -20,7 +21,8 @@ struct compiled_call {
     uint8_t ahead;            /* in instructions */
 };
 
-/* The call that follows an instruction with no branch or access in between, or else zeros. */
+/* The call that follows an instruction with no branch or access in between, or else zeros. The
+ * instruction may be a call itself. */
 struct compiled_call compiled_next_call(struct process *process, uint64_t rip);
 
 /* An access to a stack says nothing of sharing, and is a poor place for a hold. A call is a good

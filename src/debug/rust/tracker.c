@@ -9,10 +9,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* In a thread's notes. */
+enum { NOTE_IN_PROGRAM, NOTE_NEXT_CALL, NOTE_NEXT_TARGET };
+
+/* A function has used its stack within so many bytes. */
+enum { PROLOGUE_SIZE = 32 };
+
 struct tracker {
     struct process *process;
     const struct module *module;
     struct u64_map *meanings; /* by the file's address; its object keeps them for later runs */
+    struct u64_map sequels;   /* by a place, one more than the index of its sequel */
+    struct buffer sequel_list;
 };
 
 static enum process_kind recognise(struct process *process) {
@@ -41,8 +49,15 @@ static void *create(struct process *process) {
     if (kept->release != release_meanings)
         return NULL;
     struct tracker *self = memory_new(1, sizeof *self);
-    *self = (struct tracker){process, module, kept->data};
+    *self = (struct tracker){process, module, .meanings = kept->data};
     return self;
+}
+
+static void destroy(void *tracker) {
+    struct tracker *self = tracker;
+    u64_map_free(&self->sequels);
+    buffer_free(&self->sequel_list);
+    free(self);
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -97,7 +112,7 @@ static union compiled_meaning meaning_of(const struct tracker *self, uint64_t ri
         meaning.is_place ? object_symbol_at(module->object, address) : NULL;
     AUTO_FREE char *name = symbol ? object_demangle(symbol->name) : NULL;
     if (!name || starts_with(name + (*name == '<'), "test::"))
-        return (union compiled_meaning){.is_known = true};
+        return (union compiled_meaning){.is_known = true, .is_harness = name != NULL};
     struct ranked_place place;
     if (!find_line(&place, module->object, address) && !rust_is_standard(name))
         place.rank = RANK_WITHOUT_LINES;
@@ -108,16 +123,55 @@ static union compiled_meaning meaning_of(const struct tracker *self, uint64_t ri
     return meaning;
 }
 
+/* The call after the one that a place is at or leads to, if nothing is accessed between them. */
+static struct compiled_call sequel_of(struct tracker *self, uint64_t site, bool is_call) {
+    uint64_t *number = u64_map_at(&self->sequels, site);
+    if (!*number) {
+        uint64_t call = is_call ? site : compiled_next_call(self->process, site).address;
+        struct compiled_call sequel =
+            call ? compiled_next_call(self->process, call) : (struct compiled_call){0};
+        struct ranked_place place = {RANK_RUNTIME};
+        if (sequel.target)
+            find_line(&place, self->module->object, sequel.address - self->module->bias);
+        free(place.name.file);
+        sequel.target = place.rank == RANK_OWN ? sequel.target : 0;
+        buffer_append(&self->sequel_list, &sequel, sizeof sequel);
+        *number = BUFFER_COUNT(&self->sequel_list, sequel);
+    }
+    return ((const struct compiled_call *)self->sequel_list.data)[*number - 1];
+}
+
 /* What is outside the program is libc, with its allocator. */
-static void explain_access(void *tracker, struct tracked_thread *thread UNUSED,
+static void explain_access(void *tracker, struct tracked_thread *thread,
                            const struct engine_access *access, struct tracked_step *out) {
     struct tracker *self = tracker;
     const struct module *module = self->module;
+    uint64_t *notes = thread->notes;
     if (access->rip < module->code->start || access->rip >= module->code->end)
         return;
     uint64_t *known = u64_map_at(self->meanings, access->rip - module->bias);
     *known = *known ?: meaning_of(self, access->rip).bits;
-    compiled_explain((union compiled_meaning){.bits = *known}, access->rip, out);
+    union compiled_meaning meaning = {.bits = *known};
+    /* The harness shares much between its threads, all of it through the standard library. */
+    if (meaning.is_harness || meaning.rank > RANK_SYSTEM)
+        notes[NOTE_IN_PROGRAM] = !meaning.is_harness;
+    if (!notes[NOTE_IN_PROGRAM])
+        return;
+    compiled_explain(meaning, access->rip, out);
+    /* The values of a scope are dropped by one call after another, with nothing to show between. */
+    bool is_sequel =
+        notes[NOTE_NEXT_TARGET] && access->rip - notes[NOTE_NEXT_TARGET] < PROLOGUE_SIZE;
+    if (is_sequel) {
+        out->site = notes[NOTE_NEXT_CALL];
+        out->rank = RANK_OWN;
+        out->can_switch = true;
+        out->ahead = 0;
+    }
+    if (out->site && out->rank == RANK_OWN) {
+        struct compiled_call sequel = sequel_of(self, out->site, is_sequel || meaning.ahead);
+        notes[NOTE_NEXT_CALL] = sequel.address;
+        notes[NOTE_NEXT_TARGET] = sequel.target;
+    }
 }
 
 static bool name_place(void *tracker, uint64_t site, struct place_name *out) {
@@ -133,7 +187,7 @@ static bool name_place(void *tracker, uint64_t site, struct place_name *out) {
 const struct tracker_type rust_tracker = {
     .recognise = recognise,
     .create = create,
-    .destroy = free,
+    .destroy = destroy,
     .access = explain_access,
     .name_place = name_place,
     .starting_rank = RANK_RUNTIME,
