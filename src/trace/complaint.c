@@ -41,7 +41,8 @@ static const struct rule assertion_rules[] = {
     {"^(Assertion failed: .*) \\(([^ :\n]+): [^ \n]+: ([0-9]+)\\)$", 1, 2, 3}, /* musl */
     {"^" PLACE ": Failure\n(.+(\n .+)*)", 3, 1, 2},                            /* GoogleTest */
     {"panicked at " PLACE ":[0-9]+:\n(.+)", 3, 1, 2},                          /* Rust */
-    {"panicked at '(.*)', " PLACE, 1, 2, 3},      /* Rust before 1.73 */
+    {"panicked at '(.*)', " PLACE, 1, 2, 3}, /* Rust before 1.73 */
+    {"panicked at '(.*\n  left: .*\n right: .*)', " PLACE, 1, 2, 3},
     {"^E +(.+)\n(E.*\n)*\n" PLACE ": ", 1, 3, 4}, /* pytest */
     {"^E   +(.+)", .text = 1},
     {"^ *--- FAIL: .*\n +([^ :\n]+\\.go):([0-9]+): (.+)", 3, 1, 2},     /* Go */

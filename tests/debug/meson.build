@@ -51,4 +51,9 @@ source_map_test = executable(
 )
 test('source_map', source_map_test, suite: 'debug', kwargs: cmocka)
 test('rust_reader', find_program('rust_test.sh'), suite: 'debug', kwargs: black_box)
-test('rust_versions', find_program('rust_versions_test.sh'), suite: ['debug', 'long'], kwargs: black_box)
+test(
+  'rust_versions',
+  find_program('rust_versions_test.sh'),
+  suite: ['debug', 'long'],
+  kwargs: black_box,
+)

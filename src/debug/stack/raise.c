@@ -65,7 +65,8 @@ static bool has_likely_type(const struct stack *stack, const char *type, const c
     const char *name = dot ? dot + 1 : type;
     if (!*name || strstr(name, "Assert") || (assertion && strstr(assertion, name)))
         return true;
-    return !assertion && strcmp(name, "SystemExit") == 0 && is_raised_by_own_frame(stack);
+    return !assertion && (strcmp(name, "panic") == 0 ||
+                          (strcmp(name, "SystemExit") == 0 && is_raised_by_own_frame(stack)));
 }
 
 static bool has_language_frame(const struct stack *stack) {

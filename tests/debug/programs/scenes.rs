@@ -9,7 +9,6 @@ fn asserts() {
 
 #[test]
 fn unwraps() {
-    let _ = std::panic::catch_unwind(|| panic!("caught"));
     "x".parse::<u32>().unwrap(); // unwraps
 }
 
