@@ -93,7 +93,7 @@ END
 }
 
 test_junit_4() {
-    compile
+    compile Settings
     cat >HangTest.java <<'END'
 @org.junit.FixMethodOrder(org.junit.runners.MethodSorters.NAME_ASCENDING)
 public class HangTest {
@@ -107,7 +107,7 @@ END
 }
 
 test_junit_5() {
-    compile
+    compile Settings
     cat >HangTest.java <<'END'
 import org.junit.jupiter.api.*;
 @TestMethodOrder(MethodOrderer.MethodName.class)

@@ -59,8 +59,8 @@ static int redirect(struct linux_binprm *binary) {
 
     if (!launcher || binary->file == launcher || thread->is_launcher || thread->is_under_agent ||
         !(thread->of_command || current->pid == ABI_COMMAND_PID) || current->ptrace ||
-        (binary->interp_flags & BINPRM_FLAGS_PATH_INACCESSIBLE) ||
-        is_fleeting(binary->filename) || !can_start(binary))
+        (binary->interp_flags & BINPRM_FLAGS_PATH_INACCESSIBLE) || is_fleeting(binary->filename) ||
+        !can_start(binary))
         return -ENOEXEC;
     error = exe_file_deny_write_access(launcher);
     if (error)

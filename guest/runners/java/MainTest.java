@@ -6,8 +6,8 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 
 /**
- * For a class whose main() is the test. Only the launcher can see how the JVM exits, so it makes the
- * marks. This tells it when the JVM has started, in a line that it keeps to itself.
+ * For a class whose main() is the test. Only the launcher can see how the JVM exits, so it makes
+ * the marks. This tells it when the JVM has started, in a line that it keeps to itself.
  */
 final class MainTest {
     private MainTest() {}
