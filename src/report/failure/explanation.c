@@ -214,6 +214,13 @@ static void take_verdict(struct explanation *out, const struct verdict *verdict)
             0, 0);
 }
 
+static bool find_waits(struct explanation *out, struct examined_run *run) {
+    enum outcome_kind outcome = run->locator.record->ending.outcome.kind;
+    if (outcome == OUTCOME_DEADLOCK || outcome == OUTCOME_TIMEOUT)
+        wait_list_locate(&out->waits, &run->locator, run->trace);
+    return true;
+}
+
 static bool find_symptoms(struct explanation *out, struct examined_run *run, struct error *err) {
     AUTO_RUN_REPORT struct run_report report;
     if (!run_report_read(&report, run->locator.context->store, run->locator.record, err))
@@ -226,9 +233,7 @@ static bool find_symptoms(struct explanation *out, struct examined_run *run, str
         text_escape(&text, meaning, strlen(meaning));
         add_symptom(out, (char *)text.data, 0, 0);
     }
-    enum outcome_kind outcome = run->locator.record->ending.outcome.kind;
-    if (outcome == OUTCOME_DEADLOCK || outcome == OUTCOME_TIMEOUT)
-        wait_list_locate(&out->waits, &run->locator, run->trace);
+    find_waits(out, run);
     for (size_t i = 0; i < report.ending_count; i++)
         if (!report.ending[i].is_wait || !out->waits.has_language)
             add_symptom(out, memory_copy_string(report.ending[i].text), report.ending[i].step,
@@ -318,7 +323,7 @@ bool explanation_make(struct explanation *out, const struct run_context *context
         return false;
     if (request->is_brief)
         return examined_run_open(&perturbed, context, &trial->recording.record, err) &&
-               find_holds(out->perturbed, &perturbed, trial, err) &&
+               find_holds(out->perturbed, &perturbed, trial, err) && find_waits(out, failing) &&
                output_last_lines(&out->output, failing->trace, NULL, err);
     if (trial && !(examined_run_open(&perturbed, context, &trial->recording.record, err) &&
                    find_holds(out->perturbed, &perturbed, trial, err) &&

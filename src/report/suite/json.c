@@ -33,8 +33,8 @@ static json_t *varied_json(unsigned causes) {
 }
 
 static void add_flake(json_t *object, const struct flake_report *flake) {
-    static const char *const keys[] = {"failing", "passing", "decisions",
-                                       "output",  "places",  "commands"};
+    static const char *const keys[] = {"failing", "passing",  "decisions", "output",
+                                       "places",  "commands", "waits"};
     json_auto_t *explanation = json_object();
     explanation_add_json(explanation, &flake->explanation);
     explanation_add_actions(explanation, &flake->explanation);

@@ -85,6 +85,12 @@ static void say_flake(struct buffer *out, const struct flake_report *flake) {
         explanation_cause_text(&cause, explanation);
         say_indented(out, &cause);
     }
+    if (explanation->waits.count) {
+        AUTO_BUFFER struct buffer waits = {0};
+        buffer_format(&waits, "When it hangs:\n");
+        wait_list_text(&waits, &explanation->waits);
+        say_indented(out, &waits);
+    }
     if (!flake->is_confirmed)
         buffer_format(out, "  With other seeds that made no difference, so the real cause may be a "
                            "race or chance.\n");
