@@ -29,7 +29,7 @@ struct script {
 static const char *const runtime_scripts[] = {
     "node:*",
     "\\[*\\]-wrapper",
-    ABI_AGENTS_FOLDER "/*",
+    (ABI_AGENTS_FOLDER "/*"),
     NULL,
 };
 
@@ -37,7 +37,7 @@ static const char *const housekeeping_scripts[] = {
     "node:internal/modules/*",   "node:internal/test_runner/*",
     "node:internal/bootstrap/*", "node:internal/source_map/*",
     "node:internal/main/*",      "node:internal/console/*",
-    ABI_AGENTS_FOLDER "/*",      NULL,
+    (ABI_AGENTS_FOLDER "/*"),    NULL,
 };
 
 /* Test runners, and what starts them or compiles for them. */

@@ -3,6 +3,7 @@
  * outlives the search and needs no store. Its texts are safe to print, but not redacted. */
 #pragma once
 
+#include "report/failure/explained_hold.h"
 #include "report/failure/recipe.h"
 #include "report/failure/varied_places.h"
 #include "report/run/run_report.h"
@@ -14,22 +15,6 @@ struct explained_run {
     struct digest id;
     bool passed;
     char *summary; /* as summary_line() gives it */
-};
-
-/* A line of text about something that a thread did, and where. A zeroed one is empty. */
-struct located_event {
-    char *text;
-    uint64_t step;
-    uint32_t tid; /* or 0 if it is about no thread */
-    struct source_location location;
-};
-
-struct explained_hold {
-    struct applied_hold hold;
-    struct source_location location;
-    struct located_event meanwhile; /* the conflicting access of another thread */
-    struct string_list story;       /* sentences that tell both sides, if it is in an event loop */
-    bool shares_memory;             /* that access is to memory */
 };
 
 /* The trial that ended differently from the unperturbed run, and what was varied in it. */

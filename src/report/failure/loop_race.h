@@ -1,7 +1,8 @@
 /* Explains a hold in an event loop: which call was delayed, and what overtook it. */
 #pragma once
 
-#include "report/failure/explanation.h"
+#include "report/failure/explained_hold.h"
+#include "trace/reader.h"
 #include "trace/threads.h"
 
 /* The hold has been located. This executes the part of the run before its end again, and fills in

@@ -84,7 +84,8 @@ static void add_delays(struct source_suspects *out, const struct loop_entry *ent
         if (i >= MOST_LENGTHS && lengths[i])
             continue;
         suspect.hold.min_ns = lengths[i];
-        suspect.key = suspect.site = hash_number(hash_number(entry->place, entry->site), out->list.size);
+        suspect.key = suspect.site =
+            hash_number(hash_number(entry->place, entry->site), out->list.size);
         buffer_append(&out->list, &suspect, sizeof suspect);
         suspect.weight = weight * SHORTER_DISCOUNT;
     }

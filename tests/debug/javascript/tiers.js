@@ -1,7 +1,8 @@
 // Runs the same calls in each tier, and prints the frames that V8 itself says they have.
 // It needs --allow-natives-syntax.
 const fs = require("node:fs");
-const natively = (name, ...values) => Function("f", `return %${name}(${values.length ? "f" : ""})`)(...values);
+const natively = (name, ...values) =>
+  Function("f", `return %${name}(${values.length ? "f" : ""})`)(...values);
 
 let tier = "";
 function report() {
