@@ -18,6 +18,8 @@ static const struct {
     {"*", "<clinit>", ROLE_LINKING},
     {"java.lang.ClassLoader", "*", ROLE_LINKING},
     {"java.lang.invoke.MethodHandleNatives", "*", ROLE_LINKING},
+    {"java.lang.Throwable", "*", ROLE_LINKING},
+    {"java.*Exception", "*", ROLE_LINKING},
     {"java.util.concurrent.locks.*", "*", ROLE_QUIET},
     {"java.lang.Thread*", "*", ROLE_QUIET},
     {"java.lang.String", "*", ROLE_QUIET},

@@ -90,7 +90,7 @@ static struct thread_state *state_of(struct tracker *tracker, const struct track
                             : NULL;
 }
 
-/* Loading and linking use the same collections as programs do, and never race. */
+/* Loading, linking and making an exception use the same collections as programs, and never race. */
 static void enter_place(struct thread_state *state, struct java_place place,
                         struct tracked_step *out) {
     if (place.rank > RANK_SYSTEM || state->depth > state->linking_below)
