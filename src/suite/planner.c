@@ -35,6 +35,10 @@ enum { NOVELTY_FACTOR = 3 };
 
 /* What a run costs besides its instructions. */
 #define RUN_OVERHEAD 5000000ULL
+/* What a run of a whole group is charged for each test. Reporting one takes switches between
+ * processes, which are slow for their instructions, and a large group has its tests alone to pay
+ * for as well. */
+#define TEST_OVERHEAD 1500000ULL
 
 /* In a group of no more tests than these, every pair is tried. */
 enum { ALL_PAIRS_IN_TURN = 12, ALL_PAIRS_SIDE_BY_SIDE = 6 };
@@ -122,12 +126,14 @@ static bool process_is_wanted(const struct planner *planner, const struct test_g
 static void plan_whole_runs(const struct planner *planner, size_t index) {
     const struct test_group *group = &planner->catalog->groups[index];
     AUTO_BUFFER struct buffer tests = {0};
-    if (list_tests(planner, index, &tests) && planner->options->varies[CAUSE_ORDER] &&
+    bool is_any_wanted = list_tests(planner, index, &tests);
+    uint64_t overhead = BUFFER_COUNT(&tests, size_t) * TEST_OVERHEAD;
+    if (is_any_wanted && planner->options->varies[CAUSE_ORDER] &&
         group->ordering != ORDERING_FIXED && BUFFER_COUNT(&tests, size_t) > 1)
-        add_whole_runs(planner, TASK_REORDER, index, reorderings, group->span.moments);
+        add_whole_runs(planner, TASK_REORDER, index, reorderings, group->span.moments + overhead);
     if (restart_is_useful(planner->options) && group->is_first_in_process &&
         process_is_wanted(planner, group))
-        add_whole_runs(planner, TASK_RESTART, index, restarts, group->process.moments);
+        add_whole_runs(planner, TASK_RESTART, index, restarts, group->process.moments + overhead);
 }
 
 static bool is_searched(const struct planner *planner, size_t test) {
