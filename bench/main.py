@@ -10,6 +10,7 @@ from pathlib import Path
 
 from app import APP_PARTS
 from debugging import DEBUG_PARTS
+from findings import findings
 from host_files import HOST_PARTS
 from kvm import check_consent, kvm
 from languages import languages
@@ -21,7 +22,8 @@ from suites import SUITE_PARTS
 from travel import TRAVEL_PARTS
 
 USUAL_PARTS = RUN_PARTS | TRAVEL_PARTS | DEBUG_PARTS | SEARCH_PARTS | HOST_PARTS | APP_PARTS
-USUAL_PARTS |= SUITE_PARTS | {languages.__name__: languages}
+PARTS_WITHOUT_ROOT = SUITE_PARTS | {part.__name__: part for part in (findings, languages)}
+USUAL_PARTS |= PARTS_WITHOUT_ROOT
 PARTS = USUAL_PARTS | {kvm.__name__: kvm}
 
 
@@ -42,14 +44,22 @@ def parse_arguments() -> argparse.Namespace:
         action="append",
         default=[],
         metavar="NAME",
-        help="for languages: a folder, language or case of tests/languages; may be repeated",
+        help="for languages: a folder, language or case of tests/languages; for the parts on "
+        "suites: the name of a row; may be repeated",
+    )
+    parser.add_argument(
+        "--tests",
+        action="append",
+        type=int,
+        metavar="N",
+        help="for suite_clear: the size of the suite; may be repeated; default: 250 and 1000",
     )
     parser.add_argument(
         "--give-up",
         type=int,
         default=60,
         metavar="SECONDS",
-        help="for languages: the CPU time that one search may take; default: 60",
+        help="for languages and findings: the CPU time that one search may take; default: 60",
     )
     parser.add_argument("--no-qemu", action="store_true", help="leave out the slowest column")
     parser.add_argument("--rewind", type=Path, default=TOP / "build/rewind", metavar="PROGRAM")
@@ -60,6 +70,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--runs must be at least 1")
     if arguments.give_up < 1:
         parser.error("--give-up must be at least 1")
+    if min(arguments.tests or [1]) < 1:
+        parser.error("--tests must be at least 1")
     arguments.parts = arguments.parts or list(USUAL_PARTS)
     arguments.workload = arguments.workload or workloads
     return arguments
@@ -74,7 +86,12 @@ def describe_host() -> str:
 def run(arguments: argparse.Namespace, scratch: Path) -> None:
     if kvm.__name__ in arguments.parts:
         check_consent()
-    root = Path(subprocess.check_output([TOP / "scripts/debian-root"], text=True).strip())
+    # Without its caches Python is slower than a developer finds it, which would flatter Rewind.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    needs_root = not set(arguments.parts) <= set(PARTS_WITHOUT_ROOT)
+    root = Path("/")
+    if needs_root:
+        root = Path(subprocess.check_output([TOP / "scripts/debian-root"], text=True).strip())
     print(f"{describe_host()}. Times are medians of {arguments.runs}.", flush=True)
     wants_qemu = not arguments.no_qemu and not PARTS_WITH_QEMU.isdisjoint(arguments.parts)
     bench = Bench(
@@ -85,9 +102,13 @@ def run(arguments: argparse.Namespace, scratch: Path) -> None:
         arguments.runs,
         arguments.case,
         arguments.give_up,
+        arguments.tests or [250, 1000],
     )
     # Makes the image and the booted machine, which every later run finds cached.
-    bench.rewind.run(["/bin/true"])
+    if needs_root:
+        bench.rewind.run(["/bin/true"])
+    else:
+        bench.rewind.command("run", "--", "/bin/true")
     # Writing those out must not land in a measurement.
     os.sync()
     for name in arguments.parts:

@@ -4,6 +4,7 @@ import copy
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -63,6 +64,26 @@ def measure(
     if process.returncode not in statuses:
         raise BenchError(f"status {process.returncode} from {shlex.join(command)}\n{result.errors}")
     return result
+
+
+def measure_until(command: list[str], env: dict[str, str], start: str) -> Measurement:
+    """Ends the process once it prints a line with that start. The output is that line, if any."""
+    began = time.monotonic()
+    nothing = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, env=env, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing, text=True
+    ) as process:
+        found = next((line for line in process.stdout or [] if line.startswith(start)), "")
+        if found:
+            os.kill(process.pid, signal.SIGKILL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    return Measurement(
+        time.monotonic() - began,
+        found,
+        cpu_seconds=usage.ru_utime + usage.ru_stime,
+        status=process.returncode,
+    )
 
 
 class Native:

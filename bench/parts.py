@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from statistics import geometric_mean, median
+from typing import TypeVar
 
 from measure import BenchError, Measurement, Native, Rewind, Runner
 from qemu import Qemu
@@ -13,6 +14,7 @@ MEGABYTE = 1 << 20
 MORE_WORK = 10
 
 Variant = Callable[[], Measurement]
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Bench:
     runs: int
     cases: list[str]
     give_up: int
+    test_counts: list[int]
+
+
+def choose_by_case(bench: Bench, table: dict[str, Row]) -> dict[str, Row]:
+    if unknown := set(bench.cases) - set(table):
+        raise BenchError(f"no case is called {min(unknown)}; there are {', '.join(table)}")
+    return {name: row for name, row in table.items() if name in bench.cases or not bench.cases}
 
 
 def print_row(*cells: str) -> None:

@@ -73,7 +73,7 @@ def node_project(folder: Path, count: int, threaded: bool) -> list[str]:
 
 GENERATORS: dict[str, Generator] = {
     "pytest": pytest_project,
-    "go test": go_project,
-    "JUnit 4": junit_project,
-    "node --test": node_project,
+    "go": go_project,
+    "junit": junit_project,
+    "node": node_project,
 }
