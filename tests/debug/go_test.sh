@@ -1,5 +1,6 @@
 #!/bin/bash
 # Go's stacks, failures and deadlocks, with the system's own release.
+# shellcheck disable=SC2119 # only other tests give flags for the build
 # shellcheck source=tests/debug/go_lib.sh
 . "$(dirname "$0")/go_lib.sh"
 

@@ -3,9 +3,9 @@
  * that it reads. Any function but `attach` may be NULL. */
 #pragma once
 
-#include "debug/language/deadlock.h"
 #include "debug/language/event_loop.h"
 #include "debug/language/objects.h"
+#include "debug/language/rest.h"
 #include "debug/language/tracker.h"
 #include "debug/stack/details.h"
 #include "debug/stack/unwind.h"

@@ -27,7 +27,7 @@ struct source_location {
     bool is_runtimes; /* the thread only serves a language's runtime */
     const struct language *language; /* of its process, or NULL */
     struct binary_place own;         /* of that frame, if it is the program's own code */
-    bool is_in_call;           /* `current` is a call, and a language's frame has begun for it */
+    bool is_in_call; /* `current` is a call, and a language's frame has begun for it */
     struct binary_place innermost;
     char *thread;                           /* its name in its language, or NULL */
     struct source_access current, previous; /* of that frame, as language.h defines them */
