@@ -47,4 +47,11 @@ failed OldPriceTest#isInEuros
 END
 }
 
+test_surefire_finds_a_polluter_in_another_class() {
+    compile PriceTest TravelTest
+    with_maven org.junit.jupiter junit-jupiter-engine debian
+    expect 1 suite --vary order --json -- "${maven[@]}" -Dsurefire.runOrder=alphabetical
+    holds_for PriceTest '.cause == "order" and .polluters == ["shop.TravelTest#paysInDollars"]'
+}
+
 run_tests
