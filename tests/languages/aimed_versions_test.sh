@@ -11,7 +11,7 @@ check_version() {
     from_conda "$1"
     python3 "$TOP/tests/debug/python/opcodes.py" >row
     grep -A8 -F "$(head -1 row)" "$TOP/src/debug/python/opcodes.h" | diff - row
-    finds_the_lost_update
+    finds_the_lost_update --where
 }
 
 test_3_9() { check_version python=3.9; }
@@ -24,7 +24,7 @@ test_3_14() { check_version python=3.14; }
 test_3_14_free_threaded() { check_version python-freethreading=3.14; }
 
 test_a_handover_survives_stress() {
-    finds_the_lost_update
+    finds_the_lost_update --where
     expect 0 rewind replay "$(jq -r .failing out)" --stress 1
 }
 
