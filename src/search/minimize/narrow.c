@@ -373,6 +373,29 @@ static bool shorten_livelock(struct narrowing *narrowing) {
     return hangs && try_holds(narrowing, copy_holds(&quick));
 }
 
+/* An aimed hold is a position that only the earlier holds lead to, so those cannot be dropped. But
+ * one hold at the same line, at another arrival, may do without them. */
+static void try_last_line_alone(struct narrowing *narrowing) {
+    if (!narrowing->best->is_aimed || hold_count(narrowing) < 2 || !has_budget(narrowing))
+        return;
+    AUTO_HISTORY struct history history = {0};
+    AUTO_HISTORY struct history unperturbed = {0};
+    AUTO_HOLDS struct holds alike = {0};
+    const struct trial plain = {CAUSE_SCHEDULE, .is_aimed = true};
+    narrowing->failed =
+        !own_lines_read(&history, narrowing->best, narrowing->rules, narrowing->runner,
+                        narrowing->err) ||
+        !own_lines_read(&unperturbed, &plain, narrowing->rules, narrowing->runner, narrowing->err);
+    if (!narrowing->failed)
+        own_lines_list_alike(&alike, &unperturbed, &history, best_holds(narrowing),
+                             hold_count(narrowing) - 1);
+    for (size_t i = 0; i < alike.count && hold_count(narrowing) > 1; i++) {
+        struct holds holds = {0};
+        holds_add(&holds, &alike.items[i]);
+        try_holds(narrowing, holds);
+    }
+}
+
 /* Moves each hold that is in a runtime or a library to the user's code, if that fails too. The last
  * goes first, since it cannot disturb the others. */
 static void move_to_own_lines(struct narrowing *narrowing) {
@@ -400,6 +423,7 @@ static bool narrow_holds(struct trial *trial, const struct trial_rules *rules,
                          struct runner *runner, const struct buffer *points, uint64_t *runs,
                          struct error *err) {
     struct narrowing narrowing = {trial, rules, runner, points, .err = err};
+    try_last_line_alone(&narrowing);
     if (!trial->timeout_ns || !shorten_livelock(&narrowing))
         shorten_list(&narrowing);
     reset_run_count(&narrowing);

@@ -63,6 +63,19 @@ void own_lines_list_moves(struct holds *out, const struct history *history,
         add_move(out, history, &history_points(history, NULL)[hold->own_point - 1], old);
 }
 
+void own_lines_list_alike(struct holds *out, const struct history *unperturbed,
+                          const struct history *history, const struct decision *holds,
+                          size_t index) {
+    enum { MOST = 3 };
+    const struct history_hold *hold = find_hold(history, holds, index);
+    const struct history_point *old = hold ? next_own_point(history, hold) : NULL;
+    size_t count = 0;
+    const struct history_point *points = history_points(unperturbed, &count);
+    for (size_t i = 0; old && i < count && out->count < MOST; i++)
+        if (points[i].site == old->site)
+            add_move(out, unperturbed, &points[i], &holds[index]);
+}
+
 bool own_lines_find_other_sides(struct trial *trial, const struct trial_rules *rules,
                                 struct runner *runner, struct error *err) {
     AUTO_HISTORY struct history history = {0};

@@ -23,6 +23,8 @@ static const double interleaving_weights[2][2][2] = {
 #define FACTOR_FAR 0.5
 #define FACTOR_IN_LIBRARY 0.5 /* the accesses are */
 #define FACTOR_MISUSE 3       /* but the user's code has just called it, on both sides */
+#define FACTOR_LOCKED 0.75 /* the lock may be any, such as one that stands for the thread's life   \
+                            */
 #define FACTOR_EARLY 0.875
 #define FACTOR_WAITED 0.0625 /* the other thread had to wait for this one */
 #define FACTOR_OPEN 0.125    /* the thread blocked between its accesses in any case */
@@ -248,7 +250,7 @@ static void rate_conflict(struct analysis *self, uint32_t index, bool writes, bo
 
 static void rate_lone_pair(struct analysis *self, uint32_t index) {
     const struct history_access *access = &self->accesses[index];
-    uint32_t link = point_before(self, access, true, UINT64_MAX);
+    uint32_t link = point_before(self, access, true, 0);
     const struct history_point *point = link ? &self->points[link - 1] : NULL;
     const struct history_access *before = point ? same_before(self, index, point) : NULL;
     if (!before)
@@ -256,6 +258,7 @@ static void rate_lone_pair(struct analysis *self, uint32_t index) {
     double weight = access->writes && !before->writes         ? WEIGHT_LONE_UPDATE
                     : self->relations[index].is_written_later ? WEIGHT_LONE_REUSE
                                                               : 0;
+    weight *= point->locks ? FACTOR_LOCKED : 1;
     rate(self, (struct rating){weight * closeness(self, point, before, access), .point = link - 1});
 }
 
