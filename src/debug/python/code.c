@@ -116,6 +116,23 @@ unsigned python_code_line(const struct python_code *code, uint64_t offset) {
     return line > 0 && line <= INT_MAX ? (unsigned)line : code->first_line;
 }
 
+uint64_t python_telling_offset(const struct python *py, struct python_bytecode bytecode,
+                               uint64_t offset) {
+    enum { JUMP_BACKWARD = 140, JUMP_BACKWARD_QUICK = 38, EXTEND = 144, EXTEND_QUICK = 34 };
+    int64_t at = (int64_t)offset;
+    uint8_t opcode = python_byte(py, bytecode.address, at);
+    if (opcode == py->layout.code_starts_handler)
+        return offset + PYTHON_CODE_UNIT;
+    if (py->minor != 11 || (opcode != JUMP_BACKWARD && opcode != JUMP_BACKWARD_QUICK) || !offset)
+        return offset;
+    uint8_t before = python_byte(py, bytecode.address, at - PYTHON_CODE_UNIT);
+    uint64_t units = python_byte(py, bytecode.address, at + 1);
+    if (before == EXTEND || before == EXTEND_QUICK)
+        units |= (uint64_t)python_byte(py, bytecode.address, at - 1) << CHAR_BIT;
+    uint64_t distance = (units - 1) * PYTHON_CODE_UNIT;
+    return distance <= offset ? offset - distance : offset;
+}
+
 enum rank python_rank(const char *path) {
     static const struct {
         const char *pattern;

@@ -36,5 +36,11 @@ void python_code_free(struct python_code *code);
 /* An instruction that the compiler added, with no line, gets that of the one before it. */
 unsigned python_code_line(const struct python_code *code, uint64_t offset);
 
+/* The instruction whose line tells best where one is. That is another for the start of an `except`,
+ * which has no line, and in 3.11 for a loop's jump, which has that of code that may have been
+ * skipped. */
+uint64_t python_telling_offset(const struct python *py, struct python_bytecode bytecode,
+                               uint64_t offset);
+
 /* Whose code a source file, or the file of an extension module, is. */
 enum rank python_rank(const char *path);

@@ -16,10 +16,7 @@ bool python_insert_frame(struct stack *stack, size_t index, struct frame_state *
     struct frame *frame = stack_insert_frame(stack, index, host);
     frame->function = memory_copy_string(code.name);
     frame->file = memory_copy_string(code.file);
-    /* The first instruction of an `except` has no line, and follows unrelated code. */
-    bool starts_handler = python_byte(py, call->bytecode.address, (int64_t)call->offset) ==
-                          py->layout.code_starts_handler;
-    frame->line = python_code_line(&code, call->offset + (starts_handler ? PYTHON_CODE_UNIT : 0));
+    frame->line = python_code_line(&code, python_telling_offset(py, call->bytecode, call->offset));
     frame->rank = code.rank;
     frame->handles[0] = call->address;
     frame->handles[1] = call->code;

@@ -252,9 +252,11 @@ static bool name_place(void *tracker, uint64_t site, struct place_name *out) {
     AUTO_PYTHON_CODE struct python_code code = {0};
     if (!fetched.code || !python_code_read(&code, self->py, fetched.code->address))
         return false;
+    struct python_bytecode bytecode = fetched.code->bytecode;
     *out = (struct place_name){
         memory_copy_string(code.name), memory_copy_string(code.file),
-        python_code_line(&code, site_address(site) - fetched.code->bytecode.address)};
+        python_code_line(&code, python_telling_offset(self->py, bytecode,
+                                                      site_address(site) - bytecode.address))};
     return true;
 }
 

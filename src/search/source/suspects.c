@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "search/analysis/places.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The weights are guesses, and only their order matters much. This is by whether each of three
@@ -23,9 +24,11 @@ static const double interleaving_weights[2][2][2] = {
 #define FACTOR_FAR 0.5
 #define FACTOR_IN_LIBRARY 0.5 /* the accesses are */
 #define FACTOR_MISUSE 3       /* but the user's code has just called it, on both sides */
-#define FACTOR_LOCKED 0.75 /* the lock may be any, such as one that stands for the thread's life   \
-                            */
-#define FACTOR_EARLY 0.875
+#define FACTOR_LOCKED                                                                              \
+    0.75                     /* the lock may be any, such as one that stands for the thread's life \
+                              */
+#define FACTOR_EARLY 0.875   /* of the best at its place, if that is a race */
+#define FACTOR_REPEAT 0.75   /* for each that is listed before it at its place */
 #define FACTOR_WAITED 0.0625 /* the other thread had to wait for this one */
 #define FACTOR_OPEN 0.125    /* the thread blocked between its accesses in any case */
 
@@ -290,7 +293,8 @@ static void favour_early_arrivals(struct analysis *self) {
     }
     for (uint32_t i = 0; i < self->point_count; i++) {
         uint64_t site = self->points[i].site;
-        double weight = FACTOR_EARLY * self->ratings[u64_map_get(&best, site) - 1].weight;
+        const struct rating *top = &self->ratings[u64_map_get(&best, site) - 1];
+        double weight = top->weight * (top->is_race ? FACTOR_EARLY : 1);
         if (rank_is_own(self->points[i].rank) && ++*u64_map_at(&seen, site) <= EARLY_ARRIVALS &&
             weight > self->ratings[i].weight)
             self->ratings[i] = (struct rating){weight, i, self->ratings[i].other, false};
@@ -397,7 +401,7 @@ static void list_suspects(struct analysis *self, struct source_suspects *out) {
         if (*listed + !is_last >= most || !set_length(self, rating, &suspect) ||
             BUFFER_COUNT(&out->list, suspect) == MOST_SUSPECTS)
             continue;
-        ++*listed;
+        suspect.weight *= pow(FACTOR_REPEAT, (double)(*listed)++);
         suspect.hold.thread = out->paths.items[self->slices[point->slice].thread - 1];
         relate_to_holds(self, rating, &suspect);
         buffer_append(&out->list, &suspect, sizeof suspect);

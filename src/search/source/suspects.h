@@ -18,7 +18,7 @@ struct source_suspect {
 
 /* A zeroed one is empty. */
 struct source_suspects {
-    struct buffer list; /* a few for each place, the likeliest first */
+    struct buffer list; /* a few for each place, with the likeliest of each first */
     struct string_list paths;
     uint64_t work; /* as in the history */
 };
