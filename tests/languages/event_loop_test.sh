@@ -17,6 +17,7 @@ finds() {
 test_hashes() { finds hashes.js 'A request was delayed: pbkdf2'; }
 test_timers() { finds timers.js 'The event loop was held: setTimeout'; }
 test_stream() { finds stream.mjs 'A request was delayed: fs.createWriteStream'; }
+test_unawaited() { finds unawaited.js 'A request was delayed: fs.promises.writeFile'; }
 test_child() { finds child.js 'A child process was held: spawn'; }
 
 run_tests

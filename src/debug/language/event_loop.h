@@ -27,8 +27,10 @@ struct loop_details {
     /* Where the address of the function that does a request's work is about to be stored. A thread
      * of the pool then calls that function, with this as its argument. */
     uint64_t work;
-    char *target; /* the path or the descriptor that it acts on; the holder frees it */
-    bool is_descriptor;
+    char *target;    /* the path or the descriptor that it acts on; the holder frees it */
+    uint64_t opened; /* where the descriptor will be stored, if it opens one */
+    uint64_t descriptor;
+    bool is_descriptor, closes;
     bool changes; /* the target */
     uint64_t delay_ns;
 };

@@ -25,6 +25,7 @@ struct logger {
     struct u64_map sites;              /* by a hash of the pid and the address */
     struct u64_map has_breakpoint;     /* by address */
     struct u64_map requests, works;    /* links to entries, by a hash of the pid and the address */
+    struct u64_map openers;            /* links, by a hash of the pid and the descriptor */
     struct u64_map spawners, children; /* links, by tid and by pid */
     struct u64_map roles, last_arrivals; /* by tid */
     struct buffer breakpoints;
@@ -37,7 +38,8 @@ struct logger {
 static void logger_free(struct logger *self) {
     struct u64_map *maps[] = {&self->states,   &self->sites, &self->has_breakpoint,
                               &self->requests, &self->works, &self->spawners,
-                              &self->children, &self->roles, &self->last_arrivals};
+                              &self->children, &self->roles, &self->last_arrivals,
+                              &self->openers};
     for (size_t i = 0; i < ARRAY_LENGTH(maps); i++)
         u64_map_free(maps[i]);
     buffer_free(&self->breakpoints);
@@ -192,6 +194,37 @@ static uint64_t key_of_lines(const struct stack *stack, size_t end, bool only_ow
     return key;
 }
 
+static void inherit(struct loop_entry *entry, const struct loop_entry *cause) {
+    entry->is_own = cause->is_own;
+    entry->place = cause->place;
+    entry->line = cause->line;
+    entry->own_position = cause->own_position;
+}
+
+/* Where nothing awaits a call such as writeFile(), only its descriptor leads back to the program.
+ * The request that opened that is still in memory when the next one is made. */
+static void inherit_from_opener(struct logger *self, struct loop_entry *entry) {
+    enum { RECENT = 16 };
+    size_t count = 0;
+    const struct loop_entry *entries = loop_log_entries(self->out, &count);
+    uint64_t key = hash_number(entry->pid, entry->details.descriptor);
+    for (size_t i = count > RECENT ? count - RECENT : 0; i < count; i++) {
+        uint64_t opened = UINT64_MAX;
+        if (entries[i].pid == entry->pid && entries[i].details.opened && entries[i].worker)
+            guest_read(self->view->guest, entry->pid, entries[i].details.opened, &opened,
+                       sizeof opened);
+        if (opened == entry->details.descriptor &&
+            follow(self, &self->works, hash_number(entry->pid, entries[i].details.work)) ==
+                &entries[i])
+            *u64_map_at(&self->openers, key) = i + 1;
+    }
+    const struct loop_entry *opener = follow(self, &self->openers, key);
+    if (opener && opener->is_own && !entry->is_own)
+        inherit(entry, opener);
+    if (entry->details.closes)
+        *u64_map_at(&self->openers, key) = 0;
+}
+
 /* Returns whether the call is worth an entry. */
 static bool describe(struct logger *self, struct loop_entry *entry, const struct stack *stack) {
     const struct language *language = stack->process->language;
@@ -203,17 +236,17 @@ static bool describe(struct logger *self, struct loop_entry *entry, const struct
         (entry->action == LOOP_RAISES ? language->is_raising && !language->is_raising(stack, &type)
                                       : self->model->is_housekeeping(stack)))
         return false;
+    entry->own_position = entry->position;
     uint64_t earlier = entry->is_own ? 0 : self->model->request_of(stack);
     const struct loop_entry *cause =
         follow(self, &self->requests, hash_number(entry->pid, earlier));
-    if (earlier && cause && entry->action == LOOP_SUBMITS) {
-        entry->is_own = cause->is_own;
-        entry->place = cause->place;
-        entry->line = cause->line;
-    }
+    if (earlier && cause && entry->action == LOOP_SUBMITS)
+        inherit(entry, cause);
     if (!entry->is_own && entry->action != LOOP_SUBMITS)
         return false;
     self->model->describe(stack, entry->action, &entry->details);
+    if (entry->details.is_descriptor)
+        inherit_from_opener(self, entry);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct loop_entry {
     uint64_t place; /* stands for the lines of that code, or else for those of the whole stack */
     uint64_t line;  /* the same for only the innermost of its own lines, or else `place` */
     uint64_t site;
+    struct position own_position; /* at which that code was on the stack */
 
     uint32_t worker; /* the thread of the pool that took the request, or the child process; or 0 */
     /* When that thread began, the child exited or the timer was due; or 0. */

@@ -141,11 +141,11 @@ char *frame_advice(const struct frame *frame) {
     if (process->unread && frame->own)
         return memory_format("Rewind does not know %s, so it cannot see %s",
                              process->runtime_version, process->unread);
-    if (frame->language || (frame->file && frame->state->scopes.count))
-        return NULL;
     if (process->runtime_version && !process->language)
         return memory_format("Rewind cannot read %s, so these are the frames of its native code",
                              process->runtime_version);
+    if (frame->language || (frame->file && frame->state->scopes.count))
+        return NULL;
     if (frame->file && process->language && process->language->advice)
         return frame->own ? memory_copy_string(process->language->advice) : NULL;
     if (!frame->module)

@@ -137,6 +137,10 @@ static void describe_request(const struct frame_state *frame, struct loop_detail
     out->work = arguments[SECOND_ARGUMENT] + function->work;
     out->changes = function->changes || (function->target == PATH_AND_FLAGS &&
                                          arguments[FOURTH_ARGUMENT] & (O_ACCMODE | O_CREAT));
+    out->opened =
+        function->target == PATH_AND_FLAGS ? arguments[SECOND_ARGUMENT] + UV_FILE_RESULT : 0;
+    out->closes = strcmp(function->name, "uv_fs_close") == 0;
+    out->descriptor = (uint32_t)arguments[THIRD_ARGUMENT];
     out->is_descriptor = function->target == DESCRIPTOR;
     if (out->is_descriptor)
         out->target = memory_format("descriptor %d", (int)arguments[THIRD_ARGUMENT]);

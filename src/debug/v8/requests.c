@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { REQUEST_DATA = 0, REQUEST_TYPE = 8, FILE_RESULT = 88 };
+enum { REQUEST_DATA = 0, REQUEST_TYPE = 8 };
 enum { TYPE_FILE = 6, TYPE_WORK, TYPE_ADDRESS, TYPE_NAME };
 
 /* The part of a request that the pool sees. */
@@ -116,7 +116,7 @@ static uint64_t request_of_error(const struct v8_heap *heap, const struct stack 
          at < frames[CALLERS].state->cfa && at - frames[0].state->cfa < MAX_FRAME_SIZE;
          at += V8_WORD) {
         uint64_t request = v8_word(heap, at);
-        if (is_finished(heap, request) && (int64_t)v8_word(heap, request + FILE_RESULT) < 0)
+        if (is_finished(heap, request) && (int64_t)v8_word(heap, request + UV_FILE_RESULT) < 0)
             return request;
     }
     const struct registers *registers = &frames[1].state->registers;

@@ -7,5 +7,7 @@
  * the same in all of version 1. */
 enum { UV_FILE_WORK = 336, UV_TASK_WORK = 88, UV_LOOKUP_WORK = 72 };
 
+enum { UV_FILE_RESULT = 88 };
+
 /* As for struct event_loop_model. */
 uint64_t v8_request_of(const struct stack *stack);

@@ -162,9 +162,9 @@ static bool is_own_line(const struct source_location *location) {
 static void tell_held(struct explained_hold *explained, const struct loop_entry *held,
                       struct source_locator *locator) {
     bool is_child = held && held->action == LOOP_SPAWNS && !is_own_line(&explained->location);
-    if (is_child) {
+    if (held && held->is_own && !is_own_line(&explained->location)) {
         source_location_free(&explained->location);
-        source_locate(&explained->location, locator, held->position, held->tid);
+        source_locate(&explained->location, locator, held->own_position, held->tid);
     }
     bool is_request = held && held->action == LOOP_SUBMITS;
     if (is_own_line(&explained->location))
@@ -186,7 +186,7 @@ static void locate_other(struct located_event *meanwhile, const struct loop_entr
         interest == HAS_ENDED ? memory_format("%s, which %s started at step %s", deed, thread, step)
                               : memory_format("step %s, %s: %s", step, thread, deed),
         other->position.step, .tid = other->tid};
-    source_locate(&meanwhile->location, locator, other->position, other->tid);
+    source_locate(&meanwhile->location, locator, other->own_position, other->tid);
     source_location_relabel(&meanwhile->location, other->tid, &meanwhile->text);
 }
 
