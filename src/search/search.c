@@ -358,58 +358,33 @@ static bool confirm(const struct run_context *context, const struct run_record *
     return error_hint(err, "%s", report.cause ? report.cause : "this is a bug in Rewind");
 }
 
-bool search_confirm(const struct run_context *context, const struct search_result *result,
-                    struct position from, struct error *err) {
-    struct replay_options options = {.from = from};
+static bool confirm_runs(const struct run_context *context, const struct search_result *result,
+                         struct replay_options options, struct error *err) {
     return confirm(context, &result->different.recording.record, options, err) &&
            confirm(context, &result->unperturbed.record, options, err);
 }
 
-/* Whether the runs are the same for long after the branch, as while a JVM starts. */
-static bool have_long_prefix(const struct search *search) {
-    const struct prefix_snapshot *start = &search->rules.scouting.start;
-    const struct trial *trial = &search->result->different;
-    for (size_t i = 0; i < trial->perturbation.holds.count; i++)
-        if (!scouting_precedes(&search->rules.scouting, &trial->perturbation.holds.items[i]))
-            return false;
-    return !prefix_snapshot_is_empty(start) &&
-           start->at.moment - search->branch->at.moment > LONG_PREFIX_MOMENTS &&
-           trial_causes(trial) == cause_bit(CAUSE_SCHEDULE) && trial->is_aimed;
+bool search_confirm(const struct run_context *context, const struct search_result *result,
+                    struct position from, struct error *err) {
+    return confirm_runs(context, result, (struct replay_options){.from = from}, err);
 }
 
-static bool keep_prefix_keyframe(struct search *search, struct error *err) {
-    const struct run_context *context = search->context;
-    struct run_request request = {search->config->spec, .from = &search->rules.scouting.start};
-    AUTO_KEYFRAMER struct keyframer *keyframer =
-        keyframer_create(context->store, context->keyframe_interval_ns);
-    if (!keyframer)
-        return true;
-    if (!runner_rewind(search->runner, &request, err))
-        return false;
-    keyframer_take_last(keyframer, runner_machine(search->runner));
-    keyframer_keep(keyframer, &search->result->unperturbed.record.id, true);
-    return true;
-}
-
+/* Where the program's code starts late, as in a JVM, the report seeks from keyframes there. The
+ * scout's snapshot cannot serve as one, since its saved state is not what a replay has. */
 static bool confirm_both(struct search *search, struct error *err) {
+    const struct prefix_snapshot *start = &search->rules.scouting.start;
+    struct replay_options options = {
+        .from = {search->branch->at.step, search->branch->at.after_step}};
     if (search->is_embedded)
         return true;
     enter_stage(search, SEARCH_REPLAYING);
-    bool is_long = have_long_prefix(search);
-    if (is_long && !keep_prefix_keyframe(search, err))
-        return false;
     runner_destroy(search->runner);
     search->runner = NULL;
-    struct position from = {search->branch->at.step, search->branch->at.after_step};
-    if (!is_long)
-        return search_confirm(search->context, search->result, from, err);
-    /* One replay of the prefix serves both runs, and the report seeks from the keyframes. */
-    const struct machine_position *at = &search->rules.scouting.start.at;
-    struct position end = {at->step, at->after_step};
-    return confirm(search->context, &search->result->different.recording.record,
-                   (struct replay_options){from, .keyframe = end}, err) &&
-           confirm(search->context, &search->result->unperturbed.record,
-                   (struct replay_options){.from = end}, err);
+    if (!prefix_snapshot_is_empty(start) && search->result->different.is_aimed &&
+        start->at.moment - search->branch->at.moment > LONG_PREFIX_MOMENTS &&
+        start->at.step < search->result->different.recording.record.ending.steps)
+        options.keyframe = (struct position){.step = start->at.step};
+    return confirm_runs(search->context, search->result, options, err);
 }
 
 /* Whether the error ends the search without failing it. A run that reaches the handoff timeout must

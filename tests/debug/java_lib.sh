@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016 # the dollars are Java's and jq's
 # What Rewind shows of Java programs, on whichever JDK is first in PATH.
 # shellcheck source=tests/debug/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
@@ -120,6 +120,9 @@ check_hot_race() {
     holds ".decisions | length == 1 and (.[0] | .function == \"Hot.add\"
         and .line > $(($(line_of stores) - 3)) and .line <= $(line_of stores)
         and .meanwhile.line == $(line_of stores) and .meanwhile.access.expression == \"this.total\")"
+    # A replay compares the machine with any keyframe that the search has left.
+    local run
+    for run in $(rewind ls --json | jq -r '.[].run'); do expect 0 rewind replay "$run"; done
 }
 
 # check_every_instruction ROUNDS [FLAG...]: of the last rounds of Calls, which has been compiled.

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/java_lib.sh"
 
 test_scenes() {
-    check_scenes
+    check_scenes -XX:+UseG1GC
     refused "shop.Scenes.Account has no field 'x'" rewind where last "${PAUSES[0]}" --print account.x
     refused 'has only 2 elements' rewind where last "${PAUSES[0]}" --print 'list[2]'
 }
