@@ -24,4 +24,4 @@ void recorder_destroy_at(struct recorder **recorder);
 const struct machine_observer *recorder_observer(struct recorder *recorder);
 
 /* After the run, or as much of it as is wanted. */
-void recorder_finish(struct recorder *recorder);
+void recorder_finish(struct recorder *self);
