@@ -10,7 +10,7 @@
 enum { LOADER_SEGMENTS = 200, LOOP_SEGMENTS = 1000, RARE_COUNT = 7, DRAWS = 2000 };
 
 static const struct machine_thread threads[] = {
-    {"1", 1, 1, "main"}, {"1.1", 1, 2, "main"}, {"1.2", 3, 3, "child"}};
+    {"1", 1, 1, "main", 0}, {"1.1", 1, 2, "main", 0}, {"1.2", 3, 3, "child", 0}};
 
 /* Thread 1 is alone and then loops, 1.2 loads a program, and 1.1 does one short thing. */
 static struct places sample_places(void) {
