@@ -26,6 +26,7 @@ struct causes {
     size_t failed_count;
     struct thread_step test; /* at which a runner's agent says that a test has failed */
     char *test_place, *test_message;
+    bool wants_last_test;
 };
 
 static struct failing *failing_of(struct causes *causes, uint32_t pid) {
@@ -46,9 +47,11 @@ static void causes_free(struct causes *causes) {
 
 static void note_test(struct causes *causes, const struct event *event) {
     struct test_mark mark;
-    if (causes->test.tid || !test_mark_of_event(&mark, event) || mark.kind != TEST_MARK_END ||
-        !test_mark_has(&mark, "fail"))
+    if ((causes->test.tid && !causes->wants_last_test) || !test_mark_of_event(&mark, event) ||
+        mark.kind != TEST_MARK_END || !test_mark_has(&mark, "fail"))
         return;
+    free(causes->test_place);
+    free(causes->test_message);
     causes->test = (struct thread_step){event->step, event->tid};
     causes->test_place = event_part_copy(mark.place);
     causes->test_message = event_part_copy(mark.message);
@@ -157,11 +160,18 @@ static bool has_event_at(void *found, uint64_t index UNUSED, const struct event 
     return false;
 }
 
+/* A run of `suite` ends with the test that it is about, and no process exits there. */
+static bool ends_with_test(const struct run_record *record, struct position failure) {
+    return forks_test_request(&record->spec.forks) && failure.step == record->ending.steps &&
+           record->ending.outcome.kind == OUTCOME_EXITED;
+}
+
 bool failure_step_in_trace(struct position *out, bool *is_exit, struct trace *trace,
                            const struct run_record *record, struct error *err) {
-    *is_exit = false;
-    return position_parse(out, "failure", trace, record, err) &&
-           trace_visit(trace,
+    if (!position_parse(out, "failure", trace, record, err))
+        return false;
+    *is_exit = ends_with_test(record, *out);
+    return trace_visit(trace,
                        (struct trace_query){out->step, out->step, event_kind_bit(EVENT_EXIT)},
                        has_event_at, is_exit, err);
 }
@@ -175,7 +185,7 @@ bool failure_step_parse(struct position *out, const char *text, struct symbols *
         return false;
     if (!is_exit)
         return true;
-    CLEANUP(causes_free) struct causes causes = {0};
+    CLEANUP(causes_free) struct causes causes = {.wants_last_test = ends_with_test(record, *out)};
     uint64_t kinds = event_kind_bit(EVENT_OUTPUT) | event_kind_bit(EVENT_EXIT) |
                      event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_MARK);
     uint64_t exit_step = out->step;
