@@ -55,4 +55,9 @@ check_deadlocks() {
 check_patience() {
     play 0 WaitFor --json
     holds '.virtual_ns > 500e9'
+    # One of these puts the look inside the gap.
+    local delay
+    for delay in 0.002 0.006 0.010; do
+        expect 0 on_host -- sh -c "sleep $delay; exec ./program -test.timeout 30m -test.run LatePoll"
+    done
 }

@@ -147,6 +147,9 @@ static bool are_goroutines_at_rest(struct inquiry *self) {
                        GO_NAME_IS(state, "chan ...", "select...", "semacquire", "sync....");
         AUTO_BUFFER struct buffer channels = {0};
         waits_list_channels(go, goroutine, &channels);
+        /* Its channel has not been found, and may be a timer's. */
+        if (!channels.size && GO_NAME_IS(state, "chan receive"))
+            return false;
         for (size_t j = 0; j < BUFFER_COUNT(&channels, uint64_t); j++)
             *u64_map_at(&self->awaited, ((const uint64_t *)channels.data)[j]) = true;
     }
@@ -171,7 +174,11 @@ static bool recognise(struct process *process, const struct guest_task *task) {
 static bool is_at_rest(const struct stack *thread, bool has_timeout) {
     if (!has_timeout)
         return true;
-    /* Otherwise it is a goroutine's own system call, or a thread of C code's. */
+    /* Until every processor is idle, sysmon sleeps rather than waits. It may then be the only
+     * thread that will notice a descriptor that is ready. */
+    if (thread->task.system_call == SYS_nanosleep)
+        return false;
+    /* Any thread but the scheduler's is in a goroutine's own system call, or is C code's. */
     const struct frame *frames = thread->frames;
     bool polls = thread->task.system_call == SYS_epoll_pwait;
     bool is_scheduler = false;

@@ -173,3 +173,23 @@ func TestWaitForFinalizer(t *testing.T) {
 	runtime.SetFinalizer(new([64]byte), func(*[64]byte) { close(done) })
 	<-done
 }
+
+// A system call keeps the only processor, and no thread polls. So only sysmon can see that a pipe is
+// ready, and after a busy spell it sleeps for 10 ms at a time. That is at about Rewind's first look.
+func TestLatePoll(t *testing.T) {
+	start := time.Now()
+	runtime.GOMAXPROCS(1)
+	questions, asker, _ := os.Pipe()
+	var answers [2]int
+	syscall.Pipe(answers[:])
+	time.Sleep(1950 * time.Millisecond)
+	for time.Since(start) < 1985*time.Millisecond {
+	}
+	go func() {
+		questions.Read(make([]byte, 1))
+		syscall.Write(answers[1], []byte{0})
+	}()
+	runtime.Gosched()
+	asker.Write([]byte{0})
+	syscall.Read(answers[0], make([]byte, 1))
+}
