@@ -46,15 +46,24 @@ static void choose_order(struct buffer *out, const struct test_catalog *catalog,
 }
 
 /* Of all tests, or of `only` that one and those that are outside. */
+static bool is_change(const struct task_context *context, struct test_ending ending, size_t only) {
+    return (only == NO_TEST || ending.test == only ||
+            context->catalog->tests[ending.test].is_outside) &&
+           task_sees_change(context, ending);
+}
+
+/* Each explanation starts from the one before. So a test that another job has just settled can be
+ * passed over only if none follows, or the result would depend on that job's speed. */
 static bool explain_changes(const struct task_context *context, const struct test_log *log,
                             const struct selection *selection, size_t only, struct error *err) {
     AUTO_BUFFER struct buffer suspects = {0};
     size_t count = 0;
     const struct test_ending *endings = test_log_endings(log, &count);
+    while (count && !(is_change(context, endings[count - 1], only) &&
+                      task_wants(context, endings[count - 1].test)))
+        count--;
     for (size_t i = 0; i < count; i++)
-        if ((only == NO_TEST || endings[i].test == only ||
-             context->catalog->tests[endings[i].test].is_outside) &&
-            task_sees_change(context, endings[i]) &&
+        if (is_change(context, endings[i], only) &&
             !order_dependence_explain(context, log, i, selection, &suspects, err))
             return false;
     return true;

@@ -124,7 +124,7 @@ bool restart_run(const struct task_context *context, const struct task *task, st
     size_t count = 0;
     const struct test_ending *endings = test_log_endings(&log, &count);
     for (size_t i = 0; i < count; i++)
-        if (task_sees_change(context, endings[i]) &&
+        if (task_wants(context, endings[i].test) && task_sees_change(context, endings[i]) &&
             !investigate(&restart, varied, endings[i], log.was_cut_off, err))
             return false;
     return true;

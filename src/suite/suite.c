@@ -32,7 +32,7 @@ struct suite {
     struct suite_options options;
     uint64_t deadline_ns, told_ns;
     struct suite_progress progress;
-    bool *saturated;
+    bool *saturated, *settled_before;
     atomic_bool *settled;
     struct buffer unconfirmed; /* of struct flake, kept in case nothing better turns up */
     struct job_pool *pool;
@@ -77,6 +77,7 @@ static void suite_free(struct suite *suite) {
         flake_free((struct flake *)suite->unconfirmed.data + i);
     buffer_free(&suite->unconfirmed);
     free(suite->saturated);
+    free(suite->settled_before);
     free((void *)suite->settled);
 }
 
@@ -207,6 +208,8 @@ static bool do_passes(struct suite *suite, struct error *err) {
     while ((config->budget_ns || result->passes < PLANNER_DEFAULT_PASSES) &&
            !is_all_settled(suite) && !must_stop(suite)) {
         AUTO_BUFFER struct buffer tasks = {0};
+        for (size_t i = 0; i < result->baseline.catalog.count; i++)
+            suite->settled_before[i] = suite->settled[i];
         planner_plan(&tasks, &result->baseline, &suite->options, result->passes);
         if (!tasks.size && result->passes)
             break;
@@ -231,6 +234,8 @@ static void choose_tests(struct suite *suite) {
     suite->options.wanted = suite->result->wanted = wanted;
     suite->options.saturated = suite->saturated =
         memory_new(catalog->count + 1, sizeof *suite->saturated);
+    suite->options.settled_before = suite->settled_before =
+        memory_new(catalog->count + 1, sizeof *suite->settled_before);
     suite->settled = memory_new(catalog->count + 1, sizeof *suite->settled);
     for (size_t i = 0; i < catalog->count; i++)
         names[i] = (struct named_test){catalog->groups[catalog->tests[i].group].name,

@@ -15,7 +15,9 @@ bool task_wants(const struct task_context *context, size_t test) {
 
 bool task_sees_change(const struct task_context *context, struct test_ending ending) {
     enum test_outcome usual = context->catalog->tests[ending.test].outcome;
-    return task_wants(context, ending.test) &&
+    const struct suite_options *options = context->options;
+    return !options->settled_before[ending.test] &&
+           (!options->wanted || options->wanted[ending.test]) &&
            ((usual == TEST_PASSED && ending.outcome == TEST_FAILED) ||
             (usual == TEST_FAILED && ending.outcome == TEST_PASSED));
 }

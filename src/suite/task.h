@@ -13,8 +13,9 @@ struct suite_options {
     enum strategy_kind strategy;
     uint64_t max_trials; /* of one test by itself, or 0 for the default */
     bool narrows, cuts_off;
-    const bool *wanted;    /* for each test, whether to search it; or NULL for all */
-    const bool *saturated; /* for each test, whether its latest search showed nothing new */
+    const bool *wanted;         /* for each test, whether to search it; or NULL for all */
+    const bool *saturated;      /* for each test, whether its latest search showed nothing new */
+    const bool *settled_before; /* for each test, whether it was settled when this pass began */
 };
 
 enum task_kind {
@@ -70,7 +71,8 @@ struct task_context {
 /* Whether it would find no more than the failure of one of its tests that is settled. */
 bool task_is_needless(const struct task *task, const atomic_bool *settled);
 bool task_wants(const struct task_context *context, size_t test);
-/* Whether a test that the task wants has ended otherwise than in the baseline. */
+/* Whether a test has ended otherwise than in the baseline, and was wanted when the pass began.
+ * Unlike task_wants(), this does not depend on how far other jobs have got. */
 bool task_sees_change(const struct task_context *context, struct test_ending ending);
 
 void task_add_effort(const struct task_context *context, size_t test, uint64_t runs,
