@@ -370,7 +370,8 @@ bool search_confirm(const struct run_context *context, const struct search_resul
 }
 
 /* Where the program's code starts late, as in a JVM, the report seeks from keyframes there. The
- * scout's snapshot cannot serve as one, since its saved state is not what a replay has. */
+ * scout's snapshot cannot serve as one: it is of a profiled run, whose threads have notes that the
+ * guest cannot see but that a replay would compare. */
 static bool confirm_both(struct search *search, struct error *err) {
     const struct prefix_snapshot *start = &search->rules.scouting.start;
     struct replay_options options = {
