@@ -58,7 +58,8 @@ static uint64_t *key_groups(const struct test_catalog *catalog) {
 }
 
 /* A test counts in the first run that has it and that no test cut short, or else in the last run
- * that has it. An agent may report a test that it leaves out as skipped. */
+ * that has it. But a failure is never replaced by a pass. An agent may report a test that it leaves
+ * out as skipped. */
 static void supersede_repeats(struct baseline *baseline) {
     struct test_catalog *catalog = &baseline->catalog;
     AUTO_FREE uint64_t *keys = key_groups(catalog);
@@ -71,7 +72,8 @@ static void supersede_repeats(struct baseline *baseline) {
         uint64_t *number =
             u64_map_at(&counted, hash_bytes(keys[test->group], test->name, strlen(test->name)));
         struct test_case *earlier = *number ? &catalog->tests[*number - 1] : NULL;
-        if (earlier && (earlier->is_fatal || !is_cut_short[catalog->groups[earlier->group].run])) {
+        if (earlier && (earlier->is_fatal || !is_cut_short[catalog->groups[earlier->group].run] ||
+                        (earlier->outcome == TEST_FAILED && test->outcome != TEST_FAILED))) {
             test->is_superseded = true;
             continue;
         }

@@ -41,6 +41,13 @@ test_a_hang_or_a_crash_in_the_first_run_hides_nothing() {
     holds '.inputs.tests.left_out == ["crash", "hang", "endless"]'
 }
 
+test_a_pass_in_a_later_first_run_hides_no_failure() {
+    # shellcheck disable=SC2016 # the guest's shell expands it
+    expect 1 fake --vary order --json -- sh -c \
+        'fake_runner exact one polluter crash || first=polluter; fake_runner exact two $first victim'
+    holds_for victim '.verdict == "flaky"'
+}
+
 test_a_failure_that_stops_a_script_hides_nothing() {
     expect 1 fake --vary order --json -- sh -c \
         'fake_runner exact one broken sound && fake_runner exact two victim polluter'
