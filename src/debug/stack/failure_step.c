@@ -17,6 +17,8 @@ struct thread_step {
 
 struct failing {
     struct thread_step fault, panic, complaint, exit;
+    uint32_t parent;
+    struct thread_step child; /* the main thread of the child that ran last */
 };
 
 struct causes {
@@ -24,7 +26,8 @@ struct causes {
     struct buffer processes;
     struct failing failed[MAX_CAUSES]; /* a ring of the latest */
     size_t failed_count;
-    struct thread_step test; /* at which a runner's agent says that a test has failed */
+    struct thread_step test;    /* at which a runner's agent says that a test has failed */
+    struct thread_step relayed; /* the test's own process, if that agent is only its parent */
     char *test_place, *test_message;
     bool wants_last_test;
 };
@@ -53,6 +56,7 @@ static void note_test(struct causes *causes, const struct event *event) {
     free(causes->test_place);
     free(causes->test_message);
     causes->test = (struct thread_step){event->step, event->tid};
+    causes->relayed = failing_of(causes, event->pid)->child;
     causes->test_place = event_part_copy(mark.place);
     causes->test_message = event_part_copy(mark.message);
 }
@@ -63,6 +67,16 @@ static bool note_cause(void *context, uint64_t index UNUSED, const struct event 
     struct thread_step now = {event->step, event->tid};
     if (event->kind == EVENT_MARK) {
         note_test(causes, event);
+        return true;
+    }
+    if (event->kind == EVENT_FORK) {
+        if (event->values[0] != event->pid)
+            failing_of(causes, (uint32_t)event->values[0])->parent = event->pid;
+        return true;
+    }
+    if (event->kind == EVENT_SWITCH) {
+        if (process->parent)
+            failing_of(causes, process->parent)->child = (struct thread_step){now.step, event->pid};
         return true;
     }
     if (event->kind == EVENT_SIGNAL) {
@@ -130,7 +144,9 @@ static bool find_in_test(struct position *out, struct symbols *symbols, struct c
     }
     search.raise.step = causes->test.step;
     search.raise.assertion = causes->test_message;
-    return try_moment(&search, causes->test, err) && raise_find(out, &search.raise, symbols, err);
+    return try_moment(&search, causes->test, err) &&
+           (search.has_raises || try_moment(&search, causes->relayed, err)) &&
+           raise_find(out, &search.raise, symbols, err);
 }
 
 static bool find_in_processes(struct position *out, struct symbols *symbols, struct trace *trace,
@@ -187,7 +203,8 @@ bool failure_step_parse(struct position *out, const char *text, struct symbols *
         return true;
     CLEANUP(causes_free) struct causes causes = {.wants_last_test = ends_with_test(record, *out)};
     uint64_t kinds = event_kind_bit(EVENT_OUTPUT) | event_kind_bit(EVENT_EXIT) |
-                     event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_MARK);
+                     event_kind_bit(EVENT_SIGNAL) | event_kind_bit(EVENT_MARK) |
+                     event_kind_bit(EVENT_FORK) | event_kind_bit(EVENT_SWITCH);
     uint64_t exit_step = out->step;
     if (!trace_visit(trace, (struct trace_query){0, exit_step, kinds}, note_cause, &causes, err) ||
         (causes.test.tid && !find_in_test(out, symbols, &causes, err)))
