@@ -81,8 +81,8 @@ test_a_real_time_spinner_is_described_and_looked_past() {
     local model
     for model in "${MODELS[@]}"; do
         expect 124 run --time-model "$model" --timeout 1100ms -- scenarios spin
-        has err 'tid 100: nothing: it is running'
-        has err 'tid 101: pause for a signal'
+        has err 'thread 100 \(scenarios\): nothing: it is running'
+        has err 'thread 101 \(waiter\): pause for a signal'
         for step in "$(steps_of '.kind == "output"')+20000" end; do
             expect 0 rewind ps last "$step" --json
             holds '.[0].threads | map(.state) == ["running", "blocked"]'

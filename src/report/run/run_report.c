@@ -83,11 +83,12 @@ static void add_ending(struct run_report *report, const void *text, const struct
 
 static void add_wait(struct run_reader *reader, const struct event *event) {
     struct event_part words = {0};
-    event_next_part(event, &words); /* the thread's name */
-    event_next_part(event, &words);
-    AUTO_FREE char *thread = thread_table_label(&reader->table, event->tid);
     AUTO_BUFFER struct buffer line = {0};
-    buffer_format(&line, "%s: ", thread);
+    buffer_format(&line, "thread %u (", event->tid);
+    event_next_part(event, &words);
+    text_escape(&line, words.data, words.size);
+    buffer_format(&line, "): ");
+    event_next_part(event, &words);
     text_escape(&line, words.data, words.size);
     add_ending(reader->report, line.data, event);
 }
