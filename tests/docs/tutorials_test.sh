@@ -4,12 +4,13 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
 # shellcheck source=tests/nix/lib.sh
 . "$(dirname "$0")/../nix/lib.sh"
 
+# follow SECTION [PAGE]
 follow() {
     [ "$BUILD" -ef "$TOP/build" ] || skip "\`make install\` installs build, and this is $BUILD"
     mkdir -p user
     env -C "$TOP" -u REWIND_HOME -u XDG_DATA_HOME -u MAKEFLAGS -u MAKELEVEL HOME="$PWD/user" \
         XDG_CACHE_HOME="$CACHE" REWIND_NO_INSTALL=1 \
-        python3 tests/docs/follow.py docs/tutorials.md Install "$1"
+        python3 tests/docs/follow.py "docs/${2:-tutorials}.md" Install "$1"
 }
 
 test_checkout() {
@@ -38,5 +39,10 @@ test_nix() {
     needs_stdenv
     follow 'With Nix'
 }
+
+test_pytest() { follow pytest language-tutorials; }
+test_junit() { follow JUnit language-tutorials; }
+test_node() { follow Node.js language-tutorials; }
+test_go() { follow Go language-tutorials; }
 
 run_tests
