@@ -70,6 +70,7 @@ bool only_add(struct only *only, const char *text, struct error *err) {
     if (!pattern_compile(&regex, "only", text, err))
         return false;
     buffer_append(&only->patterns, &regex, sizeof(regex_t *));
+    string_list_add(&only->texts, text);
     return true;
 }
 
@@ -86,6 +87,7 @@ void only_free(struct only *only) {
     pattern_destroy(only->progress);
     pattern_destroy(only->blame);
     buffer_free(&only->patterns);
+    string_list_free(&only->texts);
     junit_cases_free(&only->failed);
     *only = (struct only){0};
 }
@@ -98,7 +100,7 @@ static bool matches_pattern(const struct only *only, const char *text) {
     size_t count = 0;
     regex_t **patterns = patterns_of(only, &count);
     for (size_t i = 0; i < count; i++)
-        if (matches(patterns[i], text))
+        if (matches(patterns[i], text) || strcmp(only->texts.items[i], text) == 0)
             return true;
     return false;
 }

@@ -11,6 +11,7 @@
 /* A zeroed one is empty, and leaves nothing out. Any number of threads may read it at once. */
 struct only {
     struct buffer patterns;    /* of regex_t pointers */
+    struct string_list texts;  /* of those patterns, since each may be a test's name as it is */
     struct junit_cases failed; /* those that failed */
     regex_t *progress, *blame; /* for lines of output */
 };

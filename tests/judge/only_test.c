@@ -42,6 +42,16 @@ static void a_case_is_found_under_its_runners_name(void **state UNUSED) {
     }
 }
 
+static void a_name_is_taken_as_it_is(void **state UNUSED) {
+    static const struct named_test tests[] = {{"", "adds (2)"}, {"", "adds (3)"}};
+    CLEANUP(only_free) struct only only = {0};
+    struct error err;
+    bool chosen[2];
+    assert_ok(only_add(&only, tests[0].name, &err), &err);
+    only_choose_tests(&only, tests, 2, chosen, NULL);
+    assert_true(chosen[0] && !chosen[1]);
+}
+
 static void a_line_must_say_that_the_test_failed(void **state UNUSED) {
     CLEANUP(only_free) struct only only = {0};
     struct error err;
@@ -67,6 +77,7 @@ static void a_report_with_nothing_to_look_for_is_refused(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_case_is_found_under_its_runners_name),
+        SCRATCH_TEST(a_name_is_taken_as_it_is),
         SCRATCH_TEST(a_line_must_say_that_the_test_failed),
         SCRATCH_TEST(a_report_with_nothing_to_look_for_is_refused),
     };
