@@ -152,15 +152,17 @@ static bool find_in_test(struct position *out, struct symbols *symbols, struct c
 static bool find_in_processes(struct position *out, struct symbols *symbols, struct trace *trace,
                               const struct causes *causes, struct error *err) {
     CLEANUP(moment_search_free) struct moment_search search = {.symbols = symbols};
+    bool is_fault = false; /* which comes before the panic that a runtime makes of it */
     for (size_t back = 1; back <= causes->failed_count && back <= MAX_CAUSES; back++) {
         const struct failing *process = &causes->failed[(causes->failed_count - back) % MAX_CAUSES];
         if (!try_moment(&search, process->panic, err) || !try_moment(&search, process->exit, err) ||
             !try_moment(&search, process->complaint, err))
             return false;
+        is_fault |= search.found && search.found == process->fault.step;
     }
     search.raise.step = out->step;
     out->step = search.found ?: out->step;
-    if (!search.raise.sites.size || (search.found && !search.has_raises))
+    if (is_fault || !search.raise.sites.size || (search.found && !search.has_raises))
         return true;
     CLEANUP(complaint_free) struct complaint complaint;
     if (!complaint_read(&complaint, trace, err))
