@@ -1,5 +1,6 @@
-/* every_stack FROM TO: reads the stack of the running thread at each of its own instructions between two steps
- * of the last run, and prints the language's frames whenever they change, outermost first. */
+/* every_stack FROM TO: reads the stack of the running thread at each of its own instructions
+ * between two steps of the last run, and prints the language's frames whenever they change,
+ * outermost first. */
 #include "debug/reverse/timeline.h"
 #include "debug/stack/stack.h"
 #include "store/names.h"

@@ -12,8 +12,8 @@ setting() { "$1" -c "import sysconfig; print(sysconfig.$2)"; }
 
 # Sets PAUSES to the steps at which the last run wrote "pause".
 find_pauses() {
-    rewind events last >events
-    mapfile -t PAUSES < <(awk '/ stdout "pause/ { print $1 }' events)
+    rewind events last >listed
+    mapfile -t PAUSES < <(awk '/ stdout "pause/ { print $1 }' listed)
 }
 
 # The table in src/debug/python/offsets.h has exactly what the build's own headers say.

@@ -25,7 +25,7 @@ test_failure_under_pytest() {
 test_extension() { check_extension python3; }
 
 test_relative_name_after_a_change_of_directory() {
-    echo 'import os; os.chdir("/"); os.write(1, b"pause\n")' >moves.py
+    printf '%s\n' 'import os; os.chdir("/"); os.write(1, b"pause\n")' >moves.py
     expect 0 on_host -- python3 -c 'import runpy; runpy.run_path("moves.py")'
     find_pauses
     expect 0 rewind where last "${PAUSES[0]}" --json

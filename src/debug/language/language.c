@@ -7,11 +7,7 @@
 #include "debug/v8/v8.h"
 
 static const struct language *const languages[] = {
-    &go_language,
-    &python_language,
-    &java_language,
-    &v8_language,
-    &rust_language,
+    &go_language, &python_language, &java_language, &v8_language, &rust_language,
 };
 
 void language_attach(struct process *process) {
