@@ -63,6 +63,7 @@ debug_dep = declare_dependency(
     'guest/wakeups.c',
     'language/deadlock.c',
     'language/compiled.c',
+    'language/encodings.c',
     'language/language.c',
     'python/attributes.c',
     'python/bookkeeping.c',

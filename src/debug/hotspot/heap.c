@@ -1,5 +1,7 @@
 #include "debug/hotspot/heap.h"
 
+#include "debug/language/encodings.h"
+
 #include <string.h>
 
 enum { MARK_TAG = 3, MARK_FORWARDED = 3, MAX_NAME = 64 };
@@ -135,15 +137,6 @@ uint64_t heap_object_element(struct jvm *jvm, uint64_t array, uint64_t index) {
     return heap_element(jvm, array, index, &value) ? java_value_object(jvm, &value) : 0;
 }
 
-static void append_character(struct buffer *out, uint32_t code) {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    enum { BITS = 6, FOLLOWING = 0x80, LOW_BITS = 0x3f };
-    unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *buffer_extend(out, 1) = (uint8_t)(leads[more] | code >> (BITS * more));
-    while (more--)
-        *buffer_extend(out, 1) = FOLLOWING | (code >> (BITS * more) & LOW_BITS);
-}
-
 bool heap_is_text(struct jvm *jvm, uint64_t object) {
     const struct java_class *class = heap_class_of(jvm, object);
     return class_extends(jvm, class, "java.lang.String") ||
@@ -171,7 +164,7 @@ uint64_t heap_text(struct jvm *jvm, uint64_t object, uint64_t limit, struct buff
             code = SUPPLEMENTARY + ((code - HIGH) << HALF_BITS) + next - LOW;
             i++;
         }
-        append_character(out, code);
+        encoding_append_utf8(out, code);
     }
     return length;
 }

@@ -1,8 +1,8 @@
 #include "debug/hotspot/origins.h"
 
+#include "debug/language/encodings.h"
 #include "debug/symbols/symbols_internal.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -84,15 +84,9 @@ static const char *working_directory(struct jvm *jvm) {
 }
 
 static char *decode_url(const char *url) {
-    enum { HEXADECIMAL = 16 };
     struct buffer path = {0};
-    buffer_extend(&path, 0);
-    for (const char *at = url + strcspn(url, "/"); *at; at++) {
-        bool escaped = *at == '%' && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2]);
-        *buffer_extend(&path, 1) =
-            escaped ? (uint8_t)strtoul((char[]){at[1], at[2], 0}, NULL, HEXADECIMAL) : (uint8_t)*at;
-        at += escaped ? 2 : 0;
-    }
+    url += strcspn(url, "/");
+    encoding_append_unescaped(&path, url, strlen(url));
     return (char *)path.data;
 }
 

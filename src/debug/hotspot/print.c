@@ -110,7 +110,8 @@ static bool print_fields(struct printer *printer, uint64_t object, const struct 
         return false;
     for (size_t i = 0; i < class->field_count; i++) {
         const struct java_field *field = &class->fields[i];
-        if (field->flags & ACCESS_STATIC || field->injected || (only && strcmp(only, field->name)))
+        if (field->flags & ACCESS_STATIC || field->injected ||
+            (only && strcmp(only, field->name) != 0))
             continue;
         if (!begin_item(printer))
             return false;

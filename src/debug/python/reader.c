@@ -1,5 +1,7 @@
 #include "debug/python/reader.h"
 
+#include "debug/language/encodings.h"
+
 #include <string.h>
 
 enum { OLDEST = 9, NEWEST = 14, FIRST_FREE_THREADED = 13 };
@@ -141,15 +143,11 @@ bool python_characters(const struct python *py, uint64_t str, size_t limit, stru
 }
 
 void python_encode(struct buffer *out, uint32_t character) {
-    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+    /* These stand for the bytes of a file's name that are not UTF-8. */
+    if (character >= 0xdc80 && character <= 0xdcff)
         *buffer_extend(out, 1) = (uint8_t)character;
-        return;
-    }
-    size_t size = character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    uint8_t *bytes = buffer_extend(out, size);
-    for (size_t i = size - 1; i > 0; i--, character >>= 6)
-        bytes[i] = 0x80 | (character & 0x3f);
-    bytes[0] = (uint8_t)(0xff00 >> size | character);
+    else
+        encoding_append_utf8(out, character);
 }
 
 static bool encode_text(const struct python *py, uint64_t str, size_t limit, struct buffer *out) {

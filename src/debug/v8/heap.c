@@ -1,5 +1,7 @@
 #include "debug/v8/heap.h"
 
+#include "debug/language/encodings.h"
+
 /* These have been the same in every version. */
 enum {
     TAG_MASK = 3,
@@ -146,22 +148,13 @@ bool v8_read_string(const struct v8_heap *heap, uint64_t string, struct buffer *
     return !pending.size;
 }
 
-static void append_character(struct buffer *out, uint32_t code) {
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    uint8_t *bytes = buffer_extend(out, more + 1);
-    for (unsigned i = more; i > 0; i--, code >>= 6)
-        bytes[i] = 0x80 | (code & 0x3f);
-    bytes[0] = (uint8_t)(leads[more] | code);
-}
-
 void v8_append_text(struct buffer *out, const uint16_t *units, size_t count) {
     enum { HIGH = 0xd800, LOW = 0xdc00, HALF = 0x400, REPLACEMENT = 0xfffd, PLANE = 0x10000 };
     for (size_t i = 0; i < count; i++) {
         uint32_t code = units[i];
         if (code - HIGH < HALF && i + 1 < count && (uint32_t)units[i + 1] - LOW < HALF)
             code = PLANE + (code - HIGH) * HALF + (units[++i] - LOW);
-        append_character(out, !code || code - HIGH < 2 * HALF ? REPLACEMENT : code);
+        encoding_append_utf8(out, !code || code - HIGH < 2 * HALF ? REPLACEMENT : code);
     }
 }
 

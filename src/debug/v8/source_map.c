@@ -1,15 +1,15 @@
 #include "debug/v8/source_map.h"
 
 #include "base/file.h"
+#include "debug/language/encodings.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FILE_SCHEME "file://"
 
-enum { DIGIT_BITS = 6, HEX = 16 };
+enum { DIGIT_BITS = 6 };
 
 /* The numbers of a segment. Only the first is there if it was made of nothing. */
 enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME, FIELDS };
@@ -31,17 +31,6 @@ static void append_base64(struct buffer *out, const char *text) {
     }
 }
 
-static void append_unescaped(struct buffer *out, const char *text, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        bool is_escape = text[i] == '%' && i + 2 < size && isxdigit((uint8_t)text[i + 1]) &&
-                         isxdigit((uint8_t)text[i + 2]);
-        *buffer_extend(out, 1) =
-            is_escape ? (uint8_t)strtol((char[]){text[i + 1], text[i + 2], 0}, NULL, HEX)
-                      : (uint8_t)text[i];
-        i += is_escape ? 2 : 0;
-    }
-}
-
 json_t *source_map_parse(const void *text, size_t size) {
     json_t *map = size ? json_loadb(text, size, JSON_ALLOW_NUL, NULL) : NULL;
     if (json_is_string(json_object_get(map, "mappings")) ||
@@ -57,7 +46,7 @@ json_t *source_map_parse_inline(const char *url) {
     if (comma && memmem(url, (size_t)(comma - url), ";base64", strlen(";base64")))
         append_base64(&text, comma + 1);
     else if (comma)
-        append_unescaped(&text, comma + 1, strlen(comma + 1));
+        encoding_append_unescaped(&text, comma + 1, strlen(comma + 1));
     return source_map_parse(text.data, text.size);
 }
 
@@ -65,8 +54,8 @@ char *source_map_resolve(const char *base, const char *url) {
     AUTO_BUFFER struct buffer path = {0};
     const char *slash = strrchr(base, '/');
     if (strncmp(url, FILE_SCHEME, strlen(FILE_SCHEME)) == 0)
-        append_unescaped(&path, url + strlen(FILE_SCHEME),
-                         strcspn(url, "?#") - strlen(FILE_SCHEME));
+        encoding_append_unescaped(&path, url + strlen(FILE_SCHEME),
+                                  strcspn(url, "?#") - strlen(FILE_SCHEME));
     else if (*url == '/')
         buffer_format(&path, "%s", url);
     else if (url[strcspn(url, ":/")] != ':' && *base == '/')
