@@ -113,11 +113,24 @@ static struct other_side find(const struct history *history, const struct histor
                                best->position, best->writes, best_weight > 0};
 }
 
+/* A thread that has been released may be overtaken before it has left the place of its hold. */
+static struct other_side find_after_release(const struct history *history,
+                                            struct history_hold hold) {
+    size_t count = 0;
+    const struct history_access *accesses = history_accesses(history, &count);
+    while (hold.end < count && (accesses[hold.end].actor != hold.actor ||
+                                accesses[hold.end].progress.own_places <= hold.progress.own_places))
+        hold.end++;
+    return find(history, &hold);
+}
+
 void other_sides_find(struct buffer *out, const struct history *history) {
     size_t count = 0;
     const struct history_hold *holds = history_holds(history, &count);
     for (size_t i = 0; i < count; i++) {
         struct other_side side = find(history, &holds[i]);
+        if (!side.tid && holds[i].progress.own_places)
+            side = find_after_release(history, holds[i]);
         if (holds[i].progress.places || side.tid)
             buffer_append(out, &side, sizeof side);
     }
