@@ -45,7 +45,7 @@ static bool describe_join(struct stack *stack, uint64_t futex) {
     bool joins = false;
     for (size_t i = 0; i < stack->count && stack->frames[i].rank <= RANK_SYSTEM; i++)
         joins |= stack->frames[i].function &&
-                 fnmatch("*std::*Thread*::join", stack->frames[i].function, 0) == 0;
+                 fnmatch("*std::*Thread*::join*", stack->frames[i].function, 0) == 0;
     if (!joins || !process_read(stack->process, futex, &tid, sizeof tid) ||
         !guest_find_task(stack->process->guest, tid, &task))
         return false;
