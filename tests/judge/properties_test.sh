@@ -146,7 +146,7 @@ test_a_case_that_a_trial_never_ends_has_failed() {
 test_crashes_are_grouped_by_place() {
     local script='touch a & sleep 0.01; test -e a || exec sh -c "echo one \$\$; kill -ABRT \$\$"
         touch b & sleep 0.01; test -e b || exec sh -c "echo two \$\$; kill -ABRT \$\$"'
-    judged 1 same-outcome "$script" --all --schedules 100
+    judged 1 same-outcome "$script" --all --schedules 300
     holds '.groups | map(.text | sub(" [0-9]+"; "")) | sort ==
         ["exited:0", "signaled:SIGABRT after \"one\"", "signaled:SIGABRT after \"two\""]'
 }
