@@ -4,8 +4,8 @@
 #include "debug/python/frames.h"
 #include "debug/stack/stack.h"
 
-/* `calls` holds the thread's struct python_frame, innermost first. */
-void python_mix_frames(struct stack *stack, const struct buffer *calls);
+/* `list` holds the thread's struct python_frame, innermost first. */
+void python_mix_frames(struct stack *stack, const struct buffer *list);
 
 /* Inserts one, unless its code cannot be read. */
 bool python_insert_frame(struct stack *stack, size_t index, struct frame_state *host,
