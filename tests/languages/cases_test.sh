@@ -27,8 +27,6 @@ try_case() {
     expect 0 search check --env FIXED=1 --vary schedule --schedules $TWIN_SCHEDULES
     holds '.tried > 1'
 
-    # A plain main() has no runner for `suite` to follow.
-    ! grep -q '^run_java ' "$folder/run" || return 0
     expect 1 search suite
     names_both_sides
     expect 0 search suite --env FIXED=1 --schedules $TWIN_SCHEDULES

@@ -188,7 +188,7 @@ static bool goes_wrong(const char *what) {
 
 static bool is_another_day(void) {
     enum { DAY = 86400 };
-    return labs(time(NULL) - strtol(getenv("TODAY"), NULL, 10)) > DAY;
+    return labs(time(NULL) - strtol(getenv("TODAY") ?: "0", NULL, 10)) > DAY;
 }
 
 static bool run_fixture(const char *name, bool passes) {

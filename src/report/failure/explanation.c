@@ -321,7 +321,7 @@ bool explanation_make(struct explanation *out, const struct run_context *context
     if ((!request->is_brief || !trial_fails) &&
         !examined_run_open(&unperturbed, context, request->unperturbed, err))
         return false;
-    if (request->is_brief)
+    if (trial && request->is_brief)
         return examined_run_open(&perturbed, context, &trial->recording.record, err) &&
                find_holds(out->perturbed, &perturbed, trial, err) && find_waits(out, failing) &&
                output_last_lines(&out->output, failing->trace, NULL, err);
