@@ -135,7 +135,7 @@ scenario("the app's events are those of the commands", scripted, async (page) =>
     return data.slice(5).text();
   }, request);
   const near = JSON.parse(answer);
-  const shown = [...near.before.toReversed(), ...near.after];
+  const shown = [...[...near.before].reverse(), ...near.after];
   for (const event of shown) delete event.description;
   const printed = events(script).filter(({ kind }) => kind !== "input");
   assert.ok(printed.some(({ kind }) => kind === "output"));
