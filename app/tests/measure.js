@@ -5,7 +5,7 @@ const ROUNDS = 5;
 const SCRUBS = 60;
 const DRAG_MS = 2000;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 /** Runs in the page. Gives when the log was first shown, and then the cost of moving about. */
 async function measure({ scrubs, dragMs }) {
